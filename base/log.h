@@ -1,0 +1,39 @@
+#pragma once
+
+#include <fmt/core.h>
+
+#include <string_view>
+#include <utility>
+
+// One line for each event, on standard error, from any thread. Lines are made printable, so users' text may
+// be passed as it is.
+namespace baton::log {
+
+enum class Level { kDebug, kInfo, kWarning, kError, kOff };
+
+void set_level(Level level);
+Level level();
+void write(Level severity, std::string_view message);
+
+template <typename... Args>
+void at(Level severity, fmt::format_string<Args...> format, Args&&... args) {
+  if (severity >= level()) write(severity, fmt::format(format, std::forward<Args>(args)...));
+}
+template <typename... Args>
+void debug(fmt::format_string<Args...> format, Args&&... args) {
+  at(Level::kDebug, format, std::forward<Args>(args)...);
+}
+template <typename... Args>
+void info(fmt::format_string<Args...> format, Args&&... args) {
+  at(Level::kInfo, format, std::forward<Args>(args)...);
+}
+template <typename... Args>
+void warning(fmt::format_string<Args...> format, Args&&... args) {
+  at(Level::kWarning, format, std::forward<Args>(args)...);
+}
+template <typename... Args>
+void error(fmt::format_string<Args...> format, Args&&... args) {
+  at(Level::kError, format, std::forward<Args>(args)...);
+}
+
+}  // namespace baton::log

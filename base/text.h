@@ -1,0 +1,16 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace baton {
+
+// `text` with control characters and invalid UTF-8 written as \xNN, so that it can neither forge a log line
+// nor drive a terminal.
+std::string printable(std::string_view text);
+
+// "512 B", "1.5 MiB"
+std::string format_bytes(std::uint64_t bytes);
+
+}  // namespace baton

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/ids.h"
+#include "base/time.h"
+#include "journal/version.h"
+
+namespace baton {
+
+enum class MemberState { kStarting, kWaiting, kSyncing, kInSync, kLive, kStopping };
+
+// "starting", "in-sync", ...
+constexpr std::string_view name_of(MemberState state) {
+  switch (state) {
+    case MemberState::kStarting:
+      return "starting";
+    case MemberState::kWaiting:
+      return "waiting";
+    case MemberState::kSyncing:
+      return "syncing";
+    case MemberState::kInSync:
+      return "in-sync";
+    case MemberState::kLive:
+      return "live";
+    case MemberState::kStopping:
+      return "stopping";
+  }
+  return "";
+}
+
+// The other end of the replication link: the follower of a live member, or the live member of a follower.
+struct PartnerStatus {
+  std::string name;
+  MemberId member_id;
+  std::uint64_t lag_entries = 0;  // How far the follower is behind.
+  // Both are 0 unless a checkpoint is on its way.
+  std::uint64_t checkpoint_done_bytes = 0;
+  std::uint64_t checkpoint_total_bytes = 0;
+};
+
+struct MemberStatus {
+  MemberState state = MemberState::kStarting;
+  std::string reason;    // Why it is in that state, as a sentence.
+  bool serving = false;  // It takes clients now.
+  bool backup_in_sync = false;
+  std::optional<PartnerStatus> partner;
+  std::string warning;  // Something that went wrong and that an operator should know, or empty.
+};
+
+}  // namespace baton

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string>
+
+#include "base/scheduler.h"
+#include "journal/store.h"
+
+namespace baton {
+
+// What a member does only while it is live: queues, client listeners and gateways. Its ports are bound from
+// the start, so that a member that cannot serve never advances.
+class Service {
+ public:
+  virtual ~Service() = default;
+
+  // Loads the queues, listens, and then calls `serving`, or `failed` with the cause. `store` lasts until
+  // stop().
+  virtual void start(Store& store, Task serving, std::function<void(const std::string&)> failed) = 0;
+  // Stops listening and taking work, and appends what it has taken. Acknowledgements still go out as their
+  // entries commit. Nothing is appended after this returns.
+  virtual void quiesce() = 0;
+  // Closes every client so that it reconnects, and lets go of the store. Any time after start().
+  virtual void stop() = 0;
+};
+
+}  // namespace baton

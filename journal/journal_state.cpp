@@ -1,0 +1,50 @@
+#include "journal/journal_state.h"
+
+#include <algorithm>
+
+#include "base/assert.h"
+
+namespace baton {
+
+void JournalState::extend(WallTime time, const std::optional<Activation>& opens) {
+  last = last + 1;
+  last_write = time;
+  if (!opens) {
+    BATON_ASSERT(!history.empty(), "entry {} has no version", number(last));
+    return;
+  }
+  BATON_ASSERT(opens->first_index == last, "{} != {}", number(opens->first_index), number(last));
+  if (history.size() >= kMaxHistory) history.erase(history.begin());
+  history.push_back(*opens);
+}
+
+void JournalState::cut_after(LogIndex index) {
+  BATON_ASSERT(committed <= index && index <= last, "cut at {}, committed {}, last {}", number(index),
+               number(committed), number(last));
+  last = index;
+  std::erase_if(history, [index](const Activation& activation) { return activation.first_index > index; });
+}
+
+std::optional<Position> JournalState::position_of(LogIndex index) const {
+  if (index > last) return std::nullopt;
+  const auto opener = std::find_if(history.rbegin(), history.rend(), [index](const Activation& activation) {
+    return activation.first_index <= index;
+  });
+  if (opener == history.rend()) return std::nullopt;
+  return Position{index, opener->version};
+}
+
+LogIndex JournalState::common_prefix(const History& other, LogIndex other_last) const {
+  // One member wrote each version, so the logs agree to where the newest shared one first ends.
+  LogIndex my_end = last;
+  for (auto mine = history.rbegin(); mine != history.rend(); my_end = mine->first_index - 1, ++mine) {
+    const auto theirs = std::find_if(other.begin(), other.end(), [&](const Activation& activation) {
+      return activation.version == mine->version && activation.first_index == mine->first_index;
+    });
+    if (theirs == other.end()) continue;
+    return std::min(my_end, theirs + 1 == other.end() ? other_last : (theirs + 1)->first_index - 1);
+  }
+  return LogIndex{};
+}
+
+}  // namespace baton

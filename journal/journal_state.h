@@ -1,0 +1,68 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <vector>
+
+#include "base/ids.h"
+#include "journal/version.h"
+
+namespace baton {
+
+// What a member keeps about itself. It is never replicated, and survives a checkpoint's arrival.
+struct Marks {
+  MemberId member_id;
+  std::optional<Version> held;
+  std::optional<Version> pending;
+  bool in_group = false;  // It has stored `held` or followed someone.
+  bool rejoined = false;  // An operator allowed it to follow another journal.
+
+  // Storing `held` always clears `pending`.
+  [[nodiscard]] Marks holding(Version version) const {
+    return {member_id, version, std::nullopt, true, false};
+  }
+
+  bool operator==(const Marks&) const = default;
+};
+
+// An entry and the version that wrote it. Two logs that share one are equal up to it.
+struct Position {
+  LogIndex index{};
+  Version version;
+
+  bool operator==(const Position&) const = default;
+};
+
+// The newest activations of a log, oldest first.
+using History = std::vector<Activation>;
+inline constexpr std::size_t kMaxHistory = 1000;
+
+struct JournalState {
+  Marks marks;
+  JournalId journal_id;
+  History history;
+  LogIndex trimmed{};    // The log starts after this entry.
+  LogIndex committed{};  // Entries up to here are applied to the tables, and can no longer be cut.
+  LogIndex last{};
+  std::optional<WallTime> last_write;
+  // Catch-up leaves out the messages that the live member had removed by this position, so the tables are
+  // whole only in a log that reaches it.
+  std::optional<Position> needs;
+
+  // It never had an entry, which is not the same as drained.
+  [[nodiscard]] bool empty() const { return last == LogIndex{}; }
+
+  // Records that the entry after `last` was appended.
+  void extend(WallTime time, const std::optional<Activation>& opens);
+  // Records that the entries after `index` were cut.
+  void cut_after(LogIndex index);
+
+  // Empty if the history does not reach back to `index`, or the log not up to it.
+  [[nodiscard]] std::optional<Position> position_of(LogIndex index) const;
+  // The last entry that this log shares with another one.
+  [[nodiscard]] LogIndex common_prefix(const History& other, LogIndex other_last) const;
+
+  bool operator==(const JournalState&) const = default;
+};
+
+}  // namespace baton

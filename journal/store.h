@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstddef>
+
+#include "base/ids.h"
+#include "base/scheduler.h"
+#include "journal/changes.h"
+#include "journal/log_index.h"
+#include "journal/tables.h"
+
+namespace baton {
+
+struct Progress {
+  LogIndex appended{};
+  // Synced here and on any backup that is waited for. Consumers and gateways may see entries up to here.
+  LogIndex committed{};
+  // Producers may be acknowledged up to here. Behind `committed` only while require_backup holds them back.
+  LogIndex confirmed{};
+  // Held in memory, so the writer withholds credit when it grows.
+  std::size_t uncommitted_bytes = 0;
+  // The member must advance before it acknowledges or delivers anything more. Appending goes on.
+  bool paused = false;
+};
+
+// The journal as the live member's queues use it, standalone or replicated, on the event loop. It is handed
+// over with its whole log committed.
+class Store {
+ public:
+  virtual ~Store() = default;
+
+  // Starts writing and replicating at once. Entries that arrive during a sync share the next one.
+  virtual LogIndex append(Changes changes) = 0;
+  [[nodiscard]] virtual const Progress& progress() const = 0;
+  // Sets the one observer, which is called after progress() has moved, but never from inside append().
+  virtual void observe(Task on_progress) = 0;
+
+  virtual Tables& tables() = 0;
+  [[nodiscard]] virtual JournalId journal_id() const = 0;
+};
+
+}  // namespace baton

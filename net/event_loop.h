@@ -1,0 +1,41 @@
+#pragma once
+
+#include <initializer_list>
+#include <memory>
+
+#include "base/scheduler.h"
+
+namespace boost::asio {
+class io_context;
+}
+
+namespace baton::net {
+
+// One Asio loop, run by one thread.
+class EventLoop final : public Scheduler {
+ public:
+  EventLoop();
+  ~EventLoop() override;
+
+  // Runs until stop(), and may then be run again.
+  void run();
+  // Runs until `done` holds, checking after each handler. False if `limit` passed first.
+  bool run_until(const std::function<bool()>& done, Duration limit);
+  // From any thread.
+  void stop();
+
+  [[nodiscard]] Handle on_signals(std::initializer_list<int> signals, std::function<void(int)> handler);
+
+  [[nodiscard]] Instant now() const override { return std::chrono::steady_clock::now(); }
+  [[nodiscard]] WallTime wall_time() const override { return wall_now(); }
+  void post(Task task) override;
+  [[nodiscard]] Handle after(Duration delay, Task task) override;
+
+  // For the adapters in this folder.
+  boost::asio::io_context& context() { return *context_; }
+
+ private:
+  std::unique_ptr<boost::asio::io_context> context_;
+};
+
+}  // namespace baton::net

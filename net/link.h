@@ -1,0 +1,83 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/address.h"
+#include "base/bytes.h"
+#include "base/ids.h"
+#include "base/lifetime.h"
+#include "base/time.h"
+
+// Internal connections as state machines see them. No callback runs inside the call that asked for it.
+namespace baton::net {
+
+// Who one end of a link is. The handshake proves it with the shared secret.
+struct Identity {
+  std::string group;  // Empty for a standalone broker.
+  std::string name;
+  MemberId member_id;
+  JournalId journal_id;
+};
+
+// Whom a dialler means to reach. The receiver refuses a mismatch before any data.
+struct Expectation {
+  std::optional<std::string> group;
+  std::optional<MemberId> member_id;
+  std::optional<JournalId> journal_id;
+};
+
+enum class Purpose { kReplication, kCommand, kGateway };
+
+// An authenticated, ordered stream of frames. It may be destroyed inside its own handlers; that closes it at
+// once, and no handler runs afterwards.
+class Link {
+ public:
+  static constexpr std::size_t kMaxFrameBytes = 512 * kMiB;
+
+  struct Handlers {
+    std::function<void(std::string_view frame)> on_frame;
+    std::function<void(const std::string& cause)> on_closed;
+  };
+
+  virtual ~Link() = default;
+
+  // Frames are held back until the first call. A later call replaces the handlers, also from inside one.
+  virtual void receive(Handlers handlers) = 0;
+  // Queues without limit: the protocol on top bounds what is in flight.
+  virtual void send(std::string frame) = 0;
+  // Stops the handlers, and lets the frames sent so far leave even if the link is then destroyed.
+  virtual void finish() = 0;
+
+  [[nodiscard]] virtual const Identity& peer() const = 0;
+  // When the last byte arrived, so that a large frame on its way does not look like silence.
+  [[nodiscard]] virtual Instant last_heard() const = 0;
+};
+
+enum class DialFailure {
+  kUnreachable,  // No such name, refused, or closed before the handshake ended.
+  kSilent,       // No answer in time.
+  kWrongPeer,    // Someone other than expected.
+  kRejected,     // Another secret or protocol version, or TLS failed.
+};
+
+struct DialResult {
+  std::unique_ptr<Link> link;  // Null on failure.
+  DialFailure failure = DialFailure::kUnreachable;
+  std::string cause;            // A phrase such as "connection refused".
+  std::optional<Identity> met;  // With kWrongPeer.
+};
+
+class Dialer {
+ public:
+  virtual ~Dialer() = default;
+
+  [[nodiscard]] virtual Handle dial(const Address& address, Purpose purpose, const Expectation& expected,
+                                    Duration timeout, std::function<void(DialResult)> done) = 0;
+};
+
+}  // namespace baton::net

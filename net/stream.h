@@ -1,0 +1,74 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "base/address.h"
+#include "base/lifetime.h"
+#include "base/time.h"
+
+// Byte streams, plain or TLS, without Asio in the header. No callback runs inside the call that asked for it.
+namespace baton::net {
+
+class EventLoop;
+class TlsContext;
+
+// May be destroyed inside its own handlers; that closes it at once, and no handler runs afterwards.
+class Stream {
+ public:
+  struct Handlers {
+    std::function<void(std::string_view bytes)> on_bytes;  // The view ends with the call.
+    std::function<void(const std::string& cause)> on_closed;
+    std::function<void()> on_drained;  // Optional: bytes that had to be queued have all left.
+  };
+
+  virtual ~Stream() = default;
+
+  // Starts reading. A later call replaces the handlers, also from inside one.
+  virtual void receive(Handlers handlers) = 0;
+  virtual void pause_reading(bool paused) = 0;
+
+  // Sends what the socket takes now and queues the rest. The caller bounds queued_bytes().
+  virtual void write(std::string_view bytes) = 0;
+  [[nodiscard]] virtual std::size_t queued_bytes() const = 0;
+
+  // Stops the handlers. What is queued gets up to `linger` to reach the peer, even if the stream is then
+  // destroyed or the peer is still sending.
+  virtual void finish(Duration linger) = 0;
+
+  [[nodiscard]] virtual const Address& remote() const = 0;
+  [[nodiscard]] virtual bool encrypted() const = 0;
+};
+
+// A port that is ours from construction on, and refuses connections unless it listens.
+class Listener {
+ public:
+  using Accept = std::function<void(std::unique_ptr<Stream>)>;
+
+  // Throws an Error that names the address and the cause. Port 0 takes a free one.
+  Listener(EventLoop& loop, const Address& address, std::shared_ptr<TlsContext> tls = nullptr);
+  ~Listener();
+
+  void listen(Accept accept);
+  void stop_listening();
+  [[nodiscard]] const Address& address() const;
+
+ private:
+  class Impl;
+  std::shared_ptr<Impl> impl_;
+};
+
+struct ConnectResult {
+  std::unique_ptr<Stream> stream;  // Null on failure.
+  std::string cause;
+  bool timed_out = false;
+};
+
+// Resolves the name afresh, off the loop, and tries each of its addresses.
+[[nodiscard]] Handle connect(EventLoop& loop, const Address& address, std::shared_ptr<TlsContext> tls,
+                             Duration timeout, std::function<void(ConnectResult)> done);
+
+}  // namespace baton::net

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/scheduler.h"
+#include "quorum/record.h"
+
+namespace baton {
+
+// What one read of ZooKeeper found. It may be stale: only a write proves anything.
+struct QuorumView {
+  std::optional<Record> record;
+  std::int32_t znode_version = 0;
+  std::optional<Registration> holder;  // Set if the record's lock exists.
+  std::vector<Registration> members;   // The registry.
+};
+
+struct QuorumRead {
+  std::optional<QuorumView> view;
+  std::string error;  // If there is no view.
+};
+
+// One atomic write: it removes the lock that `expected` saw, creates the one that `record` names, and sets or
+// creates the record, provided that the record is still as `expected` saw it. A record without a lock name
+// creates no lock.
+struct Claim {
+  QuorumView expected;
+  Record record;
+  Registration holder;
+};
+
+enum class ClaimOutcome {
+  kWon,
+  kLost,     // This request changed nothing, though an earlier one of ours may have.
+  kUnknown,  // It may have landed, or may yet.
+};
+
+struct ClaimResult {
+  ClaimOutcome outcome = ClaimOutcome::kUnknown;
+  std::string error;
+};
+
+// ZooKeeper as the state machines see it. Every request is answered once, on the loop, within a deadline.
+class Quorum {
+ public:
+  virtual ~Quorum() = default;
+
+  virtual void read(std::function<void(QuorumRead)> done) = 0;
+  virtual void claim(Claim claim, std::function<void(ClaimResult)> done) = 0;
+  // Removes a lock of this session, if it can. Nothing depends on it.
+  virtual void release(const std::string& lock) = 0;
+
+  // False while the session is in doubt.
+  [[nodiscard]] virtual bool connected() const = 0;
+  // Sets the one observer, which is called when connected(), the record, the lock or the registry may have
+  // changed.
+  virtual void observe(Task on_change) = 0;
+};
+
+}  // namespace baton

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "quorum/quorum.h"
+
+namespace baton {
+
+struct ZooKeeperOptions {
+  std::string hosts;  // "host:port,host:port", with an optional "/chroot".
+  std::string group;
+  std::string secret;  // If set, a digest ACL protects the group's znodes.
+  Duration session_timeout = 6s;
+};
+
+// The Quorum on a real ZooKeeper. It connects, and replaces a lost session, by itself. Neither construction
+// nor any call waits for ZooKeeper or DNS.
+class ZooKeeperQuorum final : public Quorum {
+ public:
+  ZooKeeperQuorum(Scheduler& loop, ZooKeeperOptions options);
+  // Ends the session, which frees its lock and its registry entry. Waits half a second at most.
+  ~ZooKeeperQuorum() override;
+
+  void read(std::function<void(QuorumRead)> done) override;
+  void claim(Claim claim, std::function<void(ClaimResult)> done) override;
+  void release(const std::string& lock) override;
+  [[nodiscard]] bool connected() const override;
+  void observe(Task on_change) override;
+
+  // Keeps this entry in the registry, through every later session. Empty withdraws it.
+  void advertise(std::optional<Registration> registration);
+  // What ZooKeeper said last, kept current by watches. A failed read leaves it as it was.
+  [[nodiscard]] const std::optional<QuorumView>& view() const;
+
+ private:
+  class Impl;
+  std::shared_ptr<Impl> impl_;
+};
+
+}  // namespace baton

@@ -1,0 +1,34 @@
+# shellcheck shell=bash
+# Shared by the scripts in this folder. Sourcing it moves to the project's root.
+
+cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit 1
+
+# Installs those of the named Debian packages that are missing.
+install_packages() {
+  local missing=() package root=()
+  for package in "$@"; do
+    [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+  ((EUID == 0)) || root=(sudo)
+  echo "Installing ${missing[*]}"
+  "${root[@]}" apt-get update -qq
+  "${root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}"
+}
+
+# Installs the packages listed in scripts/packages/NAME.txt, for each NAME.
+install_lists() {
+  local name packages=()
+  for name in "$@"; do
+    mapfile -t -O "${#packages[@]}" packages < <(grep -v -e '^#' -e '^$' "scripts/packages/$name.txt")
+  done
+  install_packages "${packages[@]}"
+}
+
+# Builds the given targets, or everything, with a CMake preset.
+build_preset() {
+  local preset=$1
+  shift
+  cmake --preset "$preset" --log-level=WARNING >/dev/null
+  cmake --build --preset "$preset" --parallel "$(nproc)" --target "${@:-all}"
+}

@@ -1,0 +1,29 @@
+find_package(GTest REQUIRED)
+include(GoogleTest)
+
+baton_library(tests/support USES baton_net baton_client GTest::gmock nlohmann_json::nlohmann_json)
+# Test code compiles twice as fast unoptimised, and the product does the heavy work.
+target_compile_options(baton_tests_support PUBLIC -O0)
+# Tests find the program beside their own, and the sources through this link.
+file(CREATE_LINK ${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR}/source SYMBOLIC)
+
+# One program for each folder, named FOLDER_tests, whose tests carry the folder as their label.
+function(baton_tests folder)
+  cmake_parse_arguments(ARG "" "" "USES" ${ARGN})
+  baton_program(${folder}_tests tests/${folder} USES baton_tests_support GTest::gmock_main ${ARG_USES})
+  gtest_discover_tests(${folder}_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
+                       PROPERTIES TIMEOUT 240 LABELS ${folder})
+endfunction()
+
+baton_tests(base USES baton_base)
+baton_tests(config USES baton_config)
+baton_tests(net USES baton_net Boost::headers OpenSSL::SSL)
+baton_tests(journal USES baton_journal RocksDB::rocksdb-shared)
+baton_tests(quorum USES baton_quorum ZooKeeper::client)
+baton_tests(replication USES baton_replication)
+baton_tests(broker USES baton_broker)
+baton_tests(sim USES baton_broker)
+baton_tests(system USES baton_broker)
+add_dependencies(system_tests baton)
+
+include(clients/Build.cmake OPTIONAL)
