@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <variant>
+
+namespace baton::broker {
+
+// A JMS message selector. Immutable, and cheap to copy.
+class Selector {
+ public:
+  static constexpr std::size_t kMaxBytes = 16 * 1024;
+  // Of parentheses, NOT and signs.
+  static constexpr std::size_t kMaxNesting = 64;
+  // In each LIKE pattern. Matching reads the text once, so together these bound the work for a byte of text.
+  static constexpr std::size_t kMaxPatternCharacters = 255;
+  static constexpr std::size_t kMaxPatterns = 64;
+
+  // std::monostate is NULL: a field that is missing, or of a type that selectors do not know.
+  using Value = std::variant<std::monostate, bool, std::int64_t, double, std::string_view>;
+  // Gives the field with this name, such as `color` or `JMSPriority`. Text must outlive matches().
+  using Lookup = std::function<Value(std::string_view name)>;
+
+  // Throws an Error that names the cause and its position. Blank text selects every message.
+  explicit Selector(std::string_view text);
+
+  // Whether the selector is true for the message. False and unknown both leave it out.
+  [[nodiscard]] bool matches(const Lookup& lookup) const;
+
+  [[nodiscard]] const std::string& text() const;
+
+ private:
+  struct Parsed;
+  std::shared_ptr<const Parsed> parsed_;
+};
+
+}  // namespace baton::broker
