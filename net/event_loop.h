@@ -11,7 +11,7 @@ class io_context;
 
 namespace baton::net {
 
-// One Asio loop, run by one thread.
+// One Asio loop, run by one thread. It must outlive the handles, streams and listeners made on it.
 class EventLoop final : public Scheduler {
  public:
   EventLoop();
@@ -19,7 +19,8 @@ class EventLoop final : public Scheduler {
 
   // Runs until stop(), and may then be run again.
   void run();
-  // Runs until `done` holds, checking after each handler. False if `limit` passed first.
+  // Runs until `done` holds, checking after each handler and every 10 ms. False if `limit` passed, or
+  // stop() was called, first.
   bool run_until(const std::function<bool()>& done, Duration limit);
   // From any thread.
   void stop();

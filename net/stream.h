@@ -33,6 +33,11 @@ class Stream {
 
   // Sends what the socket takes now and queues the rest. The caller bounds queued_bytes().
   virtual void write(std::string_view bytes) = 0;
+  // The same for two pieces, in one system call.
+  virtual void write_both(std::string_view head, std::string_view body) {
+    write(head);
+    write(body);
+  }
   [[nodiscard]] virtual std::size_t queued_bytes() const = 0;
 
   // Stops the handlers. What is queued gets up to `linger` to reach the peer, even if the stream is then
@@ -52,7 +57,12 @@ class Listener {
   Listener(EventLoop& loop, const Address& address, std::shared_ptr<TlsContext> tls = nullptr);
   ~Listener();
 
-  void listen(Accept accept);
+  // Connections that would take the process's last file descriptors are closed at once, which leaves those to
+  // the journal. Operators and peers are turned away later than clients.
+  enum class Serves { kClients, kOperatorsAndPeers };
+
+  // With TLS, a stream is handed out before its handshake, so the receiver's own deadline covers that too.
+  void listen(Accept accept, Serves serves = Serves::kClients);
   void stop_listening();
   [[nodiscard]] const Address& address() const;
 
@@ -65,6 +75,7 @@ struct ConnectResult {
   std::unique_ptr<Stream> stream;  // Null on failure.
   std::string cause;
   bool timed_out = false;
+  bool tls_failed = false;
 };
 
 // Resolves the name afresh, off the loop, and tries each of its addresses.
