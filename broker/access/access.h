@@ -1,0 +1,33 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <string_view>
+
+#include "base/lifetime.h"
+#include "config/right.h"
+
+namespace baton {
+
+enum class Login {
+  kAccepted,
+  kRefused,
+  kBusy,  // Too many passwords are waiting to be checked. Trying again later may work.
+};
+
+// Who may use one listener, and for what. Used on the event loop.
+class Access {
+ public:
+  virtual ~Access() = default;
+
+  // Whether a client may go on without logging in. Its user name is then empty.
+  [[nodiscard]] virtual bool allows_anonymous() const = 0;
+  // Hashes off the loop, and never answers inside the call. Without a users file every login is accepted.
+  [[nodiscard]] virtual Handle log_in(const std::string& user, const std::string& password,
+                                      std::function<void(Login)> done) = 0;
+  // Follows the users file as it is reloaded.
+  [[nodiscard]] virtual bool allows(const std::string& user, config::Right right,
+                                    std::string_view address) const = 0;
+};
+
+}  // namespace baton

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <nlohmann/json_fwd.hpp>
+#include <string>
+
+namespace baton {
+
+// Keeps its fields in the order of writing. Sources that build or read one include <nlohmann/json.hpp>.
+using Json = nlohmann::ordered_json;
+
+// Use this rather than dump(), which throws on users' text that is not UTF-8. The result is plain ASCII, so
+// it is safe on a terminal too.
+std::string to_text(const Json& json, int indent = -1);
+
+}  // namespace baton

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "base/address.h"
+#include "base/error.h"
+#include "broker/admin/json.h"
+#include "cli/command.h"
+#include "config/settings.h"
+
+namespace baton::cli {
+
+// No connection to the admin port could be made, so nothing was asked.
+class Unreachable : public Error {
+ public:
+  using Error::Error;
+};
+
+// Calls a running member's API, and waits for the answer. A refusal is thrown with the member's own message:
+// as a UsageError if the request was wrong, and otherwise as an Error.
+class AdminClient {
+ public:
+  // For the member that --admin or --config names. The command must have declared talks_to_member().
+  explicit AdminClient(const Arguments& arguments);
+  // For one of several members. The arguments supply only the user and TLS.
+  AdminClient(const Arguments& arguments, const config::Settings& settings);
+  AdminClient(const Arguments& arguments, const Address& address);
+  ~AdminClient();
+
+  // Build `target` with admin::url_encoded() around every name.
+  Json get(const std::string& target);
+  Json call(const std::string& method, const std::string& target, const Json& body, Duration timeout = 30s);
+  // Passes on each event of a stream until `on_event` returns false. False if `limit` passed first.
+  bool watch(const std::string& target, const std::function<bool(const Json&)>& on_event,
+             std::optional<Duration> limit);
+
+  [[nodiscard]] const Address& address() const;
+
+ private:
+  class Impl;
+  std::unique_ptr<Impl> impl_;
+};
+
+// From the file that --password-file names, or else from BATON_PASSWORD: never from the command line, which
+// other users of the machine can read.
+std::string password_from(const Arguments& arguments);
+
+}  // namespace baton::cli

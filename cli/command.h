@@ -1,0 +1,85 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <list>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/address.h"
+#include "base/time.h"
+
+// Commands as plain data, from which the parser, the man page, the completion and the reference are all made.
+namespace baton::cli {
+
+// A command that throws an Error ends with kFailed, and one that throws a UsageError with kWrongUsage.
+enum class Exit { kDone = 0, kFailed = 1, kWrongUsage = 2, kCheckFailed = 3 };
+
+// What was typed, under the names of the declaration: "NAME", "--limit". A value of the wrong kind throws a
+// UsageError that names the option.
+class Arguments {
+ public:
+  using Values = std::map<std::string, std::vector<std::string>, std::less<>>;
+
+  explicit Arguments(Values values) : values_(std::move(values)) {}
+
+  // Whether it was given. This is how a flag is read.
+  [[nodiscard]] bool has(std::string_view name) const { return values_.contains(name); }
+  [[nodiscard]] std::string required(std::string_view name) const;
+  [[nodiscard]] std::optional<std::string> text(std::string_view name) const;
+  [[nodiscard]] std::vector<std::string> texts(std::string_view name) const;
+  [[nodiscard]] std::optional<bool> boolean(std::string_view name) const;
+  [[nodiscard]] std::optional<std::uint64_t> number(std::string_view name) const;
+  [[nodiscard]] std::optional<std::uint64_t> bytes(std::string_view name) const;
+  [[nodiscard]] std::optional<Duration> duration(std::string_view name) const;
+  [[nodiscard]] std::optional<Address> address(std::string_view name) const;
+
+ private:
+  Values values_;
+};
+
+enum class Occurs { kOptional, kRequired, kAnyNumber, kAtLeastOnce };
+
+struct Parameter {
+  std::string name;   // "NAME" for a positional argument, "--limit" for an option or a flag.
+  std::string value;  // What an option's value is called, such as "N". Empty for the other two.
+  std::string help;
+  Occurs occurs = Occurs::kOptional;
+
+  [[nodiscard]] bool positional() const { return !name.starts_with('-'); }
+};
+
+// Summaries and help texts are short sentences without a full stop: "Delete every waiting message".
+struct Command {
+  std::string name;
+  std::string summary;
+  std::vector<Parameter> parameters;
+  std::list<Command> subcommands;
+  std::function<Exit(const Arguments&)> action;  // Empty for a family such as `queue`.
+
+  // Returns the new subcommand. The rest return this command, so that calls chain.
+  Command& add(std::string subcommand, std::string subcommand_summary);
+
+  Command& argument(std::string label, std::string help, Occurs occurs = Occurs::kRequired);
+  Command& option(std::string label, std::string value, std::string help, Occurs occurs = Occurs::kOptional);
+  // An option whose value is "true|false" may also be given bare, which means true.
+  Command& flag(std::string label, std::string help);
+
+  // --admin, --config, --user, --password-file and the TLS options, for AdminClient. An option that the
+  // command has already declared is left as it is.
+  Command& talks_to_member();
+  // --json, for report().
+  Command& reports();
+  // --yes, for confirm().
+  Command& asks_first();
+
+  void runs(std::function<Exit(const Arguments&)> function) { action = std::move(function); }
+};
+
+// Parses the command line, runs the command that it names and reports its errors.
+Exit run(const Command& program, int argc, const char* const* argv);
+
+}  // namespace baton::cli

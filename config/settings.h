@@ -1,0 +1,80 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/address.h"
+#include "base/log.h"
+#include "config/ha_settings.h"
+
+namespace baton::config {
+
+// [listen] and [advertise]
+struct Listeners {
+  std::optional<Address> amqp;
+  std::optional<Address> admin;
+  std::optional<Address> member;
+  std::optional<Address> gateway;
+};
+
+// [gateway]
+struct GatewaySettings {
+  std::string secret;
+};
+
+// [tls], and what [tls.amqp], [tls.admin], [tls.member] or [tls.gateway] changes of it.
+struct TlsSettings {
+  std::filesystem::path certificate_file;
+  std::filesystem::path key_file;
+  std::filesystem::path ca_file;  // Empty: the system's authorities.
+  bool require_client_certificate = false;
+};
+
+// Empty where the listener, and the dialler of the same kind, speak plain TCP.
+struct TlsByListener {
+  std::optional<TlsSettings> amqp;
+  std::optional<TlsSettings> admin;
+  std::optional<TlsSettings> member;
+  std::optional<TlsSettings> gateway;
+};
+
+// [security]
+struct SecuritySettings {
+  std::filesystem::path users_file;  // Empty: nobody logs in.
+  bool anonymous_amqp = true;        // Clients that do not log in may do everything.
+  bool anonymous_admin = true;
+  std::vector<std::string> admin_hosts;  // Further names under which the admin port answers.
+};
+
+// [log]
+struct LogSettings {
+  log::Level level = log::Level::kInfo;
+  bool json = false;
+};
+
+// Paths are absolute once loaded, and secrets have been read from their files.
+struct Settings {
+  std::filesystem::path file;  // Empty for the defaults.
+  std::string name = "baton";
+  std::filesystem::path data_dir = "baton-data";
+  Listeners listen{.amqp = Address{"127.0.0.1", 5672}, .admin = Address{"127.0.0.1", 8161}};
+  Listeners advertise;  // Every listener has an entry: its own address unless the file names another.
+  std::optional<HaSettings> ha;  // Empty for a standalone broker.
+  JournalSettings journal;
+  GatewaySettings gateway;
+  TlsByListener tls;
+  SecuritySettings security;
+  LogSettings log;
+};
+
+// These throw a UsageError that gives the file, the line, the key and what would be right.
+Settings load_settings(const std::filesystem::path& file);
+Settings parse_settings(std::string_view text, const std::filesystem::path& file);
+
+// A standalone broker on ./baton-data.
+Settings default_settings();
+
+}  // namespace baton::config
