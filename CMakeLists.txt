@@ -1,5 +1,7 @@
 cmake_minimum_required(VERSION 3.25)
-project(Baton VERSION 0.1.0 LANGUAGES CXX DESCRIPTION "A highly available AMQP 1.0 message broker")
+file(STRINGS base/release.h release REGEX kRelease)
+string(REGEX MATCH "[0-9]+\\.[0-9]+\\.[0-9]+" release "${release}")
+project(Baton VERSION ${release} LANGUAGES CXX DESCRIPTION "A highly available AMQP 1.0 message broker")
 
 option(BATON_TESTS "Build the tests" ON)
 set(BATON_SANITIZERS "" CACHE STRING "Value for -fsanitize=, such as address,undefined")
