@@ -8,7 +8,7 @@
 #include <string_view>
 #include <variant>
 
-namespace baton::broker {
+namespace baton {
 
 // A JMS message selector. Immutable, and cheap to copy.
 class Selector {
@@ -38,4 +38,4 @@ class Selector {
   std::shared_ptr<const Parsed> parsed_;
 };
 
-}  // namespace baton::broker
+}  // namespace baton
