@@ -1,0 +1,18 @@
+#pragma once
+
+#include "journal/journal_state.h"
+#include "quorum/record.h"
+
+namespace baton {
+
+// Whether a journal holds the group's current version, and with it every acknowledged write.
+inline bool eligible(const JournalId& journal_id, const Marks& marks, const Record& record) {
+  const Version& current = record.activation.version;
+  return journal_id == record.journal_id && (marks.held == current || marks.pending == current);
+}
+
+inline bool eligible(const JournalState& state, const Record& record) {
+  return eligible(state.journal_id, state.marks, record);
+}
+
+}  // namespace baton

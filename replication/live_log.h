@@ -1,0 +1,66 @@
+#pragma once
+
+#include <deque>
+#include <optional>
+
+#include "base/histogram.h"
+#include "journal/log.h"
+#include "journal/store.h"
+
+namespace baton {
+
+struct LiveLogOptions {
+  bool require_backup = false;
+  // A standalone broker's version. Its first entry opens it, so a journal without messages stays empty.
+  std::optional<Activation> opening;
+  Histogram* commit_latency = nullptr;
+};
+
+// Decides what is committed on the member that serves, standalone or live. It commits the whole log, which
+// must be synced, and is then the log's observer.
+class LiveLog final : public Store {
+ public:
+  LiveLog(Scheduler& loop, Log& log, LiveLogOptions options = {});
+  ~LiveLog() override;
+
+  LogIndex append(Changes changes) override;
+  [[nodiscard]] const Progress& progress() const override { return progress_; }
+  void observe(Task on_progress) override { on_progress_ = std::move(on_progress); }
+  Tables& tables() override { return log_.tables(); }
+  [[nodiscard]] JournalId journal_id() const override { return log_.state().journal_id; }
+
+  // For the owner. `on_append` runs inside append(), and `on_commit` after the Store's observer.
+  void watch(Task on_append, Task on_commit);
+  [[nodiscard]] const EntryPtr& uncommitted(LogIndex index) const;
+
+  // Commits nothing beyond `ceiling` from now on. This is how the member waits for a backup.
+  void set_ceiling(LogIndex ceiling, bool backup_in_sync);
+  // Commits on this member's sync alone, and ends a pause.
+  void go_alone();
+  // Commits nothing, and has nothing delivered, until go_alone().
+  void pause();
+
+ private:
+  struct Uncommitted {
+    LogIndex index;
+    EntryPtr entry;
+    Instant appended_at;
+  };
+
+  void update();
+  void announce();
+
+  Scheduler& loop_;
+  Log& log_;
+  LiveLogOptions options_;
+  Progress progress_;
+  // An advance writes its opening entry past this class, so there can be a gap here during a pause.
+  std::deque<Uncommitted> tail_;
+  std::optional<LogIndex> ceiling_;
+  bool backup_in_sync_ = false;
+  Task on_progress_;
+  Task on_append_;
+  Task on_commit_;
+};
+
+}  // namespace baton

@@ -1,0 +1,243 @@
+#include "replication/messages.h"
+
+#include <algorithm>
+#include <limits>
+
+#include "replication/messages.pb.h"
+
+namespace baton::message {
+namespace {
+
+namespace pb = wire::replication;
+
+std::uint32_t to_wire(Duration duration) {
+  return static_cast<std::uint32_t>(
+      std::clamp<Duration::rep>(duration.count(), 0, std::numeric_limits<std::uint32_t>::max()));
+}
+
+// Clamped, so that arithmetic on another member's clock cannot overflow.
+WallTime time_from(std::uint64_t millis) {
+  constexpr std::uint64_t kYear2200 = 7'258'118'400'000;
+  return from_millis(static_cast<std::int64_t>(std::min(millis, kYear2200)));
+}
+
+Cause cause_from(std::uint32_t code) { return code <= 0xff ? static_cast<Cause>(code) : Cause::kUnknown; }
+
+void put(pb::Uuid* out, const Uuid& uuid) {
+  out->set_high(uuid.high);
+  out->set_low(uuid.low);
+}
+Uuid get(const pb::Uuid& in) { return {in.high(), in.low()}; }
+
+void put(pb::Version* out, const Version& version) {
+  out->set_sequence(number(version.sequence));
+  out->set_token(version.token);
+}
+Version get(const pb::Version& in) { return {Sequence{in.sequence()}, in.token()}; }
+
+void put(pb::Position* out, const Position& position) {
+  out->set_index(number(position.index));
+  put(out->mutable_version(), position.version);
+}
+Position get(const pb::Position& in) { return {LogIndex{in.index()}, get(in.version())}; }
+
+void put(pb::Activation* out, const Activation& activation) {
+  put(out->mutable_version(), activation.version);
+  put(out->mutable_member_id(), activation.member_id.uuid);
+  out->set_member_name(activation.member_name);
+  out->set_time_ms(to_millis(activation.time));
+  out->set_cause(static_cast<std::uint32_t>(activation.cause));
+  out->set_first_index(number(activation.first_index));
+}
+Activation get(const pb::Activation& in) {
+  return {get(in.version()),       {get(in.member_id())},  in.member_name(),
+          time_from(in.time_ms()), cause_from(in.cause()), LogIndex{in.first_index()}};
+}
+
+template <typename Field>
+auto get_if(bool present, const Field& field) {
+  return present ? std::optional(get(field)) : std::nullopt;
+}
+
+void put(pb::Marks* out, const Marks& marks) {
+  put(out->mutable_member_id(), marks.member_id.uuid);
+  if (marks.held) put(out->mutable_held(), *marks.held);
+  if (marks.pending) put(out->mutable_pending(), *marks.pending);
+  out->set_in_group(marks.in_group);
+  out->set_rejoined(marks.rejoined);
+}
+Marks get(const pb::Marks& in) {
+  return {{get(in.member_id())},
+          get_if(in.has_held(), in.held()),
+          get_if(in.has_pending(), in.pending()),
+          in.in_group(),
+          in.rejoined()};
+}
+
+void put(pb::Frame& frame, const Ask& /*ask*/) { frame.mutable_ask(); }
+
+void put(pb::Frame& frame, const Standing& standing) {
+  auto* out = frame.mutable_standing();
+  out->set_process(standing.process);
+  put(out->mutable_journal_id(), standing.journal_id.uuid);
+  put(out->mutable_marks(), standing.marks);
+  out->set_last(number(standing.last));
+  out->set_primary(standing.primary);
+  out->set_live(standing.live);
+  out->set_accepting(standing.accepting);
+  out->set_follower(standing.follower);
+  out->set_stalled_ms(to_wire(standing.stalled));
+}
+Standing get(const pb::Standing& in) {
+  return {in.process(), {get(in.journal_id())}, get(in.marks()), LogIndex{in.last()},      in.primary(),
+          in.live(),    in.accepting(),         in.follower(),   Duration{in.stalled_ms()}};
+}
+
+void put(pb::Frame& frame, const Follow& follow) {
+  auto* out = frame.mutable_follow();
+  put(out->mutable_journal_id(), follow.state.journal_id.uuid);
+  put(out->mutable_marks(), follow.state.marks);
+  for (const Activation& activation : follow.state.history) put(out->add_history(), activation);
+  out->set_committed(number(follow.state.committed));
+  out->set_last(number(follow.state.last));
+  if (follow.state.needs) put(out->mutable_needs(), *follow.state.needs);
+  out->set_primary(follow.primary);
+  out->set_failure_timeout_ms(to_wire(follow.failure_timeout));
+}
+std::optional<Message> get(const pb::Follow& in) {
+  Follow follow{{.marks = get(in.marks()),
+                 .journal_id = {get(in.journal_id())},
+                 .committed = LogIndex{in.committed()},
+                 .last = LogIndex{in.last()},
+                 .needs = get_if(in.has_needs(), in.needs())},
+                in.primary(),
+                Duration{in.failure_timeout_ms()}};
+  if (in.committed() > in.last() || static_cast<std::size_t>(in.history_size()) > kMaxHistory)
+    return std::nullopt;
+  std::uint64_t previous = 0;
+  for (const pb::Activation& activation : in.history()) {
+    if (activation.first_index() <= previous || activation.first_index() > in.last()) return std::nullopt;
+    previous = activation.first_index();
+    follow.state.history.push_back(get(activation));
+  }
+  return follow;
+}
+
+void put(pb::Frame& frame, const Plan& plan) {
+  auto* out = frame.mutable_plan();
+  put(out->mutable_journal_id(), plan.journal_id.uuid);
+  put(out->mutable_version(), plan.version);
+  out->set_prefix(number(plan.prefix));
+  out->set_checkpoint_bytes(plan.checkpoint_bytes);
+  out->set_loses_committed(plan.loses_committed);
+}
+Plan get(const pb::Plan& in) {
+  return {{get(in.journal_id())},
+          get(in.version()),
+          LogIndex{in.prefix()},
+          in.checkpoint_bytes(),
+          in.loses_committed()};
+}
+
+void put(pb::Frame& frame, const Chunk& chunk) { frame.set_chunk(chunk.bytes); }
+
+void put(pb::Frame& frame, const Append& append) {
+  auto* out = frame.mutable_append();
+  out->set_first(number(append.first));
+  for (const EntryPtr& entry : append.entries) {
+    auto* added = out->add_entries();
+    added->set_time_ms(to_millis(entry->time));
+    if (entry->opens) put(added->mutable_opens(), *entry->opens);
+    added->set_changes(entry->changes.bytes());
+  }
+  out->set_committed(number(append.committed));
+  out->set_last(number(append.last));
+  if (append.needs) put(out->mutable_needs(), *append.needs);
+  out->set_stalled_ms(to_wire(append.stalled));
+  out->set_failure_timeout_ms(to_wire(append.failure_timeout));
+}
+std::optional<Message> take(pb::Append& in) {
+  Append append{LogIndex{in.first()},
+                {},
+                LogIndex{in.committed()},
+                LogIndex{in.last()},
+                get_if(in.has_needs(), in.needs()),
+                Duration{in.stalled_ms()},
+                Duration{in.failure_timeout_ms()}};
+  for (pb::Entry& entry : *in.mutable_entries()) {
+    auto changes = Changes::parse(std::move(*entry.mutable_changes()));
+    if (!changes) return std::nullopt;
+    append.entries.push_back(std::make_shared<const Entry>(
+        Entry{time_from(entry.time_ms()), get_if(entry.has_opens(), entry.opens()), std::move(*changes)}));
+  }
+  return append;
+}
+
+void put(pb::Frame& frame, const Grant& grant) {
+  put(frame.mutable_grant()->mutable_version(), grant.version);
+  frame.mutable_grant()->set_index(number(grant.index));
+}
+
+void put(pb::Frame& frame, const Ack& ack) {
+  auto* out = frame.mutable_ack();
+  if (ack.synced) out->set_synced(number(*ack.synced));
+  out->set_staged_bytes(ack.staged_bytes);
+  out->set_in_sync(ack.in_sync);
+  out->set_can_take_over(ack.can_take_over);
+  out->set_stalled_ms(to_wire(ack.stalled));
+  out->set_unheard_ms(to_wire(ack.unheard));
+}
+Ack get(const pb::Ack& in) {
+  return {in.has_synced() ? std::optional(LogIndex{in.synced()}) : std::nullopt,
+          in.staged_bytes(),
+          in.in_sync(),
+          in.can_take_over(),
+          Duration{in.stalled_ms()},
+          Duration{in.unheard_ms()}};
+}
+
+void put(pb::Frame& frame, const TakeOver& take_over) {
+  frame.set_take_over_cause(static_cast<std::uint32_t>(take_over.cause));
+}
+
+void put(pb::Frame& frame, const Goodbye& goodbye) { frame.set_goodbye_reason(goodbye.reason); }
+
+}  // namespace
+
+std::string encode(const Message& message) {
+  pb::Frame frame;
+  std::visit([&frame](const auto& alternative) { put(frame, alternative); }, message);
+  return frame.SerializeAsString();
+}
+
+std::optional<Message> decode(std::string_view frame) {
+  pb::Frame in;
+  if (!in.ParseFromArray(frame.data(), static_cast<int>(frame.size()))) return std::nullopt;
+  switch (in.message_case()) {
+    case pb::Frame::kAsk:
+      return Ask{};
+    case pb::Frame::kStanding:
+      return get(in.standing());
+    case pb::Frame::kFollow:
+      return get(in.follow());
+    case pb::Frame::kPlan:
+      return get(in.plan());
+    case pb::Frame::kChunk:
+      return Chunk{std::move(*in.mutable_chunk())};
+    case pb::Frame::kAppend:
+      return take(*in.mutable_append());
+    case pb::Frame::kGrant:
+      return Grant{get(in.grant().version()), LogIndex{in.grant().index()}};
+    case pb::Frame::kAck:
+      return get(in.ack());
+    case pb::Frame::kTakeOverCause:
+      return TakeOver{cause_from(in.take_over_cause())};
+    case pb::Frame::kGoodbyeReason:
+      return Goodbye{in.goodbye_reason()};
+    case pb::Frame::MESSAGE_NOT_SET:
+      break;
+  }
+  return std::nullopt;
+}
+
+}  // namespace baton::message

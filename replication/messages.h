@@ -1,0 +1,91 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "journal/entry.h"
+#include "journal/journal_state.h"
+
+// What members say on a replication link. A link starts with Ask and Standing, and may go on with Follow.
+namespace baton::message {
+
+struct Ask {};
+
+struct Standing {
+  std::uint64_t process = 0;  // Random. It tells a member from a clone with the same member ID.
+  JournalId journal_id;
+  Marks marks;  // A live member's version is its `held`.
+  LogIndex last{};
+  bool primary = false;
+  bool live = false;
+  bool accepting = false;  // It would take the asker as its follower now.
+  std::string follower;    // The name of the one that it has, or keeps the place for.
+  Duration stalled{};
+};
+
+// Sent again after a checkpoint has been installed.
+struct Follow {
+  JournalState state;
+  bool primary = false;
+  Duration failure_timeout{};
+};
+
+// The answer to Follow: entries come after `prefix`, or else a checkpoint comes first.
+struct Plan {
+  JournalId journal_id;
+  Version version;
+  LogIndex prefix{};
+  std::uint64_t checkpoint_bytes = 0;
+  bool loses_committed = false;  // The follower knows entries as committed that the live member lacks.
+};
+
+struct Chunk {
+  std::string bytes;
+};
+
+// Also the live member's heartbeat, without entries.
+struct Append {
+  LogIndex first{};
+  std::vector<EntryPtr> entries;
+  LogIndex committed{};
+  LogIndex last{};
+  std::optional<Position> needs;
+  Duration stalled{};
+  Duration failure_timeout{};
+};
+
+struct Grant {
+  Version version;
+  LogIndex index{};
+};
+
+// Also the follower's heartbeat.
+struct Ack {
+  std::optional<LogIndex> synced;  // Empty until its log is a prefix of the live member's.
+  std::uint64_t staged_bytes = 0;
+  bool in_sync = false;
+  bool can_take_over = false;  // It reaches ZooKeeper, and is eligible by the record there.
+  Duration stalled{};
+  Duration unheard{};  // How long it has heard nothing, which shows a one-way cut.
+};
+
+struct TakeOver {
+  Cause cause = Cause::kUnknown;
+};
+
+// The sender closes the link, and says why.
+struct Goodbye {
+  std::string reason;
+};
+
+using Message = std::variant<Ask, Standing, Follow, Plan, Chunk, Append, Grant, Ack, TakeOver, Goodbye>;
+
+std::string encode(const Message& message);
+// Empty if the frame is malformed.
+std::optional<Message> decode(std::string_view frame);
+
+}  // namespace baton::message
