@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cstdint>
+
+#include "broker/queues/message.h"
+
+namespace baton::queues {
+
+// Names a message that a consumer holds. Each is settled once, by Queues::settle or in a transaction.
+struct Receipt {
+  std::uint64_t queue_id = 0;
+  std::uint64_t sequence = 0;  // Rises with each message that the queue takes.
+  std::uint8_t lane = 0;
+};
+
+struct Delivery {
+  MessagePtr message;
+  Receipt receipt;
+  std::uint32_t failed_deliveries = 0;
+};
+
+enum class Outcome {
+  kAccepted,  // It is removed.
+  kReleased,  // It goes back to its place.
+  kFailed,    // The same, but the delivery counts towards the queue's maximum.
+  kRejected,  // It is dead-lettered.
+};
+
+// Takes messages from a queue. No call comes from inside a call to the queues, and each may call them.
+class Consumer {
+ public:
+  virtual ~Consumer() = default;
+
+  // After answering false, it gets nothing until Feed::wake().
+  [[nodiscard]] virtual bool ready() = 0;
+  virtual void deliver(Delivery delivery) = 0;
+  // Answers Feed::drain().
+  virtual void on_drained() {}
+  virtual void on_queue_deleted() {}
+};
+
+// A consumer's tie to its queue. Dropping it settles nothing.
+class Feed {
+ public:
+  virtual ~Feed() = default;
+
+  // The consumer may be ready. A new feed delivers nothing before this.
+  virtual void wake() = 0;
+  // As wake(), and calls on_drained() when the consumer is ready and the queue has nothing for it.
+  virtual void drain() = 0;
+  // This consumer is not to get that message again.
+  virtual void bar(Receipt receipt) = 0;
+};
+
+}  // namespace baton::queues

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/time.h"
+
+namespace baton::queues {
+
+// What a client takes an address to be. The numbers are stored and sent.
+enum class AddressKind : std::uint8_t { kAny = 0, kQueue = 1, kTopic = 2 };
+
+// Why a message left its queue for another. The numbers are stored and sent.
+enum class DeadCause : std::uint8_t { kRejected = 1, kMaxDeliveries = 2, kExpired = 3 };
+
+// "rejected", "max-deliveries", "expired"
+std::string_view name_of(DeadCause cause);
+
+struct Origin {
+  std::string queue;
+  DeadCause cause = DeadCause::kRejected;
+};
+
+// A payload in its protocol's encoding, and what the queues must know about it.
+struct Message {
+  static constexpr std::uint8_t kHighestPriority = 9;
+
+  std::string payload;
+  std::string address;
+  AddressKind kind = AddressKind::kAny;
+  std::uint8_t priority = 4;
+  WallTime sent_at{};  // When the broker took it.
+  std::optional<WallTime> expires_at;
+  std::optional<WallTime> due_at;  // It is not delivered earlier.
+  std::string group;
+  bool ends_group = false;
+  std::string duplicate_id;
+  std::uint64_t producer = 0;  // The same for all messages of one producer. Stored only in backlogs.
+  std::string trail;           // Where gateways note the sites that it has been through.
+  std::optional<Origin> origin;
+  std::uint32_t failed_deliveries = 0;  // Before it was last stored.
+};
+
+using MessagePtr = std::shared_ptr<const Message>;
+
+// A whole message as bytes that carry a version, for sending elsewhere.
+std::string encode_message(const Message& message);
+std::optional<Message> decode_message(std::string_view bytes);
+
+// The message in a row of Table::kMessages. Empty for a row that only refers to a message in another row.
+std::optional<Message> decode_stored_message(std::string_view key, std::string_view value);
+
+// Picks messages. A null one picks all.
+using Filter = std::function<bool(const Message& message, std::uint32_t failed_deliveries)>;
+// Makes the filter for a selector, or throws an Error. Only a protocol's adapter can look inside a payload.
+using SelectorCompiler = std::function<Filter(const std::string& selector)>;
+
+}  // namespace baton::queues

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "config/broker_settings.h"
+
+namespace baton::queues {
+
+// The numbers are stored.
+enum class QueueKind : std::uint8_t {
+  kQueue = 1,
+  kSubscription = 2,  // Gets a copy of each message to its topic.
+  kTopic = 3,         // Holds nothing itself.
+  kBacklog = 4,       // A gateway's copy of the messages to some addresses. Clients cannot see it.
+};
+
+// "queue", "subscription", "topic", "backlog"
+std::string_view name_of(QueueKind kind);
+
+// The fields of config::QueuePolicy that are set for one queue.
+struct PolicyChange {
+  std::optional<std::uint64_t> max_messages;
+  std::optional<std::uint64_t> max_bytes;
+  std::optional<std::uint64_t> max_deliveries;
+  std::optional<Duration> redelivery_delay;
+  std::optional<Duration> time_to_live;
+  std::optional<std::string> dead_letter_queue;
+  std::optional<std::string> expiry_queue;
+};
+
+// Since this member began to serve.
+struct QueueCounters {
+  std::uint64_t added = 0;
+  std::uint64_t delivered = 0;
+  std::uint64_t acknowledged = 0;
+  std::uint64_t expired = 0;
+  std::uint64_t dead_lettered = 0;
+};
+
+struct QueueStatus {
+  std::string name;
+  QueueKind kind = QueueKind::kQueue;
+  std::string address;
+  std::string selector;  // Of a subscription.
+  bool temporary = false;
+  bool paused = false;
+  bool full = false;        // Its producers are held back.
+  std::uint64_t depth = 0;  // All its messages, those in flight and scheduled included.
+  std::uint64_t bytes = 0;
+  std::uint64_t in_flight = 0;
+  std::uint64_t scheduled = 0;
+  std::uint64_t consumers = 0;
+  Duration oldest_age{};  // Scheduled messages apart. Zero if there is none.
+  config::QueuePolicy policy;
+  QueueCounters counters;
+};
+
+struct ConsumerStatus {
+  std::string client;  // Who it is, in its protocol's words.
+  std::string selector;
+  bool browsing = false;
+  std::uint64_t in_flight = 0;
+};
+
+struct Statistics {
+  std::uint64_t unrouted = 0;    // Messages to a topic that no subscription took.
+  std::uint64_t duplicates = 0;  // Messages dropped for their duplicate ID.
+  std::uint64_t cached_bytes = 0;
+  bool disk_full = false;  // The disk watermark holds producers back.
+};
+
+}  // namespace baton::queues

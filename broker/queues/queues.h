@@ -1,0 +1,160 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <limits>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "broker/queues/consumer.h"
+#include "broker/queues/queue_status.h"
+#include "broker/queues/refused.h"
+#include "config/broker_settings.h"
+#include "journal/store.h"
+
+namespace baton::queues {
+
+// A subscription that outlives one consumer, or that several share.
+struct NamedSubscription {
+  std::string name;  // Of its queue.
+  bool durable = false;
+  bool shared = false;
+};
+
+struct ConsumeRequest {
+  std::string address;
+  AddressKind kind = AddressKind::kAny;
+  std::string selector;
+  bool browse = false;  // On a queue: look without taking.
+  std::string client;   // For ConsumerStatus.
+  // These two count only on a topic.
+  std::optional<NamedSubscription> subscription;
+  std::string ignored_sender;  // Leaves out what this client sends.
+};
+
+// Sends and settlements that take effect in one entry, or not at all.
+struct Transaction {
+  std::string sender;
+  std::vector<Message> messages;
+  std::vector<std::pair<Receipt, Outcome>> settlements;
+};
+
+// Some of a queue's messages. Those in flight are never among them, nor, unless all are meant, scheduled
+// ones.
+struct Selection {
+  std::string selector;
+  std::uint64_t limit = std::numeric_limits<std::uint64_t>::max();
+};
+
+// A gateway's hidden queue. It gets a copy of a message in the same entry as the message's own queues.
+struct BacklogOptions {
+  std::vector<std::string> addresses;  // Patterns.
+  std::uint64_t max_bytes = 0;         // Producers to those addresses are held back at this size.
+};
+
+// The live member's queues and topics, on the event loop. One object lasts for one spell of serving.
+//
+// A call either throws Refused, having changed nothing, or takes effect. Its callback comes later, once the
+// journal has committed what it depends on, and never if this object is dropped first.
+class Queues {
+ public:
+  using Count = std::function<void(std::uint64_t messages)>;
+
+  // Becomes the store's observer. No other call may be made before `loaded`. Keys of Table::kState that
+  // start with 'q' and all of Table::kMessages belong to the queues.
+  Queues(Scheduler& loop, Store& store, config::BrokerSettings settings, SelectorCompiler compile,
+         Task loaded, std::function<void(const std::string& cause)> failed);
+  // Every Feed and Handle that it gave out must be gone first.
+  ~Queues();
+
+  // Appends what it has taken, and nothing afterwards. Later requests get no answer.
+  void quiesce();
+
+  // ---- Producers
+
+  // Checks that messages can be sent there, creating the address if need be, and tells what it is.
+  AddressKind open_address(const std::string& address, AddressKind kind);
+  // Whether `message` can be published now. If not, `then` is called once it can.
+  [[nodiscard]] bool prepare(const Message& message, Task then);
+  // Needs prepare(). A duplicate is dropped and accepted. `sender` is compared with `ignored_sender`.
+  void publish(Message message, const std::string& sender, Task accepted);
+  // Needs prepare() for each message. A duplicate refuses it all. When refused, `transaction` is left as it
+  // was, and its receipts are still to be settled.
+  void commit(Transaction& transaction, Task committed);
+
+  // How many more messages of that size the address should take. 0 while a queue or the disk is full.
+  [[nodiscard]] std::uint64_t room(const std::string& address, AddressKind kind, std::uint64_t message_size);
+  // Too much is on its way to the disk: take no more messages for now.
+  [[nodiscard]] bool congested() const;
+  // Calls `task` once, when room() or congested() may have changed.
+  void when_room(Task task);
+
+  // ---- Consumers
+
+  [[nodiscard]] std::unique_ptr<Feed> consume(const ConsumeRequest& request, Consumer& consumer);
+  // Rides on the next entry, a few milliseconds later at most.
+  void settle(Receipt receipt, Outcome outcome);
+  // Deletes a durable subscription that has no consumer.
+  void unsubscribe(const std::string& name);
+
+  struct Temporary {
+    std::string address;
+    Handle handle;  // Dropping it deletes the queue or topic.
+  };
+  [[nodiscard]] Temporary create_temporary(AddressKind kind);
+
+  // Calls `task` once everything done so far is committed.
+  void when_committed(Task task);
+
+  // ---- Operators. A name is that of a queue or subscription, else of a topic.
+
+  // "topic::name" makes a subscription if `kind` is kTopic or the topic exists.
+  void create(const std::string& name, AddressKind kind, const PolicyChange& policy, Task done);
+  void change_policy(const std::string& name, const PolicyChange& policy, Task done);
+  void set_paused(const std::string& name, bool paused, Task done);
+  // Detaches its consumers. A topic goes with its subscriptions.
+  void remove(const std::string& name, Count done);
+  void purge(const std::string& name, const Selection& selection, Count done);
+  void move(const std::string& name, const std::string& to, const Selection& selection, Count done);
+  // Sends dead-lettered and expired messages back to the queues that they came from, if those exist.
+  void retry(const std::string& name, const Selection& selection, Count done);
+  // Stops early at kMaxBrowseBytes.
+  void browse(const std::string& name, const Selection& selection,
+              std::function<void(std::vector<Delivery>)> done);
+  static constexpr std::size_t kMaxBrowseBytes = 16 * kMiB;
+
+  // By name, without backlogs.
+  [[nodiscard]] std::vector<QueueStatus> list() const;
+  [[nodiscard]] std::optional<QueueStatus> find(const std::string& name) const;
+  [[nodiscard]] std::vector<ConsumerStatus> consumers(const std::string& name) const;
+  [[nodiscard]] Statistics statistics() const;
+
+  // ---- Gateways. All that one turn of the loop does, up to a publish(), commit() or write(), is one entry.
+
+  // Creates or changes it. Backlogs have names of their own, and ignore priority, groups, schedule and
+  // expiry.
+  void set_backlog(const std::string& name, const BacklogOptions& options);
+  void remove_backlog(const std::string& name);
+  // While set, only the messages that it passes are copied. It is not stored.
+  void filter_backlog(const std::string& name, Filter filter);
+  [[nodiscard]] std::unique_ptr<Feed> consume_backlog(const std::string& name, Consumer& consumer);
+  [[nodiscard]] std::optional<QueueStatus> find_backlog(const std::string& name) const;
+
+  // Adds changes to keys that are not the queues', and calls `committed`, if any. Without one they ride on
+  // the next entry.
+  void write(const Changes& changes, Task committed);
+  // Publishes the messages and makes the changes in one entry. Each needs prepare(); duplicates are dropped.
+  // One that is refused goes to `on_refused`, which may return the name of a queue to put it in instead.
+  void publish_batch(std::vector<Message> messages, const Changes& changes,
+                     const std::function<std::string(const Message&, const Refused&)>& on_refused,
+                     Task accepted);
+
+ private:
+  struct Parts;
+  std::unique_ptr<Parts> parts_;
+};
+
+}  // namespace baton::queues

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "base/bytes.h"
+#include "base/time.h"
+
+namespace baton::config {
+
+// How a queue treats its messages. Each field can be set for one queue, and has its default in [queues].
+struct QueuePolicy {
+  std::uint64_t max_messages = 0;  // Producers are held back at this depth. 0: no limit.
+  std::uint64_t max_bytes = 0;     // Producers are held back at this size. 0: no limit.
+  // A message whose delivery has failed this often is dead-lettered. 0: no limit.
+  std::uint64_t max_deliveries = 10;
+  Duration redelivery_delay{};               // How long a message waits after a failed delivery.
+  Duration time_to_live{};                   // For messages that bring none. 0: they never expire.
+  std::string dead_letter_queue = "DLQ";     // Empty: such messages are dropped.
+  std::string expiry_queue = "ExpiryQueue";  // Empty: expired messages are dropped.
+};
+
+// [queues]
+struct QueueSettings {
+  bool auto_create = true;                  // An unknown address is created on first use.
+  bool topic_by_default = false;            // As a topic, when the link asks for neither a queue nor a topic.
+  std::uint64_t duplicate_window = 20'000;  // Duplicate IDs remembered for each address. At least 1.
+  std::uint64_t cache_size = 32 * kMiB;     // Bytes of messages kept in memory, over all queues.
+  QueuePolicy policy;                       // Its keys are in [queues] too.
+};
+
+// [limits]. None may be 0, except where it says so.
+struct Limits {
+  static constexpr std::uint64_t kLargestMessage = 128 * kMiB;
+  static constexpr std::uint64_t kLargestTransaction = 256 * kMiB;
+  static constexpr std::uint64_t kSmallestFrame = 512;
+  static constexpr std::uint64_t kLargestFrame = 16 * kMiB;
+
+  std::uint64_t max_message_size = 64 * kMiB;       // Bytes, up to kLargestMessage.
+  std::uint64_t max_frame_size = 128 * kKiB;        // Bytes, from kSmallestFrame to kLargestFrame.
+  std::uint64_t max_transaction_size = 128 * kMiB;  // Bytes, for one connection, up to kLargestTransaction.
+  std::uint64_t max_connections = 10'000;
+  std::uint64_t max_sessions = 2048;           // For each connection, up to 32,767.
+  std::uint64_t max_links = 4096;              // For each connection.
+  std::uint64_t max_unsettled = 100'000;       // Deliveries that one connection may hold unacknowledged.
+  std::uint64_t max_queues = 20'000;           // Topics and subscriptions count too.
+  std::uint64_t max_unread_output = 8 * kMiB;  // Bytes that may wait for one client. At least 1 MiB.
+  // Producers are held back while the journal's disk has fewer bytes free. 0: never.
+  std::uint64_t min_free_disk = 256 * kMiB;
+  Duration handshake_timeout = 10s;  // From connecting to the AMQP open.
+  Duration idle_timeout = 60s;       // A client that is silent for this long is closed. 0: never.
+};
+
+struct BrokerSettings {
+  QueueSettings queues;
+  Limits limits;
+};
+
+}  // namespace baton::config
