@@ -38,7 +38,7 @@ class BlockingClient {
                                const Transaction* transaction = nullptr);
 
   // Optional, before the first use of an address: opens its link with these options, less their handlers,
-  // `window` and `prefetch`.
+  // `window` and `prefetch`. A receiver is attached on return, so a topic's subscription exists.
   void open_sender(SenderOptions options);
   void open_receiver(ReceiverOptions options);
 
@@ -66,8 +66,8 @@ class BlockingClient {
 
   bool wait_for(const std::function<bool()>& done, Duration limit);
   void require(const std::function<bool()>& done, const std::string& what);
-  Outbox& outbox(const std::string& address);
-  Inbox& inbox(const std::string& address);
+  void turn_loop();
+  void await_attach(Inbox& box, const std::string& address);
   Result discharge(const Transaction& transaction, bool commit);
 
   Duration patience_;
