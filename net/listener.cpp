@@ -1,0 +1,167 @@
+#include <netinet/in.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <utility>
+
+#include "base/error.h"
+#include "net/descriptor.h"
+#include "net/event_loop.h"
+#include "net/repeat_filter.h"
+#include "net/resolver.h"
+#include "net/stream.h"
+#include "net/tcp_stream.h"
+#include "net/tls_stream.h"
+
+namespace baton::net {
+namespace {
+
+constexpr int kAcceptsPerTurn = 32;
+constexpr Duration kAcceptRetry = 100ms;
+constexpr rlim_t kMaxReservedDescriptors = 512;
+
+// The kernel hands out the lowest free number, so a high one means that few are left.
+bool is_reserved_descriptor(int fd, Listener::Serves serves) {
+  rlimit limit{};
+  if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return false;
+  const rlim_t reserved = std::min(limit.rlim_cur / 4, kMaxReservedDescriptors);
+  return static_cast<rlim_t>(fd) >=
+         limit.rlim_cur - (serves == Listener::Serves::kClients ? reserved : reserved / 2);
+}
+
+}  // namespace
+
+// SO_REUSEADDR lets us past the TIME_WAIT connections of an earlier process, but would also let another
+// process in while we do not listen. So it is on only while we do.
+class Listener::Impl : public std::enable_shared_from_this<Impl> {
+ public:
+  Impl(EventLoop& loop, Address address, std::shared_ptr<TlsContext> tls)
+      : loop_(loop), address_(std::move(address)), tls_(std::move(tls)) {
+    Resolution resolution = resolve_now(address_);
+    if (resolution.endpoints.empty())
+      throw Error("cannot listen on {}: {}", address_.text(), resolution.cause);
+    // For a name such as localhost, IPv4 is what every client tries.
+    std::ranges::stable_partition(resolution.endpoints,
+                                  [](const Endpoint& each) { return each.storage.ss_family == AF_INET; });
+    Endpoint& endpoint = resolution.endpoints.front();
+    bind_to(endpoint);
+    if (address_.port == 0) {
+      // A socket keeps its port after it stops listening only if it asked for that port by number.
+      check(getsockname(socket_->fd(), endpoint.data(), &endpoint.size));
+      address_.port = endpoint.address().port;
+      bind_to(endpoint);
+    }
+    // Only listening makes the kernel look at the port's other sockets, now and for later comers.
+    check(::listen(socket_->fd(), 0));
+    refuse();
+  }
+
+  void listen(Accept accept, Serves serves) {
+    serves_ = serves;
+    if (std::exchange(accept_, std::make_shared<Accept>(std::move(accept)))) return;
+    allow_reuse(true);
+    check(::listen(socket_->fd(), SOMAXCONN));
+    await_connections();
+  }
+
+  void refuse() {
+    accept_.reset();
+    retry_.reset();
+    allow_reuse(false);
+    shutdown(socket_->fd(), SHUT_RD);
+  }
+
+  [[nodiscard]] const Address& address() const { return address_; }
+
+ private:
+  void check(int result) const {
+    if (result >= 0) return;
+    const int error = errno;
+    throw Error("cannot listen on {}: {}{}", address_.text(), describe_errno(error),
+                error == EADDRINUSE ? " (is another Baton or another program using that port?)" : "");
+  }
+
+  void allow_reuse(bool allowed) {
+    const int value = allowed ? 1 : 0;
+    setsockopt(socket_->fd(), SOL_SOCKET, SO_REUSEADDR, &value, sizeof value);
+  }
+
+  void bind_to(const Endpoint& endpoint) {
+    const int fd = socket(endpoint.storage.ss_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    check(fd);
+    const auto holds_port_meanwhile = std::exchange(socket_, std::make_unique<Descriptor>(loop_, fd));
+    allow_reuse(true);
+    check(bind(fd, endpoint.data(), endpoint.size));
+  }
+
+  void await_connections() {
+    if (!accept_ || std::exchange(awaiting_, true)) return;
+    socket_->when_readable([weak = weak_from_this()] {
+      const auto self = weak.lock();
+      if (!self) return;
+      self->awaiting_ = false;
+      self->accept_some();
+    });
+  }
+
+  void accept_some() {
+    for (int turn = 0; turn < kAcceptsPerTurn && accept_; ++turn) {
+      Endpoint remote;
+      const int fd = accept4(socket_->fd(), remote.data(), &remote.size, SOCK_NONBLOCK | SOCK_CLOEXEC);
+      if (fd >= 0) {
+        hand_out(fd, remote.address());
+      } else if (errno == EAGAIN) {
+        break;
+      } else if (errno != ECONNABORTED && errno != EINTR) {
+        // The connection stays queued, so waiting for readiness would spin.
+        warn(describe_errno(errno));
+        retry_ = loop_.after(kAcceptRetry, [this] { await_connections(); });
+        return;
+      }
+    }
+    await_connections();
+  }
+
+  void hand_out(int fd, Address remote) {
+    if (is_reserved_descriptor(fd, serves_)) {
+      close(fd);
+      return warn("the process is running out of file descriptors; raise its limit (ulimit -n)");
+    }
+    std::unique_ptr<Stream> stream;
+    try {
+      stream = make_tcp_stream(loop_, std::make_unique<Descriptor>(loop_, fd), std::move(remote));
+    } catch (const Error& error) {
+      return warn(error.what());
+    }
+    const auto accept = accept_;
+    (*accept)(tls_ ? accept_tls(loop_, std::move(stream), *tls_) : std::move(stream));
+  }
+
+  void warn(const std::string& cause) {
+    warnings_.warn(loop_.now(), fmt::format("cannot take a connection on {}: {}", address_.text(), cause));
+  }
+
+  EventLoop& loop_;
+  Address address_;
+  std::shared_ptr<TlsContext> tls_;
+  std::unique_ptr<Descriptor> socket_;
+  std::shared_ptr<Accept> accept_;  // Null unless listening. Shared with a running call.
+  Serves serves_ = Serves::kClients;
+  bool awaiting_ = false;
+  Handle retry_;
+  RepeatFilter warnings_;
+};
+
+Listener::Listener(EventLoop& loop, const Address& address, std::shared_ptr<TlsContext> tls)
+    : impl_(std::make_shared<Impl>(loop, address, std::move(tls))) {}
+
+Listener::~Listener() { impl_->refuse(); }
+
+void Listener::listen(Accept accept, Serves serves) { impl_->listen(std::move(accept), serves); }
+void Listener::stop_listening() { impl_->refuse(); }
+const Address& Listener::address() const { return impl_->address(); }
+
+}  // namespace baton::net

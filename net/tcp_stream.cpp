@@ -1,0 +1,208 @@
+#include "net/tcp_stream.h"
+
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <sys/socket.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <deque>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "base/bytes.h"
+#include "net/event_loop.h"
+
+namespace baton::net {
+namespace {
+
+constexpr std::size_t kReadBytes = 256 * kKiB;
+// Small writes that have to wait are joined up to this size.
+constexpr std::size_t kChunkBytes = 64 * kKiB;
+constexpr std::size_t kChunksPerSend = 32;
+
+bool would_block(int error) { return error == EAGAIN || error == EINTR; }
+
+iovec piece_of(std::string_view bytes) { return {const_cast<char*>(bytes.data()), bytes.size()}; }
+
+// Shared with the waits that it has asked for, which lets it linger after its Stream is gone.
+class TcpConnection : public std::enable_shared_from_this<TcpConnection> {
+ public:
+  TcpConnection(EventLoop& loop, std::unique_ptr<Descriptor> socket)
+      : loop_(loop), socket_(std::move(socket)) {
+    const int on = 1;
+    setsockopt(socket_->fd(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
+    setsockopt(socket_->fd(), SOL_SOCKET, SO_KEEPALIVE, &on, sizeof on);
+  }
+
+  void receive(Stream::Handlers handlers) {
+    if (finishing_ || !open()) return;
+    handlers_ = std::make_shared<Stream::Handlers>(std::move(handlers));
+    await_bytes();
+  }
+
+  void pause_reading(bool paused) {
+    paused_ = paused;
+    await_bytes();
+  }
+
+  void write(std::string_view head, std::string_view body) {
+    if (finishing_ || !open() || write_error_ != 0) return;
+    if (queued_bytes_ == 0) {
+      std::array pieces{piece_of(head), piece_of(body)};
+      const std::size_t sent = send(pieces);
+      if (write_error_ != 0) return;
+      const std::size_t of_head = std::min(sent, head.size());
+      head.remove_prefix(of_head);
+      body.remove_prefix(sent - of_head);
+      if (!head.empty() || !body.empty()) await_room();
+    }
+    enqueue(head);
+    enqueue(body);
+  }
+
+  [[nodiscard]] std::size_t queued_bytes() const { return queued_bytes_; }
+
+  // Closing with unread bytes would reset the connection and discard ours, so it reads on until the peer
+  // ends.
+  void finish(Duration linger) {
+    if (finishing_ || !open()) return;
+    finishing_ = true;
+    handlers_.reset();
+    linger_ = loop_.after(linger, [this] { socket_->close(); });
+    if (queued_bytes_ == 0) shutdown(socket_->fd(), SHUT_WR);
+    await_bytes();
+  }
+
+  void release() {
+    handlers_.reset();
+    if (!finishing_) socket_->close();
+  }
+
+ private:
+  [[nodiscard]] bool open() const { return socket_->fd() >= 0; }
+  // After a failed write it reads even if paused, to get to the end of the stream and report it.
+  [[nodiscard]] bool wants_bytes() const {
+    return open() && (finishing_ || (handlers_ && (!paused_ || write_error_ != 0)));
+  }
+
+  void await_bytes() {
+    if (!wants_bytes() || std::exchange(awaiting_bytes_, true)) return;
+    socket_->when_readable([self = shared_from_this()] {
+      self->awaiting_bytes_ = false;
+      if (self->wants_bytes()) self->read();
+    });
+  }
+
+  void read() {
+    thread_local std::vector<char> buffer(kReadBytes);
+    const ssize_t size = recv(socket_->fd(), buffer.data(), buffer.size(), 0);
+    const int error = size < 0 ? errno : write_error_;
+    if (size == 0 && finishing_ && queued_bytes_ > 0) return;  // The peer may still be reading.
+    if (size == 0 || (size < 0 && (!would_block(error) || write_error_ != 0)))
+      return fail(error == 0 ? "closed by the other end" : describe_errno(error));
+    const auto handlers = handlers_;
+    if (size > 0 && handlers && !paused_) handlers->on_bytes({buffer.data(), static_cast<std::size_t>(size)});
+    await_bytes();
+  }
+
+  void fail(const std::string& cause) {
+    socket_->close();
+    drop_queue();
+    const auto handlers = std::exchange(handlers_, nullptr);
+    if (handlers && handlers->on_closed) handlers->on_closed(cause);
+  }
+
+  std::size_t send(std::span<iovec> pieces) {
+    const msghdr message{.msg_iov = pieces.data(), .msg_iovlen = pieces.size()};
+    const ssize_t sent = sendmsg(socket_->fd(), &message, MSG_NOSIGNAL);
+    if (sent >= 0) return static_cast<std::size_t>(sent);
+    if (!would_block(errno)) {
+      // The reader reports it, after whatever the peer said last.
+      write_error_ = errno;
+      drop_queue();
+      await_bytes();
+    }
+    return 0;
+  }
+
+  void enqueue(std::string_view bytes) {
+    if (bytes.empty()) return;
+    if (queue_.empty() || queue_.back().size() + bytes.size() > kChunkBytes) queue_.emplace_back();
+    queue_.back().append(bytes);
+    queued_bytes_ += bytes.size();
+  }
+
+  void drop_queue() {
+    queue_.clear();
+    queued_bytes_ = front_sent_ = 0;
+  }
+
+  void await_room() {
+    socket_->when_writable([self = shared_from_this()] {
+      if (self->open()) self->flush();
+    });
+  }
+
+  void flush() {
+    std::array<iovec, kChunksPerSend> pieces{};
+    const std::size_t count = std::min(queue_.size(), pieces.size());
+    for (std::size_t i = 0; i < count; ++i)
+      pieces.at(i) = piece_of(std::string_view(queue_[i]).substr(i == 0 ? front_sent_ : 0));
+    const std::size_t sent = send({pieces.data(), count});
+    if (write_error_ != 0) return;
+    queued_bytes_ -= sent;
+    for (front_sent_ += sent; !queue_.empty() && front_sent_ >= queue_.front().size(); queue_.pop_front())
+      front_sent_ -= queue_.front().size();
+    if (queued_bytes_ > 0) return await_room();
+    if (finishing_) {
+      shutdown(socket_->fd(), SHUT_WR);
+      await_bytes();
+    } else if (const auto handlers = handlers_; handlers && handlers->on_drained) {
+      handlers->on_drained();
+    }
+  }
+
+  EventLoop& loop_;
+  std::unique_ptr<Descriptor> socket_;
+  std::shared_ptr<Stream::Handlers> handlers_;  // Shared with a running handler, which may replace them.
+  std::deque<std::string> queue_;
+  std::size_t front_sent_ = 0;
+  std::size_t queued_bytes_ = 0;
+  int write_error_ = 0;
+  bool awaiting_bytes_ = false;
+  bool paused_ = false;
+  bool finishing_ = false;
+  Handle linger_;
+};
+
+class TcpStream final : public Stream {
+ public:
+  TcpStream(std::shared_ptr<TcpConnection> connection, Address remote)
+      : connection_(std::move(connection)), remote_(std::move(remote)) {}
+  ~TcpStream() override { connection_->release(); }
+
+  void receive(Handlers handlers) override { connection_->receive(std::move(handlers)); }
+  void pause_reading(bool paused) override { connection_->pause_reading(paused); }
+  void write(std::string_view bytes) override { connection_->write(bytes, {}); }
+  void write_both(std::string_view head, std::string_view body) override { connection_->write(head, body); }
+  [[nodiscard]] std::size_t queued_bytes() const override { return connection_->queued_bytes(); }
+  void finish(Duration linger) override { connection_->finish(linger); }
+  [[nodiscard]] const Address& remote() const override { return remote_; }
+  [[nodiscard]] bool encrypted() const override { return false; }
+
+ private:
+  std::shared_ptr<TcpConnection> connection_;
+  Address remote_;
+};
+
+}  // namespace
+
+std::unique_ptr<Stream> make_tcp_stream(EventLoop& loop, std::unique_ptr<Descriptor> socket, Address remote) {
+  return std::make_unique<TcpStream>(std::make_shared<TcpConnection>(loop, std::move(socket)),
+                                     std::move(remote));
+}
+
+}  // namespace baton::net

@@ -1,0 +1,240 @@
+#include "net/tls_stream.h"
+
+#include <fmt/core.h>
+#include <openssl/err.h>
+#include <openssl/ssl.h>
+#include <openssl/x509v3.h>
+
+#include <algorithm>
+#include <array>
+#include <optional>
+#include <utility>
+
+#include "base/assert.h"
+#include "base/bytes.h"
+#include "net/descriptor.h"
+#include "net/resolver.h"
+#include "net/tls.h"
+
+namespace baton::net {
+namespace {
+
+constexpr std::size_t kTlsRecordBytes = 16 * kKiB;
+
+// What OpenSSL reads from and writes to, in place of a socket.
+struct TlsPipes {
+  std::string_view incoming;
+  std::string outgoing;
+};
+
+const BIO_METHOD* tls_pipes_method() {
+  static const BIO_METHOD* const method = [] {
+    BIO_METHOD* made = BIO_meth_new(BIO_get_new_index() | BIO_TYPE_SOURCE_SINK, "baton");
+    BIO_meth_set_read_ex(made, [](BIO* bio, char* out, std::size_t room, std::size_t* size) {
+      auto& incoming = static_cast<TlsPipes*>(BIO_get_data(bio))->incoming;
+      *size = incoming.copy(out, room);
+      incoming.remove_prefix(*size);
+      BIO_clear_retry_flags(bio);
+      if (*size == 0) BIO_set_retry_read(bio);
+      return *size == 0 ? 0 : 1;
+    });
+    BIO_meth_set_write_ex(made, [](BIO* bio, const char* bytes, std::size_t size, std::size_t* written) {
+      static_cast<TlsPipes*>(BIO_get_data(bio))->outgoing.append(bytes, size);
+      *written = size;
+      return 1;
+    });
+    BIO_meth_set_ctrl(made,
+                      [](BIO*, int command, long, void*) { return command == BIO_CTRL_FLUSH ? 1L : 0L; });
+    return made;
+  }();
+  return method;
+}
+
+class TlsStream final : public Stream {
+ public:
+  TlsStream(Scheduler& loop, std::unique_ptr<Stream> transport, const TlsContext& context)
+      : loop_(loop), transport_(std::move(transport)), ssl_(SSL_new(context.current().get()), SSL_free) {
+    BIO* bio = BIO_new(tls_pipes_method());
+    BATON_ASSERT(ssl_ && bio != nullptr);
+    BIO_set_data(bio, &pipes_);
+    BIO_set_init(bio, 1);
+    SSL_set_bio(ssl_.get(), bio, bio);
+    SSL_set_accept_state(ssl_.get());
+  }
+
+  void connect(std::string host, std::function<void(const std::string&)> done) {
+    on_handshake_ = std::move(done);
+    SSL_set_connect_state(ssl_.get());
+    if (host.size() > 1 && host.ends_with('.')) host.pop_back();
+    if (!is_ip_address(host))
+      SSL_ctrl(ssl_.get(), SSL_CTRL_SET_TLSEXT_HOSTNAME, TLSEXT_NAMETYPE_host_name, host.data());
+    SSL_set_hostflags(ssl_.get(), X509_CHECK_FLAG_NO_PARTIAL_WILDCARDS);
+    // Takes an IP address too, but without its zone.
+    const int set = SSL_set1_host(ssl_.get(), host.substr(0, host.find('%', 1)).c_str());
+    BATON_ASSERT(set == 1 && !host.empty());
+    read_transport();
+    decrypt({});
+  }
+
+  void receive(Handlers handlers) override {
+    if (finished_) return;
+    handlers_ = std::make_shared<Handlers>(std::move(handlers));
+    read_transport();
+    pause_reading(paused_);
+  }
+
+  void pause_reading(bool paused) override {
+    paused_ = paused;
+    transport_->pause_reading(paused);
+    if (!plain_.empty() || closed_) loop_.post(lifetime_.guard([this] { deliver(); }));
+  }
+
+  void write(std::string_view bytes) override {
+    encrypt(bytes);
+    flush();
+  }
+
+  void write_both(std::string_view head, std::string_view body) override {
+    // A short head shares the first record instead of costing one of its own.
+    const auto first = body.substr(0, kTlsRecordBytes - std::min(head.size(), kTlsRecordBytes));
+    encrypt(std::string(head).append(first));
+    write(body.substr(first.size()));
+  }
+
+  [[nodiscard]] std::size_t queued_bytes() const override {
+    return early_.size() + transport_->queued_bytes();
+  }
+
+  void finish(Duration linger) override {
+    if (std::exchange(finished_, true)) return;
+    handlers_.reset();
+    if (established_ && !closed_) SSL_shutdown(ssl_.get());
+    ERR_clear_error();
+    flush();
+    transport_->finish(linger);
+  }
+
+  [[nodiscard]] const Address& remote() const override { return transport_->remote(); }
+  [[nodiscard]] bool encrypted() const override { return true; }
+
+ private:
+  void read_transport() {
+    transport_->receive({.on_bytes =
+                             [this](std::string_view bytes) {
+                               decrypt(bytes);
+                               deliver();
+                             },
+                         .on_closed =
+                             [this](const std::string& cause) {
+                               if (!closed_) closed_ = cause;
+                               deliver();
+                             },
+                         .on_drained = [this] { report_drained(); }});
+  }
+
+  void report_drained() {
+    const auto handlers = handlers_;
+    if (handlers && handlers->on_drained && queued_bytes() == 0) handlers->on_drained();
+  }
+
+  void encrypt(std::string_view bytes) {
+    if (closed_ || finished_ || bytes.empty()) return;
+    if (!established_) {
+      early_.append(bytes);
+      return;
+    }
+    ERR_clear_error();
+    std::size_t written = 0;
+    if (SSL_write_ex(ssl_.get(), bytes.data(), bytes.size(), &written) == 1) return;
+    note_failure();
+    loop_.post(lifetime_.guard([this] { deliver(); }));
+  }
+
+  void flush() {
+    if (!pipes_.outgoing.empty()) transport_->write(std::exchange(pipes_.outgoing, {}));
+  }
+
+  void decrypt(std::string_view bytes) {
+    pipes_.incoming = bytes;
+    plain_.reserve(plain_.size() + bytes.size());
+    ERR_clear_error();
+    std::array<char, kTlsRecordBytes> record;
+    std::size_t size = 0;
+    while (SSL_read_ex(ssl_.get(), record.data(), record.size(), &size) == 1)
+      plain_.append(record.data(), size);
+    const int error = SSL_get_error(ssl_.get(), 0);
+    pipes_.incoming = {};
+    if (error == SSL_ERROR_ZERO_RETURN) {
+      closed_ = "closed by the other end";
+    } else if (error != SSL_ERROR_WANT_READ) {
+      note_failure();
+    }
+    if (!established_ && SSL_is_init_finished(ssl_.get()) == 1) {
+      established_ = true;
+      if (!early_.empty()) loop_.post(lifetime_.guard([this] { report_drained(); }));
+      encrypt(std::exchange(early_, {}));
+    }
+    flush();
+    if (closed_) transport_->finish(1s);  // Lets an alert tell the peer why.
+  }
+
+  void note_failure() {
+    const std::string reason = take_tls_error();
+    const long verdict = SSL_get_verify_result(ssl_.get());
+    closed_ = fmt::format("{}{}", kTlsFailed, reason);
+    if (verdict != X509_V_OK) *closed_ += fmt::format(" ({})", X509_verify_cert_error_string(verdict));
+    if (reason == "wrong version number") *closed_ += " (the other end does not seem to use TLS)";
+  }
+
+  void deliver() {
+    if (on_handshake_ && (established_ || closed_)) {
+      transport_->pause_reading(true);  // Until receive().
+      return std::exchange(on_handshake_, {})(established_ ? "" : *closed_);
+    }
+    const auto alive = lifetime_.watch();
+    if (const auto handlers = handlers_; handlers && !paused_ && !plain_.empty())
+      handlers->on_bytes(std::exchange(plain_, {}));
+    if (alive.expired() || !closed_) return;
+    const auto handlers = std::exchange(handlers_, nullptr);
+    if (handlers && handlers->on_closed) handlers->on_closed(std::string(*closed_));
+  }
+
+  Scheduler& loop_;
+  std::unique_ptr<Stream> transport_;
+  TlsPipes pipes_;
+  std::unique_ptr<SSL, decltype(&SSL_free)> ssl_;
+  std::function<void(const std::string&)> on_handshake_;
+  std::shared_ptr<Handlers> handlers_;  // Shared with a running handler, which may replace them.
+  std::string early_;                   // Written before the handshake ended.
+  std::string plain_;                   // Decrypted, and not delivered yet.
+  std::optional<std::string> closed_;   // The cause.
+  bool established_ = false;
+  bool paused_ = false;
+  bool finished_ = false;
+  Lifetime lifetime_;
+};
+
+}  // namespace
+
+std::string take_tls_error() {
+  const unsigned long error = ERR_get_error();
+  ERR_clear_error();
+  if (ERR_SYSTEM_ERROR(error)) return describe_errno(ERR_GET_REASON(error));
+  const char* reason = ERR_reason_error_string(error);
+  return reason != nullptr ? reason : "unknown error";
+}
+
+std::unique_ptr<Stream> accept_tls(Scheduler& loop, std::unique_ptr<Stream> transport,
+                                   const TlsContext& context) {
+  return std::make_unique<TlsStream>(loop, std::move(transport), context);
+}
+
+std::unique_ptr<Stream> connect_tls(Scheduler& loop, std::unique_ptr<Stream> transport,
+                                    const TlsContext& context, const std::string& host,
+                                    std::function<void(const std::string&)> done) {
+  auto stream = std::make_unique<TlsStream>(loop, std::move(transport), context);
+  stream->connect(host, std::move(done));
+  return stream;
+}
+
+}  // namespace baton::net

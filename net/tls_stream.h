@@ -1,0 +1,29 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "base/scheduler.h"
+#include "net/stream.h"
+
+namespace baton::net {
+
+// Starts the cause of every close that TLS itself brought about.
+inline constexpr std::string_view kTlsFailed = "TLS failed: ";
+
+// Takes this thread's OpenSSL errors, and returns the first one's reason.
+std::string take_tls_error();
+
+// The server's side. Its handshake starts with receive().
+std::unique_ptr<Stream> accept_tls(Scheduler& loop, std::unique_ptr<Stream> transport,
+                                   const TlsContext& context);
+
+// The client's side, which checks that the certificate is for `host`. `done` is called when the handshake has
+// ended, with the cause if it failed.
+std::unique_ptr<Stream> connect_tls(Scheduler& loop, std::unique_ptr<Stream> transport,
+                                    const TlsContext& context, const std::string& host,
+                                    std::function<void(const std::string&)> done);
+
+}  // namespace baton::net
