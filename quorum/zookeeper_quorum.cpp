@@ -1,0 +1,312 @@
+#include "quorum/zookeeper_quorum.h"
+
+#include <algorithm>
+#include <map>
+#include <tuple>
+#include <utility>
+
+#include "base/log.h"
+#include "quorum/zookeeper_layout.h"
+#include "quorum/zookeeper_session.h"
+
+namespace baton {
+namespace {
+
+constexpr Duration kFirstConnectionWait = 3s;
+constexpr Duration kZooKeeperRetryDelay = 500ms;
+constexpr Duration kSessionCloseWait = 500ms;
+
+bool same_view(const QuorumView& one, const QuorumView& other) {
+  return std::tie(one.record, one.znode_version, one.holder, one.members) ==
+         std::tie(other.record, other.znode_version, other.holder, other.members);
+}
+
+}  // namespace
+
+class ZooKeeperQuorum::Impl {
+ public:
+  // The chroot is kept from the client library, which would not create it.
+  Impl(Scheduler& loop, ZooKeeperOptions options)
+      : loop_(loop),
+        options_(std::move(options)),
+        servers_(options_.hosts.substr(0, options_.hosts.find('/'))),
+        layout_(std::string_view(options_.hosts).substr(servers_.size()), options_.group),
+        timeout_(options_.session_timeout),
+        trouble_(fmt::format("cannot reach ZooKeeper at {}", servers_)) {
+    first_wait_ = loop_.after(kFirstConnectionWait, [this] { end_first_wait(); });
+    open_session();
+  }
+
+  ~Impl() {
+    if (session_) session_->close(connected_ ? kSessionCloseWait : 0ms);
+  }
+
+  void read(std::function<void(QuorumRead)> done) {
+    submit({.send =
+                [this, done](RequestId id) {
+                  layout_.read(*session_, view_, [this, id, done](QuorumRead read) {
+                    if (!settle(id)) return;
+                    // One that started later may have finished first, and its news must not be undone.
+                    if (read.view && id < view_request_) read.view = view_;
+                    if (id > view_request_) learn(id, read);
+                    done(std::move(read));
+                  });
+                },
+            .fail = [done](bool /*sent*/, const std::string& error) { done({.error = error}); }});
+  }
+
+  void claim(Claim claim, std::function<void(ClaimResult)> done) {
+    submit({.send =
+                [this, claim = std::move(claim), done](RequestId id) {
+                  layout_.claim(*session_, claim, [this, id, done](ClaimResult result) {
+                    if (settle(id)) done(std::move(result));
+                  });
+                },
+            .fail =
+                [done](bool sent, const std::string& error) {
+                  done({sent ? ClaimOutcome::kUnknown : ClaimOutcome::kLost, error});
+                }});
+  }
+
+  void release(const std::string& lock) {
+    if (connected_ && !lock.empty()) layout_.release(*session_, lock);
+  }
+
+  void advertise(std::optional<Registration> registration) {
+    if (registration == wanted_entry_) return;
+    wanted_entry_ = std::move(registration);
+    entry_current_ = false;
+    update_entry();
+  }
+
+  void observe(Task on_change) { on_change_ = std::move(on_change); }
+  [[nodiscard]] bool connected() const { return connected_; }
+  [[nodiscard]] const std::optional<QuorumView>& view() const { return view_; }
+
+ private:
+  using RequestId = std::uint64_t;
+
+  struct Request {
+    std::function<void(RequestId)> send;
+    std::function<void(bool sent, const std::string& error)> fail;
+    Handle deadline;  // Set once it is sent.
+  };
+
+  void open_session() {
+    session_ = std::make_unique<zk::Session>(loop_, servers_, options_.secret, options_.session_timeout,
+                                             [this](zk::Session::Event event) { handle(event); });
+  }
+
+  void replace_session(Duration delay) {
+    session_.reset();
+    entry_current_ = updating_entry_ = false;
+    fail_requests(/*sent=*/true);
+    session_timer_ = loop_.after(delay, [this] { open_session(); });
+  }
+
+  // The client library never gives a session up, and a server that lost its data ignores it for ever.
+  void limit_disconnection() {
+    session_timer_ = loop_.after(timeout_, [this] { replace_session(0ms); });
+  }
+
+  void handle(zk::Session::Event event) {
+    using enum zk::Session::Event;
+    switch (event) {
+      case kOpened:
+        trouble_ = fmt::format("cannot reach ZooKeeper at {}", servers_);
+        return limit_disconnection();
+      case kUnresolved:
+        trouble_ = fmt::format("cannot resolve any ZooKeeper server in {}", servers_);
+        end_first_wait();
+        return replace_session(kZooKeeperRetryDelay);
+      case kConnected:
+        return on_connected();
+      case kDisconnected:
+        if (connected_) limit_disconnection();
+        return on_disconnected("lost the connection to ZooKeeper");
+      case kExpired:
+        on_disconnected("the ZooKeeper session expired");
+        return replace_session(0ms);
+      case kChanged:
+        return refresh();
+    }
+  }
+
+  void on_connected() {
+    connected_ = true;
+    session_timer_ = nullptr;
+    log::at(first_wait_ ? log::Level::kDebug : log::Level::kInfo, "connected to ZooKeeper at {}", servers_);
+    if (std::exchange(timeout_, session_->timeout()) != session_->timeout())
+      log::warning("ZooKeeper set the session timeout to {}; ha.session_timeout is {}",
+                   format_duration(timeout_), format_duration(options_.session_timeout));
+    first_wait_ = nullptr;
+    for (auto& [id, request] : requests_)
+      if (!request.deadline) send(id, request);
+    update_entry();
+    refresh();
+    notify();
+  }
+
+  void on_disconnected(std::string_view cause) {
+    if (!std::exchange(connected_, false)) return;
+    log::warning("{}", cause);
+    notify();
+  }
+
+  void end_first_wait() {
+    first_wait_ = nullptr;
+    fail_requests(/*sent=*/false);
+  }
+
+  void submit(Request request) {
+    const RequestId id = ++last_request_;
+    Request& stored = requests_[id] = std::move(request);
+    if (connected_) return send(id, stored);
+    if (!first_wait_) fail(id, trouble_);
+  }
+
+  void send(RequestId id, Request& request) {
+    request.deadline = loop_.after(timeout_, [this, id] {
+      fail(id, fmt::format("ZooKeeper did not answer within {}", format_duration(timeout_)));
+    });
+    request.send(id);
+  }
+
+  // False if the request has been answered already.
+  bool settle(RequestId id) { return requests_.erase(id) == 1; }
+
+  void fail(RequestId id, const std::string& error) {
+    Request request = std::move(requests_.extract(id).mapped());
+    loop_.post(lifetime_.guard([report = std::move(request.fail), sent = request.deadline != nullptr, error] {
+      report(sent, error);
+    }));
+  }
+
+  void fail_requests(bool sent) {
+    for (auto next = requests_.begin(); next != requests_.end();) {
+      const auto& [id, request] = *next++;
+      if ((request.deadline != nullptr) == sent) fail(id, trouble_);
+    }
+  }
+
+  // Reads for the sake of view() and the observer. This also sets the watches again.
+  void refresh() {
+    refresh_again_ = refreshing_;
+    if (refreshing_ || !connected_) return;
+    refreshing_ = true;
+    read([this](const QuorumRead& read) {
+      refreshing_ = false;
+      if (refresh_again_) return refresh();
+      if (!read.view) refresh_timer_ = loop_.after(kZooKeeperRetryDelay, [this] { refresh(); });
+    });
+  }
+
+  // The observer hears only of differences, so that it may answer with a read.
+  void learn(RequestId id, const QuorumRead& read) {
+    if (std::exchange(read_error_, read.error) != read.error) notify();
+    if (!read.view) return;
+    if (!view_ || !same_view(*view_, *read.view)) notify();
+    view_ = read.view;
+    view_request_ = id;
+
+    // An entry with other content is left alone, or two copies of one directory would fight over it.
+    if (entry_current_ && entered_ && id > entered_after_ &&
+        std::ranges::count(view_->members, *entered_, &Registration::member_id) == 0) {
+      entry_current_ = false;
+      update_entry();
+    }
+  }
+
+  void notify() {
+    if (std::exchange(notifying_, true)) return;
+    loop_.post(lifetime_.guard([this] {
+      notifying_ = false;
+      // A copy, since the observer may replace itself or destroy this.
+      if (const Task observer = on_change_) observer();
+    }));
+  }
+
+  // Brings the registry one write closer to wanted_entry_.
+  void update_entry() {
+    if (!connected_ || updating_entry_ || entry_current_) return;
+    const bool leaving = entered_ && (!wanted_entry_ || wanted_entry_->member_id != *entered_);
+    if (!leaving && !wanted_entry_) return;
+
+    updating_entry_ = true;
+    const auto done = [this, leaving, entry = wanted_entry_](const std::string& error) {
+      updating_entry_ = false;
+      if (std::exchange(entry_error_, error) != error && !error.empty())
+        log::warning("cannot update this member's entry in the registry: {}", error);
+      if (!error.empty()) {
+        entry_timer_ = loop_.after(kZooKeeperRetryDelay, [this] { update_entry(); });
+        return;
+      }
+      if (leaving) entered_.reset();
+      entry_current_ = !leaving && entry == wanted_entry_;
+      entered_after_ = last_request_;
+      update_entry();
+    };
+    if (leaving) return layout_.leave(*session_, *entered_, done);
+    entered_ = wanted_entry_->member_id;
+    layout_.enter(*session_, *wanted_entry_, done);
+  }
+
+  Scheduler& loop_;
+  const ZooKeeperOptions options_;
+  const std::string servers_;
+  const zk::Layout layout_;
+
+  std::unique_ptr<zk::Session> session_;
+  Handle session_timer_;
+  Handle first_wait_;  // While it is set, requests wait for a connection.
+  Duration timeout_;   // As the server granted it.
+  bool connected_ = false;
+  std::string trouble_;  // Why a request fails while there is no connection.
+
+  std::map<RequestId, Request> requests_;
+  RequestId last_request_ = 0;
+
+  std::optional<QuorumView> view_;
+  RequestId view_request_ = 0;
+  std::string read_error_;
+  bool refreshing_ = false;
+  bool refresh_again_ = false;
+  Handle refresh_timer_;
+  Task on_change_;
+  bool notifying_ = false;
+
+  std::optional<Registration> wanted_entry_;
+  std::optional<MemberId> entered_;  // An entry under this ID may exist.
+  RequestId entered_after_ = 0;      // Later reads must find it.
+  bool entry_current_ = false;       // This session has written wanted_entry_.
+  bool updating_entry_ = false;
+  std::string entry_error_;
+  Handle entry_timer_;
+
+  Lifetime lifetime_;
+};
+
+ZooKeeperQuorum::ZooKeeperQuorum(Scheduler& loop, ZooKeeperOptions options)
+    : impl_(std::make_shared<Impl>(loop, std::move(options))) {}
+
+ZooKeeperQuorum::~ZooKeeperQuorum() = default;
+
+void ZooKeeperQuorum::read(std::function<void(QuorumRead)> done) { impl_->read(std::move(done)); }
+
+void ZooKeeperQuorum::claim(Claim claim, std::function<void(ClaimResult)> done) {
+  impl_->claim(std::move(claim), std::move(done));
+}
+
+void ZooKeeperQuorum::release(const std::string& lock) { impl_->release(lock); }
+
+bool ZooKeeperQuorum::connected() const { return impl_->connected(); }
+
+void ZooKeeperQuorum::observe(Task on_change) { impl_->observe(std::move(on_change)); }
+
+void ZooKeeperQuorum::advertise(std::optional<Registration> registration) {
+  impl_->advertise(std::move(registration));
+}
+
+const std::optional<QuorumView>& ZooKeeperQuorum::view() const { return impl_->view(); }
+
+}  // namespace baton

@@ -1,0 +1,264 @@
+#include "quorum/zookeeper_session.h"
+
+#include <zookeeper/zookeeper.h>
+
+#include <array>
+#include <condition_variable>
+#include <list>
+#include <mutex>
+#include <thread>
+
+#include "base/worker.h"
+
+namespace baton::zk {
+namespace {
+
+Reply reply_with(int result) {
+  Reply reply{.cause = zerror(result)};
+  if (result == ZOK) reply.code = Code::kOk;
+  if (result == ZNONODE) reply.code = Code::kNoNode;
+  if (result == ZNODEEXISTS || result == ZBADVERSION) reply.code = Code::kConflict;
+  if (result == ZNOAUTH) reply.code = Code::kDenied;
+  return reply;
+}
+
+ACL_vector* acl_for(Access access, bool has_secret) {
+  if (!has_secret) return &ZOO_OPEN_ACL_UNSAFE;
+  if (access == Access::kGroup) return &ZOO_CREATOR_ALL_ACL;
+  static std::array<ACL, 2> entries{
+      {{ZOO_PERM_ALL, ZOO_AUTH_IDS}, {ZOO_PERM_READ | ZOO_PERM_CREATE, ZOO_ANYONE_ID_UNSAFE}}};
+  static ACL_vector shared{entries.size(), entries.data()};
+  return &shared;
+}
+
+zoo_op_t operation_for(const Step& step, const ACL_vector* acl) {
+  zoo_op_t operation{};
+  const char* path = step.path.c_str();
+  const auto size = static_cast<int>(step.data.size());
+  switch (step.kind) {
+    case Step::Kind::kCheck:
+      zoo_check_op_init(&operation, path, step.version);
+      break;
+    case Step::Kind::kCreate:
+    case Step::Kind::kCreateEphemeral:
+      zoo_create_op_init(&operation, path, step.data.data(), size, acl,
+                         step.kind == Step::Kind::kCreate ? ZOO_PERSISTENT : ZOO_EPHEMERAL, nullptr, 0);
+      break;
+    case Step::Kind::kSet:
+      zoo_set_op_init(&operation, path, step.data.data(), size, step.version, nullptr);
+      break;
+    case Step::Kind::kDelete:
+      zoo_delete_op_init(&operation, path, step.version);
+      break;
+  }
+  return operation;
+}
+
+}  // namespace
+
+// What the loop shares with the handle's threads. It lives until both are done with it.
+class Session::Client : public std::enable_shared_from_this<Client> {
+ public:
+  // Owned here and not by its completion, which the library may skip when it closes.
+  struct Call {
+    Client* client;
+    OnReply done;
+    std::vector<zoo_op_result_t> results;
+    std::list<Call>::iterator place;
+  };
+
+  Client(Scheduler& loop, std::string secret, std::function<void(Event)> on_event)
+      : loop_(&loop), secret_(std::move(secret)), on_event_(std::move(on_event)) {}
+
+  // The body of the session's own thread.
+  void keep_open(const std::string& hosts, Duration timeout) {
+    name_this_thread("zookeeper");
+    // The library would write some 85 lines a second while a server refuses it.
+    static std::once_flag silenced;
+    std::call_once(silenced, [] { zoo_set_debug_level(ZooLogLevel{}); });
+
+    std::unique_lock lock(mutex_, std::defer_lock);
+    zhandle_t* opened =
+        zookeeper_init(hosts.c_str(), on_watch, static_cast<int>(timeout.count()), nullptr, this, 0);
+    if (opened == nullptr) {
+      report(Event::kUnresolved);
+    } else {
+      // Else every pass of the I/O thread asks DNS, and a slow answer holds up the pings.
+      zoo_set_servers_resolution_delay(opened, -1);
+      const std::string credentials = "baton:" + secret_;
+      if (has_secret())
+        zoo_add_auth(opened, "digest", credentials.data(), static_cast<int>(credentials.size()), nullptr,
+                     nullptr);
+      post([this, opened] { adopt(opened); });
+
+      lock.lock();
+      changed_.wait(lock, [this] { return loop_ == nullptr; });
+      lock.unlock();
+      zookeeper_close(opened);
+    }
+    lock.lock();
+    closed_ = true;
+    changed_.notify_all();
+  }
+
+  void close(Duration limit) {
+    // Callbacks hold the loop's objects, so they must not be destroyed on another thread.
+    on_event_ = nullptr;
+    for (Call& call : calls_) call.done = nullptr;
+    std::unique_lock lock(mutex_);
+    loop_ = nullptr;
+    changed_.notify_all();
+    changed_.wait_for(lock, limit, [this] { return closed_; });
+  }
+
+  // `send` passes the Call to the library, and returns its result.
+  template <typename Send>
+  void request(OnReply done, Send send) {
+    Call& call = calls_.emplace_front(Call{this, std::move(done)});
+    call.place = calls_.begin();
+    if (const int result = send(handle_, &call); result != ZOK) on_done(result, &call);
+  }
+
+  void report(Event event) {
+    post([this, event] { deliver(event); });
+  }
+
+  [[nodiscard]] bool has_secret() const { return !secret_.empty(); }
+  [[nodiscard]] Duration timeout() const { return Duration{zoo_recv_timeout(handle_)}; }
+
+  static void on_done(int result, const void* call) { complete(call, reply_with(result)); }
+  static void on_name(int result, const char* /*name*/, const void* call) { on_done(result, call); }
+  static void on_stat(int result, const Stat* /*stat*/, const void* call) { on_done(result, call); }
+
+  static void on_data(int result, const char* data, int size, const Stat* stat, const void* call) {
+    Reply reply = reply_with(result);
+    if (result == ZOK) reply.version = stat->version;
+    if (result == ZOK && size > 0) reply.data.assign(data, size);
+    complete(call, std::move(reply));
+  }
+
+  static void on_children(int result, const String_vector* names, const void* call) {
+    Reply reply = reply_with(result);
+    if (result == ZOK) reply.children.assign(names->data, names->data + names->count);
+    complete(call, std::move(reply));
+  }
+
+ private:
+  static void on_watch(zhandle_t* /*handle*/, int type, int state, const char* /*path*/, void* context) {
+    auto* client = static_cast<Client*>(context);
+    if (type != ZOO_SESSION_EVENT) return client->report(Event::kChanged);
+    if (state == ZOO_CONNECTED_STATE) return client->report(Event::kConnected);
+    const bool over = state == ZOO_EXPIRED_SESSION_STATE || state == ZOO_AUTH_FAILED_STATE;
+    client->report(over ? Event::kExpired : Event::kDisconnected);
+  }
+
+  static void complete(const void* context, Reply reply) {
+    auto* call = static_cast<Call*>(const_cast<void*>(context));
+    call->client->post([call, reply = std::move(reply)]() mutable {
+      const OnReply done = std::move(call->done);
+      call->client->calls_.erase(call->place);
+      if (done) done(std::move(reply));
+    });
+  }
+
+  // From any thread. The task is dropped if the session is closed before it runs.
+  void post(Task task) {
+    const std::lock_guard lock(mutex_);
+    if (loop_ == nullptr) return;
+    loop_->post([self = shared_from_this(), task = std::move(task)] {
+      if (self->on_event_) task();
+    });
+  }
+
+  void adopt(zhandle_t* handle) {
+    handle_ = handle;
+    deliver(Event::kOpened);
+    for (const Event event : early_events_) deliver(event);
+  }
+
+  void deliver(Event event) {
+    // The library's threads start, and may connect, before the handle is returned and has its secret.
+    if (handle_ == nullptr && event != Event::kUnresolved) return early_events_.push_back(event);
+    // A copy, since the handler may close the session.
+    if (const auto handler = on_event_) handler(event);
+  }
+
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  Scheduler* loop_;  // Null once the session is to end.
+  bool closed_ = false;
+  const std::string secret_;
+
+  // The rest belongs to the loop.
+  zhandle_t* handle_ = nullptr;
+  std::function<void(Event)> on_event_;
+  std::vector<Event> early_events_;
+  std::list<Call> calls_;
+};
+
+Session::Session(Scheduler& loop, std::string hosts, std::string secret, Duration timeout,
+                 std::function<void(Event)> on_event)
+    : client_(std::make_shared<Client>(loop, std::move(secret), std::move(on_event))) {
+  // Detached, because nothing may wait for DNS or for a frozen server.
+  std::thread([client = client_, hosts = std::move(hosts), timeout] {
+    client->keep_open(hosts, timeout);
+  }).detach();
+}
+
+Session::~Session() { close(0ms); }
+
+void Session::close(Duration limit) { client_->close(limit); }
+
+Duration Session::timeout() const { return client_->timeout(); }
+
+void Session::sync(OnReply done) {
+  client_->request(std::move(done),
+                   [](auto* handle, auto* call) { return zoo_async(handle, "/", Client::on_name, call); });
+}
+
+void Session::watch(const std::string& path, OnReply done) {
+  client_->request(std::move(done), [&](auto* handle, auto* call) {
+    return zoo_aexists(handle, path.c_str(), 1, Client::on_stat, call);
+  });
+}
+
+void Session::get(const std::string& path, OnReply done) {
+  client_->request(std::move(done), [&](auto* handle, auto* call) {
+    return zoo_aget(handle, path.c_str(), 1, Client::on_data, call);
+  });
+}
+
+void Session::list(const std::string& path, OnReply done) {
+  client_->request(std::move(done), [&](auto* handle, auto* call) {
+    return zoo_aget_children(handle, path.c_str(), 1, Client::on_children, call);
+  });
+}
+
+void Session::create_folder(const std::string& path, Access access, OnReply done) {
+  client_->request(std::move(done), [&](auto* handle, auto* call) {
+    return zoo_acreate(handle, path.c_str(), "", 0, acl_for(access, client_->has_secret()), ZOO_PERSISTENT,
+                       Client::on_name, call);
+  });
+}
+
+void Session::protect(const std::string& path) {
+  if (!client_->has_secret()) return;
+  client_->request(nullptr, [&](auto* handle, auto* call) {
+    return zoo_aset_acl(handle, path.c_str(), -1, acl_for(Access::kGroup, true), Client::on_done, call);
+  });
+}
+
+void Session::write(const std::vector<Step>& steps, OnReply done) {
+  std::vector<zoo_op_t> operations;
+  operations.reserve(steps.size());
+  for (const Step& step : steps)
+    operations.push_back(operation_for(step, acl_for(Access::kGroup, client_->has_secret())));
+  client_->request(std::move(done), [&](auto* handle, auto* call) {
+    // Never read: in a failed write, the steps that were undone report success.
+    call->results.resize(steps.size());
+    return zoo_amulti(handle, static_cast<int>(steps.size()), operations.data(), call->results.data(),
+                      Client::on_done, call);
+  });
+}
+
+}  // namespace baton::zk

@@ -1,0 +1,309 @@
+#include "quorum/zookeeper_quorum.h"
+
+#include <gmock/gmock.h>
+
+#include "base/error.h"
+#include "net/event_loop.h"
+#include "quorum/zookeeper_session.h"
+#include "tests/support/ports.h"
+#include "tests/support/proxy.h"
+#include "tests/support/zookeeper.h"
+
+namespace baton {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::IsEmpty;
+using enum ClaimOutcome;
+
+// For tests that wait for a timeout. They hold even if a loaded machine makes a session expire.
+constexpr Duration kShortSession = 1s;
+
+class ZooKeeperQuorumTest : public testing::Test {
+ protected:
+  ZooKeeperQuorum connect(const std::string& hosts, Duration timeout = 30s, const std::string& secret = "",
+                          const std::string& group = "orders") {
+    return {loop, {hosts, group, secret, timeout}};
+  }
+
+  void await(const std::function<bool()>& condition) {
+    if (!loop.run_until(condition, test::kPatience)) throw Error("waited in vain");
+  }
+
+  // Makes a request, and returns its one answer.
+  template <typename Answer, typename Request>
+  Answer answer_to(Request request) {
+    const auto answer = std::make_shared<std::optional<Answer>>();
+    request([answer](Answer given) {
+      EXPECT_FALSE(*answer) << "answered twice";
+      *answer = std::move(given);
+    });
+    EXPECT_FALSE(*answer) << "answered inside the call";
+    await([&] { return answer->has_value(); });
+    return **answer;
+  }
+
+  QuorumRead read(Quorum& quorum) {
+    return answer_to<QuorumRead>([&](auto done) { quorum.read(done); });
+  }
+
+  // Reads until that works.
+  QuorumView view(Quorum& quorum) {
+    QuorumRead last;
+    if (!test::eventually([&] { return (last = read(quorum)).view.has_value(); }))
+      throw Error("{}", last.error);
+    return *last.view;
+  }
+
+  static Claim next_claim(const QuorumView& seen, const Registration& holder) {
+    Record record = seen.record.value_or(Record{JournalId::random(), {}, "", Uuid::random().text()});
+    record.activation = {{next(record.activation.version.sequence), random_number()},
+                         holder.member_id,
+                         holder.name,
+                         wall_now()};
+    record.lock = Uuid::random().text();
+    return {seen, record, holder};
+  }
+
+  ClaimResult send(Quorum& quorum, const Claim& claim) {
+    return answer_to<ClaimResult>([&](auto done) { quorum.claim(claim, done); });
+  }
+
+  // Claims until it wins.
+  void take(Quorum& quorum, const Registration& holder) {
+    test::wait_until("a claim wins",
+                     [&] { return send(quorum, next_claim(view(quorum), holder)).outcome == kWon; });
+  }
+
+  // Another user of the same ZooKeeper, who knows no secret.
+  template <typename Request>
+  zk::Reply as_outsider(const test::ZooKeeper& server, Request request) {
+    bool connected = false;
+    zk::Session session(loop, server.hosts(), "", 30s,
+                        [&](auto event) { connected |= event == zk::Session::Event::kConnected; });
+    await([&] { return connected; });
+    return answer_to<zk::Reply>([&](auto done) { request(session, done); });
+  }
+  zk::Code write(const test::ZooKeeper& server, const std::vector<zk::Step>& steps) {
+    return as_outsider(server, [&](auto& session, auto done) { session.write(steps, done); }).code;
+  }
+  zk::Reply list(const test::ZooKeeper& server, const std::string& path) {
+    return as_outsider(server, [&](auto& session, auto done) { session.list(path, done); });
+  }
+
+  net::EventLoop loop;
+  const Registration a{MemberId::random(), "a", {.member = Address{"127.0.0.1", 1}}};
+  const Registration b{MemberId::random(), "b", {.member = Address{"127.0.0.1", 2}}};
+};
+
+TEST_F(ZooKeeperQuorumTest, OnlyAWriteCreatesTheChrootAndOnlyOneOfTwoClaimsWins) {
+  const test::ZooKeeper server;
+  auto first = connect(server.hosts() + "/sites/east");
+  auto second = connect(server.hosts() + "/sites/east/");
+  const QuorumView nothing = view(first);
+  EXPECT_FALSE(nothing.record);
+  EXPECT_THAT(list(server, "/").children, ElementsAre("zookeeper"));
+
+  const Claim creation = next_claim(nothing, a);
+  EXPECT_EQ(send(first, creation).outcome, kWon);
+  EXPECT_EQ(send(second, next_claim(nothing, b)).outcome, kLost);
+  const QuorumView held = view(second);
+  EXPECT_EQ(held.record, creation.record);
+  EXPECT_EQ(held.holder, a);
+
+  const Claim takeover = next_claim(held, b);
+  EXPECT_EQ(send(second, takeover).outcome, kWon);
+  EXPECT_EQ(send(first, next_claim(held, a)).outcome, kLost);
+  EXPECT_EQ(view(first).holder, b);
+  EXPECT_THAT(list(server, "/sites/east/baton/orders/locks").children, ElementsAre(takeover.record.lock));
+
+  // With the lock free, the znode version alone tells the winner.
+  second.release(takeover.record.lock);
+  const QuorumView free = view(second);
+  EXPECT_FALSE(free.holder);
+  Claim forced = next_claim(free, a);
+  forced.record.lock.clear();
+  EXPECT_EQ(send(first, forced).outcome, kWon);
+  EXPECT_EQ(send(second, next_claim(free, b)).outcome, kLost);
+  EXPECT_EQ(view(second).record, forced.record);
+  EXPECT_THAT(list(server, "/sites/east/baton/orders/locks").children, IsEmpty());
+}
+
+TEST_F(ZooKeeperQuorumTest, ARecordThatWasReplacedOrCannotBeReadIsLeftAlone) {
+  using enum zk::Step::Kind;
+  const test::ZooKeeper server;
+  const std::string path = "/baton/orders/record";
+  auto quorum = connect(server.hosts());
+  take(quorum, a);
+  quorum.release(view(quorum).record->lock);
+  const QuorumView before = view(quorum);
+
+  ASSERT_EQ(write(server, {{kDelete, path + "/" + before.record->incarnation}, {kDelete, path}}),
+            zk::Code::kOk);
+  take(quorum, b);
+  ASSERT_EQ(view(quorum).znode_version, before.znode_version);
+  EXPECT_EQ(send(quorum, next_claim(before, a)).outcome, kLost);
+  EXPECT_EQ(view(quorum).holder, b);
+
+  ASSERT_EQ(write(server, {{kCreate, "/baton/orders/members/junk", "junk"}}), zk::Code::kOk);
+  EXPECT_THAT(view(quorum).members, IsEmpty());
+
+  for (const auto& [text, cause] :
+       {std::pair{R"({"format":2})", "upgrade Baton"}, std::pair{"", "not a JSON"}}) {
+    ASSERT_EQ(write(server, {{kSet, path, text}}), zk::Code::kOk);
+    const QuorumRead refused = read(quorum);
+    EXPECT_FALSE(refused.view);
+    EXPECT_THAT(refused.error, testing::AllOf(HasSubstr(path), HasSubstr(cause)));
+    EXPECT_EQ(send(quorum, next_claim({}, a)).outcome, kLost);
+    EXPECT_EQ(quorum.view()->holder, b);
+  }
+}
+
+TEST_F(ZooKeeperQuorumTest, WatchesKeepTheViewCurrent) {
+  const test::ZooKeeper server;
+  auto watcher = connect(server.hosts());
+  std::optional<QuorumView> seen;
+  watcher.observe([&] { seen = watcher.view(); });
+  await([&] { return seen.has_value(); });
+  {
+    test::Proxy proxy(server.address());
+    auto crashed = connect(proxy.address().text());
+    crashed.advertise(a);
+    await([&] { return seen->members == std::vector{a}; });
+    proxy.cut();
+  }
+  {
+    Registration moved = a;
+    moved.endpoints.member->port = 3;
+    auto restarted = connect(server.hosts());
+    restarted.advertise(moved);
+    await([&] { return seen->members == std::vector{moved}; });
+    restarted.advertise(std::nullopt);
+    await([&] { return seen->members.empty(); });
+    restarted.advertise(a);
+    take(restarted, a);
+    await([&] { return seen->holder == a && seen->members == std::vector{a}; });
+
+    ASSERT_EQ(write(server, {{zk::Step::Kind::kDelete, "/baton/orders/members/" + a.member_id.text()}}),
+              zk::Code::kOk);
+    test::wait_until("the entry is back", [&] { return view(watcher).members == std::vector{a}; });
+  }
+  // Well before the session could expire.
+  EXPECT_TRUE(loop.run_until([&] { return !seen->holder && seen->members.empty(); }, 20s));
+}
+
+TEST_F(ZooKeeperQuorumTest, AClaimWhoseReplyIsLostHasAnUnknownOutcome) {
+  const test::ZooKeeper server;
+  test::Proxy proxy(server.address());
+  auto quorum = connect(proxy.address().text());
+  auto witness = connect(server.hosts());
+  const Claim claim = next_claim(view(quorum), a);
+  view(witness);
+
+  proxy.stall(test::Way::kFromTarget);
+  witness.observe([&] {
+    if (witness.view() && witness.view()->holder) proxy.cut();
+  });
+  EXPECT_EQ(send(quorum, claim).outcome, kUnknown);
+  witness.observe(nullptr);
+
+  await([&] { return !quorum.connected(); });
+  EXPECT_THAT(read(quorum).error, HasSubstr("cannot reach ZooKeeper"));
+  EXPECT_EQ(send(quorum, claim).outcome, kLost);
+  proxy.heal();
+  EXPECT_EQ(view(quorum).record, claim.record);
+  EXPECT_EQ(view(quorum).holder, a);
+}
+
+TEST_F(ZooKeeperQuorumTest, RecoversFromExpiryAFrozenServerAndAWipedOne) {
+  test::ZooKeeper server;
+  test::Proxy proxy(server.address());
+  auto quorum = connect(proxy.address().text(), kShortSession);
+  const auto registered = [&] { return view(quorum).members == std::vector{a}; };
+  quorum.advertise(a);
+  take(quorum, a);
+  {
+    auto witness = connect(server.hosts());
+    proxy.stall();
+    await([&] { return witness.view() && !witness.view()->holder && !quorum.connected(); });
+    proxy.disconnect();
+    proxy.heal();
+    test::wait_until("it is registered again", registered);
+  }
+
+  const Claim claim = next_claim(view(quorum), a);
+  server.freeze();
+  EXPECT_NE(send(quorum, claim).outcome, kWon);
+  await([&] { return !quorum.connected(); });
+  server.thaw();
+  take(quorum, a);
+
+  server.wipe();
+  server.start();
+  await([&] { return quorum.view() && !quorum.view()->record; });
+  test::wait_until("it is registered again", registered);
+  take(quorum, a);
+}
+
+TEST_F(ZooKeeperQuorumTest, KeepsItsLockUnderANewLeader) {
+  test::ZooKeeper ensemble(3);
+  auto quorum = connect(ensemble.hosts());
+  take(quorum, a);
+  ensemble.stop(ensemble.leader());
+  await([&] { return !quorum.connected(); });
+  EXPECT_EQ(view(quorum).holder, a);
+  take(quorum, b);
+}
+
+TEST_F(ZooKeeperQuorumTest, GroupsWithDifferentSecretsShareAServer) {
+  using enum zk::Step::Kind;
+  const test::ZooKeeper server;
+  auto orders = connect(server.hosts() + "/shared", 30s, "one");
+  auto billing = connect(server.hosts() + "/shared", 30s, "two", "billing");
+  take(orders, a);
+  take(billing, b);
+
+  for (const char* secret : {"two", ""}) {
+    auto mistaken = connect(server.hosts() + "/shared", 30s, secret);
+    await([&] { return mistaken.connected(); });
+    EXPECT_THAT(read(mistaken).error, HasSubstr("zookeeper_secret"));
+    for (const QuorumView& seen : {view(orders), QuorumView{}}) {
+      const ClaimResult result = send(mistaken, next_claim(seen, b));
+      EXPECT_EQ(result.outcome, kLost);
+      EXPECT_THAT(result.error, HasSubstr("zookeeper_secret"));
+    }
+  }
+
+  const Record record = *view(orders).record;
+  const std::string group = "/shared/baton/orders";
+  for (const std::string& path : {group + "/locks/" + record.lock, group + "/record/" + record.incarnation,
+                                  group + "/members", group, std::string("/shared/baton")})
+    EXPECT_EQ(write(server, {{kDelete, path}}), zk::Code::kDenied) << path;
+  EXPECT_EQ(view(orders).holder, a);
+
+  // A group that gets a secret later is protected from then on.
+  auto open = connect(server.hosts() + "/shared", 30s, "", "stock");
+  take(open, a);
+  auto closed = connect(server.hosts() + "/shared", 30s, "three", "stock");
+  closed.advertise(b);
+  await([&] { return closed.view() && !closed.view()->members.empty(); });
+  EXPECT_EQ(write(server, {{kSet, "/shared/baton/stock/record", "x"}}), zk::Code::kDenied);
+  take(closed, b);
+}
+
+TEST_F(ZooKeeperQuorumTest, SaysWhyItCannotConnect) {
+  // The resolver refuses an empty label without asking a server.
+  auto unresolved = connect("no..name:2181");
+  EXPECT_THAT(read(unresolved).error, HasSubstr("cannot resolve any ZooKeeper server in no..name:2181"));
+
+  const std::string nobody = test::free_address().text();
+  auto refused = connect(nobody);
+  const ClaimResult result = send(refused, next_claim({}, a));
+  EXPECT_EQ(result.outcome, kLost);
+  EXPECT_THAT(result.error, HasSubstr("cannot reach ZooKeeper at " + nobody));
+  EXPECT_FALSE(refused.connected());
+}
+
+}  // namespace
+}  // namespace baton
