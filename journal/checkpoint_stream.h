@@ -1,0 +1,84 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "journal/files.h"
+
+// A journal directory as one run of bytes: a table of its files, then each file followed by its checksum.
+namespace baton::journal {
+
+// A directory under staging/ that is removed with this object, unless it was moved away.
+class StagedDirectory {
+ public:
+  explicit StagedDirectory(Path path) : path_(std::move(path)) {}
+  StagedDirectory(const StagedDirectory&) = delete;
+  StagedDirectory& operator=(const StagedDirectory&) = delete;
+  ~StagedDirectory() { remove_tree(path_); }
+
+  [[nodiscard]] const Path& path() const { return path_; }
+
+ private:
+  Path path_;
+};
+
+struct StreamedFile {
+  std::string name;
+  std::uint64_t size = 0;
+};
+
+// Reads a directory that does not change.
+class StreamSource {
+ public:
+  explicit StreamSource(Path directory);
+
+  [[nodiscard]] std::uint64_t size() const { return size_; }
+  // Shorter than `max_bytes` only at the end.
+  std::string read(std::size_t max_bytes);
+
+ private:
+  Path directory_;
+  std::vector<StreamedFile> files_;
+  std::uint64_t size_ = 0;
+  std::string framing_;  // What goes out before the next bytes of a file.
+  std::size_t next_file_ = 0;
+  std::optional<File> file_;
+  std::uint64_t left_ = 0;
+  std::uint32_t checksum_ = 0;
+};
+
+// Makes the directory again, from bytes that it does not trust. Each file is checked and synced as it ends.
+// After an exception it must not be used again.
+class StreamSink {
+ public:
+  explicit StreamSink(Path directory);
+
+  [[nodiscard]] std::uint64_t received() const { return received_; }
+  void write(std::string_view bytes);
+  // Throws unless the whole stream has come.
+  void finish();
+
+ private:
+  enum class Part { kHead, kTable, kContent, kChecksum, kEnd };
+
+  void expect(Part part, std::uint64_t size);
+  void end_part();
+  void read_table();
+  void start_file();
+
+  Path directory_;
+  std::uint64_t received_ = 0;
+  Part part_ = Part::kHead;
+  std::uint64_t left_ = 0;  // Of this part.
+  std::string framing_;     // What has come of this part, unless it is a file's content.
+  std::vector<StreamedFile> files_;
+  std::size_t next_file_ = 0;
+  std::optional<File> file_;
+  std::uint32_t checksum_ = 0;
+};
+
+}  // namespace baton::journal

@@ -1,0 +1,69 @@
+#include "journal/copies.h"
+
+#include <algorithm>
+
+#include "journal/checkpoint_stream.h"
+#include "journal/data_directory.h"
+#include "journal/reading.h"
+#include "journal/recorder.h"
+
+namespace baton::journal {
+namespace {
+
+bool is_within(const Path& path, const Path& directory) {
+  const Path inner = std::filesystem::weakly_canonical(std::filesystem::absolute(path));
+  const Path outer = std::filesystem::canonical(directory);
+  return std::mismatch(outer.begin(), outer.end(), inner.begin(), inner.end()).first == outer.end();
+}
+
+void copy_journal(const Path& from, const Path& to, const Cancel& cancel) {
+  StreamSource source(from);
+  StreamSink sink(to);
+  while (sink.received() < source.size()) {
+    check_cancel(cancel);
+    sink.write(source.read(kMiB));
+  }
+  sink.finish();
+}
+
+}  // namespace
+
+Marks rejoined(const Marks& marks) {
+  return {.member_id = MemberId::random(), .in_group = marks.in_group, .rejoined = true};
+}
+
+void verify_journal(const Path& journal, const Cancel& cancel) {
+  verify_database(Database(journal, Database::Mode::kRead), cancel);
+}
+
+void write_marks(const Path& journal, const Marks& marks) {
+  Database database(journal, Database::Mode::kWrite);
+  Recorder recorder(database);
+  recorder.set_marks(marks);
+  recorder.write(true);
+  database.close();
+}
+
+void write_backup(const Path& data_dir, const Path& journal, const Path& target, const Cancel& cancel) {
+  if (is_within(target, data_dir))
+    throw Error("a backup cannot go inside the data directory {}", data_dir.string());
+  if (!names_in(target).empty())
+    throw Error("{} is not empty. Name a new directory for the backup", target.string());
+  const Marks marks = load_state(Database(journal, Database::Mode::kRead)).marks;
+
+  DataDirectory backup(target, DataDirectory::Access::kCreate);
+  try {
+    const Path staged = backup.stage("backup");
+    copy_journal(journal, staged, cancel);
+    verify_journal(staged, cancel);
+    write_marks(staged, rejoined(marks));
+    backup.swap_in(staged, {});
+    backup.clear_staging();
+  } catch (const std::exception&) {
+    backup.clear_staging();
+    remove_tree(backup.root() / "lock");
+    throw;
+  }
+}
+
+}  // namespace baton::journal

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "journal/database.h"
+#include "journal/journal_state.h"
+
+// Work on a journal directory that no member has open: a checkpoint, a backup, or a stopped member's own.
+namespace baton::journal {
+
+// The marks of a directory that may follow any group again, and can go live in none.
+Marks rejoined(const Marks& marks);
+
+// Changes nothing. Throws Damaged.
+void verify_journal(const Path& journal, const Cancel& cancel);
+
+// Replaces the marks, and leaves the journal closed and synced.
+void write_marks(const Path& journal, const Marks& marks);
+
+// Makes `target`, which must be empty or absent, a data directory with a checked and rejoined copy of
+// `journal`, which belongs to `data_dir`. It leaves nothing there if it fails.
+void write_backup(const Path& data_dir, const Path& journal, const Path& target, const Cancel& cancel);
+
+}  // namespace baton::journal

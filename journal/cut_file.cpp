@@ -1,0 +1,59 @@
+#include "journal/cut_file.h"
+
+#include <string>
+#include <utility>
+
+#include "base/bytes.h"
+#include "journal/reading.h"
+#include "journal/records.h"
+
+namespace baton::journal {
+namespace {
+
+// A run of frames: size (4 bytes), checksum (4), then what both cover: index (8) and record.
+constexpr const char* kCutFile = "entries";
+constexpr std::size_t kCutFrameHeadBytes = 8;
+
+}  // namespace
+
+Path save_cut(DataDirectory& directory, const Database& database, LogIndex after, LogIndex up_to) {
+  const Path draft = directory.stage("cut");
+  make_directory(draft);
+  File file = File::create(draft / kCutFile);
+  visit_log(database, after, up_to, [&](LogIndex index, LogRecord record) {
+    bool omitted = false;
+    const std::string body =
+        log_key(index) + encode_record(record.start, with_values(database, std::move(record.entry), omitted));
+    std::string frame;
+    put_fixed(frame, static_cast<std::uint32_t>(body.size()));
+    put_fixed(frame, checksum(body));
+    file.write(frame.append(body));
+    return true;
+  });
+  file.sync();
+  write_format(draft);
+  return directory.save(draft, "cut");
+}
+
+bool holds_cut(const Path& saved) { return std::filesystem::exists(saved / kCutFile); }
+
+void visit_cut(const Path& saved, const std::function<void(LogIndex, const Entry&)>& visit) {
+  check_format(saved);
+  const Path path = saved / kCutFile;
+  File file = File::open(path);
+  const auto file_bytes = std::filesystem::file_size(path);
+  for (std::string head; !(head = file.read(kCutFrameHeadBytes)).empty();) {
+    ByteReader fields(head);
+    const auto size = fields.fixed<std::uint32_t>();
+    const auto expected = fields.fixed<std::uint32_t>();
+    const std::string body = size <= file_bytes ? file.read(size) : std::string();
+    if (!fields.ok() || body.size() != size || checksum(body) != expected) {
+      throw Damaged("{} fails its checksum", path.string());
+    }
+    ByteReader in(body);
+    const auto index = in.fixed<LogIndex>();
+    visit(index, decode_record(in.rest()).entry);
+  }
+}
+
+}  // namespace baton::journal

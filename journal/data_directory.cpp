@@ -1,0 +1,168 @@
+#include "journal/data_directory.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+
+#include <algorithm>
+#include <charconv>
+#include <thread>
+#include <vector>
+
+#include "base/log.h"
+#include "base/text.h"
+#include "base/time.h"
+
+namespace baton::journal {
+namespace {
+
+constexpr std::string_view kFormatPrefix = "baton journal format ";
+constexpr auto kWaitForReaders = 5s;
+
+constexpr const char* kFormatFile = "FORMAT";
+constexpr const char* kDamageFile = "DAMAGED";
+constexpr const char* kCurrentJournal = "journal";
+constexpr const char* kNextJournal = "journal.next";
+constexpr const char* kStaging = "staging";
+
+// The number that starts a name under saved/, or 0 if the name is not one of ours.
+std::uint64_t saved_number(std::string_view name) {
+  std::uint64_t number = 0;
+  const auto digits = name.substr(0, name.find('-'));
+  const auto* end = std::from_chars(digits.data(), digits.data() + digits.size(), number).ptr;
+  return digits.size() == 6 && end == digits.data() + digits.size() ? number : 0;
+}
+
+}  // namespace
+
+void write_format(const Path& directory) {
+  write_file(directory / kFormatFile, fmt::format("{}{}\n", kFormatPrefix, kFormat));
+  sync_path(directory);
+}
+
+void check_format(const Path& directory) {
+  const Path path = directory / kFormatFile;
+  if (!std::filesystem::exists(path)) throw Damaged("{} is missing", path.string());
+  const std::string text = File::open(path).read(100);
+  int format = 0;
+  if (text.starts_with(kFormatPrefix)) {
+    std::from_chars(text.data() + kFormatPrefix.size(), text.data() + text.size(), format);
+  }
+  if (format < 1) throw Damaged("{} names no format", path.string());
+  if (format > kFormat) {
+    throw Error(
+        "{} is in format {}, and this version of Baton reads up to format {}. Nothing was changed. Use the "
+        "newer version that wrote it",
+        directory.string(), format, kFormat);
+  }
+}
+
+DataDirectory::DataDirectory(const Path& root, Access access)
+    : root_(std::filesystem::absolute(root).lexically_normal()) {
+  if (!root_.has_filename()) root_ = root_.parent_path();
+  if (access == Access::kCreate) make_directory(root_);
+  if (access != Access::kCreate && !has_journal()) throw Error("there is no journal in {}", root_.string());
+  lock(access);
+}
+
+void DataDirectory::lock(Access access) {
+  const Path path = root_ / "lock";
+  // A member makes the file before anything else, so none runs without it.
+  if (access == Access::kRead && !std::filesystem::exists(path)) return;
+  lock_.emplace(path, access == Access::kRead ? O_RDONLY : O_RDWR | O_CREAT);
+  const auto deadline = std::chrono::steady_clock::now() + kWaitForReaders;
+  while (!lock_->try_lock(access == Access::kRead ? LOCK_SH : LOCK_EX)) {
+    // A monitor's `baton journal age` should not make a start fail.
+    const bool only_readers = File::open(path).try_lock(LOCK_SH);
+    if (!only_readers || std::chrono::steady_clock::now() > deadline) {
+      throw InUse("the data directory {} is in use by another Baton process", root_.string());
+    }
+    std::this_thread::sleep_for(20ms);
+  }
+}
+
+Path DataDirectory::journal() const {
+  return root_ / (std::filesystem::exists(root_ / kNextJournal) ? kNextJournal : kCurrentJournal);
+}
+
+void DataDirectory::finish_swap() {
+  if (std::filesystem::exists(root_ / kNextJournal)) complete_swap("replaced");
+}
+
+void DataDirectory::clear_staging() { remove_tree(root_ / kStaging); }
+
+Path DataDirectory::stage(std::string_view purpose) {
+  make_directory(root_ / kStaging);
+  Path path = root_ / kStaging / fmt::format("{}-{}", purpose, ++staged_count_);
+  remove_tree(path);
+  return path;
+}
+
+void DataDirectory::swap_in(const Path& staged, std::string_view save_as) {
+  finish_swap();
+  move_path(staged, root_ / kNextJournal);  // This decides it.
+  complete_swap(save_as);
+}
+
+void DataDirectory::complete_swap(std::string_view save_as) {
+  const Path current = root_ / kCurrentJournal;
+  if (save_as.empty() || names_in(current).empty()) {
+    remove_tree(current);
+  } else {
+    log::warning("the {} journal is kept in {}", save_as, save(current, save_as).string());
+  }
+  move_path(root_ / kNextJournal, current);
+}
+
+Path DataDirectory::save(const Path& path, std::string_view kind) {
+  make_directory(saved());
+  // A number gives the order, since the clock may be set back.
+  std::uint64_t newest = 0;
+  for (const auto& name : names_in(saved())) newest = std::max(newest, saved_number(name));
+  std::string time = format_time(wall_now()).substr(0, 19);
+  std::erase_if(time, [](char letter) { return letter == '-' || letter == ':'; });
+  Path target = saved() / fmt::format("{:06}-{}Z-{}", newest + 1, time, kind);
+  move_path(path, target);
+  return target;
+}
+
+void DataDirectory::limit_saved(std::uint64_t max_bytes) {
+  std::vector<std::string> names = names_in(saved());
+  std::erase_if(names, [](const std::string& name) { return saved_number(name) == 0; });
+  std::uint64_t total = 0;
+  for (auto name = names.rbegin(); name != names.rend(); ++name) {
+    total += bytes_under(saved() / *name);
+    if (total <= max_bytes || name == names.rbegin()) continue;
+    log::info("removing {}, to keep saved/ within {}", (saved() / *name).string(), format_bytes(max_bytes));
+    remove_tree(saved() / *name);
+  }
+}
+
+void DataDirectory::note_damage(std::string_view finding) {
+  try {
+    write_file(journal() / kDamageFile, fmt::format("{}\n", finding));
+  } catch (const std::exception& failure) {
+    log::warning("{}", failure.what());
+  }
+}
+
+bool DataDirectory::damage_noted() const { return std::filesystem::exists(journal() / kDamageFile); }
+void DataDirectory::forget_damage() { remove_tree(journal() / kDamageFile); }
+
+std::string DataDirectory::explain(const std::exception& failure) const {
+  if (dynamic_cast<const Damaged*>(&failure) == nullptr) return failure.what();
+  return fmt::format(
+      "the journal in {} is damaged ({}). To rebuild it from its peer, stop this member, run `baton journal "
+      "rejoin` and start it again. Without a peer, restore a backup",
+      root_.string(), failure.what());
+}
+
+std::string DataDirectory::failure_of(const std::function<void()>& work) const {
+  try {
+    work();
+    return {};
+  } catch (const std::exception& failure) {
+    return explain(failure);
+  }
+}
+
+}  // namespace baton::journal

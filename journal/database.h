@@ -1,0 +1,98 @@
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <exception>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "journal/files.h"
+
+namespace rocksdb {
+class ColumnFamilyHandle;
+class DB;
+class Status;
+class WriteBatch;
+}  // namespace rocksdb
+
+namespace baton::journal {
+
+// RocksDB's column families.
+enum class Family : std::uint8_t { kState, kLog, kMessages };
+
+// Set from another thread to end a long operation with an Error.
+using Cancel = std::atomic<bool>;
+void check_cancel(const Cancel& cancel);
+
+using OnFailure = std::function<void(const std::exception&)>;
+
+// RocksDB with the journal's options. Calls block, may come from any thread, and throw Damaged or an Error.
+class Database {
+ public:
+  enum class Mode { kCreate, kWrite, kRead };
+  // False ends the scan.
+  using Visit = std::function<bool(std::string_view key, std::string_view value)>;
+
+  // Changes that are written together or not at all.
+  class Batch {
+   public:
+    explicit Batch(Database& database);
+    ~Batch();
+
+    void put(Family family, std::string_view key, std::string_view value);
+    // For a key that is put at most once between two of these calls. Both vanish at their first meeting.
+    void erase_single(Family family, std::string_view key);
+    void erase(Family family, std::string_view key);
+    void erase_range(Family family, std::string_view from, std::string_view to);
+
+    [[nodiscard]] std::size_t bytes() const;
+    // Leaves the batch empty. A synced write also syncs all earlier ones.
+    void write(bool sync);
+
+   private:
+    Database& database_;
+    std::unique_ptr<rocksdb::WriteBatch> batch_;
+    std::uint64_t removals_ = 0;
+  };
+
+  // `on_failure` hears of failed flushes and compactions, on RocksDB's threads.
+  Database(Path directory, Mode mode, OnFailure on_failure = {});
+  // Closes as a crash would, unless close() came first.
+  ~Database();
+  // Flushes first, so that nothing depends on a write-ahead log.
+  void close();
+
+  [[nodiscard]] std::optional<std::string> get(Family family, std::string_view key) const;
+  [[nodiscard]] std::vector<std::optional<std::string>> get(Family family,
+                                                            const std::vector<std::string>& keys) const;
+  // An empty `to` is the family's end.
+  void scan(Family family, std::string_view from, std::string_view to, const Visit& visit) const;
+
+  // Frees the files that hold only keys below `to`. Other keys below it may stay, or come back.
+  void drop_files(Family family, std::string_view to);
+  // Gives the space of removed messages back even when nothing else is written. Call it now and then, from
+  // one thread. It does not wait.
+  void reclaim();
+  // Makes a journal directory at `target`, of hard links where it can.
+  void checkpoint(const Path& target);
+  void verify_files(const Cancel& cancel) const;
+
+ private:
+  [[nodiscard]] rocksdb::ColumnFamilyHandle* handle(Family family) const {
+    return handles_.at(static_cast<std::size_t>(family));
+  }
+  rocksdb::Status release();
+
+  Path directory_;
+  std::unique_ptr<rocksdb::DB> db_;
+  std::vector<rocksdb::ColumnFamilyHandle*> handles_;
+  std::atomic<std::uint64_t> removals_ = 0;  // Of messages, since reclaim() last acted.
+  int reclaims_put_off_ = 0;
+};
+
+}  // namespace baton::journal

@@ -1,0 +1,133 @@
+#include "journal/database_options.h"
+
+#include <rocksdb/cache.h>
+#include <rocksdb/filter_policy.h>
+#include <rocksdb/table.h>
+#include <rocksdb/table_properties.h>
+
+#include <array>
+#include <cstdarg>
+#include <cstdio>
+#include <memory>
+
+#include "base/bytes.h"
+#include "base/log.h"
+#include "journal/file_guard.h"
+
+namespace baton::journal {
+namespace {
+
+// Keeps RocksDB from writing LOG files, even into a directory that is only read. Failures reach the operator
+// through the calls that they fail.
+class DebugLogger final : public rocksdb::Logger {
+ public:
+  DebugLogger() : Logger(rocksdb::WARN_LEVEL) {}
+
+  using Logger::Logv;
+  void LogHeader(const char* /*format*/, va_list /*arguments*/) override {}
+  void Logv(const char* format, va_list arguments) override {
+    std::array<char, 512> line{};
+    if (std::vsnprintf(line.data(), line.size(), format, arguments) > 0)
+      log::debug("RocksDB: {}", line.data());
+  }
+};
+
+// Asks for the compaction of a file that is mostly removals: small itself, it holds much space further down.
+// RocksDB's own collector does not count single deletes or ranges.
+class RemovalCollector final : public rocksdb::TablePropertiesCollector {
+ public:
+  rocksdb::Status AddUserKey(const rocksdb::Slice& /*key*/, const rocksdb::Slice& /*value*/,
+                             rocksdb::EntryType type, rocksdb::SequenceNumber /*sequence*/,
+                             std::uint64_t /*file_size*/) override {
+    ++(type == rocksdb::kEntryPut ? puts_ : removals_);
+    has_range_ = has_range_ || type == rocksdb::kEntryRangeDeletion;
+    return {};
+  }
+  [[nodiscard]] bool NeedCompact() const override { return has_range_ || removals_ > 2 * puts_; }
+
+  rocksdb::Status Finish(rocksdb::UserCollectedProperties* /*properties*/) override { return {}; }
+  [[nodiscard]] rocksdb::UserCollectedProperties GetReadableProperties() const override { return {}; }
+  [[nodiscard]] const char* Name() const override { return "BatonRemovals"; }
+
+ private:
+  std::uint64_t puts_ = 0;
+  std::uint64_t removals_ = 0;
+  bool has_range_ = false;
+};
+
+class RemovalCollectors final : public rocksdb::TablePropertiesCollectorFactory {
+ public:
+  rocksdb::TablePropertiesCollector* CreateTablePropertiesCollector(Context /*context*/) override {
+    return new RemovalCollector;
+  }
+  [[nodiscard]] const char* Name() const override { return "BatonRemovals"; }
+};
+
+rocksdb::ColumnFamilyOptions sized_family(std::size_t buffer_bytes,
+                                          const rocksdb::BlockBasedTableOptions& table) {
+  rocksdb::ColumnFamilyOptions options;
+  options.table_factory.reset(rocksdb::NewBlockBasedTableFactory(table));
+  options.compression = rocksdb::kNoCompression;  // Most messages are gone before it would pay.
+  options.write_buffer_size = buffer_bytes;
+  options.max_write_buffer_number = 3;  // With more, RocksDB throttles writes before the last one fills.
+  options.target_file_size_base = 2 * buffer_bytes;
+  options.max_bytes_for_level_base = 8 * buffer_bytes;
+  options.max_compaction_bytes = 16 * buffer_bytes;
+  options.level_compaction_dynamic_level_bytes = true;
+  // A slow read of a backlog is better than a stalled write, which looks like a failed member.
+  options.level0_slowdown_writes_trigger = 64;
+  options.level0_stop_writes_trigger = 96;
+  return options;
+}
+
+}  // namespace
+
+rocksdb::DBOptions database_options() {
+  rocksdb::DBOptions options;
+  options.env = guarded_environment();
+  options.info_log = std::make_shared<DebugLogger>();
+  options.info_log_level = rocksdb::WARN_LEVEL;
+  options.stats_dump_period_sec = 0;
+  options.stats_persist_period_sec = 0;
+
+  // Durability. This is the strictest mode that opens after a write was torn by a power cut.
+  options.wal_recovery_mode = rocksdb::WALRecoveryMode::kTolerateCorruptedTailRecords;
+  options.paranoid_checks = true;
+  options.max_bgerror_resume_count = 0;
+  // What is recovered may never have been synced. The flush makes it count as such.
+  options.avoid_flush_during_recovery = false;
+
+  // These bound the time to open, whatever the backlog.
+  options.max_total_wal_size = 64 * kMiB;
+  options.max_manifest_file_size = 4 * kMiB;
+  options.max_open_files = 128;
+  options.max_file_opening_threads = 1;
+
+  // There is one writer, and alone it inserts ascending keys without a search.
+  options.allow_concurrent_memtable_write = false;
+  options.max_background_jobs = 3;
+  options.avoid_unnecessary_blocking_io = true;
+  options.bytes_per_sync = kMiB;  // A large file synced at once would hold up the log's syncs.
+  options.compaction_readahead_size = kMiB;
+  return options;
+}
+
+std::vector<rocksdb::ColumnFamilyDescriptor> family_options() {
+  rocksdb::BlockBasedTableOptions table;
+  table.format_version = 5;  // Files travel between members, which may link other versions of RocksDB.
+  table.checksum = rocksdb::kXXH3;
+  table.block_cache = rocksdb::NewLRUCache(16 * kMiB, 2);
+  table.cache_index_and_filter_blocks = true;  // Or memory would grow with the backlog.
+
+  rocksdb::BlockBasedTableOptions looked_up = table;
+  looked_up.filter_policy.reset(rocksdb::NewBloomFilterPolicy(10));
+  table.block_size = 32 * kKiB;
+
+  rocksdb::ColumnFamilyOptions messages = sized_family(16 * kMiB, table);
+  messages.table_properties_collector_factories.push_back(std::make_shared<RemovalCollectors>());
+  return {{rocksdb::kDefaultColumnFamilyName, sized_family(4 * kMiB, looked_up)},
+          {"log", sized_family(4 * kMiB, table)},
+          {"messages", messages}};
+}
+
+}  // namespace baton::journal

@@ -1,0 +1,253 @@
+#include "journal/disk_log.h"
+
+#include <algorithm>
+
+#include "base/assert.h"
+#include "journal/reading.h"
+
+namespace baton::journal {
+namespace {
+
+constexpr Duration kDiskWatchPeriod = 500ms;
+constexpr Duration kTidyPeriod = 5s;
+
+// Turns a callback for the loop into one that any thread may call.
+template <typename Value, typename Callback>
+std::function<void(Value)> posting(Scheduler& loop, Callback callback) {
+  return [&loop, callback](Value value) {
+    loop.post([callback = callback, value = std::move(value)]() mutable { callback(value); });
+  };
+}
+
+}  // namespace
+
+DiskLog::DiskLog(Scheduler& loop, JournalOptions options, Journal::Events events)
+    : loop_(loop),
+      events_(std::move(events)),
+      keeper_(std::move(options)),
+      errands_(loop),
+      lasting_errands_(loop) {
+  watch_disk();
+}
+
+void DiskLog::open() {
+  end_session();
+  start_session({}, events_.on_opened);
+}
+
+void DiskLog::start_session(Task prepare, Task opened) {
+  struct Opening {
+    Session* session = nullptr;
+    DiskSpace disk_space;
+    std::string error;
+  };
+  session_ = nullptr;
+  const Session::Events events{
+      posting<Writer::Synced>(loop_,
+                              session_lifetime_.guard([this](const auto& synced) { on_synced(synced); })),
+      posting<Writer::Surplus>(loop_,
+                               session_lifetime_.guard([this](const auto& more) { on_surplus(more); })),
+      posting<std::string>(loop_, session_lifetime_.guard([this](const auto& cause) { fail(cause); }))};
+  errands_.run<Opening>(
+      keeper_thread_,
+      [this, events, prepare = std::move(prepare)]() -> Opening {
+        try {
+          if (prepare) prepare();
+          return {&keeper_.open(events), keeper_.disk_space(), {}};
+        } catch (const std::exception& failure) {
+          return {.error = keeper_.directory().explain(failure)};
+        }
+      },
+      [this, opened = std::move(opened)](const Opening& opening) {
+        if (opening.session == nullptr) return fail(opening.error);
+        session_ = opening.session;
+        installing_ = false;
+        state_ = session_->writer().initial_state();
+        synced_ = state_.last;
+        disk_space_ = opening.disk_space;
+        tidy();
+        if (opened) opened();
+      });
+}
+
+void DiskLog::end_session() {
+  session_ = nullptr;
+  installing_ = false;
+  cut_.reset();
+  session_lifetime_.renew();
+  errands_.drop_callbacks();
+  std::exchange(awaiting_sync_, {}).clear();
+}
+
+void DiskLog::fail(const std::string& cause) {
+  end_session();
+  keeper_thread_.post([this] {
+    keeper_.discard_staged();
+    keeper_.close();
+  });
+  if (const auto on_failed = events_.on_failed) on_failed(cause);
+}
+
+bool DiskLog::writable() const {
+  BATON_ASSERT(!installing_, "the log was written to while a checkpoint was being installed");
+  return session_ != nullptr;
+}
+
+Duration DiskLog::stalled_for() const {
+  return session_ != nullptr ? session_->writer().stalled_for() : Duration{};
+}
+
+void DiskLog::append(EntryPtr entry) {
+  if (!writable()) return;
+  state_.extend(entry->time, entry->opens);
+  session_->writer().write({{}, std::move(entry)});
+}
+
+void DiskLog::commit(LogIndex index) {
+  if (!writable() || index <= state_.committed) return;
+  BATON_ASSERT(index <= state_.last, "commit {}, last {}", number(index), number(state_.last));
+  state_.committed = index;
+  drop_met_needs();
+  session_->writer().commit(index);
+}
+
+void DiskLog::require(Position needs) {
+  if (!writable()) return;
+  state_.needs = needs;
+  drop_met_needs();
+  session_->writer().write_later([needs](Recorder& recorder) { recorder.set_needs(needs); });
+}
+
+void DiskLog::drop_met_needs() {
+  if (state_.needs && state_.needs->index <= state_.committed) state_.needs.reset();
+}
+
+void DiskLog::store_and_append(Marks marks, EntryPtr entry, Task done) {
+  if (!writable()) return;
+  state_.marks = marks;
+  if (entry) state_.extend(entry->time, entry->opens);
+  const auto change = [marks](Recorder& recorder) { recorder.set_marks(marks); };
+  awaiting_sync_.emplace_back(session_->writer().write({change, std::move(entry)}), std::move(done));
+}
+
+void DiskLog::follow(JournalId journal_id, LogIndex prefix, Task done) {
+  if (!writable()) return;
+  state_.cut_after(prefix);
+  state_.journal_id = journal_id;
+  state_.marks.in_group = true;
+  synced_ = std::min(synced_, prefix);
+  const auto change = [&directory = keeper_.directory(), journal_id, prefix,
+                       marks = state_.marks](Recorder& recorder) {
+    recorder.cut_after(prefix, directory);
+    recorder.set_journal_id(journal_id);
+    recorder.set_marks(marks);
+  };
+  const Writer::Ticket ticket = session_->writer().write({change, nullptr});
+  cut_ = Cut{ticket, cut_ ? std::min(cut_->prefix, prefix) : prefix};
+  awaiting_sync_.emplace_back(ticket, [this, done = std::move(done)] {
+    tidy();
+    if (done) done();
+  });
+}
+
+void DiskLog::on_synced(const Writer::Synced& synced) {
+  sync_latency_.observe(synced.latency);
+  if (cut_ && cut_->ticket <= synced.ticket) cut_.reset();
+  const LogIndex before = synced_;
+  synced_ = cut_ ? std::min(synced.last, cut_->prefix) : synced.last;
+  const bool risen = synced_ > before;
+
+  const auto session = session_lifetime_.watch();
+  while (!awaiting_sync_.empty() && awaiting_sync_.front().first <= synced.ticket) {
+    const Task done = std::move(awaiting_sync_.front().second);
+    awaiting_sync_.pop_front();
+    if (done) done();
+    if (session.expired()) return;
+  }
+  if (const auto observer = observer_; risen && observer && *observer) (*observer)();
+}
+
+Handle DiskLog::pin(LogIndex index) {
+  std::erase_if(pins_, [](const auto& pin) { return pin.expired(); });
+  auto pin = std::make_shared<LogIndex>(index);
+  pins_.emplace_back(pin);
+  return pin;
+}
+
+void DiskLog::on_surplus(const Writer::Surplus& surplus) {
+  if (session_ == nullptr || installing_) return;
+  LogIndex up_to = surplus.usual;
+  for (const auto& pin : pins_) {
+    if (const auto index = pin.lock()) up_to = std::min(up_to, *index);
+  }
+  up_to = std::max(up_to, surplus.despite_pins);
+  if (up_to <= state_.trimmed) return;
+  state_.trimmed = up_to;
+  session_->writer().write_later([up_to](Recorder& recorder) { recorder.trim(up_to); });
+}
+
+template <typename Result, typename Read>
+void DiskLog::read_applied(LogIndex applied, Read read, std::function<void(Result)> done) {
+  if (session_ == nullptr) return;
+  errands_.run<Result>(
+      session_->reader(),
+      [session = session_, applied, read = std::move(read)]() mutable -> std::optional<Result> {
+        try {
+          if (session->writer().await_applied(applied)) return read(session->database());
+        } catch (const std::exception& failure) {
+          session->fail(failure);
+        }
+        return std::nullopt;
+      },
+      std::move(done));
+}
+
+void DiskLog::read(LogIndex after, LogIndex up_to, std::size_t max_bytes, std::function<void(LogRead)> done) {
+  // An empty range is still answered by the reader, in its turn.
+  up_to = after < state_.trimmed ? after : std::min(up_to, synced_);
+  read_applied(
+      LogIndex{},
+      [after, up_to, max_bytes](const Database& database) {
+        return read_log(database, after, up_to, max_bytes);
+      },
+      std::move(done));
+}
+
+void DiskLog::scan(Scan scan, std::function<void(Rows)> done) {
+  read_applied(
+      state_.committed,
+      [scan = std::move(scan)](const Database& database) { return scan_table(database, scan); },
+      std::move(done));
+}
+
+void DiskLog::get(Table table, std::vector<std::string> keys, std::function<void(Values)> done) {
+  read_applied(
+      state_.committed,
+      [table, keys = std::move(keys)](const Database& database) mutable {
+        return get_values(database, table, std::move(keys));
+      },
+      std::move(done));
+}
+
+void DiskLog::watch_disk() {
+  lasting_errands_.run<DiskSpace>(
+      space_thread_, [this] { return keeper_.disk_space(); },
+      [this](DiskSpace space) {
+        disk_space_ = space;
+        disk_timer_ = loop_.after(kDiskWatchPeriod, [this] { watch_disk(); });
+      });
+}
+
+void DiskLog::tidy() {
+  attempt(
+      [this] { keeper_.tidy(); },
+      [this](const std::string& /*error*/) { tidy_timer_ = loop_.after(kTidyPeriod, [this] { tidy(); }); });
+}
+
+void DiskLog::attempt(Task work, Done done) {
+  errands_.run<std::string>(
+      keeper_thread_, [this, work = std::move(work)] { return keeper_.directory().failure_of(work); },
+      std::move(done));
+}
+
+}  // namespace baton::journal

@@ -1,0 +1,132 @@
+#include "journal/files.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <unistd.h>
+#include <zlib.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstdio>
+#include <system_error>
+#include <utility>
+
+namespace baton::journal {
+namespace {
+
+[[noreturn]] void throw_errno(std::string_view verb, const Path& path, int code = errno) {
+  throw Error("cannot {} {}: {}", verb, path.string(), std::generic_category().message(code));
+}
+
+Path parent_of(const Path& path) { return std::filesystem::absolute(path).parent_path(); }
+
+}  // namespace
+
+File::File(Path path, int flags)
+    : path_(std::move(path)), descriptor_(::open(path_.c_str(), flags | O_CLOEXEC, 0644)) {
+  if (descriptor_ < 0) throw_errno("open", path_);
+}
+
+File File::create(const Path& path) { return {path, O_WRONLY | O_CREAT | O_TRUNC}; }
+File File::open(const Path& path) { return {path, O_RDONLY}; }
+
+File::File(File&& other) noexcept
+    : path_(std::move(other.path_)), descriptor_(std::exchange(other.descriptor_, -1)) {}
+
+File::~File() {
+  if (descriptor_ >= 0) ::close(descriptor_);
+}
+
+std::string File::read(std::size_t size) {
+  std::string bytes(size, '\0');
+  std::size_t filled = 0;
+  while (filled < size) {
+    const auto count = ::read(descriptor_, bytes.data() + filled, size - filled);
+    if (count == 0) break;
+    if (count > 0) filled += count;
+    if (count < 0 && errno != EINTR) throw_errno("read", path_);
+  }
+  bytes.resize(filled);
+  return bytes;
+}
+
+void File::write(std::string_view bytes) {
+  while (!bytes.empty()) {
+    const auto count = ::write(descriptor_, bytes.data(), bytes.size());
+    if (count > 0) bytes.remove_prefix(count);
+    if (count < 0 && errno != EINTR) throw_errno("write", path_);
+  }
+}
+
+void File::sync() {
+  if (::fsync(descriptor_) != 0) throw_errno("sync", path_);
+}
+
+bool File::try_lock(int operation) {
+  if (::flock(descriptor_, operation | LOCK_NB) == 0) return true;
+  if (errno != EWOULDBLOCK) throw_errno("lock", path_);
+  return false;
+}
+
+std::string read_file(const Path& path) {
+  File file = File::open(path);
+  return file.read(std::filesystem::file_size(path));
+}
+
+void write_file(const Path& path, std::string_view bytes) {
+  File file = File::create(path);
+  file.write(bytes);
+  file.sync();
+}
+
+void sync_path(const Path& path) { File::open(path).sync(); }
+
+void make_directory(const Path& path) {
+  std::error_code error;
+  if (std::filesystem::is_directory(path, error)) return;
+  make_directory(parent_of(path));
+  std::filesystem::create_directory(path, error);
+  if (error) throw_errno("create the directory", path, error.value());
+  sync_path(parent_of(path));
+}
+
+void move_path(const Path& from, const Path& to) {
+  if (std::rename(from.c_str(), to.c_str()) != 0) throw_errno("move", from);
+  sync_path(parent_of(to));
+  if (parent_of(from) != parent_of(to)) sync_path(parent_of(from));
+}
+
+std::vector<std::string> names_in(const Path& directory) {
+  std::error_code error;
+  const std::filesystem::directory_iterator entries(directory, error);
+  if (error && error != std::errc::no_such_file_or_directory) throw_errno("list", directory, error.value());
+  std::vector<std::string> names;
+  for (const auto& entry : entries) names.push_back(entry.path().filename());
+  std::sort(names.begin(), names.end());
+  return names;
+}
+
+void remove_tree(const Path& path) {
+  std::error_code ignored;
+  std::filesystem::remove_all(path, ignored);
+}
+
+std::uint64_t bytes_under(const Path& directory) {
+  std::uint64_t total = 0;
+  std::error_code error;
+  for (std::filesystem::recursive_directory_iterator entry(directory, error), end; !error && entry != end;
+       entry.increment(error)) {
+    std::error_code no_file;
+    const auto size = entry->file_size(no_file);
+    if (!no_file) total += size;
+  }
+  return total;
+}
+
+std::uint32_t checksum(std::string_view bytes, std::uint32_t so_far) {
+  // zlib starts afresh when it is given a null pointer.
+  if (bytes.empty()) return so_far;
+  return crc32_z(so_far, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
+}
+
+}  // namespace baton::journal

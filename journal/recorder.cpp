@@ -1,0 +1,159 @@
+#include "journal/recorder.h"
+
+#include <utility>
+
+#include "base/assert.h"
+#include "base/log.h"
+#include "journal/cut_file.h"
+#include "journal/reading.h"
+
+namespace baton::journal {
+
+void Recorder::create(const Path& directory, const Marks& marks) {
+  Database database(directory, Database::Mode::kCreate);
+  Recorder recorder(database, {});
+  recorder.set_marks(marks);
+  recorder.set_journal_id(JournalId::random());
+  recorder.history_changed_ = true;
+  recorder.write(true);
+  database.close();
+}
+
+Recorder::Recorder(Database& database) : Recorder(database, load_state(database)) {}
+
+Recorder::Recorder(Database& database, StoredState state)
+    : database_(database), batch_(database), state_(std::move(state)) {
+  visit_log(database_, state_.committed, state_.last, [this](LogIndex /*index*/, LogRecord record) {
+    unapplied_.push_back(std::move(record));
+    return true;
+  });
+}
+
+void Recorder::append(const Entry& entry) {
+  Entry kept{entry.time, entry.opens, {}};
+  entry.changes.for_each([&](Change change) {
+    if (change.operation == Operation::kInsert) {
+      batch_.put(Family::kMessages, change.key, change.value);
+      change = {Operation::kInsertWithoutValue, change.key, {}};
+    }
+    kept.changes.add(change);
+  });
+  state_.extend(entry.time, entry.opens);
+  history_changed_ = history_changed_ || entry.opens;
+
+  const std::uint64_t start = state_.log_end;
+  const std::string encoded = encode_record(start, kept);
+  batch_.put(Family::kLog, log_key(state_.last), encoded);
+  state_.log_end += record_weight(encoded);
+  unapplied_.push_back({start, state_.log_end, std::move(kept)});
+}
+
+void Recorder::apply(LogIndex up_to) {
+  BATON_ASSERT(up_to <= state_.last, "commit {}, last {}", number(up_to), number(state_.last));
+  while (state_.committed < up_to) {
+    if (batch_is_full()) write(false);
+    unapplied_.front().entry.changes.for_each([this](const Change& change) { apply(change); });
+    unapplied_.pop_front();
+    state_.committed = state_.committed + 1;
+    drop_met_needs();
+  }
+}
+
+void Recorder::apply(const Change& change) {
+  switch (change.operation) {
+    case Operation::kPut:
+      return batch_.put(Family::kState, state_key(change.key), change.value);
+    case Operation::kErase:
+      return batch_.erase(Family::kState, state_key(change.key));
+    case Operation::kEraseRange:
+      return batch_.erase_range(Family::kState, state_key(change.key), state_key(change.value));
+    case Operation::kRemove:
+      return batch_.erase_single(Family::kMessages, change.key);
+    case Operation::kRemoveRange:
+      return batch_.erase_range(Family::kMessages, change.key, change.value);
+    case Operation::kInsert:
+    case Operation::kInsertWithoutValue:
+      return;  // append() did it.
+  }
+}
+
+void Recorder::drop_met_needs() {
+  if (state_.needs && state_.needs->index <= state_.committed) set_needs(std::nullopt);
+}
+
+void Recorder::set_marks(const Marks& marks) {
+  state_.marks = marks;
+  standing_changed_ = true;
+}
+
+void Recorder::set_journal_id(JournalId journal_id) {
+  state_.journal_id = journal_id;
+  standing_changed_ = true;
+}
+
+void Recorder::set_needs(const std::optional<Position>& needs) {
+  state_.needs = needs && needs->index > state_.committed ? needs : std::nullopt;
+  standing_changed_ = true;
+}
+
+void Recorder::cut_after(LogIndex prefix, DataDirectory& directory) {
+  if (prefix == state_.last) return;
+  write(false);  // They are read back, with their values.
+  const Path saved = save_cut(directory, database_, prefix, state_.last);
+  log::info("cutting log entries {} to {}, which were never committed here; they are kept in {}",
+            number(prefix + 1), number(state_.last), saved.string());
+
+  batch_.erase_range(Family::kLog, log_key(prefix + 1), log_key(state_.last + 1));
+  const std::uint64_t count = state_.last - prefix;
+  state_.cut_after(prefix);
+  history_changed_ = true;
+  for (std::uint64_t i = 0; i < count; ++i) {
+    unapplied_.back().entry.changes.for_each([this](const Change& change) {
+      if (change.operation == Operation::kInsertWithoutValue)
+        batch_.erase_single(Family::kMessages, change.key);
+    });
+    state_.log_end = unapplied_.back().start;
+    unapplied_.pop_back();
+  }
+}
+
+void Recorder::trim(LogIndex up_to) {
+  BATON_ASSERT(up_to <= state_.committed, "trim {}, committed {}", number(up_to), number(state_.committed));
+  state_.trimmed = up_to;
+  standing_changed_ = true;
+}
+
+void Recorder::write(bool sync) {
+  if (std::exchange(standing_changed_, false)) put_standing(batch_, state_);
+  if (std::exchange(history_changed_, false)) put_history(batch_, state_);
+  put_progress(batch_, state_);
+  batch_.write(sync);
+  // Whole files go, once no crash can bring back a state that needs them. A range deletion would instead make
+  // RocksDB rewrite all of the log that stays.
+  if (sync && dropped_ < state_.trimmed) {
+    dropped_ = state_.trimmed;
+    database_.drop_files(Family::kLog, log_key(dropped_ + 1));
+  }
+}
+
+std::uint64_t Recorder::applied_weight() const {
+  return unapplied_.empty() ? state_.log_end : unapplied_.front().start;
+}
+
+LogIndex Recorder::trim_point(std::uint64_t bytes) const {
+  const std::uint64_t end = applied_weight();
+  const auto leaves_enough = [&](LogIndex trimmed) {
+    const auto first = database_.get(Family::kLog, log_key(trimmed + 1));
+    if (!first) throw MissingEntry(trimmed + 1);
+    return end - decode_record(*first).start >= bytes;
+  };
+  LogIndex enough = state_.trimmed;
+  if (end < bytes) return enough;
+  for (LogIndex too_far = state_.committed; too_far - enough > 1;) {
+    const LogIndex middle = enough + (too_far - enough) / 2;
+    (leaves_enough(middle) ? enough : too_far) = middle;
+  }
+  return enough;
+}
+
+}  // namespace baton::journal

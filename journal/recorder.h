@@ -1,0 +1,58 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <deque>
+
+#include "journal/data_directory.h"
+#include "journal/database.h"
+#include "journal/records.h"
+
+namespace baton::journal {
+
+// Turns changes of the journal into RocksDB writes, on one thread. They gather in a batch until write(), and
+// every written batch leaves a whole journal. After an exception it must not be used again.
+class Recorder {
+ public:
+  // Larger batches gain nothing, and delay their first entry.
+  static constexpr std::size_t kFullBatchBytes = 2 * kMiB;
+
+  // Makes an empty journal with a new journal ID, closed and synced.
+  static void create(const Path& directory, const Marks& marks);
+
+  explicit Recorder(Database& database);
+
+  [[nodiscard]] const StoredState& state() const { return state_; }
+  [[nodiscard]] bool batch_is_full() const { return batch_.bytes() >= kFullBatchBytes; }
+
+  void append(const Entry& entry);
+  // Writes by itself whenever the batch gets full.
+  void apply(LogIndex up_to);
+  void set_marks(const Marks& marks);
+  void set_journal_id(JournalId journal_id);
+  void set_needs(const std::optional<Position>& needs);
+  // Saves the entries after `prefix` at once, and cuts them with the next write.
+  void cut_after(LogIndex prefix, DataDirectory& directory);
+  void trim(LogIndex up_to);
+  void write(bool sync);
+
+  // The weight of all applied entries, trimmed ones too.
+  [[nodiscard]] std::uint64_t applied_weight() const;
+  // How far the written log can be trimmed and still hold applied entries that weigh `bytes`.
+  [[nodiscard]] LogIndex trim_point(std::uint64_t bytes) const;
+
+ private:
+  Recorder(Database& database, StoredState state);
+  void apply(const Change& change);
+  void drop_met_needs();
+
+  Database& database_;
+  Database::Batch batch_;
+  StoredState state_;
+  std::deque<LogRecord> unapplied_;  // The entries after state_.committed, without their inserts' values.
+  LogIndex dropped_{};               // The log's files up to here are freed.
+  bool standing_changed_ = false;
+  bool history_changed_ = false;
+};
+
+}  // namespace baton::journal

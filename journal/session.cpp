@@ -1,0 +1,53 @@
+#include "journal/session.h"
+
+#include <future>
+#include <memory>
+#include <utility>
+
+#include "base/log.h"
+#include "journal/copies.h"
+
+namespace baton::journal {
+
+Session::Session(DataDirectory& directory, std::uint64_t log_retention, Events events)
+    : directory_(directory), on_failed_(std::move(events.on_failed)) {
+  if (!directory_.has_journal()) {
+    const Path staged = directory_.stage("new");
+    Recorder::create(staged, {.member_id = MemberId::random()});
+    directory_.swap_in(staged, {});
+  }
+  check_format(directory_.journal());
+  directory_.finish_swap();
+  if (directory_.damage_noted()) {
+    verify_journal(directory_.journal(), Cancel{});
+    directory_.forget_damage();
+  }
+  const OnFailure on_failure = [this](const std::exception& failure) { fail(failure); };
+  database_.emplace(directory_.journal(), Database::Mode::kWrite, on_failure);
+  // Queues load all of it when the member goes live. Damage must show before it advances, not after.
+  database_->scan(Family::kState, {}, {},
+                  [](std::string_view /*key*/, std::string_view /*value*/) { return true; });
+  writer_.emplace(*database_, log_retention,
+                  Writer::Events{std::move(events.on_synced), std::move(events.on_surplus), on_failure});
+}
+
+Session::~Session() {
+  writer_->finish();
+  const auto drained = std::make_shared<std::promise<void>>();
+  reader_.post([drained] { drained->set_value(); });
+  drained->get_future().wait();
+  if (failed_) return;
+  try {
+    database_->close();
+  } catch (const std::exception& failure) {
+    log::warning("the journal did not close cleanly, and will recover when it opens: {}", failure.what());
+  }
+}
+
+void Session::fail(const std::exception& failure) {
+  if (failed_.exchange(true)) return;
+  on_failed_(directory_.explain(failure));
+  if (dynamic_cast<const Damaged*>(&failure) != nullptr) directory_.note_damage(failure.what());
+}
+
+}  // namespace baton::journal

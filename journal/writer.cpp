@@ -1,0 +1,145 @@
+#include "journal/writer.h"
+
+#include <algorithm>
+#include <limits>
+#include <utility>
+
+#include "base/worker.h"
+
+namespace baton::journal {
+namespace {
+
+// How long work that needs no sync waits for a batch to ride on.
+constexpr auto kRideDelay = 3ms;
+constexpr std::uint64_t kTrimsPerRetention = 8;
+constexpr std::uint64_t kPinnedRetentions = 4;
+
+}  // namespace
+
+Writer::Writer(Database& database, std::uint64_t log_retention, Events events)
+    : recorder_(database),
+      initial_state_(static_cast<const JournalState&>(recorder_.state())),
+      log_retention_(std::min(log_retention, std::numeric_limits<std::uint64_t>::max() / kPinnedRetentions)),
+      events_(std::move(events)),
+      asked_{.committed = initial_state_.committed},
+      applied_(initial_state_.committed),
+      thread_([this] { run(); }) {}
+
+Writer::Ticket Writer::write(Write write) {
+  std::unique_lock lock(mutex_);
+  asked_.writes.push_back(std::move(write));
+  const Ticket ticket = asked_.last_to_sync = ++asked_.last_ticket;
+  if (waiting_since_) return ticket;  // The writer is at work, and looks again before it waits.
+  waiting_since_ = std::chrono::steady_clock::now();
+  lock.unlock();
+  wake_writer_.notify_one();
+  return ticket;
+}
+
+void Writer::write_later(std::function<void(Recorder&)> change) {
+  const std::lock_guard lock(mutex_);
+  asked_.writes.push_back({std::move(change), nullptr});
+  ++asked_.last_ticket;
+  if (asleep_) wake_writer_.notify_one();
+}
+
+void Writer::commit(LogIndex index) {
+  const std::lock_guard lock(mutex_);
+  asked_.committed = index;
+  if (asleep_) wake_writer_.notify_one();
+}
+
+bool Writer::await_applied(LogIndex index) {
+  std::unique_lock lock(mutex_);
+  if (applied_ < index) {
+    awaited_ = std::max(awaited_, index);
+    wake_writer_.notify_one();
+    wake_readers_.wait(lock, [&] { return applied_ >= index || ended_; });
+  }
+  return applied_ >= index;
+}
+
+Duration Writer::stalled_for() const {
+  const std::lock_guard lock(mutex_);
+  return waiting_since_ ? elapsed(*waiting_since_, std::chrono::steady_clock::now()) : Duration{};
+}
+
+void Writer::finish() {
+  if (!thread_.joinable()) return;
+  {
+    const std::lock_guard lock(mutex_);
+    finishing_ = true;
+  }
+  wake_writer_.notify_one();
+  thread_.join();
+}
+
+void Writer::run() {
+  name_this_thread("journal-write");
+  try {
+    for (Work work; take(work); work.writes.clear()) perform(work);
+  } catch (const std::exception& failure) {
+    events_.on_failure(failure);
+  }
+  const std::lock_guard lock(mutex_);
+  ended_ = true;
+  wake_readers_.notify_all();
+}
+
+bool Writer::take(Work& work) {
+  std::unique_lock lock(mutex_);
+  const auto urgent = [this] {
+    return asked_.last_to_sync > synced_ticket_ || awaited_ > applied_ || finishing_;
+  };
+  const auto any = [this] { return !asked_.writes.empty() || asked_.committed > applied_; };
+  wake_writer_.wait_for(lock, kRideDelay, urgent);
+  asleep_ = true;
+  wake_writer_.wait(lock, [&] { return any() || finishing_; });
+  asleep_ = false;
+  if (!any()) return false;
+  work.writes.swap(asked_.writes);
+  work.last_ticket = asked_.last_ticket;
+  work.last_to_sync = asked_.last_to_sync;
+  work.committed = asked_.committed;
+  return true;
+}
+
+void Writer::perform(const Work& work) {
+  Ticket ticket = work.last_ticket - work.writes.size();
+  for (const Write& write : work.writes) {
+    if (recorder_.batch_is_full()) write_batch(ticket, true);
+    if (write.change) write.change(recorder_);
+    if (write.entry) recorder_.append(*write.entry);
+    ++ticket;
+  }
+  // Only now: before a cut among the writes, the same indexes name other entries.
+  recorder_.apply(work.committed);
+  write_batch(ticket, work.last_to_sync > synced_ticket_);
+  report_surplus();
+}
+
+void Writer::write_batch(Ticket ticket, bool sync) {
+  const Instant start = std::chrono::steady_clock::now();
+  recorder_.write(sync);
+  const Instant end = std::chrono::steady_clock::now();
+  {
+    const std::lock_guard lock(mutex_);
+    if (awaited_ > applied_) wake_readers_.notify_all();
+    applied_ = recorder_.state().committed;
+    if (sync) {
+      synced_ticket_ = ticket;
+      waiting_since_ = asked_.last_to_sync > ticket ? std::optional(end) : std::nullopt;
+    }
+  }
+  if (sync) events_.on_synced({ticket, recorder_.state().last, end - start});
+}
+
+void Writer::report_surplus() {
+  if (recorder_.applied_weight() < next_surplus_weight_) return;
+  next_surplus_weight_ = recorder_.applied_weight() + log_retention_ / kTrimsPerRetention + 1;
+  const LogIndex usual = recorder_.trim_point(log_retention_);
+  if (usual == recorder_.state().trimmed) return;
+  events_.on_surplus({usual, recorder_.trim_point(kPinnedRetentions * log_retention_)});
+}
+
+}  // namespace baton::journal
