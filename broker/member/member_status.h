@@ -8,6 +8,7 @@
 #include "base/ids.h"
 #include "base/time.h"
 #include "journal/version.h"
+#include "replication/link_options.h"
 
 namespace baton {
 
@@ -33,13 +34,9 @@ constexpr std::string_view name_of(MemberState state) {
 }
 
 // The other end of the replication link: the follower of a live member, or the live member of a follower.
-struct PartnerStatus {
+struct PartnerStatus : CatchUpProgress {
   std::string name;
   MemberId member_id;
-  std::uint64_t lag_entries = 0;  // How far the follower is behind.
-  // Both are 0 unless a checkpoint is on its way.
-  std::uint64_t checkpoint_done_bytes = 0;
-  std::uint64_t checkpoint_total_bytes = 0;
 };
 
 struct MemberStatus {

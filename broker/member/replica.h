@@ -6,8 +6,8 @@
 #include <optional>
 #include <string>
 
-#include "base/histogram.h"
 #include "broker/member/member_status.h"
+#include "broker/member/replica_counters.h"
 #include "broker/member/service.h"
 #include "config/ha_settings.h"
 #include "journal/log.h"
@@ -22,15 +22,6 @@ struct ReplicaOptions {
   config::JournalSettings journal;
   std::optional<config::HaSettings> ha;  // Empty for a standalone broker.
   Endpoints endpoints;                   // As others reach them.
-};
-
-struct ReplicaCounters {
-  Histogram sync_latency;
-  Histogram commit_latency;
-  std::uint64_t failovers = 0;  // Times that this process took the role from a failed member.
-  std::uint64_t replication_bytes_sent = 0;
-  std::uint64_t replication_bytes_received = 0;
-  std::uint64_t checkpoints_received = 0;
 };
 
 // A member's journal and its part in the group: opens the data directory, talks to ZooKeeper and the peers,

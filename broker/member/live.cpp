@@ -1,0 +1,228 @@
+#include "broker/member/live.h"
+
+#include <utility>
+
+#include "base/log.h"
+#include "broker/member/failback.h"
+#include "broker/member/reasons.h"
+
+namespace baton {
+namespace {
+
+// How long `holds` has been true without a break.
+std::optional<Duration> track(std::optional<Instant>& since, bool holds, Instant now) {
+  since = holds ? std::optional(since.value_or(now)) : std::nullopt;
+  return since ? std::optional(elapsed(*since, now)) : std::nullopt;
+}
+
+}  // namespace
+
+Live::Live(const MemberContext& context, std::string lock, const std::optional<Activation>& previous,
+           Events events)
+    : context_(context),
+      events_(std::move(events)),
+      live_log_(
+          context.loop(), context.log(),
+          {.require_backup = context.ha.require_backup, .commit_latency = &context.counters.commit_latency}),
+      tenure_(context.claimant, std::move(lock),
+              {[this] { on_advanced(); },
+               [this] {
+                 if (may_serve()) events_.on_change();
+               },
+               [this](const Record& successor) {
+                 end(fmt::format("{} went live at sequence {}", successor.activation.member_name,
+                                 number(successor.activation.version.sequence)));
+               }}) {
+  const Cause cause = context_.log().state().history.back().cause;
+  if (previous &&
+      (cause == Cause::kSwitchover || cause == Cause::kFailback || cause == Cause::kZooKeeperLost)) {
+    reservation_ = Reservation{*previous, context_.loop().now() + context_.ha.failure_timeout};
+  }
+  live_log_.watch(
+      [this] {
+        if (feed_) feed_->pump();
+      },
+      [this] {
+        // Posted, so that the last acknowledgements reach the clients' sockets first.
+        if (handover_) context_.loop().post(lifetime_.guard([this] { finish_handover_if_drained(); }));
+      });
+  review_timer_ = context_.loop().after(kReviewInterval, [this] { review(); });
+  context_.loop().post(lifetime_.guard([this] {
+    service_started_ = true;
+    context_.service.start(live_log_, lifetime_.guard([this] {
+      serving_ = true;
+      events_.on_change();
+    }),
+                           lifetime_.guard([this](const std::string& failure) {
+                             context_.loop().post(lifetime_.guard(
+                                 [this, failure] { end("it could not start serving: " + failure); }));
+                           }));
+  }));
+}
+
+Live::~Live() { stop_service(); }
+
+void Live::on_quorum_change() {
+  if (may_serve()) tenure_.on_quorum_change();
+}
+
+std::string Live::follower_other_than(const MemberId& asker) const {
+  if (feed_) return feed_->follower().name;
+  const bool reserved =
+      reservation_ && reservation_->member.member_id != asker && context_.loop().now() < reservation_->until;
+  return reserved ? reservation_->member.member_name : "";
+}
+
+void Live::describe(message::Standing& standing, const MemberId& asker) const {
+  standing.live = !handover_;
+  standing.follower = follower_other_than(asker);
+  standing.accepting = standing.live && !feed_ && standing.follower.empty() && !live_log_.progress().paused;
+}
+
+void Live::accept(std::unique_ptr<net::Link> link, const message::Follow& follow) {
+  const JournalState& state = context_.log().state();
+  message::Standing standing;
+  describe(standing, link->peer().member_id);
+  if (!standing.accepting || link->peer().member_id == state.marks.member_id ||
+      obstacle_to_following(follow.state, state.journal_id, *state.marks.held) != Obstacle::kNone) {
+    link->send(message::encode(message::Goodbye{"it cannot take this follower now"}));
+    return link->finish();
+  }
+  reservation_.reset();
+  feed_.emplace(context_.loop(), context_.log(), live_log_, std::move(link), follow, context_.link_options(),
+                Feed::Events{events_.on_change, [this](const std::string& cause) { on_feed_lost(cause); }});
+  events_.on_change();
+}
+
+void Live::on_feed_lost(const std::string& cause) {
+  const std::string name = feed_->follower().name;
+  if (handover_ && handover_->closed) return end(fmt::format("it handed over to {}", name));
+  if (handover_) return end(fmt::format("it lost {} during a handover ({})", name, cause));
+
+  log::warning("Lost the link to {}: {}.", name, cause);
+  const bool granted = feed_->granted();
+  feed_.reset();
+  if (granted) {
+    // The backup may hold this version, so nothing more is committed under it.
+    live_log_.pause();
+    tenure_.advance(Cause::kBackupLost);
+    deadline_ = context_.loop().after(context_.ha.failure_timeout, [this] {
+      end("it lost its backup and could not raise the sequence in time");
+    });
+  } else {
+    live_log_.go_alone();
+  }
+  if (may_serve()) events_.on_change();
+}
+
+void Live::on_advanced() {
+  deadline_.reset();
+  live_log_.go_alone();
+  events_.on_change();
+}
+
+// Ends the role if not.
+bool Live::may_serve() {
+  if (backup_in_sync() || handover_) return true;
+  if (context_.quorum().connected() && !tenure_.record_lost()) return true;
+  end(tenure_.record_lost() ? "it has no backup in sync, and ZooKeeper has lost the current record"
+                            : "it has no backup in sync, and its ZooKeeper session is in doubt");
+  return false;
+}
+
+void Live::review() {
+  review_timer_ = context_.loop().after(kReviewInterval, [this] { review(); });
+  if (!may_serve() || handover_) return;
+  const Instant now = context_.loop().now();
+  const bool replaceable = serving_ && feed_ && feed_->can_take_over();
+  const bool connected = context_.quorum().connected();
+
+  const auto cut_off = track(cut_off_since_, replaceable && !connected, now);
+  if (cut_off && *cut_off >= context_.ha.session_timeout) return begin_handover(Cause::kZooKeeperLost);
+
+  const bool preferred =
+      replaceable && context_.ha.failback && !context_.primary() && feed_->follower_is_primary();
+  const auto waited = track(failback_possible_since_, preferred && connected, now);
+  if (!waited) return;
+  const JournalState& state = context_.log().state();
+  const auto delay = failback_delay(state.history, state.marks.member_id, context_.loop().wall_time());
+  if (delay && *waited >= *delay) begin_handover(Cause::kFailback);
+}
+
+std::string Live::hand_over(Cause cause) {
+  if (handover_) return "a handover is already under way";
+  if (!serving_) return "this member is still going live";
+  if (!backup_in_sync()) return "there is no backup in sync";
+  if (!feed_->can_take_over()) {
+    return fmt::format("{} is in sync, but does not find the current record in ZooKeeper",
+                       feed_->follower().name);
+  }
+  begin_handover(cause);
+  return "";
+}
+
+void Live::retire() {
+  if (handover_) return;
+  if (!serving_ || live_log_.progress().paused) return end("it is stopping");
+  begin_handover(Cause::kShutdown);
+}
+
+void Live::begin_handover(Cause cause) {
+  handover_ = Handover{cause};
+  serving_ = false;
+  events_.on_withdraw();
+  events_.on_change();
+  context_.service.quiesce();
+  deadline_ =
+      context_.loop().after(context_.ha.failure_timeout, [this] { end("its handover took too long"); });
+  context_.loop().post(lifetime_.guard([this] { finish_handover_if_drained(); }));
+}
+
+void Live::finish_handover_if_drained() {
+  if (handover_->closed || live_log_.progress().committed < context_.log().state().last) return;
+  handover_->closed = true;
+  if (!backup_in_sync()) return end("it is stopping");
+  // The role ends when the backup closes the link, which shows that the word has arrived.
+  feed_->tell_to_take_over(handover_->cause);
+  stop_service();
+}
+
+void Live::stop_service() {
+  if (std::exchange(service_started_, false)) context_.service.stop();
+  live_log_.observe(nullptr);
+}
+
+void Live::end(const std::string& cause) {
+  if (std::exchange(serving_, false)) events_.on_withdraw();
+  std::exchange(events_.on_ended, nullptr)(std::string(cause), handover_.has_value());
+}
+
+std::string Live::reason() const {
+  if (handover_ && !backup_in_sync()) return "Finishing the writes under way.";
+  if (handover_)
+    return fmt::format("Handing over to {} ({}).", feed_->follower().name, name_of(handover_->cause));
+  const Activation& current = context_.log().state().history.back();
+  const std::string live =
+      fmt::format("Live at sequence {} ({})", number(current.version.sequence), name_of(current.cause));
+  if (live_log_.progress().paused)
+    return "Lost the backup, and raising the sequence before acknowledging more.";
+  if (backup_in_sync()) {
+    return fmt::format("{}, with {} in sync.{}", live, feed_->follower().name,
+                       tenure_.record_lost() ? " " + reason::record_lost_while_in_sync() : "");
+  }
+  const char* risk = context_.ha.require_backup
+                         ? "Sends are held back until a backup is in sync (require_backup)."
+                         : "Messages are acknowledged on one copy.";
+  return feed_ ? fmt::format("{}, with {} catching up. {}", live, feed_->follower().name, risk)
+               : fmt::format("{}, without a backup. {}", live, risk);
+}
+
+MemberStatus Live::status() const {
+  if (!serving_ && !handover_) return {MemberState::kStarting, "Going live: loading the queues."};
+  MemberStatus status{MemberState::kLive, reason(), serving_, backup_in_sync()};
+  if (feed_) status.partner = {feed_->progress(), feed_->follower().name, feed_->follower().member_id};
+  if (tenure_.record_lost()) status.warning = reason::record_lost_while_in_sync();
+  return status;
+}
+
+}  // namespace baton

@@ -1,0 +1,83 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "broker/member/member_context.h"
+#include "broker/member/member_status.h"
+#include "quorum/tenure.h"
+#include "replication/feed.h"
+#include "replication/live_log.h"
+
+namespace baton {
+
+// A member from the advance that makes it live until it gives up the role.
+class Live {
+ public:
+  struct Events {
+    Task on_change;
+    Task on_withdraw;  // The client listeners are about to close.
+    std::function<void(const std::string& cause, bool handed_over)> on_ended;  // Must destroy the Live.
+  };
+
+  // `previous` is the activation that this member's has replaced.
+  Live(const MemberContext& context, std::string lock, const std::optional<Activation>& previous,
+       Events events);
+  ~Live();
+
+  void on_quorum_change();
+  void describe(message::Standing& standing, const MemberId& asker) const;
+  // Takes the link as its follower's, or says why not and closes it.
+  void accept(std::unique_ptr<net::Link> link, const message::Follow& follow);
+
+  // Empty if the handover has begun, and otherwise why it cannot.
+  [[nodiscard]] std::string hand_over(Cause cause);
+  // Ends the role soon, with a handover if there is a backup in sync, and never advances again.
+  void retire();
+
+  [[nodiscard]] MemberStatus status() const;
+
+ private:
+  static constexpr Duration kReviewInterval = 100ms;
+
+  struct Handover {
+    Cause cause;
+    bool closed = false;  // Clients have been closed, and any backup told.
+  };
+  struct Reservation {
+    Activation member;
+    Instant until;
+  };
+
+  [[nodiscard]] bool backup_in_sync() const { return feed_ && feed_->in_sync(); }
+  [[nodiscard]] std::string follower_other_than(const MemberId& asker) const;
+  [[nodiscard]] std::string reason() const;
+  void on_feed_lost(const std::string& cause);
+  void on_advanced();
+  [[nodiscard]] bool may_serve();
+  void review();
+  void begin_handover(Cause cause);
+  void finish_handover_if_drained();
+  void stop_service();
+  void end(const std::string& cause);
+
+  const MemberContext& context_;
+  Events events_;
+  LiveLog live_log_;
+  Tenure tenure_;
+  std::optional<Feed> feed_;
+  bool service_started_ = false;
+  bool serving_ = false;
+  std::optional<Handover> handover_;
+  // After a handover the old live member has everything, so a spare must not take its place.
+  std::optional<Reservation> reservation_;
+  std::optional<Instant> failback_possible_since_;
+  std::optional<Instant> cut_off_since_;
+  Handle deadline_;  // Of an advance or a handover.
+  Handle review_timer_;
+  Lifetime lifetime_;
+};
+
+}  // namespace baton

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <string>
+
+#include "journal/journal_state.h"
+#include "quorum/record.h"
+
+// What a member tells its operator while it waits: the cause, and the command that helps if there is one.
+namespace baton::reason {
+
+std::string no_zookeeper(const std::string& error);
+std::string asking(const Address& peer);
+std::string refused(const Address& peer, const std::string& cause);
+
+std::string awaiting_first_start();
+std::string peer_unasked(const Address& peer);
+std::string peer_has_messages(const std::string& peer);
+std::string record_lost(const std::string& group, const JournalState& state);
+std::string record_lost_while_in_sync();
+std::string peer_outlived_record(const JournalState& state, const std::string& peer, const JournalId& theirs);
+
+std::string stale(const JournalState& state, const Record& record);
+std::string foreign(const JournalState& state, const JournalId& groups);
+std::string ahead_of_record(const JournalState& state, const Record& record);
+std::string ahead_of_live(const JournalState& state, const std::string& live, Sequence sequence);
+std::string clone(const std::string& live, const JournalState& state);
+
+std::string live_not_ready(const std::string& live);
+std::string spare(const std::string& live, const std::string& follower);
+std::string holder_rejects(const std::string& holder);
+std::string peer_has_longer_log(const std::string& peer);
+
+}  // namespace baton::reason

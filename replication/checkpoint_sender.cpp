@@ -1,0 +1,43 @@
+#include "replication/checkpoint_sender.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace baton {
+
+CheckpointSender::CheckpointSender(Scheduler& loop, std::unique_ptr<Checkpoint> checkpoint,
+                                   std::uint64_t bytes_per_second, std::function<void(std::string)> send)
+    : loop_(loop),
+      checkpoint_(std::move(checkpoint)),
+      bytes_per_second_(std::max<std::uint64_t>(bytes_per_second, 1)),
+      send_(std::move(send)),
+      next_read_(loop.now()) {
+  pump();
+}
+
+void CheckpointSender::on_staged(std::uint64_t bytes) {
+  staged_ = std::clamp(bytes, staged_, sent_);
+  pump();
+}
+
+void CheckpointSender::pump() {
+  if (reading_ || all_sent() || sent_ - staged_ >= kWindowBytes) return;
+  const Instant now = loop_.now();
+  if (now < next_read_) {
+    timer_ = loop_.after(std::chrono::ceil<Duration>(next_read_ - now), [this] { pump(); });
+    return;
+  }
+  // A late timer is made up for, but a long wait earns no burst.
+  next_read_ = std::max(next_read_, now - 10ms) +
+               std::chrono::microseconds(kChunkBytes * 1'000'000 / bytes_per_second_);
+  reading_ = true;
+  checkpoint_->read(kChunkBytes, lifetime_.guard([this](std::string chunk) {
+    reading_ = false;
+    sent_ += chunk.size();
+    if (!chunk.empty()) pump();
+    const auto send = send_;
+    send(std::move(chunk));
+  }));
+}
+
+}  // namespace baton

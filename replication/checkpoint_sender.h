@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "journal/log.h"
+
+namespace baton {
+
+// Reads a checkpoint out in chunks, no faster than a rate and no further ahead of the follower than a window.
+class CheckpointSender {
+ public:
+  // `send` gets an empty chunk if the checkpoint cannot be read, and may then destroy the sender.
+  CheckpointSender(Scheduler& loop, std::unique_ptr<Checkpoint> checkpoint, std::uint64_t bytes_per_second,
+                   std::function<void(std::string chunk)> send);
+
+  void on_staged(std::uint64_t bytes);
+
+  [[nodiscard]] std::uint64_t staged() const { return staged_; }
+  [[nodiscard]] std::uint64_t size() const { return checkpoint_->size(); }
+  [[nodiscard]] bool all_sent() const { return sent_ == size(); }
+
+ private:
+  static constexpr std::uint64_t kChunkBytes = 256 * kKiB;
+  static constexpr std::uint64_t kWindowBytes = 8 * kMiB;
+
+  void pump();
+
+  Scheduler& loop_;
+  std::unique_ptr<Checkpoint> checkpoint_;
+  std::uint64_t bytes_per_second_;
+  std::function<void(std::string)> send_;
+  std::uint64_t sent_ = 0;
+  std::uint64_t staged_ = 0;
+  bool reading_ = false;
+  Instant next_read_;
+  Handle timer_;
+  Lifetime lifetime_;
+};
+
+}  // namespace baton

@@ -1,0 +1,89 @@
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "net/link.h"
+#include "replication/catch_up.h"
+#include "replication/checkpoint_sender.h"
+#include "replication/link_options.h"
+#include "replication/live_log.h"
+#include "replication/messages.h"
+#include "replication/pulse.h"
+
+namespace baton {
+
+// The live member's end of one replication link: catch-up, the grant, and then every entry as it is appended.
+// It sets the LiveLog's ceiling and never lifts it, since after a grant only an advance may do that.
+class Feed {
+ public:
+  struct Events {
+    Task on_change;                                         // Of what the getters below say.
+    std::function<void(const std::string& cause)> on_lost;  // Must destroy the Feed.
+  };
+
+  // The follower must have no obstacle to following this member's `held`.
+  Feed(Scheduler& loop, Log& log, LiveLog& live_log, std::unique_ptr<net::Link> link,
+       const message::Follow& follow, LinkOptions options, Events events);
+
+  // Sends what was appended, as far as the window allows.
+  void pump();
+  void tell_to_take_over(Cause cause) { send(message::TakeOver{cause}); }
+
+  [[nodiscard]] const net::Identity& follower() const { return link_->peer(); }
+  [[nodiscard]] bool follower_is_primary() const { return follower_is_primary_; }
+  [[nodiscard]] bool granted() const { return grant_index_.has_value(); }
+  [[nodiscard]] bool in_sync() const { return in_sync_; }
+  [[nodiscard]] bool can_take_over() const { return in_sync_ && can_take_over_; }
+  [[nodiscard]] CatchUpProgress progress() const;
+
+ private:
+  static constexpr std::size_t kFrameBytes = kMiB;
+  static constexpr std::size_t kWindowBytes = 8 * kMiB;
+
+  enum class Phase { kCheckpoint, kAwaitingCut, kStreaming };
+  struct InFlight {
+    LogIndex last;
+    std::size_t bytes;
+  };
+
+  void plan(const JournalState& follower, bool after_checkpoint);
+  void send_checkpoint(message::Plan plan);
+  void on_frame(std::string_view frame);
+  void on_ack(const message::Ack& ack);
+  void on_beat();
+  void read_committed();
+  void send_entries(std::vector<EntryPtr> entries, std::optional<Position> needs = std::nullopt);
+  void grant();
+  void send(const message::Message& message);
+  void lose(const std::string& cause);
+
+  Scheduler& loop_;
+  Log& log_;
+  LiveLog& live_log_;
+  std::unique_ptr<net::Link> link_;
+  LinkOptions options_;
+  Events events_;
+  Version version_;
+  bool follower_is_primary_;
+  Pulse pulse_;
+
+  Phase phase_ = Phase::kAwaitingCut;
+  std::optional<CheckpointSender> checkpoint_;
+  Handle pin_;
+  Pacer pacer_;
+  LogIndex sent_{};
+  LogIndex acknowledged_{};
+  std::deque<InFlight> in_flight_;
+  std::size_t in_flight_bytes_ = 0;
+  bool reading_ = false;
+  std::optional<LogIndex> grant_index_;
+  bool in_sync_ = false;
+  bool can_take_over_ = false;
+  Lifetime lifetime_;
+};
+
+}  // namespace baton

@@ -1,0 +1,202 @@
+#include "replication/follower.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "replication/catch_up.h"
+
+namespace baton {
+
+Follower::Follower(Scheduler& loop, Log& log, std::unique_ptr<net::Link> link, LinkOptions options,
+                   Events events)
+    : log_(log),
+      link_(std::move(link)),
+      live_member_(link_->peer()),
+      options_(options),
+      events_(std::move(events)) {
+  pulse_.emplace(loop, *link_, options.failure_timeout, [this] { on_beat(); });
+  log_.observe([this] { on_synced(); });
+  link_->receive({[this](std::string_view frame) { on_frame(frame); },
+                  [this](const std::string& cause) { part({cause}); }});
+  ask_to_follow();
+}
+
+Follower::~Follower() {
+  if (phase_ == Phase::kInstalling) return;
+  log_.observe([] {});
+  if (phase_ == Phase::kStaging) log_.discard_staged();
+}
+
+void Follower::say_goodbye(const std::string& reason) {
+  if (!link_) return;
+  send(message::Goodbye{reason});
+  link_->finish();
+}
+
+CatchUpProgress Follower::progress() const {
+  const LogIndex last = log_.state().last;
+  return {live_last_ > last ? live_last_ - last : 0, staged_bytes_, plan_.checkpoint_bytes};
+}
+
+void Follower::ask_to_follow() {
+  phase_ = Phase::kAwaitingPlan;
+  send(message::Follow{log_.state(), options_.primary, options_.failure_timeout});
+}
+
+void Follower::on_frame(std::string_view frame) {
+  options_.traffic.replication_bytes_received += frame.size();
+  auto decoded = message::decode(frame);
+  if (!decoded) return refuse("a frame was malformed");
+  std::visit(
+      [this](auto& message) {
+        if constexpr (requires { this->on(message); }) {
+          on(message);
+        } else {
+          refuse("a frame came out of turn");
+        }
+      },
+      *decoded);
+}
+
+void Follower::on(const message::Plan& plan) {
+  if (phase_ != Phase::kAwaitingPlan) return refuse("a second plan came");
+  const JournalState& state = log_.state();
+  if (obstacle_to_following(state, plan.journal_id, plan.version) != Obstacle::kNone) {
+    return refuse("the live member's journal or version is not one that may be followed");
+  }
+  plan_ = plan;
+  if (plan.checkpoint_bytes > 0) {
+    phase_ = Phase::kStaging;
+    return events_.on_change();
+  }
+  if (plan.prefix < state.committed || plan.prefix > state.last ||
+      (plan.journal_id != state.journal_id && !state.empty())) {
+    return refuse("the plan does not fit the follower's log");
+  }
+  phase_ = Phase::kCutting;
+  log_.follow(plan.journal_id, plan.prefix, lifetime_.guard([this] {
+    phase_ = Phase::kStreaming;
+    acknowledge();
+  }));
+}
+
+void Follower::on(message::Chunk& chunk) {
+  const std::uint64_t size = chunk.bytes.size();
+  if (phase_ != Phase::kStaging || size == 0 || size > plan_.checkpoint_bytes - received_bytes_) {
+    return refuse("part of a checkpoint came out of turn");
+  }
+  const std::uint64_t offset = std::exchange(received_bytes_, received_bytes_ + size);
+  log_.stage(offset, std::move(chunk.bytes), lifetime_.guard([this, size](const std::string& error) {
+    if (!error.empty()) return refuse("the checkpoint could not be stored: " + error);
+    staged_bytes_ += size;
+    acknowledge();
+    if (staged_bytes_ == plan_.checkpoint_bytes) install();
+  }));
+}
+
+void Follower::install() {
+  log_.observe([] {});
+  phase_ = Phase::kInstalling;
+  log_.install(lifetime_.guard([this, committed = log_.state().committed](const std::string& error) {
+    phase_ = Phase::kAwaitingPlan;
+    log_.observe([this] { on_synced(); });
+    if (error.empty()) ++options_.traffic.checkpoints_received;
+    if (error.empty() && plan_.loses_committed) {
+      events_.on_warning(fmt::format(
+          "{} went live without entries up to {} that were committed here, so acknowledged messages may be "
+          "missing. The replaced journal is kept: see `baton journal saved`.",
+          live_member_.name, number(committed)));
+    }
+    if (parting_) return part(*parting_);
+    if (!error.empty()) return refuse("the checkpoint could not be installed: " + error);
+    plan_.checkpoint_bytes = received_bytes_ = staged_bytes_ = 0;
+    ask_to_follow();
+    events_.on_change();
+  }));
+}
+
+void Follower::on(message::Append& append) {
+  pulse_->learn(append.failure_timeout);
+  if (append.stalled >= options_.failure_timeout) {
+    return part({"its disk has synced nothing for " + format_duration(append.stalled), Cause::kFailover});
+  }
+  live_last_ = append.last;
+  if (phase_ != Phase::kStreaming) {
+    if (!append.entries.empty()) refuse("entries came out of turn");
+    return;
+  }
+
+  const JournalState& state = log_.state();
+  if (append.first != state.last + 1) return refuse("entries came out of order");
+  if (append.needs) log_.require(*append.needs);
+  for (EntryPtr& entry : append.entries) {
+    if (entry->opens ? entry->opens->first_index != state.last + 1 : state.history.empty()) {
+      return refuse("an entry came without its version");
+    }
+    log_.append(std::move(entry));
+  }
+  if (const LogIndex committed = std::min(append.committed, state.last); committed > state.committed) {
+    log_.commit(committed);
+  }
+}
+
+void Follower::on(const message::Grant& grant) {
+  if (phase_ != Phase::kStreaming || grant_index_ || grant.version != plan_.version) {
+    return refuse("a grant came out of turn");
+  }
+  grant_index_ = grant.index;
+  on_synced();
+}
+
+void Follower::on(const message::TakeOver& take_over) {
+  part({fmt::format("it handed over ({})", name_of(take_over.cause)), take_over.cause});
+}
+
+void Follower::on(const message::Goodbye& goodbye) { part({goodbye.reason}); }
+
+void Follower::on_synced() {
+  if (phase_ != Phase::kStreaming) return;
+  acknowledge();
+  if (!grant_index_ || log_.synced() < *grant_index_ || std::exchange(storing_held_, true)) return;
+  log_.store(log_.state().marks.holding(plan_.version), lifetime_.guard([this] {
+    in_sync_ = true;
+    acknowledge();
+    events_.on_change();
+  }));
+}
+
+void Follower::on_beat() {
+  if (pulse_->unheard() >= options_.failure_timeout) {
+    return part({"it was silent for " + format_duration(pulse_->unheard()), Cause::kFailover});
+  }
+  acknowledge();
+}
+
+void Follower::acknowledge() {
+  send(message::Ack{phase_ == Phase::kStreaming ? std::optional(log_.synced()) : std::nullopt, staged_bytes_,
+                    in_sync_, in_sync_ && events_.can_take_over(),
+                    phase_ == Phase::kInstalling ? Duration{} : log_.stalled_for(), pulse_->unheard()});
+}
+
+void Follower::send(const message::Message& message) {
+  std::string frame = message::encode(message);
+  options_.traffic.replication_bytes_sent += frame.size();
+  link_->send(std::move(frame));
+}
+
+void Follower::refuse(const std::string& cause) {
+  say_goodbye(cause);
+  part({.cause = cause, .our_fault = true});
+}
+
+void Follower::part(Parting parting) {
+  pulse_.reset();
+  link_.reset();
+  if (phase_ == Phase::kInstalling) {
+    parting_ = std::move(parting);
+    return;
+  }
+  std::exchange(events_.on_parted, nullptr)(std::move(parting));
+}
+
+}  // namespace baton

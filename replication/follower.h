@@ -1,0 +1,81 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "journal/log.h"
+#include "net/link.h"
+#include "replication/link_options.h"
+#include "replication/messages.h"
+#include "replication/pulse.h"
+
+namespace baton {
+
+// Why a follower's link ended.
+struct Parting {
+  std::string cause;
+  // Set if the live member handed over or fell silent, so that asking it again would only waste time.
+  std::optional<Cause> take_over;
+  bool our_fault = false;  // Trying again at once would fail the same way.
+};
+
+// The follower's end of one replication link. Destroying it closes the link for good.
+class Follower {
+ public:
+  struct Events {
+    Task on_change;  // It got in sync, or began or finished a checkpoint.
+    std::function<void(const std::string& warning)> on_warning;
+    std::function<bool()> can_take_over;
+    std::function<void(Parting)> on_parted;  // Must destroy the Follower.
+  };
+
+  Follower(Scheduler& loop, Log& log, std::unique_ptr<net::Link> link, LinkOptions options, Events events);
+  ~Follower();
+
+  void say_goodbye(const std::string& reason);
+
+  [[nodiscard]] const net::Identity& live_member() const { return live_member_; }
+  [[nodiscard]] bool in_sync() const { return in_sync_; }
+  [[nodiscard]] CatchUpProgress progress() const;
+
+ private:
+  enum class Phase { kAwaitingPlan, kStaging, kInstalling, kCutting, kStreaming };
+
+  void ask_to_follow();
+  void on_frame(std::string_view frame);
+  void on(const message::Plan& plan);
+  void on(message::Chunk& chunk);
+  void on(message::Append& append);
+  void on(const message::Grant& grant);
+  void on(const message::TakeOver& take_over);
+  void on(const message::Goodbye& goodbye);
+  void on_beat();
+  void on_synced();
+  void install();
+  void acknowledge();
+  void send(const message::Message& message);
+  void refuse(const std::string& cause);
+  void part(Parting parting);
+
+  Log& log_;
+  std::unique_ptr<net::Link> link_;
+  net::Identity live_member_;
+  LinkOptions options_;
+  Events events_;
+  std::optional<Pulse> pulse_;
+
+  Phase phase_ = Phase::kAwaitingPlan;
+  message::Plan plan_;
+  std::uint64_t received_bytes_ = 0;
+  std::uint64_t staged_bytes_ = 0;
+  LogIndex live_last_{};
+  std::optional<LogIndex> grant_index_;
+  bool storing_held_ = false;
+  bool in_sync_ = false;
+  std::optional<Parting> parting_;  // Kept back while a checkpoint is installed.
+  Lifetime lifetime_;
+};
+
+}  // namespace baton
