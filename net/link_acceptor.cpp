@@ -72,8 +72,10 @@ class LinkAcceptor::Impl {
   }
 
   void on_closed(Position caller, const std::string& cause) {
-    if (caller->link->overrun())
+    if (caller->link->overrun()) {
+      caller->link->send("no TLS here");  // Makes a TLS dialler fail for that, rather than take us for dead.
       return refuse(caller, "it does not speak Baton's link protocol, or uses TLS where this port does not");
+    }
     if (cause.starts_with(kTlsFailed)) return refuse(caller, cause);
     callers_.erase(caller);  // Load balancers check a port by connecting and leaving.
   }

@@ -69,7 +69,6 @@ std::optional<std::string_view> StreamLink::next_frame(std::string_view& bytes) 
   if (size > max_frame_bytes_) {
     overrun_ = true;
     closed_ = fmt::format("it sent a frame of {} bytes, where the limit is {}", size, max_frame_bytes_);
-    stream_->finish(0s);
     bytes = {};
     return std::nullopt;
   }
@@ -106,6 +105,7 @@ void StreamLink::deliver(std::string_view bytes) {
     stream_->pause_reading(true);
   } else if (closed_) {
     finished_ = true;
+    stream_->pause_reading(true);
     std::exchange(handlers_, nullptr)->on_closed(std::string(*closed_));
   }
 }

@@ -20,6 +20,7 @@ namespace baton::net {
 namespace {
 
 constexpr std::size_t kTlsRecordBytes = 16 * kKiB;
+constexpr std::string_view kProtocolVersionAlert{"\x15\x03\x03\x00\x02\x02\x46", 7};
 
 // What OpenSSL reads from and writes to, in place of a socket.
 struct TlsPipes {
@@ -174,6 +175,8 @@ class TlsStream final : public Stream {
       if (!early_.empty()) loop_.post(lifetime_.guard([this] { report_drained(); }));
       encrypt(std::exchange(early_, {}));
     }
+    // OpenSSL sends no alert to a peer that does not speak TLS, which could then not tell us from a dead one.
+    if (closed_ && !established_ && pipes_.outgoing.empty()) pipes_.outgoing = kProtocolVersionAlert;
     flush();
     if (closed_) transport_->finish(1s);  // Lets an alert tell the peer why.
   }
