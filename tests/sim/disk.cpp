@@ -1,0 +1,230 @@
+#include "tests/sim/disk.h"
+
+#include <utility>
+
+#include "base/assert.h"
+
+namespace baton::sim {
+namespace {
+
+// Its bytes name a snapshot, and come in several chunks.
+class SimulatedCheckpoint final : public Checkpoint {
+ public:
+  SimulatedCheckpoint(World& world, Process& process, std::size_t snapshot)
+      : world_(world), process_(process), rest_(fmt::format("{:032}", snapshot)) {}
+
+  [[nodiscard]] std::uint64_t size() const override { return 32; }
+  void read(std::size_t /*max_bytes*/, std::function<void(std::string)> done) override {
+    process_.at(world_.within(30ms), [done, chunk = rest_.substr(0, 8)] { done(chunk); });
+    rest_.erase(0, 8);
+  }
+
+ private:
+  World& world_;
+  Process& process_;
+  std::string rest_;
+};
+
+std::string describe(const std::optional<Version>& version) {
+  return version ? fmt::format("{}/{:04x}", number(version->sequence), version->token & 0xffff) : "-";
+}
+
+}  // namespace
+
+void Contents::append(const EntryPtr& entry) {
+  std::uint64_t link =
+      (chain.empty() ? 0 : chain.back() * 31) + (entry->opens ? entry->opens->version.token : 0);
+  entry->changes.for_each([&](const Change& change) { link += std::hash<std::string_view>{}(change.key); });
+  state.extend(entry->time, entry->opens);
+  entries.push_back(entry);
+  chain.push_back(link);
+}
+
+void Contents::cut_after(LogIndex index) {
+  state.cut_after(index);
+  entries.resize(number(index));
+  chain.resize(number(index));
+}
+
+std::set<std::string> Contents::removed(std::size_t count) const {
+  std::set<std::string> keys;
+  for (std::size_t i = 0; i < count; ++i) {
+    entries[i]->changes.for_each([&](const Change& change) {
+      if (change.operation == Operation::kRemove) keys.emplace(change.key);
+    });
+  }
+  return keys;
+}
+
+bool Contents::lacks_a_message() const {
+  const auto gone = removed(entries.size());
+  bool lacks = false;
+  for (const EntryPtr& entry : entries) {
+    entry->changes.for_each([&](const Change& change) {
+      lacks |= change.operation == Operation::kInsertWithoutValue && !gone.contains(std::string(change.key));
+    });
+  }
+  return lacks;
+}
+
+SimulatedLog::SimulatedLog(World& world, Process& process, Disk& disk, Snapshots& snapshots)
+    : world_(world), process_(process), disk_(disk), snapshots_(snapshots), contents_(disk.synced) {}
+
+SimulatedLog::~SimulatedLog() {
+  for (auto survivors = world_.below(unsynced_.size() + 1); survivors > 0; --survivors) {
+    unsynced_.front().apply(disk_.synced);
+    unsynced_.pop_front();
+  }
+}
+
+Duration SimulatedLog::stalled_for() const {
+  BATON_ASSERT(!installing_);
+  return syncing_since_ ? elapsed(*syncing_since_, world_.now()) : Duration{};
+}
+
+void SimulatedLog::write_lazily(std::function<void(Contents&)> apply, Task done) {
+  BATON_ASSERT(!installing_);
+  apply(contents_);
+  unsynced_.push_back({std::move(apply), std::move(done)});
+}
+
+void SimulatedLog::write(std::function<void(Contents&)> apply, Task done) {
+  write_lazily(std::move(apply), std::move(done));
+  must_sync_ = unsynced_.size();
+  start_sync();
+}
+
+void SimulatedLog::start_sync() {
+  if (syncing_since_ || must_sync_ == 0) return;
+  syncing_since_ = world_.now();
+  process_.at(std::max(disk_.stalled_until, world_.within(world_.chance(5) ? 40ms : 2ms)),
+              [this, count = must_sync_] { finish_sync(count); });
+}
+
+void SimulatedLog::finish_sync(std::size_t count) {
+  const Marks before = disk_.synced.state.marks;
+  const LogIndex last = disk_.synced.state.last;
+  for (must_sync_ -= count; count > 0; --count, unsynced_.pop_front()) {
+    unsynced_.front().apply(disk_.synced);
+    if (unsynced_.front().done) process_.post(std::move(unsynced_.front().done));
+  }
+  if (const Marks& marks = disk_.synced.state.marks; marks != before) {
+    world_.trace("{} synced held {} pending {}", disk_.name, describe(marks.held), describe(marks.pending));
+    world_.on_delicate_moment();
+  }
+  syncing_since_.reset();
+  start_sync();
+  if (const Task on_synced = on_synced_; on_synced && disk_.synced.state.last > last) on_synced();
+}
+
+void SimulatedLog::append(EntryPtr entry) {
+  write([entry](Contents& contents) { contents.append(entry); });
+}
+
+void SimulatedLog::commit(LogIndex index) {
+  BATON_ASSERT(index > state().committed && index <= state().last);
+  LogIndex trimmed = index - std::min(number(index), disk_.retained_entries);
+  // Pins give way in the end, as the real ones do.
+  if (!pins_->empty() && index < *pins_->begin() + 200) trimmed = std::min(trimmed, *pins_->begin());
+  write_lazily([index, trimmed](Contents& contents) {
+    contents.state.committed = index;
+    contents.state.trimmed = std::max(contents.state.trimmed, trimmed);
+    if (contents.state.needs && contents.state.needs->index <= index) contents.state.needs.reset();
+  });
+}
+
+void SimulatedLog::require(Position needs) {
+  write_lazily([needs](Contents& contents) { contents.state.needs = needs; });
+}
+
+void SimulatedLog::store(Marks marks, Task done) {
+  write([marks](Contents& contents) { contents.state.marks = marks; }, std::move(done));
+}
+
+void SimulatedLog::store_and_append(Marks marks, EntryPtr entry, Task done) {
+  write(
+      [marks, entry](Contents& contents) {
+        contents.state.marks = marks;
+        contents.append(entry);
+      },
+      std::move(done));
+}
+
+void SimulatedLog::follow(JournalId journal_id, LogIndex prefix, Task done) {
+  if (prefix < state().last)
+    world_.trace("{} cuts {} to {}", disk_.name, number(state().last), number(prefix));
+  write(
+      [journal_id, prefix](Contents& contents) {
+        contents.state.journal_id = journal_id;
+        contents.state.marks.in_group = true;
+        contents.cut_after(prefix);
+      },
+      std::move(done));
+}
+
+void SimulatedLog::read(LogIndex after, LogIndex up_to, std::size_t /*max_bytes*/,
+                        std::function<void(LogRead)> done) {
+  BATON_ASSERT(after < up_to && up_to <= synced());
+  LogRead read;
+  const auto gone = contents_.removed(number(state().committed));
+  const std::uint64_t end =
+      after < state().trimmed ? 0 : std::min(number(up_to), number(after) + 1 + world_.below(60));
+  for (std::uint64_t i = number(after); i < end; ++i) {
+    const Entry& stored = *contents_.entries[i];
+    Entry entry{stored.time, stored.opens, {}};
+    stored.changes.for_each([&](Change change) {
+      if (change.operation == Operation::kInsert && gone.contains(std::string(change.key))) {
+        change = {Operation::kInsertWithoutValue, change.key, {}};
+      }
+      read.omitted |= change.operation == Operation::kInsertWithoutValue;
+      entry.changes.add(change);
+    });
+    read.entries.push_back(std::make_shared<const Entry>(std::move(entry)));
+  }
+  process_.at(world_.within(20ms), [done, read] { done(read); });
+}
+
+Handle SimulatedLog::pin(LogIndex index) {
+  return {pins_.get(), [pins = pins_, pin = pins_->insert(index)](void*) { pins->erase(pin); }};
+}
+
+void SimulatedLog::checkpoint(std::function<void(std::unique_ptr<Checkpoint>)> done) {
+  snapshots_.push_back(contents_);
+  process_.at(world_.within(50ms), [this, done, snapshot = snapshots_.size() - 1] {
+    done(std::make_unique<SimulatedCheckpoint>(world_, process_, snapshot));
+  });
+}
+
+void SimulatedLog::stage(std::uint64_t offset, std::string bytes, Done done) {
+  BATON_ASSERT(offset == 0 || offset == staged_.size());
+  staged_.resize(offset);
+  staged_ += bytes;
+  process_.at(world_.now() + 1ms, [done] { done(""); });
+}
+
+void SimulatedLog::install(Done done) {
+  write([](Contents&) {},
+        [this, done] {
+          process_.at(world_.within(100ms), [this, done] {
+            Marks marks = state().marks;
+            marks.in_group = true;
+            contents_ = snapshots_.at(std::stoul(staged_));
+            contents_.state.marks = marks;
+            disk_.synced = contents_;
+            installing_ = false;
+            world_.trace("{} installed a checkpoint up to {}", disk_.name, number(state().last));
+            world_.on_delicate_moment();
+            done("");
+          });
+        });
+  installing_ = true;
+}
+
+void SimulatedLog::scan(Scan /*scan*/, std::function<void(Rows)> /*done*/) { BATON_ASSERT(false); }
+
+void SimulatedLog::get(Table /*table*/, std::vector<std::string> /*keys*/,
+                       std::function<void(Values)> /*done*/) {
+  BATON_ASSERT(false);
+}
+
+}  // namespace baton::sim

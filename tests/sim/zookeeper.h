@@ -1,0 +1,63 @@
+#pragma once
+
+#include <cstddef>
+#include <deque>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "quorum/quorum.h"
+#include "tests/sim/world.h"
+
+namespace baton::sim {
+
+// ZooKeeper as the protocol may assume it: writes are atomic and conditional, and nothing else is reliable.
+class ZooKeeper {
+ public:
+  ZooKeeper(World& world, Duration session_timeout) : world_(world), session_timeout_(session_timeout) {}
+
+  // Its session outlives it by the session timeout.
+  [[nodiscard]] std::unique_ptr<Quorum> connect(std::size_t member, std::shared_ptr<Process> process);
+
+  void cut_off(std::size_t member, Instant until);
+  void expire(std::size_t member);
+  void wipe();
+  // How many requests in a hundred are late, lose their reply or are answered from the past.
+  void set_trouble(unsigned percent) { trouble_ = percent; }
+  void heal();
+
+  [[nodiscard]] const std::optional<Record>& record() const { return views_.back().record; }
+
+ private:
+  class Client;
+  struct Connection {
+    std::size_t member;
+    std::shared_ptr<Process> process;
+    Task observer;
+    std::uint64_t session;
+    Instant last_heard;
+    bool connected = true;
+  };
+
+  [[nodiscard]] bool reachable(std::size_t member) const;
+  void keep_alive(const std::shared_ptr<Connection>& connection);
+  void end_session(Connection& connection);
+  [[nodiscard]] bool apply(const Claim& claim, std::uint64_t session);
+  void remove_lock();
+  void publish(QuorumView view);
+  void notify(const std::shared_ptr<Connection>& connection);
+  // Runs `serve` at the server, if the request gets there, and what that returns at the client. Else `fail`.
+  void request(const std::shared_ptr<Connection>& connection, std::function<Task()> serve, Task fail);
+
+  World& world_;
+  Duration session_timeout_;
+  unsigned trouble_ = 0;
+  std::deque<QuorumView> views_{1};  // The last is current.
+  std::uint64_t lock_session_ = 0;
+  std::uint64_t sessions_ = 0;
+  std::map<std::size_t, std::shared_ptr<Connection>> connections_;
+  std::map<std::size_t, Instant> cut_until_;
+};
+
+}  // namespace baton::sim
