@@ -71,7 +71,8 @@ void Member::launch() {
   check_for_crash();
   process_ = std::make_unique<Process>(
       Command{.arguments = {built_program("baton"), "serve", "--config", config_file()},
-              .environment = environment_},
+              .environment = environment_,
+              .group = group_},
       log_file());
 }
 

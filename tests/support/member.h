@@ -39,6 +39,8 @@ class Member {
   Member& append_toml(const std::string& text);
   // "NAME=value"
   Member& add_environment(std::string variable);
+  // Needs root. Firewall rules can then tell this member's connections from others.
+  void run_in_group(gid_t group) { group_ = group; }
   // Writes the settings as they are now.
   [[nodiscard]] std::filesystem::path config_file() const;
 
@@ -92,6 +94,7 @@ class Member {
   std::map<std::string, std::string> settings_;
   std::string appended_;
   std::vector<std::string> environment_;
+  std::optional<gid_t> group_;
   std::unique_ptr<Process> process_;
 };
 

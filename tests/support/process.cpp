@@ -43,6 +43,8 @@ pid_t spawn(const Command& command, const std::array<std::filesystem::path, 3>& 
 
   const pid_t child = fork();
   if (child != 0) return child;
+  // First, because it would clear the death signal.
+  if (command.group && setgid(*command.group) != 0) _exit(127);
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   if (getppid() != parent) _exit(127);
   // A group of its own, so that its children can be killed with it.

@@ -18,6 +18,7 @@ struct Command {
   std::vector<std::string> environment;  // "NAME=value", added to the test's own.
   std::filesystem::path directory;       // Empty for the test's own.
   std::string input;
+  std::optional<gid_t> group;  // Needs root.
 };
 
 struct Outcome {

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <optional>
+#include <random>
+#include <string>
+#include <vector>
+
+#include "tests/faults/sites.h"
+
+namespace baton::faults {
+
+// Breaks things at random, mends them again, and prints each step. The seed decides the steps, but the
+// members' own timing decides who is live when one is taken.
+class Injector {
+ public:
+  Injector(Sites& sites, std::uint64_t seed) : sites_(sites), random_(seed) {}
+
+  // Brings about one fault in healthy sites. Service must go on, or come back, while it lasts.
+  void break_one();
+  // Brings about several faults that overlap, and mends some of them on the way.
+  void break_several();
+  void mend_all();
+
+  [[nodiscard]] std::size_t pick(std::size_t choices) { return random_() % choices; }
+  [[nodiscard]] std::uint64_t faults() const;
+  [[nodiscard]] const std::map<std::string, std::uint64_t>& faults_by_kind() const { return counts_; }
+
+ private:
+  struct Fault {
+    std::string kind;
+    std::string target;
+    std::function<void()> mend;
+  };
+
+  void inject(bool alone);
+  void note(Fault fault);
+  void mend(std::size_t index);
+  [[nodiscard]] bool broken(const std::string& target) const;
+  // Mostly the live one.
+  test::Member& choose_member(const test::Group& group);
+
+  void break_member(test::Member& member, bool alone);
+  void break_zookeeper();
+  void cut(const test::Member& member, Beyond beyond);
+
+  Sites& sites_;
+  std::mt19937_64 random_;
+  std::vector<Fault> active_;
+  std::vector<Cut> cuts_;
+  std::map<std::string, std::uint64_t> counts_;
+};
+
+// Prints a line, with the time as the members' logs give it.
+void announce(const std::string& line);
+
+}  // namespace baton::faults

@@ -1,0 +1,128 @@
+#include <gmock/gmock.h>
+
+#include "tests/faults/checker.h"
+#include "tests/support/process.h"
+
+namespace baton::faults {
+namespace {
+
+using enum Fate;
+using enum Rule;
+
+// Starts from a history that keeps every rule, though much in it is in doubt.
+class HistoryChecker : public testing::Test {
+ protected:
+  enum : TransactionId { kCommitted, kRolledBack, kUnsure };
+
+  HistoryChecker() {
+    history.transactions = {kDone, kRefused, kInDoubt};
+    history.copied = {"copied"};
+    history.sends = {{{"p", 1}, {"q", kDone}},        {{"p", 2}, {"q", kInDoubt}},
+                     {{"p", 3}, {"q", kDone}},        {{"p", 4}, {"q", kRefused}},
+                     {{"p", 5}, {"q", kInDoubt}},     {{"g", 1}, {"copied", kDone}},
+                     {{"g", 2}, {"copied", kInDoubt}}};
+    deliver({"p", 1});
+    deliver({"p", 1}, kRolledBack);
+    deliver({"p", 1}, kCommitted);
+    deliver({"p", 3}, kUnsure);
+    drain({"p", 3});
+    drain({"p", 5});
+    drain({"g", 1}, "copied");
+    drain({"g", 1}, "copied", Site::kRemote);
+  }
+
+  void deliver(const MessageId& message, std::optional<TransactionId> transaction = {}) {
+    history.deliveries.push_back({Site::kLocal, "q", message, transaction});
+  }
+  void drain(const MessageId& message, const std::string& queue = "q", Site site = Site::kLocal) {
+    history.deliveries.push_back({site, queue, message, std::nullopt, true});
+  }
+  void send_in(TransactionId transaction, const MessageId& message) {
+    history.sends[message] = {.queue = "q", .transaction = transaction};
+  }
+
+  [[nodiscard]] std::set<Rule> broken() const {
+    std::set<Rule> rules;
+    for (const Violation& violation : check(history)) rules.insert(violation.rule);
+    return rules;
+  }
+
+  History history;
+};
+
+TEST_F(HistoryChecker, AcceptsRedeliveryAndEitherEndOfADoubt) { EXPECT_THAT(broken(), testing::IsEmpty()); }
+
+TEST_F(HistoryChecker, FindsALostMessage) {
+  history.sends[{"p", 2}].fate = kDone;
+  EXPECT_EQ(broken(), std::set{kNothingLost});
+}
+
+TEST_F(HistoryChecker, FindsInventedMessages) {
+  drain({"nobody", 1});
+  drain({"p", 2}, "another queue");
+  drain({"p", 2}, "q", Site::kRemote);
+  history.sends[{"p", 5}].fate = kRefused;
+  EXPECT_EQ(broken(), std::set{kNothingInvented});
+  EXPECT_EQ(check(history).size(), 4);
+}
+
+TEST_F(HistoryChecker, FindsAMessageThatCameBack) {
+  drain({"p", 1});
+  EXPECT_EQ(broken(), std::set{kNothingBackAfterCommit});
+}
+
+TEST_F(HistoryChecker, FindsASendThatOutlivedItsTransactionsConsume) {
+  send_in(kUnsure, {"t", 1});
+  EXPECT_THAT(broken(), testing::IsEmpty());
+  drain({"t", 1});
+  EXPECT_EQ(broken(), std::set{kTransactionsWhole});
+}
+
+TEST_F(HistoryChecker, FindsACommittedTransactionWithoutItsSend) {
+  send_in(kCommitted, {"t", 1});
+  EXPECT_EQ(broken(), (std::set{kNothingLost, kTransactionsWhole}));
+}
+
+TEST_F(HistoryChecker, FindsAMessageThatARollbackDidNotReturn) {
+  history.transactions.push_back(kRefused);
+  history.sends[{"r", 1}] = {"q", kDone};
+  deliver({"r", 1}, history.transactions.size() - 1);
+  EXPECT_EQ(broken(), std::set{kTransactionsWhole});
+}
+
+TEST_F(HistoryChecker, FindsAChangeOfOrder) {
+  drain({"p", 2});
+  EXPECT_EQ(broken(), std::set{kOrderKept});
+}
+
+TEST_F(HistoryChecker, FindsASecondCopyAtEitherSiteOrInOneTransaction) {
+  drain({"p", 5});
+  drain({"g", 1}, "copied", Site::kRemote);
+  history.sends[{"r", 1}] = {"q", kDone};
+  deliver({"r", 1}, kCommitted);
+  deliver({"r", 1}, kCommitted);
+  EXPECT_EQ(broken(), std::set{kOneCopy});
+  EXPECT_EQ(check(history).size(), 3);
+}
+
+TEST_F(HistoryChecker, FindsAMessageThatOnlyOneSiteHas) {
+  for (const Site site : {Site::kLocal, Site::kRemote}) {
+    drain({"g", 2}, "copied", site);
+    EXPECT_EQ(broken(), std::set{kSitesAgree});
+    history.deliveries.pop_back();
+  }
+}
+
+TEST_F(HistoryChecker, FindsAStall) {
+  history.stalls.emplace_back("nobody went live");
+  EXPECT_EQ(broken(), std::set{kRecoversAlone});
+}
+
+TEST(FaultRun, AShortOneKeepsEveryRule) {
+  const test::Outcome outcome =
+      test::run({.arguments = {test::built_program("fault_runner"), "--seed", "1", "--faults", "15"}}, 200s);
+  EXPECT_EQ(outcome.status, 0) << outcome;
+}
+
+}  // namespace
+}  // namespace baton::faults
