@@ -36,12 +36,16 @@ void verify_journal(const Path& journal, const Cancel& cancel) {
   verify_database(Database(journal, Database::Mode::kRead), cancel);
 }
 
-void write_marks(const Path& journal, const Marks& marks) {
+void edit_journal(const Path& journal, const std::function<void(Recorder&)>& edit) {
   Database database(journal, Database::Mode::kWrite);
   Recorder recorder(database);
-  recorder.set_marks(marks);
+  edit(recorder);
   recorder.write(true);
   database.close();
+}
+
+void write_marks(const Path& journal, const Marks& marks) {
+  edit_journal(journal, [&](Recorder& recorder) { recorder.set_marks(marks); });
 }
 
 void write_backup(const Path& data_dir, const Path& journal, const Path& target, const Cancel& cancel) {

@@ -1,10 +1,14 @@
 #pragma once
 
+#include <functional>
+
 #include "journal/database.h"
 #include "journal/journal_state.h"
 
 // Work on a journal directory that no member has open: a checkpoint, a backup, or a stopped member's own.
 namespace baton::journal {
+
+class Recorder;
 
 // The marks of a directory that may follow any group again, and can go live in none.
 Marks rejoined(const Marks& marks);
@@ -12,7 +16,8 @@ Marks rejoined(const Marks& marks);
 // Changes nothing. Throws Damaged.
 void verify_journal(const Path& journal, const Cancel& cancel);
 
-// Replaces the marks, and leaves the journal closed and synced.
+// Both leave the journal closed and synced.
+void edit_journal(const Path& journal, const std::function<void(Recorder&)>& edit);
 void write_marks(const Path& journal, const Marks& marks);
 
 // Makes `target`, which must be empty or absent, a data directory with a checked and rejoined copy of

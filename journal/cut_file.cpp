@@ -35,9 +35,7 @@ Path save_cut(DataDirectory& directory, const Database& database, LogIndex after
   return directory.save(draft, "cut");
 }
 
-bool holds_cut(const Path& saved) { return std::filesystem::exists(saved / kCutFile); }
-
-void visit_cut(const Path& saved, const std::function<void(LogIndex, const Entry&)>& visit) {
+void visit_cut(const Path& saved, const std::function<void(const Entry&)>& visit) {
   check_format(saved);
   const Path path = saved / kCutFile;
   File file = File::open(path);
@@ -51,8 +49,8 @@ void visit_cut(const Path& saved, const std::function<void(LogIndex, const Entry
       throw Damaged("{} fails its checksum", path.string());
     }
     ByteReader in(body);
-    const auto index = in.fixed<LogIndex>();
-    visit(index, decode_record(in.rest()).entry);
+    in.take(sizeof(LogIndex));
+    visit(decode_record(in.rest()).entry);
   }
 }
 

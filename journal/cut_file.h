@@ -12,7 +12,6 @@ namespace baton::journal {
 // Saves the entries after `after`, up to `up_to`, and returns where.
 Path save_cut(DataDirectory& directory, const Database& database, LogIndex after, LogIndex up_to);
 
-bool holds_cut(const Path& saved);
-void visit_cut(const Path& saved, const std::function<void(LogIndex, const Entry&)>& visit);
+void visit_cut(const Path& saved, const std::function<void(const Entry&)>& visit);
 
 }  // namespace baton::journal

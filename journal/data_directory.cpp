@@ -3,14 +3,13 @@
 #include <fcntl.h>
 #include <sys/file.h>
 
-#include <algorithm>
 #include <charconv>
 #include <thread>
-#include <vector>
 
 #include "base/log.h"
 #include "base/text.h"
 #include "base/time.h"
+#include "journal/saved.h"
 
 namespace baton::journal {
 namespace {
@@ -24,15 +23,17 @@ constexpr const char* kCurrentJournal = "journal";
 constexpr const char* kNextJournal = "journal.next";
 constexpr const char* kStaging = "staging";
 
-// The number that starts a name under saved/, or 0 if the name is not one of ours.
-std::uint64_t saved_number(std::string_view name) {
-  std::uint64_t number = 0;
-  const auto digits = name.substr(0, name.find('-'));
-  const auto* end = std::from_chars(digits.data(), digits.data() + digits.size(), number).ptr;
-  return digits.size() == 6 && end == digits.data() + digits.size() ? number : 0;
-}
+constexpr std::string_view kDamagedWords = " is damaged (";
 
 }  // namespace
+
+bool tells_of_damage(std::string_view message) {
+  return message.find(kDamagedWords) != std::string_view::npos;
+}
+
+bool has_journal(const Path& data_dir) {
+  return !names_in(data_dir / kCurrentJournal).empty() || !names_in(data_dir / kNextJournal).empty();
+}
 
 void write_format(const Path& directory) {
   write_file(directory / kFormatFile, fmt::format("{}{}\n", kFormatPrefix, kFormat));
@@ -60,7 +61,8 @@ DataDirectory::DataDirectory(const Path& root, Access access)
     : root_(std::filesystem::absolute(root).lexically_normal()) {
   if (!root_.has_filename()) root_ = root_.parent_path();
   if (access == Access::kCreate) make_directory(root_);
-  if (access != Access::kCreate && !has_journal()) throw Error("there is no journal in {}", root_.string());
+  if (access != Access::kCreate && !has_journal(root_))
+    throw Error("there is no journal in {}", root_.string());
   lock(access);
 }
 
@@ -114,26 +116,20 @@ void DataDirectory::complete_swap(std::string_view save_as) {
 }
 
 Path DataDirectory::save(const Path& path, std::string_view kind) {
-  make_directory(saved());
-  // A number gives the order, since the clock may be set back.
-  std::uint64_t newest = 0;
-  for (const auto& name : names_in(saved())) newest = std::max(newest, saved_number(name));
-  std::string time = format_time(wall_now()).substr(0, 19);
-  std::erase_if(time, [](char letter) { return letter == '-' || letter == ':'; });
-  Path target = saved() / fmt::format("{:06}-{}Z-{}", newest + 1, time, kind);
+  Path target = next_saved_path(root_, kind);
+  make_directory(target.parent_path());
   move_path(path, target);
   return target;
 }
 
 void DataDirectory::limit_saved(std::uint64_t max_bytes) {
-  std::vector<std::string> names = names_in(saved());
-  std::erase_if(names, [](const std::string& name) { return saved_number(name) == 0; });
+  const auto items = list_saved(root_);
   std::uint64_t total = 0;
-  for (auto name = names.rbegin(); name != names.rend(); ++name) {
-    total += bytes_under(saved() / *name);
-    if (total <= max_bytes || name == names.rbegin()) continue;
-    log::info("removing {}, to keep saved/ within {}", (saved() / *name).string(), format_bytes(max_bytes));
-    remove_tree(saved() / *name);
+  for (auto item = items.rbegin(); item != items.rend(); ++item) {
+    total += bytes_under(item->path);
+    if (total <= max_bytes || item == items.rbegin()) continue;
+    log::info("removing {}, to keep saved/ within {}", item->path.string(), format_bytes(max_bytes));
+    remove_tree(item->path);
   }
 }
 
@@ -151,9 +147,9 @@ void DataDirectory::forget_damage() { remove_tree(journal() / kDamageFile); }
 std::string DataDirectory::explain(const std::exception& failure) const {
   if (dynamic_cast<const Damaged*>(&failure) == nullptr) return failure.what();
   return fmt::format(
-      "the journal in {} is damaged ({}). To rebuild it from its peer, stop this member, run `baton journal "
-      "rejoin` and start it again. Without a peer, restore a backup",
-      root_.string(), failure.what());
+      "the journal in {}{}{}). To rebuild it from its peer, stop this member, run `baton journal rejoin` and "
+      "start it again. Without a peer, restore a backup",
+      root_.string(), kDamagedWords, failure.what());
 }
 
 std::string DataDirectory::failure_of(const std::function<void()>& work) const {

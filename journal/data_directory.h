@@ -21,6 +21,12 @@ class InUse : public Error {
   using Error::Error;
 };
 
+// Whether `message` is what DataDirectory::explain() makes of damage.
+bool tells_of_damage(std::string_view message);
+
+// Also while a member runs there.
+bool has_journal(const Path& data_dir);
+
 void write_format(const Path& directory);
 // Throws an Error for a newer format, and Damaged if the file is missing or garbled.
 void check_format(const Path& directory);
@@ -39,8 +45,6 @@ class DataDirectory {
   [[nodiscard]] const Path& root() const { return root_; }
   // The current journal, even if a crash cut its swap short.
   [[nodiscard]] Path journal() const;
-  [[nodiscard]] bool has_journal() const { return !names_in(journal()).empty(); }
-  [[nodiscard]] Path saved() const { return root_ / "saved"; }
 
   // Finishes a swap that a crash cut short.
   void finish_swap();

@@ -23,7 +23,7 @@ Session& Keeper::open(Session::Events events) {
   // A crash's leftovers go first, since they may be what fills the disk. Later, a backup may be using
   // staging/.
   if (!staging_cleared_) {
-    if (directory_.has_journal()) check_format(directory_.journal());
+    if (has_journal(directory_.root())) check_format(directory_.journal());
     directory_.clear_staging();
     staging_cleared_ = true;
   }

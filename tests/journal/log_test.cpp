@@ -2,8 +2,7 @@
 
 #include <numeric>
 
-#include "journal/cut_file.h"
-#include "journal/files.h"
+#include "journal/saved.h"
 #include "tests/journal/open_journal.h"
 #include "tests/support/wait.h"
 
@@ -122,10 +121,8 @@ TEST(JournalLog, ACutIsSavedWithItsValuesAndItsKeysCanBeUsedAgain) {
   EXPECT_THAT(open.contents(Table::kMessages), ElementsAre(Key("1")));
 
   Contents saved;
-  const auto folder = open.data_dir() / "saved";
-  journal::visit_cut(folder / journal::names_in(folder).at(0), [&](LogIndex, const Entry& entry) {
-    entry.changes.for_each([&](const Change& change) { saved[std::string(change.key)] = change.value; });
-  });
+  journal::visit_saved_messages(journal::list_saved(open.data_dir()).at(0),
+                                [&](auto key, auto value) { return saved.emplace(key, value).second; });
   EXPECT_THAT(saved, ElementsAre(Pair("2", "cut")));
 
   open.insert("2", "again");

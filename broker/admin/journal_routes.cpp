@@ -1,0 +1,75 @@
+#include "broker/admin/journal_routes.h"
+
+#include <nlohmann/json.hpp>
+#include <utility>
+
+#include "base/error.h"
+#include "broker/admin/journal_report.h"
+#include "journal/data_directory.h"
+
+namespace baton::admin {
+
+void add_journal_routes(Router& router, Replica& replica, const config::Settings& settings) {
+  const auto add = [&](Route route) {
+    route.handle = [&replica, handle = std::move(route.handle)](const Request& request, const Reply& reply) {
+      if (replica.journal_state().marks.member_id == MemberId{}) {
+        return reply.fail(Failure::kUnavailable, "the member is still opening its journal");
+      }
+      handle(request, reply);
+    };
+    router.add(std::move(route));
+  };
+
+  add({"GET", "/api/journal", Scope::kMember, Need::kLogin, {}, [&](const Request&, const Reply& reply) {
+         const auto answer = [&, reply](const QuorumRead& read) {
+           Json report{{"name", settings.name}};
+           report.update(age_report(replica.journal_state(), {!settings.ha, read}));
+           reply.ok(report);
+         };
+         replica.quorum() != nullptr ? replica.quorum()->read(answer) : answer({});
+       }});
+
+  add({"GET",
+       "/api/journal/history",
+       Scope::kMember,
+       Need::kLogin,
+       {},
+       [&](const Request&, const Reply& reply) { reply.ok(history_report(replica.journal_state())); }});
+
+  add({"POST",
+       "/api/journal/verify",
+       Scope::kMember,
+       Need::kAdministerAll,
+       {},
+       [&](const Request&, const Reply& reply) {
+         replica.verify([reply](const std::string& error) {
+           if (!error.empty() && !journal::tells_of_damage(error)) return reply.fail(Failure::kFailed, error);
+           reply.ok({{"intact", error.empty()}, {"damage", error.empty() ? Json() : Json(error)}});
+         });
+       }});
+
+  add({"POST",
+       "/api/journal/backup",
+       Scope::kMember,
+       Need::kAdministerAll,
+       {"directory"},
+       [&](const Request& request, const Reply& reply) {
+         const std::string directory = request.required("directory");
+         if (!directory.starts_with('/') || directory.find('\0') != std::string::npos) {
+           throw UsageError("directory must be an absolute path on the member's machine");
+         }
+         replica.backup(directory, [reply, directory](const std::string& error) {
+           error.empty() ? reply.ok({{"directory", directory}}) : reply.fail(Failure::kFailed, error);
+         });
+       }});
+
+  add({"GET", "/api/quorum", Scope::kMember, Need::kLogin, {}, [&](const Request&, const Reply& reply) {
+         if (replica.quorum() == nullptr) throw Error("a standalone broker has no record in ZooKeeper");
+         replica.quorum()->read([&, reply](const QuorumRead& read) {
+           read.view ? reply.ok(quorum_report(settings.ha->group, *read.view))
+                     : reply.fail(Failure::kUnavailable, read.error);
+         });
+       }});
+}
+
+}  // namespace baton::admin

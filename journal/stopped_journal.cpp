@@ -1,0 +1,39 @@
+#include "journal/stopped_journal.h"
+
+#include "journal/copies.h"
+#include "journal/recorder.h"
+
+namespace baton::journal {
+
+StoppedJournal::StoppedJournal(const Path& data_dir, DataDirectory::Access access)
+    : directory_(data_dir, access) {}
+
+JournalState StoppedJournal::state() const {
+  const StoredState stored = load_state(Database(directory_.journal(), Database::Mode::kRead));
+  return static_cast<const JournalState&>(stored);
+}
+
+void StoppedJournal::verify() const { verify_journal(directory_.journal(), Cancel{}); }
+
+void StoppedJournal::backup(const Path& target) const {
+  write_backup(directory_.root(), directory_.journal(), target, Cancel{});
+}
+
+void StoppedJournal::rejoin() { write_marks(directory_.journal(), rejoined(state().marks)); }
+
+void StoppedJournal::detach() {
+  edit_journal(directory_.journal(), [](Recorder& recorder) {
+    recorder.set_marks({.member_id = recorder.state().marks.member_id});
+    recorder.set_journal_id(JournalId::random());
+    recorder.set_needs(std::nullopt);  // It names an entry that this log will never get.
+  });
+}
+
+void StoppedJournal::replace_damaged() {
+  const Path staged = directory_.stage("new");
+  // What it was cannot be known. Having been in a group keeps it from starting a new one with no messages.
+  Recorder::create(staged, rejoined({.in_group = true}));
+  directory_.swap_in(staged, "damaged");
+}
+
+}  // namespace baton::journal

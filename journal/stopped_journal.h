@@ -1,0 +1,33 @@
+#pragma once
+
+#include "journal/data_directory.h"
+#include "journal/journal_state.h"
+
+namespace baton::journal {
+
+// The journal of a member that does not run, for the operator's tools. Calls block. Damage is thrown as
+// Damaged, and explain() adds the way out.
+class StoppedJournal {
+ public:
+  // Holds the directory's lock. Throws InUse while a member runs there.
+  StoppedJournal(const Path& data_dir, DataDirectory::Access access);
+
+  [[nodiscard]] const Path& root() const { return directory_.root(); }
+  [[nodiscard]] std::string explain(const Damaged& finding) const { return directory_.explain(finding); }
+
+  // These change nothing in the directory.
+  [[nodiscard]] JournalState state() const;
+  void verify() const;
+  void backup(const Path& target) const;
+
+  // These need Access::kWrite.
+  void rejoin();
+  void detach();
+  // Moves the journal to saved/, and puts an empty one that has rejoined in its place.
+  void replace_damaged();
+
+ private:
+  DataDirectory directory_;
+};
+
+}  // namespace baton::journal
