@@ -4,6 +4,13 @@ include(GoogleTest)
 baton_library(tests/support USES baton_net baton_client GTest::gmock nlohmann_json::nlohmann_json)
 # Test code compiles twice as fast unoptimised, and the product does the heavy work.
 target_compile_options(baton_tests_support PUBLIC -O0)
+# Preloaded into members, where it runs before any sanitizer is ready.
+add_library(faulty_disk MODULE faulty_disk/preload.cpp)
+target_include_directories(faulty_disk PRIVATE ${PROJECT_SOURCE_DIR})
+target_compile_options(faulty_disk PRIVATE -fno-sanitize=all)
+target_link_options(faulty_disk PRIVATE -fno-sanitize=all)
+set_target_properties(faulty_disk PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+add_dependencies(baton_tests_support faulty_disk)
 # Tests find the program beside their own, and the sources through this link.
 file(CREATE_LINK ${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR}/source SYMBOLIC)
 

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+
+// What a test shares with the library that it preloads into a member.
+namespace baton::test::disk {
+
+// The directory whose files are affected, and the one that holds the two files below.
+inline constexpr const char* kRootVariable = "FAULTY_DISK_ROOT";
+inline constexpr const char* kControlVariable = "FAULTY_DISK_CONTROL";
+inline constexpr const char* kSwitchesFile = "/switches";
+inline constexpr const char* kLedgerFile = "/ledger";
+
+enum class Fault : std::uint32_t {
+  kNone,
+  kSyncsHang,
+  kSyncsFail,
+  kNearlyFull,  // It reports no free space, but writes still succeed.
+  kFull,
+};
+
+// Mapped by both.
+struct Switches {
+  std::atomic<Fault> fault;
+};
+
+// Appended to the ledger when a file is created or synced. The last one for an inode counts.
+struct SyncedLength {
+  std::uint64_t inode;
+  std::uint64_t bytes;
+};
+
+}  // namespace baton::test::disk

@@ -1,0 +1,70 @@
+#include "tests/support/faulty_disk.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cstdlib>
+#include <cstring>
+#include <map>
+#include <random>
+#include <string>
+
+#include "base/error.h"
+
+namespace baton::test {
+
+FaultyDisk::FaultyDisk(Member& member) : root_(std::filesystem::weakly_canonical(member.data_dir())) {
+  const std::string control = member.folder() / "disk";
+  const std::string switches = control + disk::kSwitchesFile;
+  ledger_ = control + disk::kLedgerFile;
+  write_file(ledger_, "");
+  write_file(switches, std::string(sizeof(disk::Switches), '\0'));
+  const int file = ::open(switches.c_str(), O_RDWR | O_CLOEXEC);
+  void* mapped = ::mmap(nullptr, sizeof(disk::Switches), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+  ::close(file);
+  if (mapped == MAP_FAILED) throw Error("cannot map {}", switches);
+  switches_ = static_cast<disk::Switches*>(mapped);
+
+  const char* asan_options = secure_getenv("ASAN_OPTIONS");
+  member.add_environment("LD_PRELOAD=" + built_program("libfaulty_disk.so").string())
+      .add_environment(fmt::format("ASAN_OPTIONS={}:verify_asan_link_order=0",
+                                   asan_options != nullptr ? asan_options : ""))
+      .add_environment(fmt::format("{}={}", disk::kRootVariable, root_.string()))
+      .add_environment(fmt::format("{}={}", disk::kControlVariable, control));
+}
+
+FaultyDisk::~FaultyDisk() {
+  set(Fault::kNone);
+  ::munmap(switches_, sizeof(disk::Switches));
+}
+
+std::uint64_t FaultyDisk::forget_unsynced(std::uint64_t seed) {
+  std::map<std::uint64_t, std::uint64_t> synced;
+  const std::string ledger = read_file(ledger_);
+  if (ledger.empty()) throw Error("the member has not run on the faulty disk");
+  disk::SyncedLength length{};
+  for (std::size_t at = 0; at + sizeof length <= ledger.size(); at += sizeof length) {
+    std::memcpy(&length, ledger.data() + at, sizeof length);
+    synced[length.inode] = length.bytes;
+  }
+
+  std::mt19937_64 random(seed);
+  std::uint64_t lost = 0;
+  for (const auto& entry : std::filesystem::recursive_directory_iterator(root_)) {
+    struct stat file{};
+    if (!entry.is_regular_file() || ::stat(entry.path().c_str(), &file) != 0) continue;
+    const auto found = synced.find(file.st_ino);
+    const auto size = static_cast<std::uint64_t>(file.st_size);
+    if (found == synced.end() || found->second >= size) continue;
+    const std::uint64_t kept = found->second + (seed == 0 ? 0 : random() % (size - found->second));
+    std::filesystem::resize_file(entry, kept);
+    lost += size - kept;
+  }
+  // What is left has survived, so it is on the disk.
+  write_file(ledger_, "");
+  return lost;
+}
+
+}  // namespace baton::test
