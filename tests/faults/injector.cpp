@@ -47,9 +47,9 @@ void Injector::inject(bool alone) {
     } else if (choice < 13) {
       break_zookeeper();
     } else if (choice < 19) {
-      cut(choose_member(group), choice < 17 ? Beyond::kPeers : Beyond::kZooKeeper);
+      cut(&choose_member(group), choice < 17 ? Beyond::kPeers : Beyond::kZooKeeper);
     } else {
-      cut(choose_member(sites_.remote), Beyond::kOtherSite);
+      cut(nullptr, Beyond::kOtherSite);
     }
   }
 }
@@ -126,15 +126,16 @@ void Injector::break_zookeeper() {
         [&zookeeper, node, freeze] { freeze ? zookeeper.thaw(node) : zookeeper.launch(node); }});
 }
 
-void Injector::cut(const test::Member& member, Beyond beyond) {
+void Injector::cut(const test::Member* member, Beyond beyond) {
   constexpr std::array kKinds{"cut from peers", "cut from ZooKeeper", "cut from the other site"};
   constexpr std::array kDirections{" (outgoing)", " (incoming)", " (both ways)"};
   const std::size_t direction = std::min<std::size_t>(pick(4), 2);
-  const Cut cut{&member, beyond, static_cast<Direction>(direction)};
+  const Cut cut{member, beyond, static_cast<Direction>(direction)};
   if (std::ranges::count(cuts_, cut) != 0) return;
   cuts_.push_back(cut);
   sites_.network->set_cuts(cuts_);
-  note({kKinds.at(static_cast<std::size_t>(beyond)), member.name + kDirections.at(direction), [this, cut] {
+  note({kKinds.at(static_cast<std::size_t>(beyond)),
+        (member != nullptr ? member->name : "remote") + kDirections.at(direction), [this, cut] {
           std::erase(cuts_, cut);
           sites_.network->set_cuts(cuts_);
         }});

@@ -44,7 +44,7 @@ class Injector {
 
   void break_member(test::Member& member, bool alone);
   void break_zookeeper();
-  void cut(const test::Member& member, Beyond beyond);
+  void cut(const test::Member* member, Beyond beyond);
 
   Sites& sites_;
   std::mt19937_64 random_;

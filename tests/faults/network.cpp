@@ -11,6 +11,7 @@
 #include <map>
 #include <set>
 #include <system_error>
+#include <utility>
 
 #include "base/error.h"
 
@@ -39,7 +40,8 @@ table ip faults {{
 
 class FirewalledNetwork final : public Network {
  public:
-  explicit FirewalledNetwork(const std::vector<test::Group*>& groups) {
+  FirewalledNetwork(const std::vector<test::Group*>& groups, Address entrance)
+      : entrance_(std::move(entrance)) {
     for (const test::Group* group : groups) {
       for (std::size_t node = 0; node < group->zookeeper().size(); ++node)
         dialled_[Beyond::kZooKeeper].insert(group->zookeeper().address(node).port);
@@ -59,8 +61,6 @@ class FirewalledNetwork final : public Network {
     if (const auto loaded = load_rules(rules); loaded.status != 0) throw Error("nft failed: {}", loaded.err);
   }
 
-  [[nodiscard]] Address gateway_of(const test::Member& member) const override { return member.gateway; }
-
  private:
   // Any number that no other member has.
   static gid_t mark_of(const test::Member& member) { return member.member.port; }
@@ -72,28 +72,31 @@ class FirewalledNetwork final : public Network {
                            outgoing ? "dport" : "sport", fmt::join(dialled_.at(cut.beyond), ", "));
     if (cut.beyond != Beyond::kZooKeeper)
       rules += fmt::format("tcp {} {} drop\n", outgoing ? "sport" : "dport",
-                           (cut.beyond == Beyond::kPeers ? cut.member->member : cut.member->gateway).port);
+                           (cut.beyond == Beyond::kPeers ? cut.member->member : entrance_).port);
     return rules;
   }
 
+  Address entrance_;
   std::map<Beyond, std::set<std::uint16_t>> dialled_;
 };
 
 // A proxy cannot tell who dialled it, so a cut from the peers also parts those from each other.
 class ProxiedNetwork final : public Network {
  public:
-  explicit ProxiedNetwork(const std::vector<test::Group*>& groups) {
+  ProxiedNetwork(const std::vector<test::Group*>& groups, test::Proxy& entrance) : entrance_(entrance) {
     for (const test::Group* group : groups) {
-      for (const test::Member* member : group->members())
-        places_[member] = {group, std::make_unique<test::Proxy>(member->gateway)};
+      for (const test::Member* member : group->members()) groups_[member] = group;
     }
   }
 
   void set_cuts(const std::vector<Cut>& cuts) override {
     for (test::Proxy* proxy : std::exchange(stalled_, {})) proxy->heal();
     for (const Cut& cut : cuts) {
-      const auto& [group, gateway] = places_.at(cut.member);
-      if (cut.beyond == Beyond::kOtherSite) stall(*gateway, cut.direction, /*member_dials=*/false);
+      if (cut.beyond == Beyond::kOtherSite) {
+        stall(entrance_, cut.direction, /*member_dials=*/false);
+        continue;
+      }
+      const test::Group* group = groups_.at(cut.member);
       for (std::size_t node = 0; cut.beyond == Beyond::kZooKeeper && node < group->zookeeper().size(); ++node)
         stall(group->zookeeper_proxy(*cut.member, node), cut.direction, /*member_dials=*/true);
       if (cut.beyond != Beyond::kPeers) continue;
@@ -102,16 +105,7 @@ class ProxiedNetwork final : public Network {
     }
   }
 
-  [[nodiscard]] Address gateway_of(const test::Member& member) const override {
-    return places_.at(&member).gateway->address();
-  }
-
  private:
-  struct Place {
-    const test::Group* group = nullptr;
-    std::unique_ptr<test::Proxy> gateway;
-  };
-
   void stall(test::Proxy& proxy, Direction direction, bool member_dials) {
     using enum test::Way;
     const bool to_target = (direction == Direction::kOut) == member_dials;
@@ -119,7 +113,8 @@ class ProxiedNetwork final : public Network {
     stalled_.push_back(&proxy);
   }
 
-  std::map<const test::Member*, Place> places_;
+  test::Proxy& entrance_;
+  std::map<const test::Member*, const test::Group*> groups_;
   std::vector<test::Proxy*> stalled_;
 };
 
@@ -137,12 +132,12 @@ std::string enter_own_network() {
   return loaded.status == 0 ? "" : fmt::format("nft ended with {} {}", loaded.status, loaded.err);
 }
 
-std::unique_ptr<Network> firewalled_network(const std::vector<test::Group*>& groups) {
-  return std::make_unique<FirewalledNetwork>(groups);
+std::unique_ptr<Network> firewalled_network(const std::vector<test::Group*>& groups, test::Proxy& entrance) {
+  return std::make_unique<FirewalledNetwork>(groups, entrance.address());
 }
 
-std::unique_ptr<Network> proxied_network(const std::vector<test::Group*>& groups) {
-  return std::make_unique<ProxiedNetwork>(groups);
+std::unique_ptr<Network> proxied_network(const std::vector<test::Group*>& groups, test::Proxy& entrance) {
+  return std::make_unique<ProxiedNetwork>(groups, entrance);
 }
 
 }  // namespace baton::faults

@@ -13,7 +13,7 @@ enum class Beyond { kPeers, kZooKeeper, kOtherSite };
 enum class Direction { kOut, kIn, kBoth };
 
 struct Cut {
-  const test::Member* member = nullptr;  // For kOtherSite, one at the remote site.
+  const test::Member* member = nullptr;  // Null for kOtherSite, which cuts the whole remote site off.
   Beyond beyond = Beyond::kPeers;
   Direction direction = Direction::kBoth;
 
@@ -27,8 +27,6 @@ class Network {
 
   // Replaces the cuts that are in force.
   virtual void set_cuts(const std::vector<Cut>& cuts) = 0;
-  // Where the other site reaches this member's gateway receiver.
-  [[nodiscard]] virtual Address gateway_of(const test::Member& member) const = 0;
 };
 
 // Moves this process, which must not have threads yet, into a new network namespace that has only loopback.
@@ -36,7 +34,8 @@ class Network {
 std::string enter_own_network();
 
 // Both come before the members start. The first needs enter_own_network(), the second proxied groups.
-std::unique_ptr<Network> firewalled_network(const std::vector<test::Group*>& groups);
-std::unique_ptr<Network> proxied_network(const std::vector<test::Group*>& groups);
+// Gateways reach the remote site through `entrance`.
+std::unique_ptr<Network> firewalled_network(const std::vector<test::Group*>& groups, test::Proxy& entrance);
+std::unique_ptr<Network> proxied_network(const std::vector<test::Group*>& groups, test::Proxy& entrance);
 
 }  // namespace baton::faults

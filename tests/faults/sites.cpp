@@ -21,9 +21,9 @@ Sites::Sites(bool firewalled)
   local.add("a", "primary");
   local.add("b");
   local.add("c");
-  remote.add("x", "primary");
-  remote.add("y");
-  network = firewalled ? firewalled_network({&local, &remote}) : proxied_network({&local, &remote});
+  entrance =
+      std::make_unique<test::Proxy>(std::vector{remote.add("x", "primary").gateway, remote.add("y").gateway});
+  network = (firewalled ? firewalled_network : proxied_network)({&local, &remote}, *entrance);
 }
 
 void Sites::start() {
@@ -36,9 +36,8 @@ void Sites::start() {
   }
   remote.wait_until_in_sync();
 
-  std::vector<std::string> create{"gateway", "create", "copy", "--timeout", "1s"};
-  for (const test::Member* member : remote.members())
-    create.insert(create.end(), {"--receiver", network->gateway_of(*member).text()});
+  std::vector<std::string> create{
+      "gateway", "create", "copy", "--timeout", "1s", "--receiver", entrance->address().text()};
   for (const std::string& queue : kCopiedQueues) create.insert(create.end(), {"--address", queue});
   const test::Outcome created = local.wait_until_in_sync().cli(create);
   if (created.status != 0) throw Error("cannot create the gateway: {}", created.err);

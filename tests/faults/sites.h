@@ -24,6 +24,7 @@ class Sites {
   const std::shared_ptr<test::ZooKeeper> zookeeper = std::make_shared<test::ZooKeeper>(3);
   test::Group local;
   test::Group remote;
+  std::unique_ptr<test::Proxy> entrance;  // The load balancer before the remote pair.
   std::unique_ptr<Network> network;
 };
 

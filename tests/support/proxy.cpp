@@ -64,7 +64,7 @@ class Proxy::Impl {
     std::function<void()> action;
   };
 
-  explicit Impl(Address first_target) : target(std::move(first_target)) {
+  explicit Impl(std::vector<Address> first_targets) : targets(std::move(first_targets)) {
     listen();
     thread_ = std::thread([this] { run(); });
   }
@@ -92,7 +92,7 @@ class Proxy::Impl {
   }
 
   const Address address = free_address();
-  Address target;
+  std::vector<Address> targets;
   Socket listener;
   std::list<ProxiedConnection> connections;
   std::list<Trigger> triggers;
@@ -128,9 +128,8 @@ class Proxy::Impl {
 
   void accept() {
     while (Socket client = listener.accept()) {
-      ++accepted;
       auto& connection = connections.emplace_back();
-      connection.sockets = {std::move(client), Socket::connect(target)};
+      connection.sockets = {std::move(client), Socket::connect(targets[accepted++ % targets.size()])};
       // The refusal travels like a close, so that a stall hides it.
       if (!connection.sockets[1]) connection.lanes[1] = {.pieces = {Lane::Piece{}}, .ended = true};
     }
@@ -194,14 +193,14 @@ class Proxy::Impl {
   std::thread thread_;
 };
 
-Proxy::Proxy(Address target) : impl_(std::make_unique<Impl>(std::move(target))) {}
+Proxy::Proxy(std::vector<Address> targets) : impl_(std::make_unique<Impl>(std::move(targets))) {}
 
 Proxy::~Proxy() = default;
 
 const Address& Proxy::address() const { return impl_->address; }
 
 void Proxy::retarget(Address target) {
-  impl_->change([&] { impl_->target = std::move(target); });
+  impl_->change([&] { impl_->targets = {std::move(target)}; });
 }
 
 void Proxy::disconnect() {

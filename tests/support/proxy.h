@@ -4,6 +4,7 @@
 #include <functional>
 #include <memory>
 #include <string_view>
+#include <vector>
 
 #include "base/address.h"
 #include "base/time.h"
@@ -16,7 +17,9 @@ enum class Way { kToTarget, kFromTarget, kBoth };
 // returns. A connection that the target refuses is accepted and closed.
 class Proxy {
  public:
-  explicit Proxy(Address target);
+  explicit Proxy(Address target) : Proxy(std::vector{std::move(target)}) {}
+  // A load balancer: each new connection goes to the next target.
+  explicit Proxy(std::vector<Address> targets);
   ~Proxy();
 
   [[nodiscard]] const Address& address() const;
