@@ -33,6 +33,7 @@ struct Disk {
   Contents synced;
   std::uint64_t retained_entries = 1000;
   Instant stalled_until;
+  std::optional<Version> damaged_under;
 };
 
 // A Log whose writes reach the Disk after a while, or in part when the process ends.

@@ -214,6 +214,7 @@ void Group::check() {
   const Version& current = record->activation.version;
   for (std::size_t member = 0; member < size(); ++member) {
     const Disk& disk = disks_[member];
+    if (disk.damaged_under == current) continue;
     // Spelled out, so that a fault in eligible() cannot hide itself.
     const Marks& marks = disk.synced.state.marks;
     if (disk.synced.state.journal_id != record->journal_id ||

@@ -48,6 +48,10 @@ class Group {
   void switchover(std::size_t member);
   // `baton quorum force`, on a stopped member.
   void force(std::size_t member);
+  // The member's disk has lost synced entries, so it is not checked under the version that it holds now.
+  void excuse_damage(std::size_t member) {
+    disk(member).damaged_under = disk(member).synced.state.marks.held;
+  }
 
   void run_steps(std::size_t count);
   void run_for(Duration duration);

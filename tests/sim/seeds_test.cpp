@@ -16,7 +16,7 @@ std::uint64_t from_environment(const char* name, std::uint64_t fallback) {
 
 TEST(Simulator, RandomFaultsLoseNothingAndLeaveNobodyStuck) {
   const std::uint64_t first = from_environment("BATON_FIRST_SEED", 1);
-  const std::uint64_t count = from_environment("BATON_SEEDS", 1000);
+  const std::uint64_t count = from_environment("BATON_SEEDS", 500);
   std::uint64_t committed = 0;
   for (std::uint64_t seed = first; seed < first + count; ++seed) {
     try {

@@ -1,0 +1,171 @@
+#include <gmock/gmock.h>
+
+#include "tests/sim/group.h"
+
+namespace baton::sim {
+namespace {
+
+using ::testing::HasSubstr;
+
+constexpr std::size_t kA = 0;
+constexpr std::size_t kB = 1;
+constexpr std::size_t kC = 2;
+
+void start_pair(Group& group) {
+  group.start(kA);
+  group.start(kB);
+  group.run_until_whole();
+}
+
+void run_until_serving(Group& group, std::size_t member, Duration limit) {
+  group.run_until("the role has moved", [&] { return group.status(member)->serving; }, limit);
+}
+
+Cause last_cause(Group& group) { return group.zookeeper().record()->activation.cause; }
+
+// Crashes either member or both after each step from `provoke` until the pair is whole, in both restart
+// orders.
+void crash_at_every_step(const std::function<void(Group&)>& provoke) {
+  for (std::size_t steps = 0;; ++steps) {
+    for (const auto& victims : std::vector<std::vector<std::size_t>>{{kA}, {kB}, {kA, kB}, {kB, kA}}) {
+      Group group(steps, {});
+      provoke(group);
+      group.run_steps(steps);
+      if (steps > 120 && group.whole()) return;
+      for (const std::size_t member : victims) group.crash(member);
+      for (const std::size_t member : victims) {
+        group.run_for(500ms);
+        group.start(member);
+      }
+      ASSERT_NO_THROW(group.run_until_whole()) << "after " << steps << " steps";
+    }
+  }
+}
+
+TEST(SimulatedStory, ACrashAtAnyStepOfTheFirstStartNeedsNoOperator) {
+  crash_at_every_step([](Group& group) {
+    group.start(kA);
+    group.start(kB);
+  });
+}
+
+TEST(SimulatedStory, ACrashAtAnyStepOfAnAdvanceOrAGrantNeedsNoOperator) {
+  crash_at_every_step([](Group& group) {
+    start_pair(group);
+    group.network().reset(kA);
+  });
+}
+
+TEST(SimulatedStory, ACrashAtAnyStepOfAHandoverNeedsNoOperator) {
+  crash_at_every_step([](Group& group) {
+    start_pair(group);
+    group.run_for(300ms);
+    group.switchover(kA);
+  });
+}
+
+TEST(SimulatedStory, AStaleMemberWaitsForTheOneThatServedAlone) {
+  Group group(1, {});
+  start_pair(group);
+  group.stop(kA);
+  run_until_serving(group, kB, 1s);
+  group.run_for(1s);
+  group.stop(kB);
+  group.run_for(1s);
+  group.start(kA);
+  group.run_for(5min);
+  EXPECT_EQ(group.status(kA)->state, MemberState::kWaiting);
+  EXPECT_THAT(group.status(kA)->reason, HasSubstr("Waiting for B"));
+
+  group.start(kB);
+  run_until_serving(group, kA, 5s);
+  EXPECT_EQ(last_cause(group), Cause::kFailback);
+}
+
+TEST(SimulatedStory, ACutInEitherDirectionLeavesTheClientsWhereTheyAre) {
+  for (const auto& [from, to] : {std::pair{kA, kB}, std::pair{kB, kA}}) {
+    Group group(2, {});
+    start_pair(group);
+    group.network().cut(from, to, group.world().now() + 1h);
+    group.run_for(30s);
+    EXPECT_EQ(group.serving(), kA);
+    EXPECT_EQ(last_cause(group), Cause::kBackupLost);
+  }
+}
+
+TEST(SimulatedStory, AFrozenOrStalledLiveMemberIsReplacedJustAfterTheFailureTimeout) {
+  for (const bool stalled : {false, true}) {
+    Group group(3, {});
+    start_pair(group);
+    if (stalled) group.disk(kA).stalled_until = group.world().now() + 1h;
+    if (!stalled) group.freeze(kA);
+    run_until_serving(group, kB, 2600ms);
+    EXPECT_EQ(last_cause(group), Cause::kFailover);
+  }
+}
+
+TEST(SimulatedStory, ASilentSpareDoesNotHoldUpAFailover) {
+  Group group(4, {.members = 3});
+  group.start(kC);
+  start_pair(group);
+  const std::size_t backup = group.status(kB)->state == MemberState::kInSync ? kB : kC;
+  group.freeze(kB + kC - backup);
+  group.crash(kA);
+  run_until_serving(group, backup, 300ms);
+  EXPECT_EQ(last_cause(group), Cause::kFailover);
+}
+
+TEST(SimulatedStory, APairServesThroughAZooKeeperOutageWithoutAdvancing) {
+  Group group(5, {});
+  start_pair(group);
+  const Version version = group.zookeeper().record()->activation.version;
+  for (const std::size_t member : {kA, kB}) group.zookeeper().cut_off(member, group.world().now() + 1min);
+  group.run_for(10s);
+  const std::size_t promised = group.promised();
+  group.run_for(40s);
+  EXPECT_GT(group.promised(), promised);
+  group.run_for(1min);
+  EXPECT_EQ(group.zookeeper().record()->activation.version, version);
+  EXPECT_TRUE(group.whole());
+}
+
+TEST(SimulatedStory, ALiveMemberCutOffFromZooKeeperHandsOver) {
+  Group group(6, {});
+  start_pair(group);
+  group.zookeeper().cut_off(kA, group.world().now() + 1h);
+  group.run_for(1min);
+  EXPECT_EQ(group.serving(), kB);
+  EXPECT_EQ(last_cause(group), Cause::kZooKeeperLost);
+}
+
+TEST(SimulatedStory, FailbackDoesNotUndoASwitchover) {
+  Group group(7, {});
+  start_pair(group);
+  group.run_for(1s);
+  group.switchover(kA);
+  group.run_for(1min);
+  group.crash(kA);
+  group.start(kA);
+  group.run_for(10min);
+  EXPECT_EQ(group.serving(), kB);
+  EXPECT_TRUE(group.whole());
+}
+
+TEST(SimulatedStory, AMemberThatLostTheEndOfItsLogLeavesTheRoleToItsPeer) {
+  Group group(8, {.failback = false});
+  start_pair(group);
+  group.run_for(5s);
+  group.crash(kA);
+  group.crash(kB);
+  Contents& damaged = group.disk(kA).synced;
+  damaged.state.committed = damaged.state.last - 10;
+  damaged.cut_after(damaged.state.committed);
+  group.excuse_damage(kA);
+  group.start(kA);
+  group.start(kB);
+  group.run_until_whole();
+  EXPECT_EQ(group.serving(), kB);
+}
+
+}  // namespace
+}  // namespace baton::sim
