@@ -42,8 +42,10 @@ void Injector::inject(bool alone) {
   for (const std::size_t before = active_.size(); active_.size() == before;) {
     const test::Group& group = pick(4) == 0 ? sites_.remote : sites_.local;
     const std::size_t choice = pick(20);
-    if (choice < 10) {
-      break_member(choose_member(group), alone);
+    if (choice < 7) {
+      break_process(choose_member(group));
+    } else if (choice < 10) {
+      break_disk(choose_member(group), alone);
     } else if (choice < 13) {
       break_zookeeper();
     } else if (choice < 19) {
@@ -73,6 +75,10 @@ bool Injector::broken(const std::string& target) const {
 
 test::Member& Injector::choose_member(const test::Group& group) {
   const auto members = group.members();
+  for (test::Member* member : members) {
+    if (!broken(member->name) && !member->running())
+      throw Error("{} ended by itself, with {}", member->name, member->process().wait());
+  }
   test::Member* any = members[pick(members.size())];
   if (pick(2) == 0) return *any;
   const auto live = std::ranges::find_if(members, [this](auto* member) {
@@ -81,16 +87,14 @@ test::Member& Injector::choose_member(const test::Group& group) {
   return live == members.end() ? *any : **live;
 }
 
-void Injector::break_member(test::Member& member, bool alone) {
+void Injector::break_process(test::Member& member) {
   const std::size_t choice = pick(10);
   if (broken(member.name)) return;
-  if (!member.running()) throw Error("{} ended by itself, with {}", member.name, member.process().wait());
-  const auto start = [&member] { member.launch(); };
 
-  if (choice < 2) {
+  if (choice < 3) {
     member.freeze();
     note({"freeze", member.name, [&member] { member.thaw(); }});
-  } else if (choice < 3) {
+  } else if (choice < 5) {
     member.process().signal(SIGTERM);
     note({"stop", member.name, [&member] {
             // A process that has only just started has no handler yet.
@@ -99,19 +103,46 @@ void Injector::break_member(test::Member& member, bool alone) {
               throw Error("{} stopped with {}", member.name, status);
             member.launch();
           }});
-  } else if (choice < 5) {
+  } else if (choice < 7) {
     // It may be refused, or be cut short by the next fault.
     const auto command = std::make_shared<test::Process>(test::Command{
         .arguments = {test::built_program("baton"), "switchover", "--admin", member.admin.text()}});
     note({"switchover", "through " + member.name, [command] { command->kill(); }});
-  } else if (choice < 7 && alone) {
-    // Safe only while the other copy is known to be current.
-    member.kill();
-    std::filesystem::remove_all(member.data_dir());
-    note({"lose disk", member.name, start});
   } else {
     member.kill();
-    note({"kill", member.name, start});
+    note({"kill", member.name, [&member] { member.launch(); }});
+  }
+}
+
+void Injector::break_disk(test::Member& member, bool alone) {
+  const std::size_t choice = pick(8);
+  if (broken(member.name)) return;
+  if (choice < 3) {
+    test::FaultyDisk& disk = sites_.disks.at(&member);
+    disk.set(choice < 2 ? disk::Fault::kSyncsHang : disk::Fault::kSyncsFail);
+    note({choice < 2 ? "hang syncs" : "fail syncs", member.name, [&disk] { disk.set(disk::Fault::kNone); }});
+  } else if (choice < 6) {
+    cut_power({&member});
+  } else if (!alone) {
+    cut_power(sites_.local.members());
+  } else {
+    // Survivable only while another copy is known to be current.
+    member.kill();
+    std::filesystem::remove_all(member.data_dir());
+    note({"lose disk", member.name, [&member] { member.launch(); }});
+  }
+}
+
+void Injector::cut_power(std::vector<test::Member*> members) {
+  // One that is still starting may not have written anything.
+  std::erase_if(members, [this](const test::Member* member) {
+    return broken(member->name) || member->status().member_id.empty();
+  });
+  for (test::Member* member : members) member->process().signal(SIGKILL);
+  for (test::Member* member : members) {
+    member->kill();
+    sites_.disks.at(member).forget_unsynced(pick(2) == 0 ? 0 : random_());
+    note({"cut power", member->name, [member] { member->launch(); }});
   }
 }
 

@@ -12,8 +12,8 @@
 
 namespace baton::faults {
 
-// Breaks things at random, mends them again, and prints each step. The seed decides the steps, but the
-// members' own timing decides who is live when one is taken.
+// Breaks things at random, mends them again, and prints each step. The seed makes the choices, but the
+// members' own timing decides who is live when one is made.
 class Injector {
  public:
   Injector(Sites& sites, std::uint64_t seed) : sites_(sites), random_(seed) {}
@@ -42,7 +42,9 @@ class Injector {
   // Mostly the live one.
   test::Member& choose_member(const test::Group& group);
 
-  void break_member(test::Member& member, bool alone);
+  void break_process(test::Member& member);
+  void break_disk(test::Member& member, bool alone);
+  void cut_power(std::vector<test::Member*> members);
   void break_zookeeper();
   void cut(const test::Member* member, Beyond beyond);
 

@@ -1,9 +1,11 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
 #include <memory>
 
 #include "tests/faults/network.h"
+#include "tests/support/faulty_disk.h"
 #include "tests/support/group.h"
 
 namespace baton::faults {
@@ -26,6 +28,7 @@ class Sites {
   test::Group remote;
   std::unique_ptr<test::Proxy> entrance;  // The load balancer before the remote pair.
   std::unique_ptr<Network> network;
+  std::map<const test::Member*, test::FaultyDisk> disks;
 };
 
 }  // namespace baton::faults
