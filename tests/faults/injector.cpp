@@ -118,9 +118,10 @@ void Injector::break_disk(test::Member& member, bool alone) {
   const std::size_t choice = pick(8);
   if (broken(member.name)) return;
   if (choice < 3) {
+    using enum test::FaultyDisk::Fault;
     test::FaultyDisk& disk = sites_.disks.at(&member);
-    disk.set(choice < 2 ? disk::Fault::kSyncsHang : disk::Fault::kSyncsFail);
-    note({choice < 2 ? "hang syncs" : "fail syncs", member.name, [&disk] { disk.set(disk::Fault::kNone); }});
+    disk.set(choice < 2 ? kSyncsHang : kSyncsFail);
+    note({choice < 2 ? "hang syncs" : "fail syncs", member.name, [&disk] { disk.set(kNone); }});
   } else if (choice < 6) {
     cut_power({&member});
   } else if (!alone) {
