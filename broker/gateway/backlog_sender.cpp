@@ -1,0 +1,81 @@
+#include "broker/gateway/backlog_sender.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "broker/gateway/trail.h"
+#include "broker/queues/address.h"
+
+namespace baton::gateway {
+namespace {
+
+std::uint8_t lane_for(const queues::Message& message, OrderBy order_by) {
+  if (order_by == OrderBy::kProducer) return lane_of(std::to_string(message.producer));
+  if (order_by == OrderBy::kGroup && !message.group.empty()) return lane_of(message.group);
+  return lane_of(queues::split_name(message.address).address);
+}
+
+}  // namespace
+
+BacklogSender::BacklogSender(Scheduler& loop, queues::Queues& queues, MakeDispatcher make_dispatcher,
+                             SenderRecord record)
+    : queues_(queues),
+      make_dispatcher_(std::move(make_dispatcher)),
+      sender_(loop, *this, std::move(record), random_number()),
+      feed_(queues.consume_backlog(settings().name, *this)) {
+  // Once we are gone it passes everything, which costs traffic at worst.
+  queues_.filter_backlog(settings().name,
+                         [this, alive = lifetime_.watch()](const queues::Message& message, std::uint32_t) {
+                           return alive.expired() || passes(message);
+                         });
+  feed_->wake();
+}
+
+GatewayStatus BacklogSender::status() const {
+  const auto backlog = queues_.find_backlog(settings().name).value();
+  return {sender_.record(), sender_.status(), backlog.depth, backlog.bytes, backlog.full, backlog.oldest_age};
+}
+
+bool BacklogSender::copies(const queues::Message& message) const {
+  const std::string_view address = queues::split_name(message.address).address;
+  return passes(message) && std::ranges::any_of(settings().addresses, [address](const std::string& pattern) {
+           return queues::matches_pattern(pattern, address);
+         });
+}
+
+bool BacklogSender::too_full_to_relay() const {
+  return queues_.find_backlog(settings().name).value().bytes / 2 >= settings().max_backlog_bytes;
+}
+
+bool BacklogSender::passes(const queues::Message& message) const {
+  if (message.address == kParkingQueue) return false;
+  if (message.trail.empty()) return true;
+  // The receiver would drop what has been through its site, so this only saves the journey.
+  const auto has_been_there = [&](const auto& pin) {
+    return pin && trail_names(message.trail, pin->journal_id);
+  };
+  return settings().relay && !std::ranges::all_of(sender_.record().pins, has_been_there);
+}
+
+void BacklogSender::store(const SenderRecord& record, Task committed) {
+  Changes changes;
+  changes.put(record.key(), record.encode());
+  queues_.write(changes, std::move(committed));
+}
+
+void BacklogSender::remove_from_backlog(std::uint64_t sequence) {
+  receipt_.sequence = sequence;
+  queues_.settle(receipt_, queues::Outcome::kAccepted);
+}
+
+void BacklogSender::deliver(queues::Delivery delivery) {
+  receipt_ = delivery.receipt;
+  const queues::Message& message = *delivery.message;
+  sender_.add({.sequence = delivery.receipt.sequence,
+               .lane = lane_for(message, settings().order_by),
+               .taken_at = message.sent_at,
+               .size = message.payload.size() + message.address.size(),
+               .encode = [held = std::move(delivery.message)] { return queues::encode_message(*held); }});
+}
+
+}  // namespace baton::gateway

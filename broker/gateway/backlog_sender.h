@@ -1,0 +1,53 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "broker/gateway/gateway_status.h"
+#include "broker/queues/queues.h"
+#include "replication/gateway/sender.h"
+
+namespace baton::gateway {
+
+// A sender and its backlog, which is a hidden queue of the same name.
+class BacklogSender final : private SenderPorts, private queues::Consumer {
+ public:
+  using MakeDispatcher = std::function<std::unique_ptr<Dispatcher>()>;
+
+  // The backlog must exist.
+  BacklogSender(Scheduler& loop, queues::Queues& queues, MakeDispatcher make_dispatcher, SenderRecord record);
+
+  Sender& sender() { return sender_; }
+  [[nodiscard]] const SenderSettings& settings() const { return sender_.record().settings; }
+  [[nodiscard]] GatewayStatus status() const;
+
+  [[nodiscard]] bool copies(const queues::Message& message) const;
+  // Messages from other sites may fill a backlog to twice its limit. If they were held back as soon as this
+  // site's producers are, a ring of full backlogs would wait for itself.
+  [[nodiscard]] bool too_full_to_relay() const;
+
+ private:
+  [[nodiscard]] bool passes(const queues::Message& message) const;
+
+  void store(const SenderRecord& record, Task committed) override;
+  void wake_backlog() override { feed_->wake(); }
+  void remove_from_backlog(std::uint64_t sequence) override;
+  std::unique_ptr<Dispatcher> make_dispatcher() override { return make_dispatcher_(); }
+
+  [[nodiscard]] bool ready() override { return sender_.wants_parcels(); }
+  void deliver(queues::Delivery delivery) override;
+
+  queues::Queues& queues_;
+  MakeDispatcher make_dispatcher_;
+  Sender sender_;
+  std::unique_ptr<queues::Feed> feed_;
+  queues::Receipt receipt_;  // A backlog's receipts differ only in their sequence.
+  Lifetime lifetime_;
+};
+
+using BacklogSenders = std::map<std::string, BacklogSender, std::less<>>;
+
+}  // namespace baton::gateway

@@ -1,0 +1,184 @@
+#include "broker/gateway/gateways.h"
+
+#include <utility>
+
+#include "base/log.h"
+#include "broker/gateway/backlog_sender.h"
+#include "broker/gateway/queues_inbox.h"
+#include "broker/queues/address.h"
+#include "net/event_loop.h"
+#include "replication/gateway/dispatcher_thread.h"
+
+namespace baton::gateway {
+namespace {
+
+void set_backlog_of(queues::Queues& queues, const SenderSettings& settings) {
+  queues.set_backlog(settings.name, {settings.addresses, settings.max_backlog_bytes});
+}
+
+void check_copied_address(const std::string& address) {
+  if (address.empty() || address.size() > queues::kMaxNameBytes)
+    throw UsageError("an address has from 1 to {} bytes", queues::kMaxNameBytes);
+  if (queues::split_name(address).address != address)
+    throw UsageError("a gateway copies whole addresses, so '{}' cannot name a queue after '::'", address);
+}
+
+}  // namespace
+
+// What lasts for one spell of serving.
+struct Gateways::Spell {
+  Spell(Scheduler& loop, Store& store, queues::Queues& its_queues, std::uint64_t max_message_size)
+      : queues(its_queues),
+        inbox(loop, queues, senders, store.journal_id(), max_message_size),
+        receiver(loop, store.tables(), store.journal_id(), inbox) {}
+
+  queues::Queues& queues;
+  BacklogSenders senders;
+  QueuesInbox inbox;
+  Receiver receiver;
+  bool loaded = false;
+  Lifetime lifetime;
+};
+
+Gateways::Gateways(net::EventLoop& loop, GatewayOptions options) : loop_(loop), options_(std::move(options)) {
+  if (options_.listen)
+    acceptor_.emplace(loop, *options_.listen, options_.links, std::vector{net::Purpose::kGateway});
+}
+
+Gateways::~Gateways() = default;
+
+void Gateways::start(Store& store, queues::Queues& queues, Task ready,
+                     std::function<void(const std::string&)> failed) {
+  spell_ = std::make_unique<Spell>(loop_, store, queues, options_.max_message_size);
+  const std::string prefix(SenderRecord::kKeyPrefix);
+  store.tables().scan(
+      {.from = prefix, .to = prefix + '\xff', .max_bytes = kGiB},
+      spell_->lifetime.guard([this, ready = std::move(ready), failed = std::move(failed)](const Rows& rows) {
+        try {
+          for (const Row& row : rows.rows) run_sender(SenderRecord::decode(row.value));
+          if (acceptor_)
+            acceptor_->listen([this](std::unique_ptr<net::Link> link, net::Purpose) {
+              spell_->receiver.accept(std::move(link));
+            });
+        } catch (const Error& error) {
+          return failed(error.what());
+        }
+        spell_->loaded = true;
+        ready();
+      }));
+}
+
+void Gateways::stop() {
+  if (acceptor_) acceptor_->stop_listening();
+  spell_.reset();
+}
+
+void Gateways::create(const SenderSettings& settings, bool paused, Task done) {
+  queues::Queues& queues = spell().queues;
+  check(settings);
+  if (spell_->senders.contains(settings.name))
+    throw Error("there already is a gateway named {}", settings.name);
+  if (spell_->senders.size() >= kMaxSenders)
+    throw Error("there are {} gateways already, which is the limit", kMaxSenders);
+  if (options_.links.secret.empty())
+    throw Error(
+        "a gateway needs the secret that both sites share: set `secret` under [gateway], and restart");
+
+  SenderRecord record{SenderId::random(), settings, paused};
+  record.pins.resize(record.pins_needed());
+  set_backlog_of(queues, settings);
+  try {
+    run_sender(std::move(record));
+  } catch (const Error&) {
+    queues.remove_backlog(settings.name);
+    throw;
+  }
+  log::info("gateway {}: created, sending to {}", settings.name, settings.receiver.text());
+  queues.when_committed(std::move(done));
+}
+
+void Gateways::change(const SenderSettings& settings, Task done) {
+  BacklogSender& sender = named(settings.name);
+  check(settings);
+  const GatewayStatus before = sender.status();
+  set_backlog_of(spell_->queues, settings);
+  try {
+    sender.sender().change(settings, before.backlog == 0, std::move(done));
+  } catch (const Error&) {
+    set_backlog_of(spell_->queues, before.record.settings);
+    throw;
+  }
+  log::info("gateway {}: changed", settings.name);
+}
+
+void Gateways::set_paused(const std::string& name, bool paused, Task done) {
+  named(name).sender().set_paused(paused, std::move(done));
+  log::info("gateway {}: {}", name, paused ? "paused" : "resumed");
+}
+
+void Gateways::repin(const std::string& name, Task done) {
+  named(name).sender().repin(std::move(done));
+  log::info("gateway {}: will take whichever journal answers", name);
+}
+
+void Gateways::remove(const std::string& name, Task done) {
+  const GatewayStatus last = named(name).status();
+  spell_->senders.erase(name);
+  spell_->queues.remove_backlog(name);
+  Changes changes;
+  changes.erase(last.record.key());
+  spell_->queues.write(changes, std::move(done));
+  log::info("gateway {}: deleted, with {} messages in its backlog", name, last.backlog);
+}
+
+std::vector<GatewayStatus> Gateways::list() const {
+  std::vector<GatewayStatus> all;
+  if (!spell_) return all;
+  for (const auto& [name, sender] : spell_->senders) all.push_back(sender.status());
+  return all;
+}
+
+std::optional<GatewayStatus> Gateways::find(const std::string& name) const {
+  if (!spell_ || !spell_->senders.contains(name)) return std::nullopt;
+  return spell_->senders.at(name).status();
+}
+
+ReceiverStatus Gateways::receiver() const {
+  if (!spell_) return {};
+  return {acceptor_ && spell_->loaded, spell_->receiver.counters(), spell_->receiver.incoming()};
+}
+
+Gateways::Spell& Gateways::spell() const {
+  if (!spell_ || !spell_->loaded) throw Error("this member is not serving");
+  return *spell_;
+}
+
+BacklogSender& Gateways::named(const std::string& name) const {
+  const auto found = spell().senders.find(name);
+  if (found == spell_->senders.end()) throw Error("there is no gateway named {}", name);
+  return found->second;
+}
+
+void Gateways::check(const SenderSettings& settings) const {
+  settings.check();
+  for (const std::string& address : settings.addresses) check_copied_address(address);
+  std::uint64_t threads = settings.dispatcher_threads;
+  for (const auto& [name, sender] : spell_->senders) {
+    if (name != settings.name) threads += sender.settings().dispatcher_threads;
+  }
+  if (threads > kMaxThreads)
+    throw Error("all gateways together may have {} dispatcher threads, not {}", kMaxThreads, threads);
+}
+
+void Gateways::run_sender(SenderRecord record) {
+  // The identity does not change while this member serves, and the dispatchers' threads need their own copy.
+  net::LinkOptions dialling = options_.links;
+  dialling.identity = [identity = options_.links.identity()] { return identity; };
+  dialling.tls = options_.dialling_tls;
+  const std::string name = record.settings.name;
+  spell_->senders.try_emplace(
+      name, loop_, spell_->queues, [this, dialling] { return DispatcherThread::start(loop_, dialling); },
+      std::move(record));
+}
+
+}  // namespace baton::gateway

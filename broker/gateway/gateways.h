@@ -1,0 +1,75 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "broker/gateway/gateway_status.h"
+#include "net/link_acceptor.h"
+
+namespace baton {
+class Store;
+namespace queues {
+class Queues;
+}
+}  // namespace baton
+
+namespace baton::gateway {
+
+class BacklogSender;
+
+struct GatewayOptions {
+  std::optional<Address> listen;  // Empty: this member only sends.
+  net::LinkOptions links;         // With the gateway secret, and the listener's TLS.
+  std::shared_ptr<net::TlsContext> dialling_tls;
+  std::uint64_t max_message_size = 0;
+};
+
+// A member's senders and its receiver. They run only while it serves.
+class Gateways {
+ public:
+  static constexpr std::size_t kMaxSenders = 64;
+  static constexpr std::size_t kMaxThreads = 256;  // Over all senders.
+
+  // Takes the gateway port without listening, or throws an Error.
+  Gateways(net::EventLoop& loop, GatewayOptions options);
+  ~Gateways();
+
+  // Loads the senders, starts them and listens. The queues must be loaded, and take no client before `ready`.
+  void start(Store& store, queues::Queues& queues, Task ready,
+             std::function<void(const std::string&)> failed);
+  // Closes every link and writes nothing more. Batches in doubt are sent again. At any time.
+  void stop();
+
+  // Each throws an Error, having changed nothing, or calls `done` once the change is committed.
+  void create(const SenderSettings& settings, bool paused, Task done);
+  void change(const SenderSettings& settings, Task done);
+  void set_paused(const std::string& name, bool paused, Task done);
+  void repin(const std::string& name, Task done);
+  // The backlog goes with it.
+  void remove(const std::string& name, Task done);
+
+  // These are empty while it is stopped.
+  [[nodiscard]] std::vector<GatewayStatus> list() const;
+  [[nodiscard]] std::optional<GatewayStatus> find(const std::string& name) const;
+  [[nodiscard]] ReceiverStatus receiver() const;
+
+ private:
+  struct Spell;
+
+  [[nodiscard]] Spell& spell() const;
+  [[nodiscard]] BacklogSender& named(const std::string& name) const;
+  void check(const SenderSettings& settings) const;
+  void run_sender(SenderRecord record);
+
+  net::EventLoop& loop_;
+  const GatewayOptions options_;
+  std::optional<net::LinkAcceptor> acceptor_;
+  std::unique_ptr<Spell> spell_;
+};
+
+}  // namespace baton::gateway

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "broker/gateway/backlog_sender.h"
+#include "broker/queues/queues.h"
+#include "net/repeat_filter.h"
+#include "replication/gateway/receiver.h"
+
+namespace baton::gateway {
+
+// Publishes what other sites send, and parks what cannot be published.
+class QueuesInbox final : public Inbox {
+ public:
+  // A slow consumer slows the stream down. A queue that stays full for this long must not stop it for all the
+  // others, so its messages are parked until it has room.
+  static constexpr Duration kFullQueuePatience = 5s;
+
+  QueuesInbox(Scheduler& loop, queues::Queues& queues, const BacklogSenders& senders, JournalId journal_id,
+              std::uint64_t max_message_size);
+
+  std::string take(const Batch& batch, std::function<void(const Parked&)> committed, Task retry) override;
+
+ private:
+  struct Sorted {
+    std::vector<queues::Message> messages;
+    Parked parked;
+    std::string waits_for;
+  };
+
+  struct Fullness {
+    Instant since;
+    Instant last_seen;
+  };
+
+  Sorted sort(const Batch& batch);
+  // Adds the cause to `parked` if the message must be parked. Empty if it has been here before.
+  std::optional<queues::Message> unpack(std::string_view bytes, JournalId from, Parked& parked);
+  // For how long the message's queues have been full, if they are.
+  std::optional<Duration> full_for(const queues::Message& message);
+  void wait(Task retry);
+  void wake();
+
+  Scheduler& loop_;
+  queues::Queues& queues_;
+  const BacklogSenders& senders_;
+  const JournalId journal_id_;
+  const std::uint64_t max_message_size_;
+  std::map<std::string, Fullness> full_addresses_;
+  std::vector<Task> waiting_;
+  bool awaits_room_ = false;
+  Handle poll_;
+  net::RepeatFilter warnings_;
+  Lifetime lifetime_;
+};
+
+}  // namespace baton::gateway

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/scheduler.h"
+#include "net/link.h"
+#include "replication/gateway/definition.h"
+#include "replication/gateway/parcel.h"
+
+namespace baton::gateway {
+
+// One of a sender's connections. It only carries out what the sender decides.
+class Dispatcher {
+ public:
+  struct Target {
+    Address receiver;
+    net::Expectation expected;
+    Duration delay;  // Before the dial.
+    Duration timeout;
+    SenderId sender_id;
+    std::string sender_name;
+  };
+
+  // Either on_failed, or on_connected and at last on_lost. None runs inside a call to the dispatcher.
+  struct Events {
+    std::function<void(const std::string& cause, const std::optional<net::Identity>& met)> on_failed;
+    std::function<void(const net::Identity&)> on_connected;
+    std::function<void(const Parked&)> on_acknowledged;  // The oldest batch in flight is committed.
+    std::function<void(const std::string& waits_for)> on_heartbeat;
+    std::function<void(const std::string& cause)> on_lost;
+  };
+
+  virtual ~Dispatcher() = default;
+
+  // Both end the earlier dial or link, and none of its events follows.
+  virtual void connect(Target target, Events events) = 0;
+  virtual void disconnect() = 0;
+  // Does nothing once the link is lost.
+  virtual void send(std::vector<Parcel> batch) = 0;
+};
+
+// A dispatcher on the caller's loop. It counts as connected once the receiver has answered its Open.
+class LinkDispatcher final : public Dispatcher {
+ public:
+  LinkDispatcher(Scheduler& loop, net::Dialer& dialer) : loop_(loop), dialer_(dialer) {}
+
+  void connect(Target target, Events events) override;
+  void disconnect() override;
+  void send(std::vector<Parcel> batch) override;
+
+ private:
+  void on_dialled(net::DialResult result);
+  void on_frame(std::string_view bytes);
+  void beat();
+  void end(const std::string& cause, const std::optional<net::Identity>& met = {});
+
+  Scheduler& loop_;
+  net::Dialer& dialer_;
+  Target target_;
+  Events events_;
+  Handle pending_;  // The delay, the dial or the next heartbeat.
+  std::unique_ptr<net::Link> link_;
+  bool open_ = false;
+  std::size_t in_flight_ = 0;
+};
+
+}  // namespace baton::gateway

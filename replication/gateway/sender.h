@@ -1,0 +1,117 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <deque>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/scheduler.h"
+#include "replication/gateway/dispatcher.h"
+#include "replication/gateway/pinning.h"
+
+namespace baton::gateway {
+
+// What a sender needs from its own site.
+class SenderPorts {
+ public:
+  virtual ~SenderPorts() = default;
+
+  // Calls `committed` once the record is in the journal, and never from inside.
+  virtual void store(const SenderRecord& record, Task committed) = 0;
+  // The sender wants parcels again.
+  virtual void wake_backlog() = 0;
+  virtual void remove_from_backlog(std::uint64_t sequence) = 0;
+  // May throw an Error.
+  virtual std::unique_ptr<Dispatcher> make_dispatcher() = 0;
+};
+
+enum class SenderState { kConnecting, kRunning, kPaused };
+
+// "connecting", "running", "paused"
+std::string_view name_of(SenderState state);
+
+struct DispatcherStatus {
+  Pinning::Seat seat;
+  std::uint64_t sent = 0;  // Acknowledged since this member began to serve, or the threads last changed.
+  std::uint64_t in_flight = 0;
+};
+
+struct SenderStatus {
+  SenderState state = SenderState::kConnecting;
+  std::string reason;  // Why it is in that state, as a sentence.
+  std::vector<DispatcherStatus> dispatchers;
+  // Both since this member began to serve.
+  std::uint64_t sent = 0;
+  Parked parked;
+};
+
+// Shares a backlog out among dispatchers in batches, and removes what the receiver has acknowledged. Whatever
+// is in doubt is sent again, in order, and the receiver drops what it already has.
+class Sender {
+ public:
+  // A batch ends with the parcel that takes it to this size.
+  static constexpr std::size_t kBatchBytes = kMiB;
+  // Parcels in memory, in flight or waiting for their dispatcher.
+  static constexpr std::size_t kMaxHeldBytes = 32 * kMiB;
+
+  // Stores the record and starts dialling. If it throws, it has stored nothing.
+  Sender(Scheduler& loop, SenderPorts& ports, SenderRecord record, std::uint64_t seed);
+
+  // The backlog gives its committed parcels in order, each once, while this holds.
+  [[nodiscard]] bool wants_parcels() const { return !record_.paused && held_bytes_ < kMaxHeldBytes; }
+  void add(Parcel parcel);
+
+  // Each takes effect at once, and calls `committed` when it is stored. Pausing keeps the links, so batches
+  // in flight are still acknowledged.
+  void set_paused(bool paused, Task committed);
+  void repin(Task committed);
+  // Throws an Error, having changed nothing, if it could repeat or reorder messages.
+  void change(SenderSettings settings, bool backlog_is_empty, Task committed);
+
+  [[nodiscard]] const SenderRecord& record() const { return record_; }
+  [[nodiscard]] SenderStatus status() const;
+
+ private:
+  // One dispatcher's share.
+  struct Outbox {
+    std::unique_ptr<Dispatcher> dispatcher;
+    std::deque<Parcel> parcels;       // Those in flight come first.
+    std::deque<std::size_t> batches;  // The sizes of those in flight.
+    std::size_t in_flight = 0;
+    std::size_t waiting_bytes = 0;
+    std::uint64_t sent = 0;
+    Handle linger;
+    std::string waits_for;
+  };
+
+  void start(std::vector<Outbox> outboxes);
+  std::vector<Outbox> make_outboxes(std::size_t count);
+  void carry_out(const Pinning::Actions& actions);
+  void perform(const Pinning::Dial& dial);
+  void perform(const Pinning::Disconnect& disconnect);
+  void perform(const Pinning::StorePins& store);
+  void on_connected(std::size_t dispatcher, const net::Identity& receiver);
+  void on_acknowledged(std::size_t dispatcher, const Parked& parked);
+  void dispatch(std::size_t dispatcher, bool lingered = false);
+  void dispatch_all();
+  void apply_repin_after();
+  [[nodiscard]] Pins pins_for(const SenderSettings& settings, bool backlog_is_empty) const;
+  [[nodiscard]] std::string reason() const;
+
+  Scheduler& loop_;
+  SenderPorts& ports_;
+  SenderRecord record_;
+  std::uint64_t seed_;
+  std::optional<Pinning> pinning_;
+  std::vector<Outbox> outboxes_;
+  std::size_t held_bytes_ = 0;
+  std::uint64_t sent_ = 0;
+  Parked parked_;
+  Lifetime pinning_lifetime_;
+};
+
+}  // namespace baton::gateway

@@ -1,0 +1,195 @@
+#include "replication/gateway/sender.h"
+
+#include <gmock/gmock.h>
+
+#include <map>
+#include <random>
+#include <set>
+
+#include "base/error.h"
+#include "base/log.h"
+#include "net/event_loop.h"
+#include "replication/gateway/marks.h"
+
+namespace baton::gateway {
+namespace {
+
+// One dial or link, which the test moves along. Its batches may still arrive after the sender has left it.
+struct Line {
+  Dispatcher::Events events;
+  bool abandoned = false;
+  bool connected = false;
+  std::deque<std::vector<Parcel>> on_the_way;
+  std::size_t applied = 0;
+};
+
+using Lines = std::vector<std::shared_ptr<Line>>;
+
+class LineDispatcher final : public Dispatcher {
+ public:
+  explicit LineDispatcher(Lines& lines) : lines_(lines) {}
+  ~LineDispatcher() override { line_->abandoned = true; }
+
+  void connect(Target /*target*/, Events events) override {
+    disconnect();
+    line_ = lines_.emplace_back(std::make_shared<Line>(Line{std::move(events)}));
+  }
+  void disconnect() override { line_->abandoned = true; }
+  void send(std::vector<Parcel> batch) override { line_->on_the_way.push_back(std::move(batch)); }
+
+ private:
+  Lines& lines_;
+  std::shared_ptr<Line> line_ = std::make_shared<Line>();
+};
+
+class SenderTest : public testing::Test, public SenderPorts {
+ protected:
+  SenderTest() { log::set_level(log::Level::kError); }
+  ~SenderTest() override { log::set_level(log::Level::kInfo); }
+
+  void store(const SenderRecord& stored, Task committed) override {
+    record = stored;
+    if (committed) commits.push_back(std::move(committed));
+  }
+  void wake_backlog() override {}
+  void remove_from_backlog(std::uint64_t sequence) override { ASSERT_EQ(backlog.erase(sequence), 1U); }
+  std::unique_ptr<Dispatcher> make_dispatcher() override { return std::make_unique<LineDispatcher>(lines); }
+
+  void commit() {
+    for (const Task& committed : std::exchange(commits, {})) committed();
+  }
+
+  static void answer(Line& line, const net::Identity& as) {
+    line.connected = true;
+    line.events.on_connected(as);
+  }
+
+  void start() {
+    sender.emplace(loop, *this, record, 1);
+    for (const auto& [sequence, parcel] : backlog) sender->add(parcel);
+  }
+
+  void publish(std::uint8_t lane, std::size_t size = 10) {
+    const std::uint64_t sequence = ++published;
+    sender->add(backlog[sequence] = {.sequence = sequence, .lane = lane, .size = size});
+  }
+
+  net::EventLoop loop;
+  SenderRecord record{SenderId::random(),
+                      {.name = "east", .addresses = {"#"}, .dispatcher_threads = 1, .linger = 0ms},
+                      false,
+                      Pins(1)};
+  const net::Identity receiver{"", "r", MemberId::random(), JournalId::random()};
+  std::map<std::uint64_t, Parcel> backlog;
+  std::uint64_t published = 0;
+  std::vector<Task> commits;
+  Lines lines;
+  std::optional<Sender> sender;
+};
+
+TEST_F(SenderTest, AFullBatchLeavesAtOnceAndAShortOneLingers) {
+  record.settings.batch_size = 3;
+  record.settings.linger = 20ms;
+  start();
+  answer(*lines[0], receiver);
+  commit();
+  for (int i = 0; i < 4; ++i) publish(0);
+  publish(0, Sender::kBatchBytes);
+  publish(0);
+  const auto& sent = lines[0]->on_the_way;
+  EXPECT_THAT(sent, testing::ElementsAre(testing::SizeIs(3), testing::SizeIs(2)));
+  const Instant before = loop.now();
+  ASSERT_TRUE(loop.run_until([&] { return sent.size() == 3; }, 60s));
+  EXPECT_GE(loop.now() - before, 10ms);
+}
+
+TEST_F(SenderTest, WhatIsInFlightAndInMemoryIsBounded) {
+  start();
+  answer(*lines[0], receiver);
+  commit();
+  while (sender->wants_parcels()) publish(0, kMiB);
+  EXPECT_EQ(published, Sender::kMaxHeldBytes / kMiB);
+  EXPECT_EQ(lines[0]->on_the_way.size(), kMaxBatchesInFlight);
+  lines[0]->events.on_acknowledged({});
+  EXPECT_TRUE(sender->wants_parcels());
+  EXPECT_EQ(lines[0]->on_the_way.size(), kMaxBatchesInFlight + 1);
+}
+
+TEST_F(SenderTest, ScatteredDispatchersChangeTheirNumberOnlyWithAnEmptyBacklog) {
+  record.settings.pinning = false;
+  record.settings.dispatcher_threads = 2;
+  record.pins.resize(2);
+  start();
+  answer(*lines[0], receiver);
+  answer(*lines[1], {"", "other", MemberId::random(), JournalId::random()});
+  SenderSettings settings = record.settings;
+  settings.dispatcher_threads = 3;
+  EXPECT_THROW(sender->change(settings, false, {}), Error);
+  EXPECT_EQ(sender->status().dispatchers.size(), 2U);
+  sender->change(settings, true, {});
+  EXPECT_EQ(record.pins, Pins(3));
+}
+
+TEST_F(SenderTest, EachLaneArrivesOnceAndInOrderWhateverHappens) {
+  std::minstd_rand random(20);
+  Marks marks(JournalId::random(), record.id);
+  std::map<std::uint8_t, std::uint64_t> last_applied;
+  std::set<std::uint64_t> applied;
+  std::size_t repeats = 0;
+
+  const auto move_along = [&](Line& line) {
+    if (!line.on_the_way.empty() && (line.applied == 0 || line.abandoned || random() % 2 == 0)) {
+      for (const Parcel& parcel : line.on_the_way.front()) {
+        if (marks.advance(parcel.lane, parcel.sequence, parcel.taken_at)) {
+          ASSERT_LT(std::exchange(last_applied[parcel.lane], parcel.sequence), parcel.sequence);
+          applied.insert(parcel.sequence);
+        } else {
+          ASSERT_TRUE(applied.contains(parcel.sequence));
+          ++repeats;
+        }
+      }
+      line.on_the_way.pop_front();
+      ++line.applied;
+    } else if (!line.abandoned && !line.connected) {
+      answer(line, receiver);
+    } else if (!line.abandoned && line.applied > 0) {
+      --line.applied;
+      line.events.on_acknowledged({});
+    }
+  };
+
+  record.settings.batch_size = 2;
+  start();
+  constexpr int kStepsWithFaults = 40'000;
+  for (int step = 0; step < kStepsWithFaults || !backlog.empty(); ++step) {
+    ASSERT_LT(step, 10 * kStepsWithFaults);
+    std::erase_if(lines, [](const auto& line) { return line->abandoned && line->on_the_way.empty(); });
+    const auto line = lines[random() % lines.size()];
+    const auto dice = step < kStepsWithFaults ? random() % 400 : 399 - random() % 100;
+    if (dice == 0) {
+      start();  // A failover.
+    } else if (dice == 1) {
+      SenderSettings settings = record.settings;
+      settings.dispatcher_threads = 1 + random() % 7;
+      sender->change(settings, backlog.empty(), {});
+    } else if (dice < 4) {
+      if (line->connected && !line->abandoned) line->events.on_lost("cut");
+    } else if (dice < 6 || (dice > 390 && record.paused)) {
+      sender->set_paused(!record.paused, {});
+    } else if (dice < 70) {
+      publish(static_cast<std::uint8_t>(random() % 12));
+    } else if (dice > 380) {
+      commit();
+      bool turned = false;
+      const Handle turn = loop.after(0ms, [&] { turned = true; });
+      loop.run_until([&] { return turned; }, 60s);
+    } else {
+      ASSERT_NO_FATAL_FAILURE(move_along(*line));
+    }
+  }
+  EXPECT_EQ(applied.size(), published);
+  EXPECT_GT(repeats, 100U);
+}
+
+}  // namespace
+}  // namespace baton::gateway
