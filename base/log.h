@@ -2,14 +2,25 @@
 
 #include <fmt/core.h>
 
+#include <optional>
+#include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 // One line for each event, on standard error, from any thread. Lines are made printable, so users' text may
 // be passed as it is.
 namespace baton::log {
 
 enum class Level { kDebug, kInfo, kWarning, kError, kOff };
+
+// "debug", "info", "warning" and "error".
+std::vector<std::string> level_names();
+std::optional<Level> level_named(std::string_view name);
+std::string name_of(Level level);
+
+// From now on each line is a JSON object with `time`, `level`, `member` and `message`.
+void use_json(std::string_view member_name);
 
 void set_level(Level level);
 Level level();

@@ -19,8 +19,14 @@ class Unreachable : public Error {
   using Error::Error;
 };
 
+// The member answered, and said no.
+class Refusal : public Error {
+ public:
+  using Error::Error;
+};
+
 // Calls a running member's API, and waits for the answer. A refusal is thrown with the member's own message:
-// as a UsageError if the request was wrong, and otherwise as an Error.
+// as a UsageError if the request was wrong, and otherwise as a Refusal.
 class AdminClient {
  public:
   // For the member that --admin or --config names. The command must have declared talks_to_member().
@@ -34,6 +40,7 @@ class AdminClient {
   Json get(const std::string& target);
   Json call(const std::string& method, const std::string& target, const Json& body, Duration timeout = 30s);
   // Passes on each event of a stream until `on_event` returns false. False if `limit` passed first.
+  // It throws if the stream ends or falls silent.
   bool watch(const std::string& target, const std::function<bool(const Json&)>& on_event,
              std::optional<Duration> limit);
 

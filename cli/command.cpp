@@ -2,57 +2,7 @@
 
 #include <algorithm>
 
-#include "base/error.h"
-#include "base/parse.h"
-
 namespace baton::cli {
-namespace {
-
-template <typename Parse>
-auto parsed_argument(const Arguments& arguments, std::string_view name, Parse parse, std::string_view wanted)
-    -> decltype(parse("")) {
-  const auto text = arguments.text(name);
-  if (!text) return std::nullopt;
-  if (auto value = parse(*text)) return value;
-  throw UsageError("{} needs {}, not \"{}\"", name, wanted, *text);
-}
-
-}  // namespace
-
-std::string Arguments::required(std::string_view name) const {
-  if (auto value = text(name)) return *value;
-  throw UsageError("{} is required", name);
-}
-
-std::optional<std::string> Arguments::text(std::string_view name) const {
-  const auto all = texts(name);
-  return all.empty() ? std::nullopt : std::optional{all.back()};
-}
-
-std::vector<std::string> Arguments::texts(std::string_view name) const {
-  const auto found = values_.find(name);
-  return found == values_.end() ? std::vector<std::string>{} : found->second;
-}
-
-std::optional<bool> Arguments::boolean(std::string_view name) const {
-  return parsed_argument(*this, name, parse_boolean, "true or false");
-}
-
-std::optional<std::uint64_t> Arguments::number(std::string_view name) const {
-  return parsed_argument(*this, name, parse_number, "a whole number");
-}
-
-std::optional<std::uint64_t> Arguments::bytes(std::string_view name) const {
-  return parsed_argument(*this, name, parse_bytes, "a size such as 64MiB");
-}
-
-std::optional<Duration> Arguments::duration(std::string_view name) const {
-  return parsed_argument(*this, name, parse_duration, "a duration such as 500ms, 30s or 2h");
-}
-
-std::optional<Address> Arguments::address(std::string_view name) const {
-  return parsed_argument(*this, name, Address::parse, "HOST:PORT");
-}
 
 Command& Command::add(std::string subcommand, std::string subcommand_summary) {
   return subcommands.emplace_back(Command{std::move(subcommand), std::move(subcommand_summary)});

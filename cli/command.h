@@ -1,16 +1,11 @@
 #pragma once
 
-#include <cstdint>
 #include <functional>
 #include <list>
-#include <map>
-#include <optional>
 #include <string>
-#include <string_view>
 #include <vector>
 
-#include "base/address.h"
-#include "base/time.h"
+#include "base/named_values.h"
 
 // Commands as plain data, from which the parser, the man page, the completion and the reference are all made.
 namespace baton::cli {
@@ -18,28 +13,8 @@ namespace baton::cli {
 // A command that throws an Error ends with kFailed, and one that throws a UsageError with kWrongUsage.
 enum class Exit { kDone = 0, kFailed = 1, kWrongUsage = 2, kCheckFailed = 3 };
 
-// What was typed, under the names of the declaration: "NAME", "--limit". A value of the wrong kind throws a
-// UsageError that names the option.
-class Arguments {
- public:
-  using Values = std::map<std::string, std::vector<std::string>, std::less<>>;
-
-  explicit Arguments(Values values) : values_(std::move(values)) {}
-
-  // Whether it was given. This is how a flag is read.
-  [[nodiscard]] bool has(std::string_view name) const { return values_.contains(name); }
-  [[nodiscard]] std::string required(std::string_view name) const;
-  [[nodiscard]] std::optional<std::string> text(std::string_view name) const;
-  [[nodiscard]] std::vector<std::string> texts(std::string_view name) const;
-  [[nodiscard]] std::optional<bool> boolean(std::string_view name) const;
-  [[nodiscard]] std::optional<std::uint64_t> number(std::string_view name) const;
-  [[nodiscard]] std::optional<std::uint64_t> bytes(std::string_view name) const;
-  [[nodiscard]] std::optional<Duration> duration(std::string_view name) const;
-  [[nodiscard]] std::optional<Address> address(std::string_view name) const;
-
- private:
-  Values values_;
-};
+// What was typed, under the names of the declaration: "NAME", "--limit".
+using Arguments = NamedValues;
 
 enum class Occurs { kOptional, kRequired, kAnyNumber, kAtLeastOnce };
 

@@ -57,8 +57,6 @@ Arguments arguments_of(const Chosen& chosen) {
     if (option->count() == 0) continue;
     auto& given = values[parameter.name] = option->results();
     if (parameter.value == "true|false" && given.back().empty()) given.back() = "true";
-    if (given.size() > 1 && !parameter.value.empty() && parameter.occurs < Occurs::kAnyNumber)
-      throw UsageError("{} may be given only once", parameter.name);
   }
   return Arguments(std::move(values));
 }

@@ -1,8 +1,26 @@
 #pragma once
 
+#include <string>
+#include <string_view>
+#include <vector>
+
 namespace baton::config {
 
 // What a user may do to the addresses that match a pattern.
 enum class Right { kSend, kReceive, kAdminister };
+
+// Patterns are words between dots. `*` stands for one word, and `#` for any number, none included.
+struct Rights {
+  std::vector<std::string> send;
+  std::vector<std::string> receive;
+  std::vector<std::string> administer;
+
+  static Rights all() { return {{"#"}, {"#"}, {"#"}}; }
+  // The address "#" means every address, so only a pattern that covers them all allows it.
+  [[nodiscard]] bool allows(Right right, std::string_view address) const;
+};
+
+// What is wrong with a pattern, or nothing.
+std::string pattern_problem(std::string_view pattern);
 
 }  // namespace baton::config

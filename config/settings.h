@@ -8,6 +8,7 @@
 
 #include "base/address.h"
 #include "base/log.h"
+#include "config/broker_settings.h"
 #include "config/ha_settings.h"
 
 namespace baton::config {
@@ -46,6 +47,7 @@ struct SecuritySettings {
   std::filesystem::path users_file;  // Empty: nobody logs in.
   bool anonymous_amqp = true;        // Clients that do not log in may do everything.
   bool anonymous_admin = true;
+  bool anonymous_metrics = true;
   std::vector<std::string> admin_hosts;  // Further names under which the admin port answers.
 };
 
@@ -64,6 +66,7 @@ struct Settings {
   Listeners advertise;  // Every listener has an entry: its own address unless the file names another.
   std::optional<HaSettings> ha;  // Empty for a standalone broker.
   JournalSettings journal;
+  BrokerSettings broker;
   GatewaySettings gateway;
   TlsByListener tls;
   SecuritySettings security;
@@ -76,5 +79,14 @@ Settings parse_settings(std::string_view text, const std::filesystem::path& file
 
 // A standalone broker on ./baton-data.
 Settings default_settings();
+
+// "primary", "backup" or "standalone".
+std::string_view role_name(const Settings& settings);
+
+std::string host_name();
+// 0.0.0.0 or ::
+bool is_wildcard(std::string_view host);
+// Judged by its spelling alone: any name but "localhost" may lead anywhere.
+bool is_loopback(std::string_view host);
 
 }  // namespace baton::config

@@ -4,6 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "broker/admin/group_json.h"
 #include "quorum/eligibility.h"
 #include "replication/catch_up.h"
 
@@ -79,26 +80,6 @@ Verdict verdict_of(const JournalState& state, const Yardstick& yardstick) {
       "member, name them all in one `baton journal age`, and run `baton quorum force` on the newest."};
 }
 
-Json activation_report(const Activation& activation) {
-  return {{"sequence", number(activation.version.sequence)},
-          {"member", activation.member_name},
-          {"member_id", activation.member_id.text()},
-          {"activated_at", format_time(activation.time)},
-          {"cause", name_of(activation.cause)}};
-}
-
-Json registration_report(const Registration& member) {
-  const auto text = [](const std::optional<Address>& address) {
-    return address ? Json(address->text()) : Json();
-  };
-  return {{"name", member.name},
-          {"member_id", member.member_id.text()},
-          {"member", text(member.endpoints.member)},
-          {"admin", text(member.endpoints.admin)},
-          {"amqp", text(member.endpoints.amqp)},
-          {"gateway", text(member.endpoints.gateway)}};
-}
-
 }  // namespace
 
 Json age_report(const std::optional<JournalState>& known, const Yardstick& yardstick) {
@@ -131,7 +112,7 @@ Json age_report(const std::optional<JournalState>& known, const Yardstick& yards
 Json history_report(const JournalState& state) {
   Json rows = Json::array();
   for (const Activation& activation : state.history) {
-    rows.push_back(activation_report(activation));
+    rows.push_back(activation_json(activation));
     rows.back()["first_index"] = number(activation.first_index);
   }
   return rows;
@@ -141,11 +122,11 @@ Json quorum_report(const std::string& group, const QuorumView& view) {
   Json report{{"group", group}, {"journal_id", nullptr}, {"sequence", nullptr}};
   if (view.record) {
     report["journal_id"] = view.record->journal_id.text();
-    report.update(activation_report(view.record->activation));
+    report.update(activation_json(view.record->activation));
   }
-  report["lock"] = view.holder ? registration_report(*view.holder) : Json();
+  report["lock"] = view.holder ? registration_json(*view.holder) : Json();
   Json& members = report["members"] = Json::array();
-  for (const Registration& member : view.members) members.push_back(registration_report(member));
+  for (const Registration& member : view.members) members.push_back(registration_json(member));
   return report;
 }
 

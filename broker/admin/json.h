@@ -3,6 +3,8 @@
 #include <nlohmann/json_fwd.hpp>
 #include <string>
 
+#include "base/time.h"
+
 namespace baton {
 
 // Keeps its fields in the order of writing. Sources that build or read one include <nlohmann/json.hpp>.
@@ -11,5 +13,8 @@ using Json = nlohmann::ordered_json;
 // Use this rather than dump(), which throws on users' text that is not UTF-8. The result is plain ASCII, so
 // it is safe on a terminal too.
 std::string to_text(const Json& json, int indent = -1);
+
+// How the API and the metrics give a length of time.
+inline double in_seconds(Duration duration) { return std::chrono::duration<double>(duration).count(); }
 
 }  // namespace baton

@@ -1,15 +1,12 @@
 #pragma once
 
-#include <cstdint>
 #include <functional>
-#include <map>
 #include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
-#include <vector>
 
-#include "base/time.h"
+#include "base/named_values.h"
 #include "broker/admin/json.h"
 #include "config/right.h"
 
@@ -55,33 +52,20 @@ class Reply {
   std::shared_ptr<Pending> pending_;
 };
 
-// The fields of a request, whether they came in the path, the query or the JSON body. A value of the wrong
-// kind throws a UsageError, which the router answers with kBadRequest.
-class Request {
+// The fields of a request, whether they came in the path, the query or the JSON body.
+class Request : public NamedValues {
  public:
-  using Fields = std::map<std::string, std::vector<std::string>, std::less<>>;
-  using Allows = std::function<bool(config::Right, std::string_view address)>;
+  Request(Values fields, config::Rights rights)
+      : NamedValues(std::move(fields)), rights_(std::move(rights)) {}
 
-  Request(Fields fields, Allows allows) : fields_(std::move(fields)), allows_(std::move(allows)) {}
-
-  [[nodiscard]] std::string required(std::string_view field) const;
-  [[nodiscard]] std::optional<std::string> text(std::string_view field) const;
-  [[nodiscard]] std::vector<std::string> texts(std::string_view field) const;
-  [[nodiscard]] std::optional<bool> flag(std::string_view field) const;
-  [[nodiscard]] std::optional<std::uint64_t> number(std::string_view field) const;
-  // A number of bytes, or a text such as "64MiB".
-  [[nodiscard]] std::optional<std::uint64_t> bytes(std::string_view field) const;
-  // A text such as "30s".
-  [[nodiscard]] std::optional<Duration> duration(std::string_view field) const;
-
+  [[nodiscard]] std::optional<bool> flag(std::string_view field) const { return boolean(field); }
   // For what the route's own Need cannot say, such as a second queue or the rows of a list.
   [[nodiscard]] bool allows(config::Right right, std::string_view address) const {
-    return allows_(right, address);
+    return rights_.allows(right, address);
   }
 
  private:
-  Fields fields_;
-  Allows allows_;
+  config::Rights rights_;
 };
 
 }  // namespace baton::admin

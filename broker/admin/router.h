@@ -37,7 +37,8 @@ struct Call {
   std::string method;
   std::string target;  // The path and the query, percent-encoded.
   std::string body;
-  std::string user;  // Empty if anonymous.
+  std::string user;       // Empty if anonymous.
+  config::Rights rights;  // As the member at which the user logged in knows them.
 };
 
 // The table of the API's routes.
@@ -48,7 +49,7 @@ class Router {
   // Empty if no route matches.
   [[nodiscard]] std::optional<Scope> scope_of(const Call& call) const;
   // Checks the fields and the rights, and runs the handler on this member.
-  void execute(const Call& call, Request::Allows allows, const Reply& reply) const;
+  void execute(const Call& call, const Reply& reply) const;
 
  private:
   std::vector<Route> routes_;

@@ -1,0 +1,122 @@
+#include "broker/admin/admin_port.h"
+
+#include <nlohmann/json.hpp>
+#include <utility>
+
+#include "base/base64.h"
+#include "base/log.h"
+#include "base/parse.h"
+#include "broker/admin/console_files.h"
+
+namespace baton::admin {
+namespace {
+
+net::HttpHeaders headers_for(std::string_view content_type) {
+  return {{"content-type", std::string(content_type)},
+          {"cache-control", "no-store"},
+          {"x-content-type-options", "nosniff"},
+          {"referrer-policy", "no-referrer"},
+          {"content-security-policy",
+           "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
+           "base-uri 'none'; form-action 'none'; frame-ancestors 'none'"}};
+}
+
+void respond_json(net::HttpExchange& exchange, const Answer& answer) {
+  net::HttpResponse response{answer.status, headers_for("application/json"), answer.body + "\n"};
+  if (answer.status == 401) response.headers["www-authenticate"] = R"(Basic realm="Baton", charset="UTF-8")";
+  exchange.respond(response);
+}
+
+void refuse_request(net::HttpExchange& exchange, Failure failure, const std::string& message) {
+  respond_json(exchange, failure_answer(failure, message));
+}
+
+std::string_view path_of(const net::HttpRequest& request) {
+  return std::string_view(request.target).substr(0, request.target.find('?'));
+}
+
+}  // namespace
+
+AdminPort::AdminPort(Scheduler& loop, const config::Settings& settings, UserDirectory& users, Sources sources)
+    : security_(settings.security),
+      users_(users),
+      sources_(std::move(sources)),
+      guard_(settings),
+      events_(loop, sources_.standing) {}
+
+std::optional<bool> AdminPort::health(std::string_view path) const {
+  if (path == "/health/alive") return true;
+  if (path == "/health/serving") return sources_.status().serving;
+  if (path != "/health/ready") return std::nullopt;
+  const MemberState state = sources_.status().state;
+  return state == MemberState::kLive || state == MemberState::kInSync;
+}
+
+void AdminPort::handle(const std::shared_ptr<net::HttpExchange>& exchange) {
+  const net::HttpRequest& request = exchange->request();
+  // Load balancers and the kubelet have no user, and send any method and any Host, or none.
+  if (const auto healthy = health(path_of(request)))
+    return respond_json(
+        *exchange,
+        {*healthy ? 200 : 503, to_text({{"ok", *healthy}, {"state", name_of(sources_.status().state)}})});
+  if (const std::string objection = guard_.objection(request); !objection.empty())
+    return refuse_request(*exchange, Failure::kForbidden, objection);
+
+  const auto authorization = request.headers.find("authorization");
+  if (authorization != request.headers.end() && !security_.users_file.empty())
+    return log_in(exchange, authorization->second);
+  if (path_of(request) == "/metrics" ? security_.anonymous_metrics : security_.anonymous_admin)
+    return serve(exchange, "");
+  refuse_request(*exchange, Failure::kUnauthorized, "this member needs a user and a password");
+}
+
+void AdminPort::log_in(const Exchange& exchange, std::string_view authorization) {
+  constexpr std::string_view kScheme = "basic ";
+  const std::string credentials =
+      lower_case(authorization).starts_with(kScheme)
+          ? from_base64(trimmed(authorization.substr(kScheme.size()))).value_or("")
+          : "";
+  const auto colon = credentials.find(':');
+  if (colon == std::string::npos)
+    return refuse_request(*exchange, Failure::kUnauthorized, "only HTTP basic authentication is supported");
+
+  const std::string user = credentials.substr(0, colon);
+  const auto waiting = logins_.emplace(logins_.end());
+  *waiting = users_.log_in(user, credentials.substr(colon + 1), [this, exchange, user, waiting](Login login) {
+    on_login(exchange, user, login);
+    logins_.erase(waiting);
+  });
+}
+
+void AdminPort::on_login(const Exchange& exchange, const std::string& user, Login login) {
+  if (login == Login::kAccepted) return serve(exchange, user);
+  if (login == Login::kBusy)
+    return refuse_request(*exchange, Failure::kUnavailable, "too many logins are waiting");
+  // A name that is no user's may be a password typed in the wrong place.
+  log::warning("refused the login of {} from {} on the admin port",
+               users_.has(user) ? user : "an unknown user", exchange->remote().text());
+  refuse_request(*exchange, Failure::kUnauthorized, "the user or the password is wrong");
+}
+
+void AdminPort::serve(const Exchange& exchange, const std::string& user) {
+  const net::HttpRequest& request = exchange->request();
+  const std::string_view path = path_of(request);
+  const auto file = console_file(path);
+  if (!file && path != "/metrics" && path != "/api/events")
+    return sources_.api({request.method, request.target, request.body, user,
+                         user.empty() ? config::Rights::all() : users_.rights_of(user)},
+                        Reply([exchange](const Answer& answer) { respond_json(*exchange, answer); }));
+
+  if (request.method != "GET")
+    return refuse_request(*exchange, Failure::kMethodNotAllowed, "this path takes GET");
+  if (file) return exchange->respond({200, headers_for(file->content_type), std::string(file->content)});
+  if (path == "/metrics")
+    return exchange->respond(
+        {200, headers_for("text/plain; version=0.0.4; charset=utf-8"), sources_.metrics()});
+  if (events_.full())
+    return refuse_request(*exchange, Failure::kUnavailable, "too many event streams are open");
+  events_.add(exchange, headers_for("text/event-stream"),
+              [this, user] { return user.empty() || users_.has(user); });
+}
+
+}  // namespace baton::admin

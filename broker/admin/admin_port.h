@@ -1,0 +1,52 @@
+#pragma once
+
+#include <functional>
+#include <list>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "broker/access/user_directory.h"
+#include "broker/admin/browser_guard.h"
+#include "broker/admin/event_streams.h"
+#include "broker/admin/router.h"
+#include "broker/member/member_status.h"
+#include "config/settings.h"
+#include "net/http.h"
+
+namespace baton::admin {
+
+// Answers HTTP on the admin port: health checks for anyone, and after the guard and the login, the console,
+// the metrics, the event stream and the API.
+class AdminPort {
+ public:
+  struct Sources {
+    std::function<MemberStatus()> status;
+    std::function<std::string()> standing;  // The JSON of one event.
+    std::function<std::string()> metrics;
+    std::function<void(Call, Reply)> api;
+  };
+
+  AdminPort(Scheduler& loop, const config::Settings& settings, UserDirectory& users, Sources sources);
+
+  void handle(const std::shared_ptr<net::HttpExchange>& exchange);
+  // The member's status has changed.
+  void on_change() { events_.publish(); }
+
+ private:
+  using Exchange = std::shared_ptr<net::HttpExchange>;
+
+  [[nodiscard]] std::optional<bool> health(std::string_view path) const;
+  void log_in(const Exchange& exchange, std::string_view authorization);
+  void on_login(const Exchange& exchange, const std::string& user, Login login);
+  void serve(const Exchange& exchange, const std::string& user);
+
+  const config::SecuritySettings& security_;
+  UserDirectory& users_;
+  const Sources sources_;
+  const BrowserGuard guard_;
+  EventStreams events_;
+  std::list<Handle> logins_;
+};
+
+}  // namespace baton::admin

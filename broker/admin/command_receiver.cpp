@@ -1,0 +1,58 @@
+#include "broker/admin/command_receiver.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/log.h"
+
+namespace baton::admin {
+
+void CommandReceiver::accept(std::unique_ptr<net::Link> link) {
+  if (callers_.size() >= kMaxLinks)
+    callers_.erase(
+        std::ranges::min_element(callers_, {}, [](const Caller& old) { return old.link->last_heard(); }));
+  const auto caller = callers_.emplace(callers_.end());
+  caller->link = std::move(link);
+  caller->link->receive({[this, caller](std::string_view bytes) { on_frame(caller, bytes); },
+                         [this, caller](const std::string& /*cause*/) { callers_.erase(caller); }});
+}
+
+void CommandReceiver::on_frame(Slot caller, std::string_view bytes) {
+  const auto frame = decode_call(bytes);
+  if (!frame) {
+    log::warning("member {} forwarded a malformed command", caller->link->peer().name);
+    callers_.erase(caller);
+    return;
+  }
+  if (++caller->running == 1) keep_beating(caller);
+  sight_.admit(frame->call, caller->lifetime.guard([this, caller, frame](bool admitted) {
+    on_admitted(caller, *frame, admitted);
+  }));
+}
+
+void CommandReceiver::on_admitted(Slot caller, const CallFrame& frame, bool admitted) {
+  if (!admitted) {
+    log::debug("refused a command from member {}: this member is not live", caller->link->peer().name);
+    return respond(caller, {frame.id, NotLive{sight_.live_hint()}});
+  }
+  const Reply reply(caller->lifetime.guard(
+      [this, caller, id = frame.id](Answer answer) { respond(caller, {id, std::move(answer)}); }));
+  if (router_.scope_of(frame.call) != Scope::kGroup)
+    return reply.fail(Failure::kNotFound,
+                      "the live member does not know this command; it may run an older release");
+  router_.execute(frame.call, reply);
+}
+
+void CommandReceiver::respond(Slot caller, const ResponseFrame& response) {
+  if (--caller->running == 0) caller->heartbeat = nullptr;
+  caller->link->send(encode(response));
+}
+
+void CommandReceiver::keep_beating(Slot caller) {
+  caller->heartbeat = loop_.after(kHeartbeat, [this, caller] {
+    caller->link->send(encode(ResponseFrame{0, StillWorking{}}));
+    keep_beating(caller);
+  });
+}
+
+}  // namespace baton::admin

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstddef>
+#include <list>
+#include <memory>
+#include <string_view>
+
+#include "base/scheduler.h"
+#include "broker/admin/command_frames.h"
+#include "broker/admin/group_sight.h"
+#include "broker/admin/router.h"
+#include "net/link.h"
+
+namespace baton::admin {
+
+// Executes the group commands that other members forward, or refuses them untouched while this member does
+// not serve. It never forwards them further. A state machine without I/O.
+class CommandReceiver {
+ public:
+  static constexpr Duration kHeartbeat = 250ms;
+  // One more closes the link that was used longest ago.
+  static constexpr std::size_t kMaxLinks = 64;
+
+  CommandReceiver(Scheduler& loop, const Router& router, GroupSight& sight)
+      : loop_(loop), router_(router), sight_(sight) {}
+
+  void accept(std::unique_ptr<net::Link> link);
+
+ private:
+  struct Caller {
+    std::unique_ptr<net::Link> link;
+    std::size_t running = 0;
+    Handle heartbeat;
+    Lifetime lifetime;
+  };
+  using Slot = std::list<Caller>::iterator;
+
+  void on_frame(Slot caller, std::string_view bytes);
+  void on_admitted(Slot caller, const CallFrame& frame, bool admitted);
+  void respond(Slot caller, const ResponseFrame& response);
+  void keep_beating(Slot caller);
+
+  Scheduler& loop_;
+  const Router& router_;
+  GroupSight& sight_;
+  std::list<Caller> callers_;
+};
+
+}  // namespace baton::admin

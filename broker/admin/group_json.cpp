@@ -1,0 +1,96 @@
+#include "broker/admin/group_json.h"
+
+#include <nlohmann/json.hpp>
+
+#include "base/release.h"
+
+namespace baton::admin {
+namespace {
+
+Json address_json(const std::optional<Address>& address) { return address ? Json(address->text()) : Json(); }
+
+template <typename Ports>
+Json addresses_json(const Ports& ports) {
+  return {{"amqp", address_json(ports.amqp)},
+          {"admin", address_json(ports.admin)},
+          {"member", address_json(ports.member)},
+          {"gateway", address_json(ports.gateway)}};
+}
+
+// IDs are unknown until the journal is open.
+template <typename Kind>
+std::string known_id(const Id<Kind>& id) {
+  return id == Id<Kind>{} ? "" : id.text();
+}
+
+Json partner_json(const std::optional<PartnerStatus>& partner) {
+  if (!partner) return nullptr;
+  Json checkpoint;
+  if (partner->checkpoint_total_bytes > 0)
+    checkpoint = {{"done_bytes", partner->checkpoint_done_bytes},
+                  {"total_bytes", partner->checkpoint_total_bytes}};
+  return {{"name", partner->name}, {"member_id", partner->member_id.text()}, {"checkpoint", checkpoint}};
+}
+
+Json zookeeper_json(const Replica& replica, const config::HaSettings& ha) {
+  const auto& view = replica.quorum_view();
+  return {{"servers", ha.zookeeper},
+          {"connected", replica.quorum() != nullptr && replica.quorum()->connected()},
+          {"record", view && view->record ? activation_json(view->record->activation) : Json()},
+          {"lock", view && view->holder ? registration_json(*view->holder) : Json()}};
+}
+
+}  // namespace
+
+Json registration_json(const Registration& member) {
+  Json json{{"name", member.name}, {"member_id", member.member_id.text()}};
+  json.update(addresses_json(member.endpoints));
+  return json;
+}
+
+Json activation_json(const Activation& activation) {
+  return {{"sequence", number(activation.version.sequence)},
+          {"member", activation.member_name},
+          {"member_id", activation.member_id.text()},
+          {"activated_at", format_time(activation.time)},
+          {"cause", name_of(activation.cause)}};
+}
+
+Json standing_json(const Replica& replica, const config::Settings& settings) {
+  const MemberStatus status = replica.status();
+  const JournalState& journal = replica.journal_state();
+  const auto& ha = settings.ha;
+  Json members = Json::array();
+  if (const auto& view = replica.quorum_view())
+    for (const Registration& member : view->members) members.push_back(registration_json(member));
+
+  return {{"name", settings.name},
+          {"member_id", known_id(journal.marks.member_id)},
+          {"state", name_of(status.state)},
+          {"reason", status.reason},
+          {"sequence", number(sequence_of(journal.marks.held))},
+          {"backup_in_sync", status.backup_in_sync},
+          {"serving", status.serving},
+          {"warning", status.warning.empty() ? Json() : Json(status.warning)},
+          {"group", ha ? Json(ha->group) : Json()},
+          {"role", config::role_name(settings)},
+          {"journal_id", known_id(journal.journal_id)},
+          {"release", kRelease},
+          {"addresses", addresses_json(settings.advertise)},
+          {"partner", partner_json(status.partner)},
+          {"zookeeper", ha ? zookeeper_json(replica, *ha) : Json()},
+          {"members", members}};
+}
+
+Json status_json(const Replica& replica, const config::Settings& settings) {
+  Json status = standing_json(replica, settings);
+  if (const auto partner = replica.status().partner) status["partner"]["lag_entries"] = partner->lag_entries;
+  status["last_index"] = number(replica.journal_state().last);
+  const DiskSpace disk = replica.disk_space();
+  status["disk"] = {{"journal_bytes", disk.journal_bytes},
+                    {"free_bytes", disk.free_bytes},
+                    {"capacity_bytes", disk.capacity_bytes}};
+  return status;
+}
+
+}  // namespace baton::admin

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "broker/admin/router.h"
+#include "quorum/quorum.h"
+
+namespace baton::admin {
+
+// What the forwarding of commands needs to know of this member and its group.
+class GroupSight {
+ public:
+  virtual ~GroupSight() = default;
+
+  [[nodiscard]] virtual MemberId self() const = 0;
+  // This member can execute a group command now.
+  [[nodiscard]] virtual bool serving() const = 0;
+  // Commits an empty entry, which a member that has been deposed without knowing it cannot do. With true, it
+  // is still serving during the call.
+  virtual void confirm_serving(std::function<void(bool)> done) = 0;
+  // The best guess at the live member.
+  [[nodiscard]] virtual std::optional<Registration> live_hint() const = 0;
+  // As ZooKeeper gave it last, however long ago that was. Empty before the first answer.
+  [[nodiscard]] virtual std::optional<std::vector<Registration>> registry() const = 0;
+  [[nodiscard]] virtual Quorum& quorum() const = 0;
+
+  // Tells whether `call` may run here. A change waits for proof, so that a deposed member refuses it
+  // untouched.
+  void admit(const Call& call, std::function<void(bool)> done) {
+    if (call.method == "GET" || !serving()) return done(serving());
+    confirm_serving(std::move(done));
+  }
+};
+
+}  // namespace baton::admin

@@ -1,0 +1,58 @@
+#include "broker/admin/member_routes.h"
+
+#include <fmt/format.h>
+
+#include <nlohmann/json.hpp>
+
+#include "base/error.h"
+#include "base/log.h"
+#include "base/parse.h"
+#include "broker/admin/group_json.h"
+
+namespace baton::admin {
+namespace {
+
+void switch_over(Replica& replica, const config::Settings& settings, const Reply& reply) {
+  const auto partner = replica.status().partner;
+  replica.switchover(
+      [reply, from = settings.name, to = partner ? partner->name : ""](const std::string& error) {
+        if (!error.empty()) return reply.fail(Failure::kConflict, error);
+        reply.ok({{"from", from}, {"to", to}});
+      });
+}
+
+void answer_log_level(const Request& /*request*/, const Reply& reply) {
+  reply.ok({{"level", log::name_of(log::level())}});
+}
+
+void change_log_level(const Request& request, const Reply& reply) {
+  const std::string name = request.required("level");
+  const auto level = log::level_named(lower_case(name));
+  if (!level)
+    throw UsageError("the level is one of {}, not \"{}\"", fmt::join(log::level_names(), ", "), name);
+  log::set_level(*level);
+  answer_log_level(request, reply);
+}
+
+}  // namespace
+
+void add_member_routes(Router& router, Replica& replica, const config::Settings& settings) {
+  router.add(
+      {"GET",
+       "/api/status",
+       Scope::kMember,
+       Need::kLogin,
+       {},
+       [&](const Request& /*request*/, const Reply& reply) { reply.ok(status_json(replica, settings)); }});
+  router.add(
+      {"POST",
+       "/api/switchover",
+       Scope::kGroup,
+       Need::kAdministerAll,
+       {},
+       [&](const Request& /*request*/, const Reply& reply) { switch_over(replica, settings, reply); }});
+  router.add({"GET", "/api/log-level", Scope::kMember, Need::kLogin, {}, answer_log_level});
+  router.add({"PUT", "/api/log-level", Scope::kMember, Need::kAdministerAll, {"level"}, change_log_level});
+}
+
+}  // namespace baton::admin

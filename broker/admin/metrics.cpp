@@ -1,0 +1,142 @@
+#include "broker/admin/metrics.h"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <ctime>
+#include <fstream>
+
+#include "base/release.h"
+#include "broker/admin/json.h"
+
+namespace baton::admin {
+namespace {
+
+void write_role_metrics(MetricsText& out, const MemberStatus& status, const config::Settings& settings) {
+  const auto& ha = settings.ha;
+  out.gauge("member_info", "Who this member is. The role is the configured one.")
+      .sample(1, {{"name", settings.name},
+                  {"group", ha ? ha->group : ""},
+                  {"role", config::role_name(settings)},
+                  {"release", kRelease}});
+  out.gauge("state", "1 for the state that this member is in.");
+  for (const MemberState state : {MemberState::kStarting, MemberState::kWaiting, MemberState::kSyncing,
+                                  MemberState::kInSync, MemberState::kLive, MemberState::kStopping})
+    out.sample(state == status.state, {{"state", name_of(state)}});
+  out.gauge("serving", "Whether this member takes clients now.").sample(status.serving);
+  out.gauge("warning", "Whether the status holds a warning for an operator.").sample(!status.warning.empty());
+}
+
+void write_group_metrics(MetricsText& out, const Replica& replica, const MemberStatus& status) {
+  const PartnerStatus partner = status.partner.value_or(PartnerStatus{});
+  const ReplicaCounters& counters = replica.counters();
+  out.gauge("backup_in_sync", "Whether a second member holds every acknowledged write.")
+      .sample(status.backup_in_sync);
+  out.gauge("zookeeper_connected", "Whether the ZooKeeper session is sound.")
+      .sample(replica.quorum() != nullptr && replica.quorum()->connected());
+  out.gauge("replication_lag_entries", "Log entries that the follower still lacks.")
+      .sample(partner.lag_entries);
+  out.gauge("checkpoint_remaining_bytes", "What is left of a checkpoint transfer.")
+      .sample(partner.checkpoint_total_bytes - partner.checkpoint_done_bytes);
+  out.counter("failovers_total", "Times that this process took the role from a failed member.")
+      .sample(counters.failovers);
+  out.counter("replication_sent_bytes_total", "Bytes sent on replication links.")
+      .sample(counters.replication_bytes_sent);
+  out.counter("replication_received_bytes_total", "Bytes received on replication links.")
+      .sample(counters.replication_bytes_received);
+  out.counter("checkpoints_received_total", "Whole copies of the journal received.")
+      .sample(counters.checkpoints_received);
+}
+
+}  // namespace
+
+void write_member_metrics(MetricsText& out, const Replica& replica, const config::Settings& settings,
+                          const net::LinkCounters& links) {
+  const MemberStatus status = replica.status();
+  write_role_metrics(out, status, settings);
+  if (settings.ha) write_group_metrics(out, replica, status);
+
+  const JournalState& journal = replica.journal_state();
+  const DiskSpace disk = replica.disk_space();
+  out.gauge("sequence", "The activation sequence that this journal holds.")
+      .sample(number(sequence_of(journal.marks.held)));
+  out.gauge("journal_last_index", "The index of the newest log entry.").sample(number(journal.last));
+  out.gauge("journal_bytes", "The journal's size on disk.").sample(disk.journal_bytes);
+  out.gauge("disk_free_bytes", "Free space on the journal's disk.").sample(disk.free_bytes);
+  out.gauge("disk_capacity_bytes", "The size of the journal's disk.").sample(disk.capacity_bytes);
+  out.histogram("sync_latency_seconds", "Time for one synced write to the local journal.",
+                replica.counters().sync_latency);
+  out.histogram("commit_latency_seconds", "Time from appending an entry to its commit on every copy.",
+                replica.counters().commit_latency);
+  out.counter("refused_identities_total",
+              "Links refused because they reached the wrong group, member or journal.")
+      .sample(links.refused_identities.load());
+  out.counter("refused_handshakes_total", "Links refused for their secret or protocol.")
+      .sample(links.refused_handshakes.load());
+}
+
+void write_queue_metrics(MetricsText& out, const queues::Queues& queues) {
+  using Queue = queues::QueueStatus;
+  std::vector<Queue> all = queues.list();
+  // Each temporary queue would leave a series behind.
+  std::erase_if(
+      all, [](const Queue& queue) { return queue.temporary || queue.kind == queues::QueueKind::kTopic; });
+  const auto each = [&all](MetricsText& family, const auto& figure) {
+    for (const Queue& queue : all) family.sample(std::invoke(figure, queue), {{"queue", queue.name}});
+  };
+  const auto count = [&](std::string_view name, std::string_view help,
+                         std::uint64_t queues::QueueCounters::* field) {
+    each(out.counter(name, help), [field](const Queue& queue) { return queue.counters.*field; });
+  };
+  each(out.gauge("queue_depth", "Messages in the queue, those in flight and scheduled included."),
+       &Queue::depth);
+  each(out.gauge("queue_bytes", "The size of those messages."), &Queue::bytes);
+  each(out.gauge("queue_in_flight", "Messages delivered and not yet settled."), &Queue::in_flight);
+  each(out.gauge("queue_scheduled", "Messages that are not yet due."), &Queue::scheduled);
+  each(out.gauge("queue_consumers", "Consumers attached to the queue."), &Queue::consumers);
+  each(out.gauge("queue_paused", "Whether deliveries are paused."), &Queue::paused);
+  each(out.gauge("queue_full", "Whether the queue holds its producers back."), &Queue::full);
+  each(out.gauge("queue_oldest_age_seconds", "The age of the oldest message."),
+       [](const Queue& queue) { return in_seconds(queue.oldest_age); });
+  count("queue_added_total", "Messages added.", &queues::QueueCounters::added);
+  count("queue_delivered_total", "Deliveries, repeated ones included.", &queues::QueueCounters::delivered);
+  count("queue_acknowledged_total", "Messages that consumers accepted.",
+        &queues::QueueCounters::acknowledged);
+  count("queue_expired_total", "Messages that expired.", &queues::QueueCounters::expired);
+  count("queue_dead_lettered_total", "Messages that were given up on.",
+        &queues::QueueCounters::dead_lettered);
+
+  const queues::Statistics statistics = queues.statistics();
+  out.counter("unrouted_messages_total", "Messages to a topic that no subscription took.")
+      .sample(statistics.unrouted);
+  out.counter("duplicate_messages_total", "Messages dropped for their duplicate ID.")
+      .sample(statistics.duplicates);
+  out.gauge("cache_bytes", "The size of the messages kept in memory.").sample(statistics.cached_bytes);
+  out.gauge("disk_full", "Whether the disk watermark holds producers back.").sample(statistics.disk_full);
+}
+
+void write_client_metrics(MetricsText& out, const amqp::ServerStatistics& clients) {
+  out.gauge("connections", "Open AMQP connections.").sample(clients.connections);
+  out.counter("connections_accepted_total", "AMQP connections accepted.")
+      .sample(clients.connections_accepted);
+  out.counter("connections_refused_total", "AMQP connections refused for the limit.")
+      .sample(clients.connections_refused);
+  out.counter("logins_refused_total", "AMQP logins refused.").sample(clients.logins_refused);
+}
+
+std::string process_metrics(WallTime started) {
+  double virtual_pages = 0;
+  double resident_pages = 0;
+  std::ifstream("/proc/self/statm") >> virtual_pages >> resident_pages;
+  const auto family = [](std::string_view name, std::string_view type, std::string_view help, double value) {
+    return fmt::format("# HELP process_{0} {2}\n# TYPE process_{0} {1}\nprocess_{0} {3}\n", name, type, help,
+                       value);
+  };
+  return family("start_time_seconds", "gauge", "When the process started.",
+                in_seconds(started.time_since_epoch())) +
+         family("cpu_seconds_total", "counter", "Processor time used.",
+                static_cast<double>(std::clock()) / CLOCKS_PER_SEC) +
+         family("resident_memory_bytes", "gauge", "Memory in use.", resident_pages * getpagesize());
+}
+
+}  // namespace baton::admin

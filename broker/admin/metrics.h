@@ -1,0 +1,19 @@
+#pragma once
+
+#include "broker/admin/metrics_text.h"
+#include "broker/amqp/server.h"
+#include "broker/member/replica.h"
+#include "config/settings.h"
+#include "net/link_options.h"
+
+namespace baton::admin {
+
+void write_member_metrics(MetricsText& out, const Replica& replica, const config::Settings& settings,
+                          const net::LinkCounters& links);
+// These two exist only while the member serves.
+void write_queue_metrics(MetricsText& out, const queues::Queues& queues);
+void write_client_metrics(MetricsText& out, const amqp::ServerStatistics& clients);
+// The figures that Prometheus's own libraries give for any process, under their usual names.
+std::string process_metrics(WallTime started);
+
+}  // namespace baton::admin

@@ -1,0 +1,183 @@
+#include "broker/admin/queue_routes.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+#include <utility>
+
+#include "base/parse.h"
+#include "broker/admin/queue_json.h"
+#include "broker/queues/queues.h"
+
+namespace baton::admin {
+namespace {
+
+using queues::Queues;
+using Why = queues::Refused::Why;
+
+constexpr std::uint64_t kDefaultBrowseLimit = 20;
+constexpr std::uint64_t kMaxBrowseLimit = 10'000;
+constexpr std::uint64_t kDefaultBrowseBodyBytes = 4 * kKiB;
+
+Failure failure_for(Why why) {
+  if (why == Why::kNotFound) return Failure::kNotFound;
+  if (why == Why::kForbidden) return Failure::kForbidden;
+  return why == Why::kInvalid || why == Why::kUnsupported ? Failure::kBadRequest : Failure::kConflict;
+}
+
+// The queue that the path names.
+queues::QueueStatus named_queue(const Queues& queues, const Request& request) {
+  const std::string name = request.required("name");
+  if (auto queue = queues.find(name)) return std::move(*queue);
+  std::vector<std::string> similar;
+  for (const auto& other : queues.list())
+    if (other.name.size() <= name.size() + 2 && name.size() <= other.name.size() + 2 && similar.size() < 1000)
+      similar.push_back(other.name);
+  const std::string guess = nearest(name, similar);
+  const bool close = !guess.empty() && edit_distance(name, guess) <= 2;
+  throw queues::Refused(Why::kNotFound, "there is no queue \"{}\"{}", name,
+                        close ? fmt::format("; did you mean \"{}\"?", guess) : "");
+}
+
+void require_right(const Request& request, config::Right right, const std::string& address) {
+  if (!request.allows(right, address) && !request.allows(config::Right::kAdminister, address))
+    throw queues::Refused(Why::kForbidden, "you may not {} \"{}\"",
+                          right == config::Right::kSend ? "send to" : "receive from", address);
+}
+
+queues::PolicyChange policy_in(const Request& request) {
+  // Otherwise a policy would be a way to send anywhere.
+  for (const char* field : {"dead_letter_queue", "expiry_queue"})
+    if (const auto target = request.text(field); target && !target->empty())
+      require_right(request, config::Right::kSend, *target);
+  return {.max_messages = request.number("max_messages"),
+          .max_bytes = request.bytes("max_bytes"),
+          .max_deliveries = request.number("max_deliveries"),
+          .redelivery_delay = request.duration("redelivery_delay"),
+          .time_to_live = request.duration("time_to_live"),
+          .dead_letter_queue = request.text("dead_letter_queue"),
+          .expiry_queue = request.text("expiry_queue")};
+}
+
+queues::Selection selection_in(const Request& request) {
+  queues::Selection selection{request.text("selector").value_or("")};
+  selection.limit = request.number("limit").value_or(selection.limit);
+  if (selection.limit == 0) throw UsageError("limit must be at least 1");
+  return selection;
+}
+
+Queues::Count answer_count(const Reply& reply, const std::string& name, const char* field) {
+  return [reply, name, field](std::uint64_t messages) { reply.ok({{"name", name}, {field, messages}}); };
+}
+
+void list_queues(Queues& queues, const Request& /*request*/, const Reply& reply) {
+  Json list = Json::array();
+  for (const auto& queue : queues.list()) list.push_back(queue_json(queue));
+  reply.ok(list);
+}
+
+void show_queue(Queues& queues, const Request& request, const Reply& reply) {
+  const auto queue = named_queue(queues, request);
+  Json json = queue_json(queue);
+  json["policy"] = policy_json(queue.policy);
+  Json& clients = json["clients"] = Json::array();
+  for (const auto& consumer : queues.consumers(queue.name)) clients.push_back(consumer_json(consumer));
+  reply.ok(json);
+}
+
+void update_queue(Queues& queues, const Request& request, const Reply& reply) {
+  const std::string name = named_queue(queues, request).name;
+  queues.change_policy(name, policy_in(request),
+                       [reply, name] { reply.ok({{"name", name}, {"created", false}}); });
+}
+
+void create_queue(Queues& queues, const Request& request, const Reply& reply) {
+  const std::string name = request.required("name");
+  const bool topic = request.boolean("topic").value_or(false);
+  if (const auto existing = queues.find(name)) {
+    if (existing->kind != queues::QueueKind::kSubscription &&
+        topic != (existing->kind == queues::QueueKind::kTopic))
+      throw Error("\"{}\" already exists, as a {}", name, name_of(existing->kind));
+    return update_queue(queues, request, reply);
+  }
+  queues.create(name, topic ? queues::AddressKind::kTopic : queues::AddressKind::kQueue, policy_in(request),
+                [reply, name] { reply.ok({{"name", name}, {"created", true}}); });
+}
+
+void delete_queue(Queues& queues, const Request& request, const Reply& reply) {
+  const std::string name = named_queue(queues, request).name;
+  queues.remove(name, answer_count(reply, name, "deleted"));
+}
+
+void browse_queue(Queues& queues, const Request& request, const Reply& reply) {
+  const std::string name = named_queue(queues, request).name;
+  require_right(request, config::Right::kReceive, name);
+  queues::Selection selection = selection_in(request);
+  if (!request.has("limit")) selection.limit = kDefaultBrowseLimit;
+  if (selection.limit > kMaxBrowseLimit) throw UsageError("limit must be at most {}", kMaxBrowseLimit);
+  const std::uint64_t body_bytes =
+      std::min<std::uint64_t>(request.bytes("max_body_bytes").value_or(kDefaultBrowseBodyBytes), kMiB);
+  queues.browse(name, selection, [reply, body_bytes](const std::vector<queues::Delivery>& found) {
+    Json list = Json::array();
+    for (const auto& delivery : found) list.push_back(message_json(delivery, body_bytes));
+    reply.ok(list);
+  });
+}
+
+void purge_queue(Queues& queues, const Request& request, const Reply& reply) {
+  const std::string name = named_queue(queues, request).name;
+  queues.purge(name, selection_in(request), answer_count(reply, name, "purged"));
+}
+
+void move_messages(Queues& queues, const Request& request, const Reply& reply) {
+  const std::string name = named_queue(queues, request).name;
+  const std::string to = request.required("to");
+  require_right(request, config::Right::kSend, to);
+  queues.move(name, to, selection_in(request), answer_count(reply, name, "moved"));
+}
+
+void retry_messages(Queues& queues, const Request& request, const Reply& reply) {
+  const std::string name = named_queue(queues, request).name;
+  queues.retry(name, selection_in(request), answer_count(reply, name, "retried"));
+}
+
+template <bool kPaused>
+void set_queue_paused(Queues& queues, const Request& request, const Reply& reply) {
+  const std::string name = named_queue(queues, request).name;
+  queues.set_paused(name, kPaused, [reply, name] { reply.ok({{"name", name}, {"paused", kPaused}}); });
+}
+
+}  // namespace
+
+void add_queue_routes(Router& router, std::function<queues::Queues&()> live_queues) {
+  const auto add = [&](const char* method, const std::string& path, Need need,
+                       std::vector<std::string> fields,
+                       void (*handle)(Queues&, const Request&, const Reply&)) {
+    router.add({method, "/api/queues" + path, Scope::kGroup, need, std::move(fields),
+                [live_queues, handle](const Request& request, const Reply& reply) {
+                  try {
+                    handle(live_queues(), request, reply);
+                  } catch (const queues::Refused& refused) {
+                    reply.fail(failure_for(refused.why()), refused.what());
+                  }
+                }});
+  };
+  std::vector<std::string> policy{"max_messages", "max_bytes",         "max_deliveries", "redelivery_delay",
+                                  "time_to_live", "dead_letter_queue", "expiry_queue"};
+  constexpr Need kAdminister = Need::kAdministerName;
+  add("GET", "", Need::kLogin, {}, list_queues);
+  add("GET", "/{name}", Need::kLogin, {}, show_queue);
+  add("PATCH", "/{name}", kAdminister, policy, update_queue);
+  policy.emplace_back("topic");
+  add("PUT", "/{name}", kAdminister, policy, create_queue);
+  add("DELETE", "/{name}", kAdminister, {}, delete_queue);
+  add("GET", "/{name}/messages", Need::kLogin, {"selector", "limit", "max_body_bytes"}, browse_queue);
+  add("POST", "/{name}/purge", kAdminister, {"selector", "limit"}, purge_queue);
+  add("POST", "/{name}/move", kAdminister, {"to", "selector", "limit"}, move_messages);
+  add("POST", "/{name}/retry", kAdminister, {"selector", "limit"}, retry_messages);
+  add("POST", "/{name}/pause", kAdminister, {}, set_queue_paused<true>);
+  add("POST", "/{name}/resume", kAdminister, {}, set_queue_paused<false>);
+}
+
+}  // namespace baton::admin

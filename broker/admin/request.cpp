@@ -1,0 +1,64 @@
+#include "broker/admin/request.h"
+
+#include <array>
+#include <nlohmann/json.hpp>
+#include <utility>
+
+namespace baton::admin {
+namespace {
+
+struct FailureCode {
+  std::string_view name;
+  int status;
+};
+
+FailureCode code_of(Failure failure) {
+  constexpr std::array<FailureCode, 10> kCodes{{{"BAD_REQUEST", 400},
+                                                {"UNAUTHORIZED", 401},
+                                                {"FORBIDDEN", 403},
+                                                {"NOT_FOUND", 404},
+                                                {"METHOD_NOT_ALLOWED", 405},
+                                                {"CONFLICT", 409},
+                                                {"FAILED", 500},
+                                                {"UNAVAILABLE", 503},
+                                                {"NOT_LIVE", 503},
+                                                {"OUTCOME_UNKNOWN", 504}}};
+  return kCodes.at(static_cast<std::size_t>(failure));
+}
+
+}  // namespace
+
+std::string_view name_of(Failure failure) { return code_of(failure).name; }
+
+Answer failure_answer(Failure failure, const std::string& message) {
+  return {code_of(failure).status, to_text({{"error", name_of(failure)}, {"message", message}})};
+}
+
+struct Reply::Pending {
+  std::function<void(Answer)> deliver;
+
+  // NOLINTNEXTLINE(bugprone-exception-escape): only a failed allocation can throw here.
+  ~Pending() {
+    if (deliver)
+      deliver(
+          failure_answer(Failure::kOutcomeUnknown,
+                         "the member stopped serving before the command was confirmed, so it may or may not "
+                         "have been executed; check before repeating it"));
+  }
+};
+
+Reply::Reply(std::function<void(Answer)> deliver) : pending_(std::make_shared<Pending>()) {
+  pending_->deliver = std::move(deliver);
+}
+
+void Reply::ok(const Json& body) const { send({200, to_text(body)}); }
+
+void Reply::fail(Failure failure, const std::string& message) const {
+  send(failure_answer(failure, message));
+}
+
+void Reply::send(Answer answer) const {
+  if (const auto deliver = std::exchange(pending_->deliver, nullptr)) deliver(std::move(answer));
+}
+
+}  // namespace baton::admin

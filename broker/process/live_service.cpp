@@ -1,0 +1,77 @@
+#include "broker/process/live_service.h"
+
+#include <utility>
+
+#include "base/assert.h"
+#include "broker/admin/metrics.h"
+#include "broker/amqp/payload.h"
+
+namespace baton {
+
+LiveService::LiveService(net::EventLoop& loop, const config::Settings& settings,
+                         const Certificates& certificates, UserDirectory& users)
+    : loop_(loop), settings_(settings), access_(users, settings.security.anonymous_amqp) {
+  if (settings.listen.amqp) listener_.emplace(loop, *settings.listen.amqp, certificates.amqp_listener);
+}
+
+void LiveService::start(Store& store, Task serving, std::function<void(const std::string&)> failed) {
+  queues_ = std::make_unique<queues::Queues>(
+      loop_, store, settings_.broker, amqp::compile_selector,
+      spell_.guard([this, serving, failed] { listen(serving, failed); }), failed);
+}
+
+void LiveService::listen(const Task& serving, const std::function<void(const std::string&)>& failed) {
+  server_ = std::make_unique<amqp::Server>(loop_, *queues_, access_, settings_.broker.limits, settings_.name);
+  try {
+    if (listener_)
+      listener_->listen([this](std::unique_ptr<net::Stream> stream) { server_->accept(std::move(stream)); });
+  } catch (const Error& error) {
+    return failed(error.what());
+  }
+  serving_ = true;
+  serving();
+}
+
+void LiveService::stop_taking_work() {
+  serving_ = false;
+  spell_.renew();
+  if (listener_) listener_->stop_listening();
+  for (auto& done : std::exchange(confirmations_, {}))
+    loop_.post([refuse = std::move(done)] { refuse(false); });
+}
+
+void LiveService::quiesce() {
+  stop_taking_work();
+  // Until the queues are loaded nothing has been taken, and they take no call.
+  if (!server_) return queues_.reset();
+  server_->quiesce();
+  queues_->quiesce();
+}
+
+void LiveService::stop() {
+  stop_taking_work();
+  server_.reset();
+  queues_.reset();
+}
+
+queues::Queues& LiveService::queues() {
+  BATON_ASSERT(serving_);
+  return *queues_;
+}
+
+void LiveService::confirm_serving(std::function<void(bool)> done) {
+  const auto waiting = confirmations_.insert(confirmations_.end(), std::move(done));
+  queues().write({}, spell_.guard([this, waiting] {
+    const auto confirm = std::move(*waiting);
+    confirmations_.erase(waiting);
+    confirm(true);
+  }));
+}
+
+void LiveService::write_metrics(admin::MetricsText& out) const {
+  if (!serving_) return;
+  admin::write_queue_metrics(out, *queues_);
+  admin::write_client_metrics(out, server_->statistics());
+}
+
+}  // namespace baton

@@ -1,0 +1,215 @@
+#include "broker/process/member_process.h"
+
+#include <fmt/format.h>
+
+#include <csignal>
+#include <nlohmann/json.hpp>
+
+#include "base/error.h"
+#include "base/log.h"
+#include "base/release.h"
+#include "base/text.h"
+#include "broker/admin/admin_port.h"
+#include "broker/admin/dispatcher.h"
+#include "broker/admin/group_json.h"
+#include "broker/admin/journal_routes.h"
+#include "broker/admin/member_routes.h"
+#include "broker/admin/metrics.h"
+#include "broker/admin/queue_routes.h"
+#include "broker/process/host.h"
+#include "broker/process/live_service.h"
+#include "net/link_acceptor.h"
+#include "net/link_dialer.h"
+
+namespace baton {
+namespace {
+
+// Beyond the handover, which takes failure_timeout at most.
+constexpr Duration kTimeToClose = 5s;
+
+ReplicaOptions replica_options(const config::Settings& settings) {
+  const config::Listeners& at = settings.advertise;
+  return {settings.name,
+          settings.data_dir,
+          settings.journal,
+          settings.ha,
+          {.member = at.member, .admin = at.admin, .amqp = at.amqp, .gateway = at.gateway}};
+}
+
+void log_start(const config::Settings& settings) {
+  std::vector<std::string> ports;
+  const auto describe = [&](std::string_view name, const std::optional<Address>& address, bool tls,
+                            bool logins) {
+    if (!address) return;
+    ports.push_back(fmt::format("{} on {}{}", name, address->text(), tls ? " (TLS)" : ""));
+    if (logins && !tls && !config::is_loopback(address->host))
+      log::warning("passwords reach the {} port unencrypted; see [tls]", name);
+  };
+  const bool users = !settings.security.users_file.empty();
+  describe("amqp", settings.listen.amqp, settings.tls.amqp.has_value(), users);
+  describe("admin", settings.listen.admin, settings.tls.admin.has_value(), users);
+  describe("member", settings.listen.member, settings.tls.member.has_value(), false);
+  describe("gateway", settings.listen.gateway, settings.tls.gateway.has_value(), false);
+  log::info("Baton {} starts as {} ({}) on {}: {}", kRelease, settings.name,
+            settings.ha ? fmt::format("{} of group {}", config::role_name(settings), settings.ha->group)
+                        : "standalone",
+            settings.data_dir.string(), fmt::join(ports, ", "));
+}
+
+// Owns every part of a member. They are made in the order of the fields: files, ports, and then the journal.
+class MemberProcess final : admin::GroupSight {
+ public:
+  explicit MemberProcess(const config::Settings& settings)
+      : settings_(settings),
+        signals_(loop_.on_signals({SIGTERM, SIGINT, SIGHUP}, [this](int signal) { on_signal(signal); })),
+        certificates_(settings),
+        users_(loop_, settings.security.users_file),
+        service_(loop_, settings, certificates_, users_),
+        http_(take_admin_port()),
+        member_port_(take_member_port()),
+        dialer_(loop_, link_options(certificates_.member_dialer)),
+        replica_(loop_, replica_options(settings), dialer_, service_,
+                 {[this] { on_opened(); }, [this] { on_change(); },
+                  [this](const std::string& cause) { fail(cause); }}),
+        dispatcher_(loop_, router_, *this),
+        admin_(loop_, settings, users_,
+               {[this] { return replica_.status(); },
+                [this] { return to_text(admin::standing_json(replica_, settings_)); },
+                [this] { return metrics(); },
+                [this](const admin::Call& call, const admin::Reply& reply) {
+                  dispatcher_.dispatch(call, reply);
+                }}) {
+    admin::add_member_routes(router_, replica_, settings_);
+    admin::add_journal_routes(router_, replica_, settings_);
+    admin::add_queue_routes(router_, [this]() -> queues::Queues& { return service_.queues(); });
+  }
+
+  void run() {
+    log_start(settings_);
+    loop_.run();
+    if (!fatal_.empty()) throw Error("{}", fatal_);
+  }
+
+ private:
+  [[nodiscard]] MemberId self() const override { return replica_.identity().member_id; }
+  [[nodiscard]] bool serving() const override { return service_.serving(); }
+  void confirm_serving(std::function<void(bool)> done) override { service_.confirm_serving(std::move(done)); }
+  [[nodiscard]] std::optional<Registration> live_hint() const override { return replica_.live_hint(); }
+  [[nodiscard]] std::optional<std::vector<Registration>> registry() const override {
+    const auto& view = replica_.quorum_view();
+    return view ? std::optional{view->members} : std::nullopt;
+  }
+  [[nodiscard]] Quorum& quorum() const override { return *replica_.quorum(); }
+
+  net::LinkOptions link_options(std::shared_ptr<net::TlsContext> tls) {
+    return {[this] { return replica_.identity(); }, settings_.ha ? settings_.ha->secret : "", std::move(tls),
+            link_counters_};
+  }
+
+  std::unique_ptr<net::HttpServer> take_admin_port() {
+    if (!settings_.listen.admin) return nullptr;
+    return std::make_unique<net::HttpServer>(
+        loop_, *settings_.listen.admin, certificates_.admin_listener,
+        [this](std::shared_ptr<net::HttpExchange> exchange) { admin_.handle(exchange); });
+  }
+
+  std::unique_ptr<net::LinkAcceptor> take_member_port() {
+    if (!settings_.listen.member) return nullptr;
+    return std::make_unique<net::LinkAcceptor>(
+        loop_, *settings_.listen.member, link_options(certificates_.member_listener),
+        std::vector{net::Purpose::kReplication, net::Purpose::kCommand});
+  }
+
+  void on_opened() {
+    try {
+      if (settings_.ha) join_group();
+    } catch (const Error& error) {
+      return fail(error.what());
+    }
+    // A backup that waits for its peer has started too, or a whole pair could not boot in either order.
+    notify_systemd("READY=1");
+  }
+
+  void join_group() {
+    dispatcher_.start_forwarding(dialer_, *settings_.ha);
+    member_port_->listen([this](std::unique_ptr<net::Link> link, net::Purpose purpose) {
+      if (purpose == net::Purpose::kCommand) return dispatcher_.accept(std::move(link));
+      replica_.accept(std::move(link));
+    });
+  }
+
+  void on_change() {
+    const MemberStatus status = replica_.status();
+    notify_systemd(printable(fmt::format("STATUS={}: {}", name_of(status.state), status.reason)));
+    admin_.on_change();
+  }
+
+  void fail(const std::string& cause) {
+    fatal_ = cause;
+    exit_within(kTimeToClose, 1);
+    loop_.stop();
+  }
+
+  void on_signal(int signal) {
+    if (signal == SIGHUP) return reload();
+    if (std::exchange(stopping_, true)) return;
+    notify_systemd("STOPPING=1");
+    exit_within((settings_.ha ? settings_.ha->failure_timeout : 0s) + kTimeToClose, 0);
+    replica_.stop([this] { loop_.stop(); });
+  }
+
+  void reload() {
+    reloader_.post([this] {
+      try {
+        certificates_.reload();
+        log::info("reloaded the certificates");
+      } catch (const Error& error) {
+        log::error("kept the old certificate: {}", error.what());
+      }
+      if (settings_.security.users_file.empty()) return;
+      try {
+        loop_.post([this, users = config::load_users(settings_.security.users_file)] {
+          users_.replace(users);
+          log::info("reloaded the users: {} in all", users.size());
+        });
+      } catch (const Error& error) {
+        log::error("kept the old users: {}", error.what());
+      }
+    });
+  }
+
+  [[nodiscard]] std::string metrics() const {
+    admin::MetricsText out;
+    admin::write_member_metrics(out, replica_, settings_, *link_counters_);
+    service_.write_metrics(out);
+    return out.text() + admin::process_metrics(started_);
+  }
+
+  const config::Settings& settings_;
+  const WallTime started_ = wall_now();
+  bool stopping_ = false;
+  std::string fatal_;
+  net::EventLoop loop_;
+  Handle signals_;
+  const Certificates certificates_;
+  UserDirectory users_;
+  const std::shared_ptr<net::LinkCounters> link_counters_ = std::make_shared<net::LinkCounters>();
+  LiveService service_;
+  std::unique_ptr<net::HttpServer> http_;
+  std::unique_ptr<net::LinkAcceptor> member_port_;
+  net::LinkDialer dialer_;
+  Replica replica_;
+  admin::Router router_;
+  admin::Dispatcher dispatcher_;
+  admin::AdminPort admin_;
+  Worker reloader_{"reload"};
+};
+
+}  // namespace
+
+void serve(const config::Settings& settings) {
+  raise_open_file_limit();
+  MemberProcess(settings).run();
+}
+
+}  // namespace baton

@@ -1,0 +1,169 @@
+#include "cli/admin_client.h"
+
+#include <cstdlib>
+#include <nlohmann/json.hpp>
+
+#include "base/base64.h"
+#include "config/text_file.h"
+#include "net/event_loop.h"
+#include "net/http.h"
+#include "net/tls.h"
+
+namespace baton::cli {
+namespace {
+
+// A member sends something on an event stream every two seconds.
+constexpr Duration kMaxStreamSilence = 10s;
+
+std::string from_environment(const char* name) {
+  const char* value = secure_getenv(name);
+  return value == nullptr ? "" : value;
+}
+
+Address admin_address_in(const config::Settings& settings) {
+  if (!settings.listen.admin)
+    throw UsageError("{} opens no admin port: see [listen]", settings.file.string());
+  // A certificate names the member as others reach it.
+  if (settings.tls.admin) return *settings.advertise.admin;
+  Address address = *settings.listen.admin;
+  if (config::is_wildcard(address.host)) address.host = address.host == "::" ? "::1" : "127.0.0.1";
+  return address;
+}
+
+}  // namespace
+
+class AdminClient::Impl {
+ public:
+  Impl(const Arguments& arguments, Address member, const std::optional<config::TlsSettings>& tls)
+      : address(std::move(member)) {
+    if (tls || arguments.has("--tls") || arguments.has("--ca-file")) {
+      const std::filesystem::path ca = arguments.text("--ca-file").value_or(tls ? tls->ca_file.string() : "");
+      tls_ = std::make_shared<net::TlsContext>(net::TlsContext::Side::kClient, net::TlsFiles{.ca = ca});
+    }
+    const std::string user = arguments.text("--user").value_or(from_environment("BATON_USER"));
+    if (!user.empty())
+      headers_["authorization"] = "Basic " + to_base64(user + ":" + password_from(arguments));
+  }
+
+  [[nodiscard]] net::HttpCall prepare(const std::string& method, const std::string& target,
+                                      Duration timeout) const {
+    return {address, tls_, {method, target, headers_}, timeout};
+  }
+
+  // Throws unless the member answered with success.
+  [[nodiscard]] const std::string& body_of(const net::HttpResult& result, bool changes) const {
+    if (!result.response && !result.sent)
+      throw Unreachable("cannot reach a member at {}: {}", address.text(), result.cause);
+    if (!result.response)
+      throw Error("no answer from {}: {}{}", address.text(), result.cause,
+                  changes ? "; the outcome is unknown, so check before repeating the command"
+                  : tls_  ? ""
+                          : "; if its admin port uses TLS, pass --tls, --ca-file or --config");
+    const net::HttpResponse& response = *result.response;
+    if (response.status / 100 == 2) return response.body;
+
+    const Json answer = Json::parse(response.body, nullptr, /*allow_exceptions=*/false);
+    if (!answer.contains("message") || !answer["message"].is_string())
+      throw Error("{} answered with HTTP status {}; is it a member's admin port?", address.text(),
+                  response.status);
+    const std::string message = answer["message"];
+    if (response.status == 400) throw UsageError("{}", message);
+    const bool sent_no_user = response.status == 401 && headers_.empty();
+    throw Refusal("{}{}", message,
+                  sent_no_user ? ": pass --user, and --password-file or BATON_PASSWORD" : "");
+  }
+
+  [[nodiscard]] Json parsed(std::string_view text) const {
+    Json json = Json::parse(text, nullptr, /*allow_exceptions=*/false);
+    if (json.is_discarded())
+      throw Error("{} did not answer with JSON; is it a member's admin port?", address.text());
+    return json;
+  }
+
+  const Address address;
+  net::EventLoop loop;
+
+ private:
+  std::shared_ptr<net::TlsContext> tls_;
+  net::HttpHeaders headers_;
+};
+
+AdminClient::AdminClient(const Arguments& arguments) {
+  const auto file = arguments.text("--config");
+  const config::Settings settings = file ? config::load_settings(*file) : config::Settings{};
+  const auto address = arguments.address("--admin");
+  impl_ =
+      std::make_unique<Impl>(arguments, address ? *address : admin_address_in(settings), settings.tls.admin);
+}
+
+AdminClient::AdminClient(const Arguments& arguments, const config::Settings& settings)
+    : impl_(std::make_unique<Impl>(arguments, admin_address_in(settings), settings.tls.admin)) {}
+
+AdminClient::AdminClient(const Arguments& arguments, const Address& address)
+    : impl_(std::make_unique<Impl>(arguments, address, std::nullopt)) {}
+
+AdminClient::~AdminClient() = default;
+
+const Address& AdminClient::address() const { return impl_->address; }
+
+Json AdminClient::get(const std::string& target) { return call("GET", target, nullptr); }
+
+Json AdminClient::call(const std::string& method, const std::string& target, const Json& body,
+                       Duration timeout) {
+  net::HttpCall request = impl_->prepare(method, target, timeout);
+  if (!body.empty()) {
+    request.request.headers["content-type"] = "application/json";
+    request.request.body = to_text(body);
+  }
+  net::HttpResult result;
+  const Handle pending = net::http_call(impl_->loop, std::move(request), [&](net::HttpResult ended) {
+    result = std::move(ended);
+    impl_->loop.stop();
+  });
+  impl_->loop.run();
+  return impl_->parsed(impl_->body_of(result, method != "GET"));
+}
+
+bool AdminClient::watch(const std::string& target, const std::function<bool(const Json&)>& on_event,
+                        std::optional<Duration> limit) {
+  net::EventLoop& loop = impl_->loop;
+  const Instant deadline = limit ? loop.now() + *limit : Instant::max();
+  std::string unread;
+  std::optional<net::HttpResult> ended;
+  bool began = false;
+  net::HttpCall request = impl_->prepare("GET", target, kMaxStreamSilence);
+  request.on_body = [&](std::string_view bytes) {
+    began = true;
+    unread += bytes;
+  };
+  const Handle pending =
+      net::http_call(loop, std::move(request), [&](net::HttpResult result) { ended = std::move(result); });
+
+  while (!ended) {
+    const std::size_t known = unread.size();
+    const Duration left = elapsed(loop.now(), deadline);
+    if (!loop.run_until([&] { return ended || unread.size() > known; },
+                        std::clamp<Duration>(left, 0s, kMaxStreamSilence))) {
+      if (left <= kMaxStreamSilence) return false;
+      throw Error("{} has been silent for {}", address().text(), format_duration(kMaxStreamSilence));
+    }
+    for (auto end = unread.find('\n'); end != std::string::npos; end = unread.find('\n')) {
+      constexpr std::string_view kData = "data: ";
+      const std::string line = unread.substr(0, end);
+      unread.erase(0, end + 1);
+      if (line.starts_with(kData) && !on_event(impl_->parsed(line.substr(kData.size())))) return true;
+    }
+  }
+  if (!began) (void)impl_->body_of(*ended, false);
+  throw Error("{} closed the connection", address().text());
+}
+
+std::string password_from(const Arguments& arguments) {
+  if (const auto file = arguments.text("--password-file")) return config::read_secret_file(*file);
+  std::string password = from_environment("BATON_PASSWORD");
+  if (password.empty())
+    throw UsageError("a user needs a password: pass --password-file, or set BATON_PASSWORD");
+  return password;
+}
+
+}  // namespace baton::cli

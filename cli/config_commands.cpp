@@ -1,0 +1,92 @@
+#include <nlohmann/json.hpp>
+
+#include "base/error.h"
+#include "broker/process/certificates.h"
+#include "cli/commands.h"
+#include "cli/output.h"
+#include "config/users.h"
+
+namespace baton::cli {
+namespace {
+
+// What the file means, without its secrets.
+Json summary_of(const config::Settings& settings) {
+  Json listeners = Json::object();
+  const auto add = [&](const char* name, const auto& address, const auto& advertised, const auto& tls) {
+    if (address)
+      listeners[name] = {
+          {"address", address->text()}, {"advertised", advertised->text()}, {"tls", tls.has_value()}};
+  };
+  add("amqp", settings.listen.amqp, settings.advertise.amqp, settings.tls.amqp);
+  add("admin", settings.listen.admin, settings.advertise.admin, settings.tls.admin);
+  add("member", settings.listen.member, settings.advertise.member, settings.tls.member);
+  add("gateway", settings.listen.gateway, settings.advertise.gateway, settings.tls.gateway);
+
+  Json ha;
+  if (settings.ha) {
+    ha = {{"group", settings.ha->group},
+          {"zookeeper", settings.ha->zookeeper},
+          {"peers", Json::array()},
+          {"session_timeout_seconds", in_seconds(settings.ha->session_timeout)},
+          {"failure_timeout_seconds", in_seconds(settings.ha->failure_timeout)},
+          {"failback", settings.ha->failback},
+          {"require_backup", settings.ha->require_backup}};
+    for (const Address& peer : settings.ha->peers) ha["peers"].push_back(peer.text());
+  }
+  const auto& users_file = settings.security.users_file;
+  return {{"valid", true},
+          {"name", settings.name},
+          {"role", config::role_name(settings)},
+          {"data_dir", settings.data_dir.string()},
+          {"listeners", listeners},
+          {"ha", ha},
+          {"users", users_file.empty() ? Json() : Json(config::load_users(users_file).size())}};
+}
+
+void print_summary(const Json& summary) {
+  std::vector<std::pair<std::string, std::string>> fields{
+      {"Member", fmt::format("{} ({})", shown(summary.at("name")), shown(summary.at("role")))},
+      {"Data", summary.at("data_dir")}};
+  for (const auto& [name, listener] : summary.at("listeners").items())
+    fields.emplace_back(
+        fmt::format("Port {}", name),
+        fmt::format("{}{}{}", shown(listener.at("address")), listener.at("tls") == true ? ", TLS" : "",
+                    listener.at("advertised") == listener.at("address")
+                        ? ""
+                        : ", reached as " + shown(listener.at("advertised"))));
+  if (const Json& ha = summary.at("ha"); !ha.is_null())
+    fields.insert(
+        fields.end(),
+        {{"Group", ha.at("group")}, {"ZooKeeper", ha.at("zookeeper")}, {"Peers", shown(ha.at("peers"))}});
+  fields.emplace_back("Users", summary.at("users").is_null() ? "nobody logs in" : shown(summary.at("users")));
+  print_line("The settings are valid.");
+  print_fields(fields);
+}
+
+Exit check_settings(const Arguments& arguments) {
+  if (arguments.has("FILE") == arguments.has("--config")) throw UsageError("name one settings file");
+  try {
+    const auto settings =
+        config::load_settings(arguments.required(arguments.has("FILE") ? "FILE" : "--config"));
+    const Certificates readable(settings);
+    const Json summary = summary_of(settings);
+    report(arguments, summary, [&] { print_summary(summary); });
+  } catch (const UsageError& error) {
+    report(arguments, {{"valid", false}, {"message", error.what()}}, [] {});
+    throw;
+  }
+  return Exit::kDone;
+}
+
+}  // namespace
+
+void add_config_commands(Command& program) {
+  program.add("config", "Work with a settings file")
+      .add("check", "Validate settings, and the secrets, users and certificates that they name")
+      .argument("FILE", "The settings", Occurs::kOptional)
+      .option("--config", "FILE", "The same, as other commands spell it")
+      .reports()
+      .runs(check_settings);
+}
+
+}  // namespace baton::cli

@@ -1,0 +1,137 @@
+#include <termios.h>
+#include <unistd.h>
+
+#include <cstdlib>
+#include <iostream>
+#include <nlohmann/json.hpp>
+
+#include "base/parse.h"
+#include "cli/admin_client.h"
+#include "cli/commands.h"
+#include "cli/output.h"
+#include "config/users.h"
+
+namespace baton::cli {
+namespace {
+
+constexpr std::string_view kHowToApply = "Give every member the same file, and send each SIGHUP.";
+
+std::filesystem::path users_file_of(const Arguments& arguments) {
+  if (arguments.has("--config") == arguments.has("--file"))
+    throw UsageError("give either --config or --file");
+  if (const auto file = arguments.text("--file")) return *file;
+  const config::Settings settings = config::load_settings(arguments.required("--config"));
+  if (settings.security.users_file.empty())
+    throw UsageError("{} names no users file: set users_file under [security]", settings.file.string());
+  return settings.security.users_file;
+}
+
+std::string read_unseen(std::string_view prompt) {
+  termios before{};
+  tcgetattr(STDIN_FILENO, &before);
+  termios silent = before;
+  silent.c_lflag = (before.c_lflag & ~ECHO) | ECHONL;
+  tcsetattr(STDIN_FILENO, TCSAFLUSH, &silent);
+  std::cerr << prompt << std::flush;
+  std::string line;
+  std::getline(std::cin, line);
+  tcsetattr(STDIN_FILENO, TCSANOW, &before);
+  return line;
+}
+
+// BATON_PASSWORD is the operator's own, so it never becomes a new user's.
+std::string new_password(const Arguments& arguments) {
+  if (arguments.has("--password-file")) return password_from(arguments);
+  std::string password;
+  if (isatty(STDIN_FILENO) == 0) {
+    std::getline(std::cin, password);
+  } else if (password = read_unseen("Password: "); password != read_unseen("Once more: ")) {
+    throw Error("the two passwords differ, so nothing was changed");
+  }
+  if (trimmed(password).empty())
+    throw UsageError("give a password: type it, pipe it in, or pass --password-file");
+  return std::string(trimmed(password));
+}
+
+std::vector<std::string> patterns_of(const Arguments& arguments, std::string_view option) {
+  auto patterns = arguments.texts(option);
+  for (const std::string& pattern : patterns)
+    if (const std::string problem = config::pattern_problem(pattern); !problem.empty())
+      throw UsageError("{}: {}", option, problem);
+  return patterns;
+}
+
+Json user_json(const std::string& name, const config::Rights& rights) {
+  return {
+      {"name", name}, {"send", rights.send}, {"receive", rights.receive}, {"administer", rights.administer}};
+}
+
+Exit add_user(const Arguments& arguments) {
+  const std::string name = arguments.required("NAME");
+  if (const std::string problem = config::user_name_problem(name); !problem.empty())
+    throw UsageError("{}", problem);
+  const auto file = users_file_of(arguments);
+  config::Users users = std::filesystem::exists(file) ? config::load_users(file) : config::Users{};
+  const bool exists = users.contains(name);
+  if (exists && !arguments.has("--replace"))
+    throw Error("{} already exists; pass --replace to change it", name);
+  if (!exists && arguments.has("--keep-password")) throw UsageError("{} has no password to keep", name);
+
+  config::User& user = users[name];
+  if (arguments.has("--send") || arguments.has("--receive") || arguments.has("--administer"))
+    user.rights = {patterns_of(arguments, "--send"), patterns_of(arguments, "--receive"),
+                   patterns_of(arguments, "--administer")};
+  if (!arguments.has("--keep-password")) user.password_hash = config::hash_password(new_password(arguments));
+  config::save_users(file, users);
+  report(arguments, user_json(name, user.rights), [&] {
+    print_line(
+        fmt::format("{} {} in {}. {}", exists ? "Changed" : "Added", name, file.string(), kHowToApply));
+  });
+  return Exit::kDone;
+}
+
+Exit remove_user(const Arguments& arguments) {
+  const std::string name = arguments.required("NAME");
+  const auto file = users_file_of(arguments);
+  config::Users users = config::load_users(file);
+  if (users.erase(name) == 0) throw Error("there is no user \"{}\" in {}", name, file.string());
+  config::save_users(file, users);
+  report(arguments, {{"name", name}, {"removed", true}},
+         [&] { print_line(fmt::format("Removed {} from {}. {}", name, file.string(), kHowToApply)); });
+  return Exit::kDone;
+}
+
+Exit list_users(const Arguments& arguments) {
+  Json list = Json::array();
+  std::vector<std::vector<std::string>> rows;
+  for (const auto& [name, user] : config::load_users(users_file_of(arguments))) {
+    const Json& json = list.emplace_back(user_json(name, user.rights));
+    rows.push_back({name, shown(json.at("send")), shown(json.at("receive")), shown(json.at("administer"))});
+  }
+  report(arguments, list, [&] { print_table({"NAME", "SEND", "RECEIVE", "ADMINISTER"}, rows); });
+  return Exit::kDone;
+}
+
+}  // namespace
+
+void add_user_commands(Command& program) {
+  Command& family = program.add("user", "Edit the users file; members read it again on SIGHUP");
+  family.add("add", "Add a user, whose password is typed, piped in or read from a file")
+      .argument("NAME", "The user")
+      .option("--send", "PATTERN", "Addresses that it may send to, such as 'orders.#'", Occurs::kAnyNumber)
+      .option("--receive", "PATTERN", "Addresses that it may receive from", Occurs::kAnyNumber)
+      .option("--administer", "PATTERN", "Queues that it may manage; '#' also covers the group",
+              Occurs::kAnyNumber)
+      .option("--password-file", "FILE", "Read the new password here")
+      .flag("--replace", "Change a user that exists; its rights stay unless some are given")
+      .flag("--keep-password", "With --replace: change only the rights")
+      .runs(add_user);
+  family.add("remove", "Remove a user").argument("NAME", "The user").runs(remove_user);
+  family.add("list", "List the users and their rights").runs(list_users);
+  for (Command& command : family.subcommands)
+    command.option("--config", "FILE", "The settings that name the users file")
+        .option("--file", "FILE", "The users file itself")
+        .reports();
+}
+
+}  // namespace baton::cli

@@ -1,0 +1,54 @@
+#include "config/read_broker_settings.h"
+
+#include <utility>
+
+namespace baton::config {
+namespace {
+
+template <typename Value>
+void assign(Value& setting, std::optional<Value> written) {
+  if (written) setting = std::move(*written);
+}
+
+QueueSettings read_queues(Table table) {
+  QueueSettings queues;
+  assign(queues.auto_create, table.boolean("auto_create"));
+  assign(queues.topic_by_default, table.boolean("topic_by_default"));
+  assign(queues.duplicate_window, table.number("duplicate_window", 1));
+  assign(queues.cache_size, table.bytes("cache_size"));
+
+  QueuePolicy& policy = queues.policy;
+  assign(policy.max_messages, table.number("max_messages"));
+  assign(policy.max_bytes, table.bytes("max_bytes"));
+  assign(policy.max_deliveries, table.number("max_deliveries"));
+  assign(policy.redelivery_delay, table.duration("redelivery_delay"));
+  assign(policy.time_to_live, table.duration("time_to_live"));
+  assign(policy.dead_letter_queue, table.text_or_empty("dead_letter_queue"));
+  assign(policy.expiry_queue, table.text_or_empty("expiry_queue"));
+  return queues;
+}
+
+Limits read_limits(Table table) {
+  Limits limits;
+  assign(limits.max_message_size, table.bytes("max_message_size", 1, Limits::kLargestMessage));
+  assign(limits.max_frame_size, table.bytes("max_frame_size", Limits::kSmallestFrame, Limits::kLargestFrame));
+  assign(limits.max_transaction_size, table.bytes("max_transaction_size", 1, Limits::kLargestTransaction));
+  assign(limits.max_connections, table.number("max_connections", 1));
+  assign(limits.max_sessions, table.number("max_sessions", 1, 32'767));
+  assign(limits.max_links, table.number("max_links", 1));
+  assign(limits.max_unsettled, table.number("max_unsettled", 1));
+  assign(limits.max_queues, table.number("max_queues", 1));
+  assign(limits.max_unread_output, table.bytes("max_unread_output", kMiB));
+  assign(limits.min_free_disk, table.bytes("min_free_disk"));
+  assign(limits.handshake_timeout, table.duration("handshake_timeout", 1ms, 1h));
+  assign(limits.idle_timeout, table.duration("idle_timeout", 0s, 24h));
+  return limits;
+}
+
+}  // namespace
+
+BrokerSettings read_broker_settings(Table& top) {
+  return {read_queues(top.table("queues")), read_limits(top.table("limits"))};
+}
+
+}  // namespace baton::config

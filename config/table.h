@@ -1,0 +1,65 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <limits>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/address.h"
+#include "base/time.h"
+
+namespace baton::config {
+
+// One table of a TOML file, which may be absent. Asking for a key makes it a known one. A value that is
+// absent or wrong reads as empty, and problems are kept for check(): a misspelt key must be reported before
+// the missing key that it was meant to be.
+class Table {
+ public:
+  using Key = std::string_view;
+  static constexpr std::uint64_t kNoMaximum = std::numeric_limits<std::int64_t>::max();
+
+  // The top level. Throws a UsageError if `text` is not TOML.
+  static Table parse(std::string_view text, const std::filesystem::path& file);
+  // Throws a UsageError for the file's first unknown key, or else for its first problem.
+  void check() const;
+
+  [[nodiscard]] bool present() const;
+  [[nodiscard]] bool has(Key key) const;
+  [[nodiscard]] std::vector<std::string> keys() const;
+
+  Table table(Key key);
+  // Never empty.
+  std::optional<std::string> text(Key key);
+  std::optional<std::string> text_or_empty(Key key);
+  // A list, or one text by itself.
+  std::vector<std::string> texts(Key key);
+  // One of `allowed`, written in any letter case.
+  std::optional<std::string> choice(Key key, const std::vector<std::string>& allowed);
+  std::vector<std::string> choices(Key key, const std::vector<std::string>& allowed);
+  std::optional<bool> boolean(Key key);
+  std::optional<std::uint64_t> number(Key key, std::uint64_t least = 0, std::uint64_t most = kNoMaximum);
+  std::optional<std::uint64_t> bytes(Key key, std::uint64_t least = 0, std::uint64_t most = kNoMaximum);
+  std::optional<Duration> duration(Key key, Duration least = 0s, Duration most = Duration::max());
+  std::optional<Address> address(Key key);
+  std::vector<Address> addresses(Key key);
+  // Made absolute, starting at the file's folder.
+  std::optional<std::filesystem::path> path(Key key);
+  // From KEY, or from the file that KEY_file names.
+  std::optional<std::string> secret(Key key);
+
+  // Notes a problem with `key`, or with the table if the key is absent.
+  void refuse(Key key, const std::string& problem);
+
+ private:
+  struct Document;
+  Table(std::shared_ptr<Document> document, std::vector<std::string> path);
+
+  std::shared_ptr<Document> document_;
+  std::vector<std::string> path_;
+};
+
+}  // namespace baton::config

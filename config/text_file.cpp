@@ -1,0 +1,85 @@
+#include "config/text_file.h"
+
+#include <fcntl.h>
+#include <iconv.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdio>
+#include <cstdlib>
+#include <memory>
+#include <system_error>
+
+#include "base/bytes.h"
+#include "base/error.h"
+#include "base/parse.h"
+
+namespace baton::config {
+namespace {
+
+constexpr std::size_t kMaxTextFileBytes = 4 * kMiB;
+
+std::string last_system_error() { return std::generic_category().message(errno); }
+
+std::string from_utf16(std::string bytes, const std::filesystem::path& file) {
+  std::string text(2 * bytes.size(), '\0');
+  char* in = bytes.data();
+  char* out = text.data();
+  std::size_t in_left = bytes.size();
+  std::size_t out_left = text.size();
+  iconv_t converter = iconv_open("UTF-8", "UTF-16");
+  if (reinterpret_cast<std::intptr_t>(converter) != -1) {
+    iconv(converter, &in, &in_left, &out, &out_left);
+    iconv_close(converter);
+  }
+  if (in_left != 0) throw UsageError("{}: cannot read it as UTF-16; save it as UTF-8", file.string());
+  text.resize(text.size() - out_left);
+  return text;
+}
+
+}  // namespace
+
+std::string read_text_file(const std::filesystem::path& file) {
+  const std::unique_ptr<FILE, int (*)(FILE*)> input(std::fopen(file.c_str(), "rbe"), &std::fclose);
+  if (!input) throw UsageError("cannot read {}: {}", file.string(), last_system_error());
+  std::string text;
+  for (std::string block(64 * kKiB, '\0'); std::feof(input.get()) == 0;) {
+    text.append(block, 0, std::fread(block.data(), 1, block.size(), input.get()));
+    if (std::ferror(input.get()) != 0)
+      throw UsageError("cannot read {}: {}", file.string(), last_system_error());
+    if (text.size() > kMaxTextFileBytes) throw UsageError("cannot read {}: it is over 4 MiB", file.string());
+  }
+  if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) return from_utf16(std::move(text), file);
+  if (text.starts_with("\xef\xbb\xbf")) text.erase(0, 3);
+  return text;
+}
+
+std::string read_secret_file(const std::filesystem::path& file) {
+  std::string secret(trimmed(read_text_file(file)));
+  if (secret.empty()) throw UsageError("{} is empty", file.string());
+  if (secret.find('\n') != std::string::npos) throw UsageError("{} has more than one line", file.string());
+  return secret;
+}
+
+void replace_text_file(const std::filesystem::path& file, std::string_view text) {
+  const std::filesystem::path target = std::filesystem::weakly_canonical(file);
+  std::string temporary = target.string() + ".XXXXXX";
+  const int descriptor = mkostemp(temporary.data(), O_CLOEXEC);
+  if (descriptor < 0) throw Error("cannot write beside {}: {}", file.string(), last_system_error());
+
+  struct stat old{};
+  const bool keeps_access =
+      stat(target.c_str(), &old) != 0 ||
+      (fchown(descriptor, old.st_uid, old.st_gid) == 0 && fchmod(descriptor, old.st_mode & 0777) == 0);
+  const bool replaced = keeps_access &&
+                        write(descriptor, text.data(), text.size()) == static_cast<ssize_t>(text.size()) &&
+                        fsync(descriptor) == 0 && std::rename(temporary.c_str(), target.c_str()) == 0;
+  const std::string cause = last_system_error();
+  close(descriptor);
+  if (replaced) return;
+  unlink(temporary.c_str());
+  throw Error("cannot write {}: {}", file.string(), cause);
+}
+
+}  // namespace baton::config

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+
+namespace baton::config {
+
+// These throw a UsageError that names the file and the cause.
+
+// A small file as UTF-8 without a byte order mark. UTF-16, as Windows tools save it, is converted.
+std::string read_text_file(const std::filesystem::path& file);
+// One line, without the white space around it.
+std::string read_secret_file(const std::filesystem::path& file);
+
+// Replaces the file in one step, keeping its owner and mode. A new file is readable by its owner alone.
+void replace_text_file(const std::filesystem::path& file, std::string_view text);
+
+}  // namespace baton::config

@@ -1,0 +1,122 @@
+#include "config/users.h"
+
+#include <argon2.h>
+#include <fmt/format.h>
+
+#include <cstdint>
+
+#include "base/bytes.h"
+#include "base/error.h"
+#include "base/ids.h"
+#include "base/text.h"
+#include "config/table.h"
+#include "config/text_file.h"
+
+namespace baton::config {
+namespace {
+
+constexpr std::uint64_t kUsersFormat = 1;
+constexpr std::size_t kMaxUserNameBytes = 128;
+constexpr std::uint32_t kArgonPasses = 2;
+constexpr std::uint32_t kArgonMemoryKiB = 19 * 1024;
+constexpr std::uint32_t kArgonHashBytes = 32;
+
+std::string random_salt() {
+  std::string salt;
+  put_fixed(salt, random_number());
+  put_fixed(salt, random_number());
+  return salt;
+}
+
+void check_argon(int status) {
+  if (status != ARGON2_OK) throw Error("cannot hash the password: {}", argon2_error_message(status));
+}
+
+std::vector<std::string> read_patterns(Table& table, Table::Key key) {
+  auto patterns = table.texts(key);
+  for (const std::string& pattern : patterns)
+    if (const std::string problem = pattern_problem(pattern); !problem.empty()) table.refuse(key, problem);
+  return patterns;
+}
+
+// Names and patterns are printable, so only these two need escapes.
+std::string toml_string(std::string_view text) {
+  std::string out = "\"";
+  for (const char c : text) {
+    if (c == '"' || c == '\\') out += '\\';
+    out += c;
+  }
+  return out + '"';
+}
+
+std::string toml_list(std::vector<std::string> texts) {
+  for (std::string& text : texts) text = toml_string(text);
+  return fmt::format("[{}]", fmt::join(texts, ", "));
+}
+
+}  // namespace
+
+Users load_users(const std::filesystem::path& file) {
+  Table top = Table::parse(read_text_file(file), file);
+  if (const auto format = top.number("format"); format && *format != kUsersFormat)
+    throw UsageError("{} has format {}, and this Baton reads only {}", file.string(), *format, kUsersFormat);
+
+  Users users;
+  Table all = top.table("users");
+  for (const std::string& name : all.keys()) {
+    if (const std::string problem = user_name_problem(name); !problem.empty()) all.refuse(name, problem);
+    Table table = all.table(name);
+    User& user = users[name];
+    user.password_hash = table.text("password_hash").value_or("");
+    if (!user.password_hash.starts_with("$argon2id$"))
+      table.refuse("password_hash", "expected an Argon2id hash, as `baton user add` writes it");
+    user.rights = {read_patterns(table, "send"), read_patterns(table, "receive"),
+                   read_patterns(table, "administer")};
+  }
+  top.check();
+  return users;
+}
+
+void save_users(const std::filesystem::path& file, const Users& users) {
+  std::string text =
+      fmt::format("# Baton's users. `baton user` rewrites this file.\nformat = {}\n", kUsersFormat);
+  for (const auto& [name, user] : users)
+    text += fmt::format("\n[users.{}]\npassword_hash = {}\nsend = {}\nreceive = {}\nadminister = {}\n",
+                        toml_string(name), toml_string(user.password_hash), toml_list(user.rights.send),
+                        toml_list(user.rights.receive), toml_list(user.rights.administer));
+  replace_text_file(file, text);
+}
+
+std::string user_name_problem(std::string_view name) {
+  // HTTP's basic authentication ends the name at its first colon.
+  if (name.empty() || name.size() > kMaxUserNameBytes || printable(name) != name ||
+      name.find_first_of(": ") != std::string_view::npos)
+    return fmt::format("a user's name is 1 to {} bytes of printable text, without colons or spaces",
+                       kMaxUserNameBytes);
+  return "";
+}
+
+std::string hash_password(std::string_view password) {
+  const std::string salt = random_salt();
+  std::string encoded(
+      argon2_encodedlen(kArgonPasses, kArgonMemoryKiB, 1, salt.size(), kArgonHashBytes, Argon2_id), '\0');
+  check_argon(argon2id_hash_encoded(kArgonPasses, kArgonMemoryKiB, 1, password.data(), password.size(),
+                                    salt.data(), salt.size(), kArgonHashBytes, encoded.data(),
+                                    encoded.size()));
+  encoded.resize(encoded.find('\0'));
+  return encoded;
+}
+
+bool password_matches(const std::string& password_hash, std::string_view password) {
+  return argon2id_verify(password_hash.c_str(), password.data(), password.size()) == ARGON2_OK;
+}
+
+std::string password_fingerprint(std::string_view password) {
+  static const std::string salt = random_salt();
+  std::string fingerprint(kArgonHashBytes, '\0');
+  check_argon(argon2id_hash_raw(ARGON2_MIN_TIME, ARGON2_MIN_MEMORY, 1, password.data(), password.size(),
+                                salt.data(), salt.size(), fingerprint.data(), fingerprint.size()));
+  return fingerprint;
+}
+
+}  // namespace baton::config

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <map>
+#include <string>
+#include <string_view>
+
+#include "config/right.h"
+
+namespace baton::config {
+
+struct User {
+  std::string password_hash;  // Argon2id, in the PHC string format.
+  Rights rights;
+};
+
+using Users = std::map<std::string, User, std::less<>>;
+
+// Throws a UsageError that gives the file, the line and the key.
+Users load_users(const std::filesystem::path& file);
+void save_users(const std::filesystem::path& file, const Users& users);
+
+// What is wrong with a user's name, or nothing.
+std::string user_name_problem(std::string_view name);
+
+// Both are slow on purpose: keep them off the event loop.
+std::string hash_password(std::string_view password);
+bool password_matches(const std::string& password_hash, std::string_view password);
+
+// A quick hash, good only within this process, by which a password that has been checked is known again.
+std::string password_fingerprint(std::string_view password);
+
+}  // namespace baton::config
