@@ -1,0 +1,98 @@
+#include "cli/amqp_session.h"
+
+#include <cstdlib>
+#include <nlohmann/json.hpp>
+
+#include "base/error.h"
+#include "cli/admin_client.h"
+#include "cli/output.h"
+#include "net/tls.h"
+
+namespace baton::cli {
+namespace {
+
+client::ConnectionOptions amqp_options(const Arguments& arguments) {
+  // A member that freezes is left well within the default timeout.
+  client::ConnectionOptions options{.retry_delay = 50ms, .idle_timeout = 4s};
+  for (const auto& list : arguments.texts("--url"))
+    for (auto& url : client::parse_urls(list)) options.urls.push_back(std::move(url));
+  if (options.urls.empty()) options.urls = client::parse_urls("127.0.0.1");
+  for (const auto& url : options.urls) {
+    if (!url.tls || options.tls) continue;
+    options.tls = std::make_shared<net::TlsContext>(
+        net::TlsContext::Side::kClient,
+        net::TlsFiles{arguments.text("--certificate-file").value_or(""),
+                      arguments.text("--key-file").value_or(""), arguments.text("--ca-file").value_or("")});
+  }
+  const char* user = secure_getenv("BATON_USER");
+  options.user = arguments.text("--user").value_or(user == nullptr ? "" : user);
+  if (!options.user.empty()) options.password = password_from(arguments);
+  options.container_id = arguments.text("--client-id").value_or("");
+  return options;
+}
+
+}  // namespace
+
+Command& talks_amqp(Command& command) {
+  return command
+      .option("--url", "URL,...", "Brokers to fail over between (default amqp://127.0.0.1:5672)",
+              Occurs::kAnyNumber)
+      .flag("--topic", "The address is a topic")
+      .option("--timeout", "DURATION", "Give up after this long without an answer (default 10s)")
+      .option("--user", "NAME", "Log in as this user (default $BATON_USER)")
+      .option("--password-file", "FILE", "Read the user's password here (default $BATON_PASSWORD)")
+      .option("--ca-file", "FILE", "Trust these authorities for amqps (default the system's)")
+      .option("--certificate-file", "FILE", "Show this certificate to an amqps broker that asks")
+      .option("--key-file", "FILE", "The key of that certificate");
+}
+
+std::string amqp_address(const Arguments& arguments) {
+  auto address = arguments.required("ADDRESS");
+  if (address.empty()) throw UsageError("ADDRESS is empty");
+  return address;
+}
+
+std::string messages_text(std::uint64_t count) {
+  return fmt::format("{} message{}", count, count == 1 ? "" : "s");
+}
+
+bool is_utf8(const std::string& text) {
+  const Json json = text;
+  return json.dump(-1, ' ', false, Json::error_handler_t::ignore) ==
+         json.dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
+AmqpSession::AmqpSession(const Arguments& arguments)
+    : timeout_(arguments.duration("--timeout").value_or(10s)),
+      connection_(loop_, with_handlers(amqp_options(arguments))) {}
+
+void AmqpSession::fail(const std::string& cause) {
+  if (!failure_) failure_ = cause;
+}
+
+bool AmqpSession::wait(const std::function<bool()>& done, Duration limit) {
+  loop_.run_until([&] { return failure_ || done(); }, limit);
+  if (failure_) throw Error("{}", *failure_);
+  return done();
+}
+
+void AmqpSession::require(const std::function<bool()>& done, std::string_view otherwise) {
+  if (wait(done, timeout_)) return;
+  const auto limit = format_duration(timeout_);
+  if (connection_.connected() != nullptr) throw Error("{} within {}", otherwise, limit);
+  throw Error("no broker answered within {} ({})", limit, connection_.last_failures());
+}
+
+bool AmqpSession::close() {
+  connection_.close([this](bool answered) { close_answered_ = answered; });
+  loop_.run_until([&] { return close_answered_.has_value(); }, timeout_);
+  return close_answered_.value_or(false);
+}
+
+client::ConnectionOptions AmqpSession::with_handlers(client::ConnectionOptions options) {
+  options.on_failed = [this](const std::string& cause) { fail(cause); };
+  options.on_disconnected = [](const std::string& cause) { print_note("Reconnecting: " + cause); };
+  return options;
+}
+
+}  // namespace baton::cli

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "cli/command.h"
+#include "client/connection.h"
+#include "net/event_loop.h"
+
+// What `send` and `receive` share.
+namespace baton::cli {
+
+// Declares the options that AmqpSession reads.
+Command& talks_amqp(Command& command);
+
+std::string amqp_address(const Arguments& arguments);
+// "1 message", "2 messages"
+std::string messages_text(std::uint64_t count);
+bool is_utf8(const std::string& text);
+
+// A connection that a command waits on. The first failure ends the wait with an Error.
+class AmqpSession {
+ public:
+  explicit AmqpSession(const Arguments& arguments);
+
+  net::EventLoop& loop() { return loop_; }
+  client::Connection& connection() { return connection_; }
+
+  void fail(const std::string& cause);
+  // False if `limit` passed first.
+  bool wait(const std::function<bool()>& done, Duration limit);
+  // Throws after --timeout. `otherwise` says what is wrong if the broker can be reached.
+  void require(const std::function<bool()>& done, std::string_view otherwise);
+  // Whether the broker answered.
+  bool close();
+
+ private:
+  client::ConnectionOptions with_handlers(client::ConnectionOptions options);
+
+  const Duration timeout_;
+  std::optional<std::string> failure_;
+  std::optional<bool> close_answered_;
+  net::EventLoop loop_;
+  client::Connection connection_;
+};
+
+}  // namespace baton::cli

@@ -1,0 +1,188 @@
+#include <cerrno>
+#include <fstream>
+#include <iostream>
+#include <iterator>
+#include <map>
+#include <nlohmann/json.hpp>
+#include <set>
+#include <system_error>
+#include <utility>
+
+#include "base/bytes.h"
+#include "base/error.h"
+#include "base/ids.h"
+#include "cli/amqp_session.h"
+#include "cli/commands.h"
+#include "cli/output.h"
+#include "client/message.h"
+
+namespace baton::cli {
+namespace {
+
+// Numbers and booleans keep their type, so that selectors can compare them.
+client::Value property_value(const std::string& text) {
+  const auto json = Json::parse(text, nullptr, false);
+  if (json.is_boolean()) return json.get<bool>();
+  if (json.is_number_integer() && std::to_string(json.get<std::int64_t>()) == text)
+    return json.get<std::int64_t>();
+  if (json.is_number_float() && text.find('.') != std::string::npos) return json.get<double>();
+  return json.is_string() ? json.get<std::string>() : text;
+}
+
+client::Message message_from(const Arguments& arguments) {
+  client::Message message;
+  message.subject = arguments.text("--subject").value_or("");
+  message.group_id = arguments.text("--group-id").value_or("");
+  message.time_to_live = arguments.duration("--ttl").value_or(0ms);
+  if (message.time_to_live.count() > UINT32_MAX) throw UsageError("--ttl can be 49 days at most");
+  const auto priority = arguments.number("--priority").value_or(message.priority);
+  if (priority > 9) throw UsageError("--priority is a number from 0 to 9");
+  message.priority = static_cast<std::uint8_t>(priority);
+  if (const auto delay = arguments.duration("--delay"))
+    message.annotations["x-opt-delivery-delay"] = std::int64_t{delay->count()};
+  for (const auto& property : arguments.texts("--property")) {
+    const auto equals = property.find('=');
+    if (equals == 0 || equals == std::string::npos)
+      throw UsageError("--property takes NAME=VALUE, not \"{}\"", property);
+    message.properties[property.substr(0, equals)] = property_value(property.substr(equals + 1));
+  }
+  if (const auto id = arguments.text("--duplicate-id")) message.properties[client::kDuplicateId] = *id;
+  return message;
+}
+
+// The bodies to send, one at a time.
+class Bodies {
+ public:
+  explicit Bodies(const Arguments& arguments)
+      : lines_(arguments.has("--lines")), left_(arguments.number("--count").value_or(1)) {
+    if (arguments.has("BODY") && (lines_ || arguments.has("--file")))
+      throw UsageError("BODY goes with neither --file nor --lines");
+    if (lines_ && arguments.has("--count")) throw UsageError("--count does not go with --lines");
+    // Lets may_block() see how much input is waiting.
+    if (lines_) std::ios::sync_with_stdio(false);
+    if (const auto path = arguments.text("--file")) {
+      file_.open(*path, std::ios::binary);
+      if (file_.is_open()) file_.peek();
+      if (file_.fail()) throw Error("cannot read {}: {}", *path, std::generic_category().message(errno));
+    }
+    if (!lines_)
+      body_ = arguments.has("BODY") ? arguments.required("BODY")
+                                    : std::string(std::istreambuf_iterator(input()), {});
+  }
+
+  std::optional<std::string> next() {
+    if (!lines_) return left_-- > 0 ? std::optional(body_) : std::nullopt;
+    if (!std::getline(input(), body_)) return std::nullopt;
+    if (std::exchange(first_line_, false) && body_.starts_with("\xef\xbb\xbf")) body_.erase(0, 3);
+    if (body_.ends_with('\r')) body_.pop_back();
+    return body_;
+  }
+
+  // Whether next() may wait for somebody to type.
+  [[nodiscard]] bool may_block() { return lines_ && input().rdbuf()->in_avail() <= 0; }
+
+ private:
+  std::istream& input() { return file_.is_open() ? file_ : std::cin; }
+
+  const bool lines_;
+  bool first_line_ = true;
+  std::uint64_t left_;
+  std::ifstream file_;
+  std::string body_;
+};
+
+Exit send_messages(const Arguments& arguments) {
+  constexpr std::size_t kMostPendingBytes = 16 * kMiB;
+  constexpr std::size_t kMostPending = 1000;
+  const auto address = amqp_address(arguments);
+  auto message = message_from(arguments);
+  const bool own_duplicate_id = message.properties.contains(client::kDuplicateId);
+  Bodies bodies(arguments);
+
+  std::map<std::uint64_t, std::string> pending;  // Encoded and not yet accepted, by number.
+  std::set<std::uint64_t> unsent;
+  std::size_t pending_bytes = 0;
+  std::uint64_t accepted = 0;
+  AmqpSession session(arguments);
+  client::Sender* sender = nullptr;
+  const auto send_unsent = [&] {
+    for (; !unsent.empty() && sender->ready(); unsent.erase(unsent.begin()))
+      sender->send(pending.at(*unsent.begin()), *unsent.begin());
+  };
+  const auto on_outcome = [&](std::uint64_t number, const client::Result& result) {
+    if (result.outcome == client::Outcome::kRejected) {
+      session.fail(fmt::format("{} rejected message {}: {}", address, number, result.cause));
+    } else if (result.outcome == client::Outcome::kInDoubt) {
+      unsent.insert(number);
+    } else {
+      pending_bytes -= pending.extract(number).mapped().size();
+      ++accepted;
+    }
+  };
+  sender = &session.connection().open_sender({
+      .address = address,
+      .topic = arguments.has("--topic"),
+      .on_ready = send_unsent,
+      .on_outcome = on_outcome,
+      .on_refused =
+          [&](const std::string& cause) {
+            session.fail(fmt::format("cannot send to {}: {}", address, cause));
+          },
+  });
+  const auto await_progress = [&] {
+    send_unsent();
+    session.require([&, before = accepted] { return accepted > before; },
+                    "the broker accepted nothing more (is the queue full, or is it waiting for its backup?)");
+  };
+
+  const auto run = Uuid::random().text();
+  std::uint64_t number = 0;
+  try {
+    while (auto body = bodies.next()) {
+      message.text = is_utf8(*body);
+      message.body = std::move(*body);
+      message.id = fmt::format("{}-{}", run, ++number);
+      // So that a message in doubt can be sent again.
+      if (!own_duplicate_id) message.properties[client::kDuplicateId] = message.id;
+      pending_bytes += (pending[number] = message.encode()).size();
+      unsent.insert(number);
+      while (pending.size() >= kMostPending || pending_bytes >= kMostPendingBytes ||
+             (!pending.empty() && bodies.may_block()))
+        await_progress();
+    }
+    while (!pending.empty()) await_progress();
+  } catch (const Error&) {
+    if (const auto in_doubt = pending.size() - unsent.size(); accepted > 0 || in_doubt > 1)
+      print_note(fmt::format("Accepted {}. Up to {} more may have arrived.", messages_text(accepted),
+                             pending.size()));
+    throw;
+  }
+  session.close();
+  report(arguments, {{"address", address}, {"sent", accepted}},
+         [&] { print_line(fmt::format("Sent {} to {}.", messages_text(accepted), address)); });
+  return Exit::kDone;
+}
+
+}  // namespace
+
+void add_send_command(Command& program) {
+  auto& command =
+      program.add("send", "Send messages over AMQP, once each even through a failover")
+          .argument("ADDRESS", "A queue or a topic")
+          .argument("BODY", "The message's text (default standard input)", Occurs::kOptional)
+          .option("--file", "FILE", "Read the body here")
+          .flag("--lines", "Send each line of the input as a message")
+          .option("--count", "N", "Send this many copies (default 1)")
+          .option("--property", "NAME=VALUE",
+                  "An application property; numbers, true and false keep their type", Occurs::kAnyNumber)
+          .option("--subject", "TEXT", "The subject, which JMS calls the type")
+          .option("--group-id", "ID", "The message group")
+          .option("--priority", "0-9", "Higher goes first (default 4)")
+          .option("--ttl", "DURATION", "Expire after this long")
+          .option("--delay", "DURATION", "Deliver no sooner than this")
+          .option("--duplicate-id", "ID",
+                  "The broker keeps one message for each ID (default a new one each)");
+  talks_amqp(command).reports().runs(send_messages);
+}
+
+}  // namespace baton::cli
