@@ -1,0 +1,111 @@
+"""What is measured, on which systems, and what Baton is meant to reach."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from bench.generator import Options
+
+NAMES = {
+    "baton": "Baton",
+    "artemis": "Artemis",
+    "rabbitmq": "RabbitMQ",
+    "standalone": "Baton standalone",
+    "rocksdb": "RocksDB alone",
+}
+PEERS = ("artemis", "rabbitmq")
+BROKERS = ("baton", *PEERS)
+ALONE = ("baton",)
+RATE = "messages/s"
+
+# Gives the median of a row on a system. The row is "" for the one being judged.
+Median = Callable[[str, str], float]
+
+
+@dataclass(frozen=True)
+class Target:
+    text: str
+    met: Callable[[Median], bool]
+
+
+@dataclass(frozen=True)
+class Row:
+    key: str
+    title: str
+    unit: str
+    systems: tuple[str, ...]
+    target: Target | None = None
+    load: Options = field(default_factory=dict)  # Set for the rows that are one run of the generator.
+
+
+def at_most(limit: float, unit: str) -> Target:
+    return Target(f"at most {limit:,g} {unit}", lambda median: median("", "baton") <= limit)
+
+
+def half_of(key: str, name: str) -> Target:
+    return Target(f"half the {name} rate", lambda median: median("", "baton") >= median(key, "baton") / 2)
+
+
+AHEAD = Target(
+    "3× RabbitMQ, ahead of Artemis",
+    lambda median: median("", "baton") >= 3 * median("", "rabbitmq")
+    and median("", "baton") > median("", "artemis"),
+)
+BELOW = Target("below both", lambda median: all(median("", "baton") < median("", peer) for peer in PEERS))
+STEADY = Target("at least 90%", lambda median: median("", "baton") >= 90)
+LEVEL = Target("at most 110%", lambda median: median("", "baton") <= 110)
+
+ROWS = (
+    Row("window-1", "One sender, window 1", RATE, tuple(NAMES), AHEAD, {"window": 1}),
+    Row("window-1000", "One sender, window 1000", RATE, tuple(NAMES), AHEAD, {"window": 1000}),
+    Row(
+        "senders-32",
+        "32 senders, window 1, 4 consumers",
+        RATE,
+        tuple(NAMES),
+        AHEAD,
+        {"senders": 32, "window": 1, "receivers": 4},
+    ),
+    Row("p99", "p99 of send to accept at 500 messages/s", "ms", BROKERS, BELOW, {"rate": 500}),
+    Row("small", "100-byte messages, window 1000", RATE, BROKERS, None, {"size": 100}),
+    Row(
+        "large",
+        "1 MiB messages, window 8",
+        RATE,
+        BROKERS,
+        None,
+        {"size": "1MiB", "window": 8, "prefetch": 8, "lead": 32},
+    ),
+    Row("tls", "TLS to the clients, window 1000", RATE, BROKERS, None, {"window": 1000}),
+    Row("transactions", "Transactions of 10 sends", RATE, ("baton", "artemis"), None, {"transaction": 10}),
+    Row("kill", "Longest gap after `kill -9`", "ms", BROKERS, at_most(250, "ms")),
+    Row("freeze", "Longest gap after SIGSTOP", "ms", BROKERS, at_most(2500, "ms")),
+    Row("rejoin", "Killed node's start to in sync", "s", BROKERS),
+    Row("sigterm", "Longest gap after SIGTERM", "ms", ALONE, at_most(250, "ms")),
+    Row("switchover", "Longest gap in a switchover", "ms", ALONE, at_most(250, "ms")),
+    Row("failback", "Longest gap in a rejoin and failback", "ms", ALONE, at_most(250, "ms")),
+    Row(
+        "many-queues",
+        "1,000 queues and connections, window 16",
+        RATE,
+        ALONE,
+        half_of("window-1000", "one-queue"),
+        {"queues": 1000, "senders": 1000, "receivers": 1000, "share": "yes", "window": 16, "lead": 32000},
+    ),
+    Row("restart", "Restart with a backlog", "s", ALONE, at_most(2, "s")),
+    Row("memory", "Peak memory with that backlog", "MiB", ALONE, at_most(300, "MiB")),
+    Row("deep-restart", "Restart with ten times the backlog", "s", ALONE, at_most(2, "s")),
+    Row("deep-memory", "Peak memory with ten times the backlog", "MiB", ALONE, at_most(300, "MiB")),
+    Row("shallow", "256-byte messages through a shallow queue", RATE, ALONE, None, {"size": 256}),
+    Row("drain", "Draining ten times the backlog", RATE, ALONE, half_of("shallow", "shallow-queue")),
+    Row("soak-rate", "Soak: rate, last third against middle third", "%", ALONE, STEADY),
+    Row("soak-memory", "Soak: peak memory, likewise", "%", ALONE, LEVEL),
+    Row("soak-disk", "Soak: peak disk use, likewise", "%", ALONE, LEVEL),
+    Row("soak-stall", "Soak: longest gap", "ms", ALONE, at_most(250, "ms")),
+)
+
+GROUPS = {
+    "rates": [row.key for row in ROWS if row.load],
+    "failover": ["kill", "freeze", "rejoin", "sigterm", "switchover", "failback"],
+    "backlog": ["restart", "memory", "deep-restart", "deep-memory", "shallow", "drain"],
+    "soak": [row.key for row in ROWS if row.key.startswith("soak-")],
+}

@@ -1,0 +1,131 @@
+"""One benchmark: its settings, its running systems and its results."""
+
+import shutil
+import sys
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from bench import results
+from bench.generator import Options, generate
+from bench.rows import ROWS
+from bench.systems.artemis import Artemis
+from bench.systems.baton import Baton
+from bench.systems.processes import Failure, wait_until
+from bench.systems.rabbitmq import RabbitMq
+from bench.systems.system import System
+
+
+@dataclass
+class Session:
+    build: Path
+    folder: Path
+    results: Path
+    setup: str
+    rows: set[str]
+    systems: Sequence[str]
+    rounds: int
+    peer_rounds: int
+    seconds: float
+    backlog: int
+    soak_seconds: float
+    started: str = field(default_factory=lambda: time.strftime("%Y-%m-%d %H:%M:%S UTC", time.gmtime()))
+    failed: bool = False
+    _running: dict[str, System] = field(default_factory=dict)
+    _unstartable: dict[str, str] = field(default_factory=dict)
+    _versions: dict[str, str] = field(default_factory=dict)
+    _starts: int = 0
+
+    def wants(self, system: str, *keys: str) -> bool:
+        chosen = (row for row in ROWS if row.key in self.rows and row.key in keys)
+        return system in self.systems and any(system in row.systems for row in chosen)
+
+    def record(self, key: str, system: str, value: float | None, note: str = "") -> None:
+        if not self.wants(system, key):
+            return
+        version = self._versions.get(system, "")
+        results.append(
+            self.results, results.Result(self.started, self.setup, key, system, version, value, note)
+        )
+        shown = "failed:" if value is None else f"{value:,.2f}"
+        print(f"{time.strftime('%H:%M:%S')} {key:13} {system:11} {shown} {note}", file=sys.stderr)
+
+    @contextmanager
+    def attempt(self, system: str, *keys: str) -> Iterator[None]:
+        """A failure goes into the table, and the system starts afresh for the next attempt."""
+        try:
+            yield
+        except Failure as failure:
+            self.failed = True
+            for key in keys:
+                self.record(key, system, None, str(failure))
+            self.stop(system, keep_files=True)
+
+    def system(self, name: str) -> System:
+        """Starts it and warms it up on first use."""
+        if name in self._unstartable:
+            raise Failure(self._unstartable[name])
+        if name not in self._running:
+            try:
+                self._start(name)
+            except Failure as failure:
+                self._unstartable[name] = f"could not be started: {failure}"
+                raise Failure(self._unstartable[name]) from None
+        return self._running[name]
+
+    def baton(self) -> Baton:
+        system = self.system("baton")
+        assert isinstance(system, Baton)
+        return system
+
+    def new_folder(self, name: str) -> Path:
+        self._starts += 1
+        return self.folder / f"{name}-{self._starts}"
+
+    def _start(self, name: str) -> None:
+        folder = self.new_folder(name)
+        system: System
+        if name in ("baton", "standalone"):
+            system = Baton(folder, self.build / "baton", pair=name == "baton")
+        else:
+            system = Artemis(folder) if name == "artemis" else RabbitMq(folder)
+        self._running[name] = system
+        system.start()
+        self._versions[name] = system.version()
+        # Short runs are for trying things out, so their warm-up is short too.
+        duration = f"{system.warmup_seconds * min(1, self.seconds / 3) / 2:.3f}s"
+        warmup: Options = {
+            "address": system.address("load"),
+            "url": system.urls()[0],
+            "warmup": 0,
+            "duration": duration,
+        }
+        self.load(warmup)
+        self.load(warmup | {"senders": 32, "window": 1, "receivers": 4})
+
+    def load(self, options: Options) -> dict[str, Any]:
+        with generate(self.build, options) as generator:
+            return generator.result()
+
+    def settle(self) -> None:
+        """Lets one system's clean-up end before another is measured."""
+        processes = [node.process for system in self._running.values() for node in system.nodes]
+
+        def idle() -> bool:
+            before = sum(process.cpu_seconds() for process in processes)
+            time.sleep(0.2)
+            return sum(process.cpu_seconds() for process in processes) - before < 0.04
+
+        with suppress(Failure):
+            wait_until("the systems are idle", idle, patience=self.seconds, pause=0)
+
+    def stop(self, *names: str, keep_files: bool = False) -> None:
+        """Stops these systems, or all."""
+        for name in names or list(self._running):
+            if system := self._running.pop(name, None):
+                system.stop()
+                if not keep_files:
+                    shutil.rmtree(system.folder, ignore_errors=True)

@@ -1,0 +1,1 @@
+"""Brokers as processes on loopback, for the benchmark and the client tests."""

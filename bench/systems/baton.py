@@ -1,0 +1,93 @@
+"""Baton, as a pair or standalone."""
+
+import http.client
+import json
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+from bench.systems.processes import LOOPBACK, Process, free_port, run
+from bench.systems.system import Node, System
+
+
+class Baton(System):
+    """`settings` is further TOML, with dotted keys, for every member."""
+
+    def __init__(self, folder: Path, program: Path, pair: bool = True, settings: str = "") -> None:
+        super().__init__(folder)
+        self.program = program
+        self.settings = settings
+        self.tls = False
+        self.failback = False
+        self.zookeeper = ""
+        for name in "ab" if pair else "a":
+            serve = Process([program, "serve", "--config", folder / f"{name}.toml"], folder / f"{name}.log")
+            self.nodes.append(Node(name, serve))
+        self.admin = {node: free_port() for node in self.nodes}
+
+    def start(self) -> None:
+        if len(self.nodes) > 1:
+            self.zookeeper = self.start_zookeeper()
+        self._restart()
+
+    def reconfigure(self, tls: bool = False, failback: bool = False) -> None:
+        """Restarts the members if that changes anything."""
+        if (tls, failback) != (self.tls, self.failback):
+            self.tls, self.failback = tls, failback
+            self._restart()
+
+    def _restart(self) -> None:
+        if self.tls:
+            self.make_certificate()
+        for node in self.nodes:
+            node.process.kill()
+            (self.folder / f"{node.name}.toml").write_text(self._settings_of(node))
+        self.revive()
+
+    def _settings_of(self, node: Node) -> str:
+        values: dict[str, object] = {
+            "name": node.name,
+            "data_dir": node.name,
+            "listen.amqp": f"{LOOPBACK}:{node.amqps if self.tls else node.amqp}",
+            "listen.admin": f"{LOOPBACK}:{self.admin[node]}",
+        }
+        if self.zookeeper:
+            values |= {
+                "listen.member": f"{LOOPBACK}:{node.cluster}",
+                "ha.group": "bench",
+                "ha.role": "primary" if node is self.nodes[0] else "backup",
+                "ha.zookeeper": self.zookeeper,
+                "ha.peers": [f"{LOOPBACK}:{peer.cluster}" for peer in self.nodes if peer is not node],
+                "ha.secret": "only ever used on loopback",
+                "ha.failback": self.failback,
+            }
+        if self.tls:
+            values |= {"tls.amqp.certificate_file": str(self.certificate), "tls.amqp.key_file": str(self.key)}
+        return "".join(f"{key} = {json.dumps(value)}\n" for key, value in values.items()) + self.settings
+
+    def version(self) -> str:
+        return run([self.program, "--version"]).split()[-1]
+
+    def status(self, node: Node) -> dict[str, Any]:
+        """Empty if the member does not answer."""
+        try:
+            with closing(http.client.HTTPConnection(LOOPBACK, self.admin[node], timeout=2)) as connection:
+                connection.request("GET", "/api/status")
+                return dict(json.load(connection.getresponse()))
+        except (OSError, http.client.HTTPException):
+            return {}
+
+    def live(self) -> Node | None:
+        return next((node for node in self.nodes if self.status(node).get("state") == "live"), None)
+
+    def in_sync(self) -> bool:
+        states = sorted(self.status(node).get("state", "") for node in self.nodes)
+        return states == (["in-sync", "live"] if self.zookeeper else ["live"])
+
+    def urls(self, tls: bool = False) -> list[str]:
+        self.reconfigure(tls, self.failback)
+        return super().urls(tls)
+
+    def command(self, *arguments: str) -> str:
+        """Runs a `baton` command against the live member."""
+        return run([self.program, *arguments, "--admin", f"{LOOPBACK}:{self.admin[self.wait_for_live()]}"])
