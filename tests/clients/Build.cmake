@@ -1,0 +1,13 @@
+# Clients that others wrote, against a real pair. Those that need a further toolchain run only with
+# `ctest -C all-clients`, which `scripts/test --all-clients` passes.
+function(baton_client_test name)
+  add_test(NAME clients.${name} ${ARGN} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
+           COMMAND /usr/bin/python3 -m unittest --verbose tests.clients.test_${name})
+  set_tests_properties(clients.${name} PROPERTIES TIMEOUT 600 LABELS clients
+                       ENVIRONMENT BATON_BUILD=${PROJECT_BINARY_DIR})
+endfunction()
+
+baton_client_test(python)
+foreach(name IN ITEMS jms rhea go)
+  baton_client_test(${name} CONFIGURATIONS all-clients)
+endforeach()
