@@ -3,6 +3,7 @@
 #include <rocksdb/convenience.h>
 #include <rocksdb/db.h>
 #include <rocksdb/listener.h>
+#include <rocksdb/perf_level.h>
 #include <rocksdb/utilities/checkpoint.h>
 
 #include <algorithm>
@@ -77,6 +78,10 @@ void Database::Batch::erase(Family family, std::string_view key) {
 
 void Database::Batch::erase_range(Family family, std::string_view from, std::string_view to) {
   if (from >= to) return;
+  if (family == Family::kMessages && from.size() == kHintedKeyBytes) {
+    erase_single(family, from);
+    return erase_range(family, std::string(from) + '\0', to);
+  }
   expect_ok(batch_->DeleteRange(database_.handle(family), from, to));
   if (family == Family::kMessages) removals_ += kRemovalsInARange;
 }
@@ -84,6 +89,8 @@ void Database::Batch::erase_range(Family family, std::string_view from, std::str
 std::size_t Database::Batch::bytes() const { return batch_->GetDataSize(); }
 
 void Database::Batch::write(bool sync) {
+  // Counting comparisons, in a shared library's thread-local storage, costs as much as making them.
+  rocksdb::SetPerfLevel(rocksdb::kDisable);
   rocksdb::WriteOptions options;
   options.sync = sync;
   expect_ok(database_.db_->Write(options, batch_.get()));

@@ -2,6 +2,7 @@
 
 #include <rocksdb/cache.h>
 #include <rocksdb/filter_policy.h>
+#include <rocksdb/slice_transform.h>
 #include <rocksdb/table.h>
 #include <rocksdb/table_properties.h>
 
@@ -16,6 +17,19 @@
 
 namespace baton::journal {
 namespace {
+
+// What the keys of one queue's messages have in common: all but the sequence number. Only speed depends on
+// it.
+class QueuePrefix final : public rocksdb::SliceTransform {
+ public:
+  [[nodiscard]] bool InDomain(const rocksdb::Slice& key) const override {
+    return key.size() == kHintedKeyBytes;
+  }
+  [[nodiscard]] rocksdb::Slice Transform(const rocksdb::Slice& key) const override {
+    return {key.data(), kHintedKeyBytes - sizeof(std::uint64_t)};
+  }
+  [[nodiscard]] const char* Name() const override { return "BatonQueuePrefix"; }
+};
 
 // Keeps RocksDB from writing LOG files, even into a directory that is only read. Failures reach the operator
 // through the calls that they fail.
@@ -124,6 +138,8 @@ std::vector<rocksdb::ColumnFamilyDescriptor> family_options() {
   table.block_size = 32 * kKiB;
 
   rocksdb::ColumnFamilyOptions messages = sized_family(16 * kMiB, table);
+  // Each queue's inserts and removals then start their search where its last one ended.
+  messages.memtable_insert_with_hint_prefix_extractor = std::make_shared<QueuePrefix>();
   messages.table_properties_collector_factories.push_back(std::make_shared<RemovalCollectors>());
   return {{rocksdb::kDefaultColumnFamilyName, sized_family(4 * kMiB, looked_up)},
           {"log", sized_family(4 * kMiB, table)},

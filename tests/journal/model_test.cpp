@@ -88,7 +88,10 @@ class ModelRun {
   std::string verify() { return open_.verify(); }
 
  private:
-  static std::string message_key(std::size_t index) { return std::to_string(100'000 + index); }
+  // Shaped like a queue's keys, which the database treats specially.
+  static std::string message_key(std::size_t index) {
+    return "one-queue-" + std::to_string(10'000'000 + index);
+  }
 
   // An entry inserts under its own index, so keys come again after a cut, as a queue's do.
   [[nodiscard]] EntryPtr entry_for(unsigned choice) const {
