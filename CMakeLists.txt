@@ -18,7 +18,7 @@ baton_library(journal USES baton_base PRIVATE RocksDB::rocksdb-shared ZLIB::ZLIB
 baton_library(quorum USES baton_journal PRIVATE ZooKeeper::client nlohmann_json::nlohmann_json)
 baton_library(replication USES baton_journal baton_net)
 baton_library(broker USES baton_config baton_quorum baton_replication
-                          nlohmann_json::nlohmann_json Proton::proton)
+                          nlohmann_json::nlohmann_json Proton::proton OpenSSL::Crypto)
 baton_library(client USES baton_net PRIVATE Proton::proton)
 baton_program(baton cli USES baton_broker baton_client CLI11::CLI11)
 

@@ -9,8 +9,8 @@ namespace baton::queues {
 // Names a message that a consumer holds. Each is settled once, by Queues::settle or in a transaction.
 struct Receipt {
   std::uint64_t queue_id = 0;
-  std::uint64_t sequence = 0;  // Rises with each message that the queue takes.
-  std::uint8_t lane = 0;
+  std::uint64_t sequence = 0;  // Rises by one with each message that the lane takes.
+  std::uint8_t lane = 0;       // A backlog has only one.
 };
 
 struct Delivery {

@@ -43,6 +43,8 @@ struct Message {
   std::string trail;           // Where gateways note the sites that it has been through.
   std::optional<Origin> origin;
   std::uint32_t failed_deliveries = 0;  // Before it was last stored.
+
+  [[nodiscard]] bool scheduled() const { return due_at && *due_at > sent_at; }
 };
 
 using MessagePtr = std::shared_ptr<const Message>;

@@ -30,6 +30,8 @@ struct PolicyChange {
   std::optional<Duration> time_to_live;
   std::optional<std::string> dead_letter_queue;
   std::optional<std::string> expiry_queue;
+
+  bool operator==(const PolicyChange&) const = default;
 };
 
 // Since this member began to serve.

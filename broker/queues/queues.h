@@ -25,7 +25,7 @@ struct NamedSubscription {
 };
 
 struct ConsumeRequest {
-  std::string address;
+  std::string address;  // Empty to take up `subscription` as it is stored.
   AddressKind kind = AddressKind::kAny;
   std::string selector;
   bool browse = false;  // On a queue: look without taking.
@@ -73,6 +73,9 @@ class Queues {
   // Appends what it has taken, and nothing afterwards. Later requests get no answer.
   void quiesce();
 
+  // What the address is, or would be created as.
+  [[nodiscard]] AddressKind kind_of(const std::string& address, AddressKind asked) const;
+
   // ---- Producers
 
   // Checks that messages can be sent there, creating the address if need be, and tells what it is.
@@ -106,8 +109,9 @@ class Queues {
   };
   [[nodiscard]] Temporary create_temporary(AddressKind kind);
 
-  // Calls `task` once everything done so far is committed.
+  // These call `task` once everything done so far is committed, or may be confirmed to producers.
   void when_committed(Task task);
+  void when_confirmed(Task task);
 
   // ---- Operators. A name is that of a queue or subscription, else of a topic.
 
@@ -144,7 +148,7 @@ class Queues {
   [[nodiscard]] std::optional<QueueStatus> find_backlog(const std::string& name) const;
 
   // Adds changes to keys that are not the queues', and calls `committed`, if any. Without one they ride on
-  // the next entry.
+  // the next entry. With one an entry is written even for no changes, which proves that this member is live.
   void write(const Changes& changes, Task committed);
   // Publishes the messages and makes the changes in one entry. Each needs prepare(); duplicates are dropped.
   // One that is refused goes to `on_refused`, which may return the name of a queue to put it in instead.

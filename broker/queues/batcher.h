@@ -1,0 +1,87 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <deque>
+#include <optional>
+#include <vector>
+
+#include "journal/store.h"
+
+namespace baton::queues {
+
+// Counts the batches of one spell of serving, from 1.
+enum class Batch : std::uint64_t {};
+
+// Gathers the changes of one pass of the loop into one entry, and calls back when that is committed.
+class Batcher {
+ public:
+  // `on_progress` runs after the callbacks of each step forward, and when a pause ends.
+  Batcher(Scheduler& loop, Store& store, Task on_progress);
+
+  // The open batch. Unless somebody hurries it, it waits a few milliseconds for company.
+  Changes& changes();
+  [[nodiscard]] Batch open() const { return open_.number; }
+  [[nodiscard]] Batch committed() const { return committed_; }
+
+  // Appends the open batch at the end of this pass of the loop.
+  void hurry();
+  // Appends it now if it has grown large. Only between operations, since each must stay in one entry.
+  void split_if_large();
+  // Appends it now, and nothing ever after.
+  void close();
+
+  // Runs `task` just before the open batch is appended, to add what is written once for each entry.
+  void before_append(Task task);
+  // These run `task` when all changes so far are committed, or confirmed. Only the first does not hurry.
+  void after_commit(Task task);
+  void when_committed(Task task);
+  void when_confirmed(Task task);
+
+  [[nodiscard]] bool closed() const { return closed_; }
+  // Nothing may be delivered now.
+  [[nodiscard]] bool halted() const { return closed_ || store_.progress().paused; }
+  [[nodiscard]] bool congested() const;
+
+  // Stores the format and the next ID with the open batch, which is then sure to be an entry.
+  void write_header();
+  // A number that the journal has not used before, and never 0.
+  std::uint64_t new_id();
+  void restore_next_id(std::uint64_t id) { next_id_ = id; }
+
+ private:
+  struct Waiting {
+    Batch number{};
+    LogIndex index{};
+    std::vector<Task> committed;
+    std::vector<Task> confirmed;
+  };
+
+  void linger();
+  void check_lingering();
+  void append();
+  void advance();
+
+  Scheduler& loop_;
+  Store& store_;
+  Task on_progress_;
+
+  Changes changes_;
+  Waiting open_{.number = Batch{1}};
+  std::vector<Task> before_append_;
+  std::optional<Instant> opened_at_;  // Empty while the open batch is unused.
+  bool hurried_ = false;
+  bool closed_ = false;
+  Handle linger_timer_;
+
+  std::deque<Waiting> uncommitted_;
+  std::deque<Waiting> unconfirmed_;
+  Batch committed_{};
+  Instant last_confirmed_at_{};
+
+  std::uint64_t next_id_ = 1;
+  Batch header_batch_{};
+  Lifetime lifetime_;
+};
+
+}  // namespace baton::queues

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "broker/queues/batcher.h"
+#include "broker/queues/cache.h"
+#include "broker/queues/duplicates.h"
+#include "broker/queues/loader.h"
+#include "broker/queues/shared_bodies.h"
+#include "config/broker_settings.h"
+
+namespace baton::queues {
+
+// Tasks that wait for the same thing.
+class Waiters {
+ public:
+  void add(Task task) { tasks_.push_back(std::move(task)); }
+  void wake() {
+    for (const Task& task : std::exchange(tasks_, {})) task();
+  }
+
+ private:
+  std::vector<Task> tasks_;
+};
+
+// What all queues share.
+struct Context {
+  Context(Scheduler& event_loop, Store& store, config::BrokerSettings broker_settings,
+          SelectorCompiler compiler)
+      : loop(event_loop),
+        settings(std::move(broker_settings)),
+        compile(std::move(compiler)),
+        batcher(loop, store, [this] { on_progress(); }),
+        loader(store.tables()),
+        cache(settings.queues.cache_size),
+        bodies(loop, batcher, loader),
+        duplicates(batcher, loader, settings.queues.duplicate_window) {}
+
+  void on_progress() {
+    progress_waiters.wake();
+    if (std::exchange(room_changed, false)) room_waiters.wake();
+  }
+
+  // Null for no selector. Throws Refused.
+  [[nodiscard]] Filter filter_for(const std::string& selector) const;
+
+  Scheduler& loop;
+  const config::BrokerSettings settings;
+  const SelectorCompiler compile;
+  Batcher batcher;
+  Loader loader;
+  Cache cache;
+  SharedBodies bodies;
+  Duplicates duplicates;
+
+  Waiters progress_waiters;  // For a pause or congestion to end.
+  Waiters room_waiters;
+  bool room_changed = false;
+  // Puts a message in the queue of that name, which is created if need be.
+  std::function<void(const std::string& queue, Message message)> forward;
+};
+
+}  // namespace baton::queues

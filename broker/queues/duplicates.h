@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <deque>
+#include <map>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <unordered_set>
+#include <vector>
+
+#include "base/ids.h"
+#include "broker/queues/batcher.h"
+#include "broker/queues/loader.h"
+
+namespace baton::queues {
+
+// The last duplicate IDs of each address. A window is read from the disk when it is first needed, so a
+// takeover does not wait for it.
+class Duplicates {
+ public:
+  Duplicates(Batcher& batcher, Loader& loader, std::uint64_t window_size)
+      : batcher_(batcher), loader_(loader), window_size_(window_size) {}
+
+  // The journal has a window for this address.
+  void restore(std::string address);
+
+  // Whether the address's window is in memory, as the calls below need. If not, `then` is called once it is.
+  bool prepare(std::string_view address, Task then);
+  [[nodiscard]] bool contains(std::string_view address, std::string_view id) const;
+  void add(std::string_view address, std::string_view id);
+
+  void forget(std::string_view address);
+
+ private:
+  // The first half of an ID's SHA-256.
+  using Digest = Uuid;
+  struct DigestHash {
+    std::size_t operator()(const Digest& digest) const noexcept { return digest.low; }
+  };
+  struct Window {
+    bool loaded = true;
+    std::vector<Task> waiting;
+    std::uint64_t next_serial = 0;
+    std::deque<Digest> in_order;
+    std::unordered_set<Digest, DigestHash> digests;
+  };
+
+  static Digest digest_of(std::string_view id);
+  void remember(Window& window, Digest digest) const;
+  void load(Window& window, std::vector<Row> rows);
+
+  Batcher& batcher_;
+  Loader& loader_;
+  std::uint64_t window_size_;
+  std::map<std::string, std::shared_ptr<Window>, std::less<>> windows_;
+};
+
+}  // namespace baton::queues

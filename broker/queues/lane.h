@@ -1,0 +1,119 @@
+#pragma once
+
+#include <cstdint>
+#include <list>
+#include <map>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "broker/queues/batcher.h"
+#include "broker/queues/cache.h"
+#include "broker/queues/stored.h"
+
+namespace baton::queues {
+
+// A message in memory.
+struct Slot {
+  MessagePtr message;
+  std::uint64_t body_id = 0;  // 0 unless its row is a Reference.
+};
+
+// What is kept of a message that a consumer holds. Its payload is read again if it comes back.
+struct Held {
+  std::uint64_t size = 0;
+  std::uint64_t body_id = 0;
+  WallTime sent_at{};
+  std::optional<WallTime> expires_at;
+  std::uint32_t failed_deliveries = 0;
+  std::uint64_t reader_id = 0;
+};
+
+// The messages of one priority in one queue, in order. Each is in one of four states:
+//   incoming: its entry is not committed yet;
+//   ready:    available, and in memory;
+//   unloaded: available, and somewhere in a hole, a span that must be read from the disk;
+//   held:     with a consumer.
+// Memory grows with the cache and with what consumers hold, never with what is unloaded.
+class Lane {
+ public:
+  struct Next {
+    std::uint64_t sequence = 0;
+    const Slot* slot = nullptr;  // Null if a hole starts or goes on here.
+  };
+  using Page = std::vector<std::pair<std::uint64_t, Slot>>;
+
+  Lane(Cache::Share& cache, LaneTally tally);
+
+  [[nodiscard]] std::uint64_t available() const { return ready_.size() + unloaded_; }
+  [[nodiscard]] std::uint64_t count() const { return available() + held_.size() + incoming_count_; }
+  [[nodiscard]] std::uint64_t bytes() const { return bytes_; }
+  [[nodiscard]] std::uint64_t next_sequence() const { return next_sequence_; }
+  [[nodiscard]] const std::map<std::uint64_t, Held>& held() const { return held_; }
+  [[nodiscard]] std::optional<WallTime> oldest() const;
+  LaneTally tally();
+
+  std::uint64_t add(Slot slot, Batch batch);
+  // Makes the messages of committed batches available, and keeps them in memory if they are `wanted` soon.
+  void admit(Batch committed, bool wanted);
+
+  // The first available message from `from` on.
+  [[nodiscard]] std::optional<Next> next(std::uint64_t from) const;
+  void take(std::uint64_t sequence, const Held& held);
+  void put_back(std::uint64_t sequence);
+  void remove(std::uint64_t sequence, Batch batch);
+  // Drops the available messages, and returns spans that cover them and no other.
+  std::vector<Span> purge();
+
+  // The rest of the hole at `from`.
+  [[nodiscard]] Span hole_from(std::uint64_t from) const;
+  // The start of the first hole, if it is at the head and the age of its first message is unknown.
+  [[nodiscard]] std::optional<std::uint64_t> unknown_head() const;
+  // `page` is all that the disk had in `span`.
+  void fill(Span span, Page page);
+  void evict();
+  // No read that is under way can still see what batches up to `batch` removed.
+  void forget_removals(Batch batch);
+
+ private:
+  struct Hole {
+    std::uint64_t to = 0;
+    WallTime oldest{};
+    bool exact = true;  // Otherwise its messages may all be younger.
+  };
+  struct Incoming {
+    Batch batch{};
+    std::uint64_t first = 0;
+    std::vector<Slot> slots;
+  };
+  struct Removal {
+    Batch batch{};
+    std::uint64_t sequence = 0;
+  };
+
+  [[nodiscard]] std::uint64_t committed_end() const { return next_sequence_ - incoming_count_; }
+  [[nodiscard]] std::map<std::uint64_t, Hole>::const_iterator hole_reaching(std::uint64_t sequence) const;
+  void keep(std::uint64_t sequence, Slot slot);
+  void unload(std::uint64_t sequence, WallTime sent_at);
+  void close_holes(Span span, std::optional<WallTime> last_seen);
+  void recount_bytes();
+  void tighten_spans();
+
+  Cache::Share& cache_;
+  std::uint8_t number_;
+  std::uint64_t next_sequence_;
+  std::uint64_t bytes_;
+
+  std::list<Incoming> incoming_;
+  std::uint64_t incoming_count_ = 0;
+  std::map<std::uint64_t, Slot> ready_;
+  std::map<std::uint64_t, Hole> holes_;  // By their start. They may also cover messages in other states.
+  std::uint64_t unloaded_;
+  std::map<std::uint64_t, Held> held_;
+  std::vector<Removal> removals_;  // The disk shows a message until its removal is committed.
+
+  std::vector<Span> spans_;
+  std::uint64_t removed_since_spans_ = 0;
+};
+
+}  // namespace baton::queues

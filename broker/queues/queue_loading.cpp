@@ -1,0 +1,98 @@
+#include <algorithm>
+#include <utility>
+
+#include "broker/queues/queue.h"
+
+// How a queue reads its messages back from the disk.
+namespace baton::queues {
+namespace {
+
+constexpr std::size_t kPageRows = 1024;
+
+// Null for a row that is missing or unreadable, which the lane then counts as missing.
+MessagePtr loaded_message(std::optional<std::string> value) {
+  auto message = value ? take_message(std::move(*value)) : std::nullopt;
+  return message ? std::make_shared<Message>(std::move(*message)) : nullptr;
+}
+
+}  // namespace
+
+void Queue::load(Place place) {
+  // The commit of a purge runs the dispatcher, which asks again.
+  if (erased_ || context_.batcher.committed() < purged_) return;
+  if (!loads_.try_emplace(place, context_.batcher.committed()).second) return;
+  const Span span = lanes_.at(place.lane).hole_from(place.sequence);
+  context_.loader.scan(
+      {.table = Table::kMessages,
+       .from = message_key(definition_.id, place),
+       .to = message_key(definition_.id, {place.lane, span.to}),
+       .max_rows = dispatcher_.has_readers() ? kPageRows : 1,
+       .max_bytes = context_.cache.page_bytes(context_.loader.waiting())},
+      loads_lifetime_.guard([this, place, span](Rows found) { on_rows(place, span, std::move(found)); }));
+}
+
+void Queue::read_ahead() {
+  for (const auto& [number, lane] : lanes_)
+    if (const auto head = lane.unknown_head()) load({number, *head});
+}
+
+void Queue::on_rows(Place place, Span span, Rows found) {
+  if (found.more) span.to = last_number(found.rows.back().key) + 1;
+  Lane::Page page;
+  std::vector<std::string> body_keys;
+  std::uint64_t body_bytes = 0;
+  const std::uint64_t max_body_bytes = context_.cache.page_bytes(context_.loader.waiting());
+  for (Row& row : found.rows) {
+    const std::uint64_t sequence = last_number(row.key);
+    if (body_bytes >= max_body_bytes) {
+      span.to = sequence;
+      break;
+    }
+    if (const auto reference = decode_reference(row.value)) {
+      page.emplace_back(sequence, Slot{.body_id = reference->body_id});
+      body_keys.push_back(body_key(reference->body_id));
+      body_bytes += reference->size;
+    } else {
+      page.emplace_back(sequence, Slot{loaded_message(std::move(row.value))});
+    }
+  }
+  if (body_keys.empty()) return on_page(place, span, std::move(page));
+  context_.loader.get(
+      Table::kMessages, std::move(body_keys),
+      loads_lifetime_.guard([this, place, span, page = std::move(page)](Tables::Values bodies) mutable {
+        auto body = bodies.begin();
+        for (auto& [sequence, slot] : page)
+          if (slot.body_id != 0) slot.message = loaded_message(std::move(*body++));
+        on_page(place, span, std::move(page));
+      }));
+}
+
+void Queue::on_page(Place place, Span span, Lane::Page page) {
+  std::erase_if(page, [](const auto& row) { return row.second.message == nullptr; });
+  cache_.make_room();
+  lanes_.at(place.lane).fill(span, std::move(page));
+  loads_.erase(place);
+  forget_removals();
+  dispatcher_.deliver_now();
+}
+
+void Queue::forget_removals() {
+  Batch unseen = context_.batcher.committed();
+  for (const auto& [place, committed] : loads_) unseen = std::min(unseen, committed);
+  for (auto& [number, lane] : lanes_) lane.forget_removals(unseen);
+}
+
+// Reads a held message again. Its removal and what `then` does with it are in one entry.
+void Queue::remove_and_pass(Place place, const Held& held, std::function<void(Message)> then) {
+  std::string key = held.body_id != 0 ? body_key(held.body_id) : message_key(definition_.id, place);
+  context_.loader.get(Table::kMessages, {std::move(key)},
+                      lifetime_.guard([this, place, then = std::move(then)](Tables::Values values) {
+                        if (definition_.deleted) return;
+                        remove(place);
+                        if (auto message = take_message(std::move(values.front()).value_or("")))
+                          then(std::move(*message));
+                        context_.batcher.split_if_large();
+                      }));
+}
+
+}  // namespace baton::queues

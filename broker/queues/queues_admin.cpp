@@ -1,0 +1,188 @@
+#include <algorithm>
+#include <utility>
+
+#include "broker/queues/address.h"
+#include "broker/queues/parts.h"
+
+// The facade's calls for operators.
+namespace baton::queues {
+namespace {
+
+void check_policy(const PolicyChange& policy) {
+  for (const auto& name : {policy.dead_letter_queue, policy.expiry_queue}) {
+    if (!name || name->empty()) continue;
+    check_name(*name);
+    if (is_pattern(*name) || !split_name(*name).queue.empty())
+      throw Refused(Refused::Why::kInvalid, "'{}' is not the plain name of a queue", *name);
+  }
+}
+
+template <typename Value>
+void set_if_given(std::optional<Value>& field, const std::optional<Value>& given) {
+  if (given) field = given;
+}
+
+QueueStatus topic_status(const Definition& topic) {
+  return {.name = topic.name, .kind = QueueKind::kTopic, .address = topic.name, .temporary = topic.temporary};
+}
+
+}  // namespace
+
+Queue* Queues::Parts::find(const std::string& name) const {
+  if (Queue* queue = catalog.find(name)) return queue;
+  const QualifiedName parts = split_name(name);
+  Queue* queue = catalog.find(parts.queue);
+  return queue != nullptr && queue->definition().address == parts.address ? queue : nullptr;
+}
+
+Queue& Queues::Parts::existing(const std::string& name) const {
+  if (Queue* queue = find(name)) return *queue;
+  if (catalog.find_topic(name) != nullptr)
+    throw Refused(Refused::Why::kInvalid,
+                  "'{}' is a topic, which holds no messages: name one of its subscriptions", name);
+  throw Refused(Refused::Why::kNotFound, "there is no queue '{}'", name);
+}
+
+void Queues::create(const std::string& name, AddressKind kind, const PolicyChange& policy, Task done) {
+  Catalog& catalog = parts_->catalog;
+  check_policy(policy);
+  if (name.starts_with(kTemporaryPrefix))
+    throw Refused(Refused::Why::kInvalid, "names that start with '{}' are for temporary addresses",
+                  kTemporaryPrefix);
+  if (kind == AddressKind::kTopic && split_name(name).queue.empty()) {
+    if (catalog.find_topic(name) != nullptr)
+      throw Refused(Refused::Why::kConflict, "the topic '{}' already exists", name);
+    if (policy != PolicyChange{})
+      throw Refused(Refused::Why::kInvalid,
+                    "a topic holds no messages: give the policy to its subscriptions");
+    catalog.create_topic({.name = name});
+  } else {
+    if (parts_->find(name) != nullptr)
+      throw Refused(Refused::Why::kConflict, "the queue '{}' already exists", name);
+    catalog.create_named(name, kind, policy);
+  }
+  when_committed(std::move(done));
+}
+
+void Queues::change_policy(const std::string& name, const PolicyChange& policy, Task done) {
+  check_policy(policy);
+  Queue& queue = parts_->existing(name);
+  Definition definition = queue.definition();
+  set_if_given(definition.policy.max_messages, policy.max_messages);
+  set_if_given(definition.policy.max_bytes, policy.max_bytes);
+  set_if_given(definition.policy.max_deliveries, policy.max_deliveries);
+  set_if_given(definition.policy.redelivery_delay, policy.redelivery_delay);
+  set_if_given(definition.policy.time_to_live, policy.time_to_live);
+  set_if_given(definition.policy.dead_letter_queue, policy.dead_letter_queue);
+  set_if_given(definition.policy.expiry_queue, policy.expiry_queue);
+  queue.redefine(std::move(definition));
+  when_committed(std::move(done));
+}
+
+void Queues::set_paused(const std::string& name, bool paused, Task done) {
+  Queue& queue = parts_->existing(name);
+  Definition definition = queue.definition();
+  definition.paused = paused;
+  queue.redefine(std::move(definition));
+  when_committed(std::move(done));
+}
+
+void Queues::remove(const std::string& name, Count done) {
+  Catalog& catalog = parts_->catalog;
+  const bool topic = parts_->find(name) == nullptr && catalog.find_topic(name) != nullptr;
+  const std::uint64_t messages = topic ? catalog.remove_topic(name) : catalog.remove(parts_->existing(name));
+  when_committed([done = std::move(done), messages] { done(messages); });
+}
+
+void Queues::Parts::take_each(Queue& queue, Filter filter, std::uint64_t limit,
+                              std::function<void(const Message&)> act, Count done) {
+  auto visit = [&queue, act = std::move(act)](const Delivery& delivery) {
+    queue.remove({delivery.receipt.lane, delivery.receipt.sequence});
+    if (act) act(*delivery.message);
+    return true;
+  };
+  sweeps.start(
+      queue.dispatcher(),
+      {.filter = std::move(filter), .limit = limit, .visit = std::move(visit), .done = std::move(done)});
+}
+
+void Queues::purge(const std::string& name, const Selection& selection, Count done) {
+  Queue& queue = parts_->existing(name);
+  Filter filter = parts_->context.filter_for(selection.selector);
+  const bool all = !filter && selection.limit == Selection{}.limit;
+  const std::uint64_t scheduled = all ? queue.purge_scheduled() : 0;
+  auto report = [done = std::move(done), scheduled](std::uint64_t messages) { done(scheduled + messages); };
+  if (all && !queue.has_references()) {
+    when_committed([report = std::move(report), messages = queue.purge_available()] { report(messages); });
+  } else {
+    parts_->take_each(queue, std::move(filter), selection.limit, nullptr, std::move(report));
+  }
+}
+
+void Queues::move(const std::string& name, const std::string& to, const Selection& selection, Count done) {
+  Queue& queue = parts_->existing(name);
+  Filter filter = parts_->context.filter_for(selection.selector);
+  const Queue& target = parts_->existing(to);
+  if (&target == &queue) throw Refused(Refused::Why::kInvalid, "'{}' cannot be moved to itself", name);
+  auto put = [this, target_name = target.definition().name](const Message& message) {
+    parts_->context.forward(target_name, message);
+  };
+  parts_->take_each(queue, std::move(filter), selection.limit, std::move(put), std::move(done));
+}
+
+void Queues::retry(const std::string& name, const Selection& selection, Count done) {
+  Queue& queue = parts_->existing(name);
+  auto can_return = [this, filter = parts_->context.filter_for(selection.selector)](const Message& message,
+                                                                                    std::uint32_t failures) {
+    return message.origin && parts_->find(message.origin->queue) != nullptr &&
+           (!filter || filter(message, failures));
+  };
+  const auto send_back = [this](Message message) {
+    Queue& origin = parts_->existing(message.origin->queue);
+    message.origin.reset();
+    parts_->router.put(origin, std::move(message));
+  };
+  parts_->take_each(queue, std::move(can_return), selection.limit, send_back, std::move(done));
+}
+
+void Queues::browse(const std::string& name, const Selection& selection,
+                    std::function<void(std::vector<Delivery>)> done) {
+  Queue& queue = parts_->existing(name);
+  const auto found = std::make_shared<std::vector<Delivery>>();
+  auto keep = [found, bytes = std::size_t{0}](const Delivery& delivery) mutable {
+    found->push_back(delivery);
+    bytes += sizeof(Message) + delivery.message->payload.size();
+    return bytes < kMaxBrowseBytes;
+  };
+  parts_->sweeps.start(queue.dispatcher(),
+                       {.filter = parts_->context.filter_for(selection.selector),
+                        .limit = selection.limit,
+                        .browse = true,
+                        .visit = std::move(keep),
+                        .done = [found, done = std::move(done)](std::uint64_t) { done(std::move(*found)); }});
+}
+
+std::vector<QueueStatus> Queues::list() const {
+  std::vector<QueueStatus> all;
+  for (const auto& [name, queue] : parts_->catalog.queues()) all.push_back(queue->status());
+  const auto queue_count = static_cast<std::ptrdiff_t>(all.size());
+  for (const auto& [name, topic] : parts_->catalog.topics()) all.push_back(topic_status(topic));
+  std::inplace_merge(all.begin(), all.begin() + queue_count, all.end(),
+                     [](const QueueStatus& a, const QueueStatus& b) { return a.name < b.name; });
+  return all;
+}
+
+std::optional<QueueStatus> Queues::find(const std::string& name) const {
+  if (const Queue* queue = parts_->find(name)) return queue->status();
+  if (const Definition* topic = parts_->catalog.find_topic(name)) return topic_status(*topic);
+  return std::nullopt;
+}
+
+std::vector<ConsumerStatus> Queues::consumers(const std::string& name) const {
+  Queue* queue = parts_->find(name);
+  return queue == nullptr ? std::vector<ConsumerStatus>{} : queue->dispatcher().consumers();
+}
+
+Statistics Queues::statistics() const { return parts_->router.statistics(); }
+
+}  // namespace baton::queues

@@ -1,0 +1,163 @@
+#include "broker/queues/router.h"
+
+#include <algorithm>
+#include <limits>
+#include <set>
+#include <utility>
+
+#include "base/log.h"
+#include "base/text.h"
+#include "broker/queues/address.h"
+
+namespace baton::queues {
+namespace {
+
+constexpr Duration kDiskCheckInterval = 200ms;
+// With less than this free, and less than half of the watermark, even credit already given is not honoured.
+constexpr std::uint64_t kLastDiskReserve = 64 * kMiB;
+// The rest of an entry is left for settlements, tallies and a gateway's keys.
+constexpr std::uint64_t kEntryRoom = Changes::kMaxBytes - 64 * kMiB;
+constexpr std::uint64_t kRowOverhead = 256;
+
+std::string_view plain_address(const Message& message) { return split_name(message.address).address; }
+
+}  // namespace
+
+Router::Router(Context& context, Catalog& catalog, Tables& tables)
+    : context_(context), catalog_(catalog), tables_(tables) {
+  watch_disk();
+}
+
+void Router::watch_disk() {
+  const DiskSpace disk = tables_.disk_space();
+  const std::uint64_t watermark = context_.settings.limits.min_free_disk;
+  const bool full = disk.capacity_bytes != 0 && disk.free_bytes < watermark;
+  disk_exhausted_ = full && disk.free_bytes < std::min(watermark / 2, kLastDiskReserve);
+  if (std::exchange(statistics_.disk_full, full) != full) {
+    if (full) {
+      log::warning("Holding producers back: the journal's disk has {} free, and limits.min_free_disk is {}",
+                   format_bytes(disk.free_bytes), format_bytes(watermark));
+    } else {
+      log::info("Producers may send again: the journal's disk has {} free", format_bytes(disk.free_bytes));
+    }
+  }
+  // Also if nothing has changed: that sheds the tasks of producers that are gone.
+  context_.room_waiters.wake();
+  disk_timer_ = context_.loop.after(kDiskCheckInterval, [this] { watch_disk(); });
+}
+
+Statistics Router::statistics() const {
+  Statistics statistics = statistics_;
+  statistics.cached_bytes = context_.cache.used();
+  return statistics;
+}
+
+std::uint64_t Router::room(const std::string& address, AddressKind kind, std::uint64_t message_size) {
+  if (statistics_.disk_full) return 0;
+  route_.queues.clear();
+  catalog_.queues_behind(address, kind, route_.queues);
+  backlogs_of(split_name(address).address, route_.queues);
+  std::uint64_t room = std::numeric_limits<std::uint64_t>::max();
+  for (const Queue* queue : route_.queues) room = std::min(room, queue->room(message_size));
+  return room;
+}
+
+void Router::backlogs_of(std::string_view address, std::vector<Queue*>& out) const {
+  if (address.empty() || address.starts_with(kTemporaryPrefix)) return;
+  const auto matches = [address](const std::string& pattern) { return matches_pattern(pattern, address); };
+  for (const auto& [name, backlog] : catalog_.backlogs()) {
+    const auto& patterns = backlog->definition().patterns;
+    if (std::any_of(patterns.begin(), patterns.end(), matches)) out.push_back(backlog);
+  }
+}
+
+void Router::plan(Message& message, const std::string& sender, Route& route) {
+  const std::uint64_t limit = context_.settings.limits.max_message_size;
+  if (message.payload.size() > limit)
+    throw Refused(Refused::Why::kLimit, "the message has {} bytes, and limits.max_message_size is {}",
+                  message.payload.size(), limit);
+  if (disk_exhausted_) throw Refused(Refused::Why::kLimit, "the journal's disk is full");
+
+  route.queues.clear();
+  route.backlogs.clear();
+  message.sent_at = context_.loop.wall_time();
+  const auto destination = catalog_.resolve(message.address, message.kind);
+  const auto passed_over = [&](Queue* queue) {
+    const std::string& ignored = queue->definition().ignored_sender;
+    return (!ignored.empty() && ignored == sender) || (queue->filter() && !queue->filter()(message, 0));
+  };
+  if (destination.queue != nullptr) {
+    route.queues.push_back(destination.queue);
+    const bool on_topic = destination.queue->definition().kind == QueueKind::kSubscription;
+    message.kind = on_topic ? AddressKind::kTopic : AddressKind::kQueue;
+  } else {
+    catalog_.subscriptions_to(destination.topic, route.queues);
+    std::erase_if(route.queues, passed_over);
+    message.kind = AddressKind::kTopic;
+  }
+  backlogs_of(plain_address(message), route.backlogs);
+  std::erase_if(route.backlogs, passed_over);
+
+  const std::uint64_t size = message.payload.size() + message.address.size() + message.group.size() +
+                             message.duplicate_id.size() + message.trail.size() + kRowOverhead;
+  const std::uint64_t copies = route.backlogs.size() + (message.scheduled() ? route.queues.size() : 1);
+  route.bytes = copies * size + route.queues.size() * kRowOverhead;
+}
+
+void Router::check_entry_room(std::uint64_t bytes) {
+  if (context_.batcher.changes().bytes().size() + bytes > kEntryRoom)
+    throw Refused(Refused::Why::kLimit, "storing all copies would take {}, and one write holds at most {}",
+                  format_bytes(bytes), format_bytes(kEntryRoom));
+}
+
+bool Router::is_duplicate(const Message& message) const {
+  return !message.duplicate_id.empty() &&
+         context_.duplicates.contains(plain_address(message), message.duplicate_id);
+}
+
+void Router::publish(Message& message, const std::string& sender) {
+  if (is_duplicate(message)) {
+    ++statistics_.duplicates;
+    return;
+  }
+  plan(message, sender, route_);
+  check_entry_room(route_.bytes);
+  store(std::move(message), route_);
+}
+
+void Router::publish_all(std::vector<Message>& messages, const std::string& sender) {
+  std::vector<Route> routes(messages.size());
+  std::set<std::pair<std::string_view, std::string_view>> ids;
+  std::uint64_t bytes = 0;
+  for (std::size_t i = 0; i < messages.size(); ++i) {
+    Message& message = messages[i];
+    if (is_duplicate(message) || (!message.duplicate_id.empty() &&
+                                  !ids.emplace(plain_address(message), message.duplicate_id).second)) {
+      ++statistics_.duplicates;
+      throw Refused(Refused::Why::kConflict, "a message to '{}' has a duplicate ID that was used before",
+                    message.address);
+    }
+    plan(message, sender, routes[i]);
+    bytes += routes[i].bytes;
+    check_entry_room(bytes);
+  }
+  for (std::size_t i = 0; i < messages.size(); ++i) store(std::move(messages[i]), routes[i]);
+}
+
+void Router::store(Message message, const Route& route) {
+  if (route.queues.empty()) ++statistics_.unrouted;
+  if (!message.duplicate_id.empty()) context_.duplicates.add(plain_address(message), message.duplicate_id);
+  const MessagePtr stored = std::make_shared<Message>(std::move(message));
+  const bool shared = route.queues.size() > 1 && !stored->scheduled();
+  const std::uint64_t body_id = shared ? context_.bodies.store(*stored, route.queues.size()) : 0;
+  for (Queue* queue : route.queues) queue->add(stored, body_id);
+  for (Queue* backlog : route.backlogs) backlog->add(stored);
+}
+
+void Router::put(Queue& queue, Message message) const {
+  message.sent_at = context_.loop.wall_time();
+  message.failed_deliveries = 0;
+  queue.add(std::make_shared<Message>(std::move(message)));
+}
+
+}  // namespace baton::queues

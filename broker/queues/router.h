@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "broker/queues/catalog.h"
+#include "broker/queues/queues.h"
+
+namespace baton::queues {
+
+// Puts published messages in their queues, and says how many more those can take.
+class Router {
+ public:
+  Router(Context& context, Catalog& catalog, Tables& tables);
+
+  // These take the messages and change the open batch, or throw Refused and leave them.
+  void publish(Message& message, const std::string& sender);
+  void publish_all(std::vector<Message>& messages, const std::string& sender);
+  // Starts the message's time in `queue`, whatever that holds already.
+  void put(Queue& queue, Message message) const;
+
+  [[nodiscard]] std::uint64_t room(const std::string& address, AddressKind kind, std::uint64_t message_size);
+  [[nodiscard]] Statistics statistics() const;
+
+ private:
+  struct Route {
+    std::vector<Queue*> queues;
+    std::vector<Queue*> backlogs;
+    std::uint64_t bytes = 0;  // What storing the message adds to an entry, at most.
+  };
+
+  void plan(Message& message, const std::string& sender, Route& route);
+  void backlogs_of(std::string_view address, std::vector<Queue*>& out) const;
+  void check_entry_room(std::uint64_t bytes);
+  [[nodiscard]] bool is_duplicate(const Message& message) const;
+  void store(Message message, const Route& route);
+  void watch_disk();
+
+  Context& context_;
+  Catalog& catalog_;
+  Tables& tables_;
+  Route route_;  // Kept for its capacity.
+  Statistics statistics_;
+  bool disk_exhausted_ = false;
+  Handle disk_timer_;
+};
+
+}  // namespace baton::queues

@@ -1,0 +1,127 @@
+#pragma once
+
+#include <compare>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "broker/queues/message.h"
+#include "broker/queues/queue_status.h"
+
+// The queues' rows in the journal. docs/queues.md lists them.
+namespace baton::queues {
+
+inline constexpr std::uint8_t kStoredFormat = 1;
+
+// The second byte of a key in Table::kState, after 'q'. Rows up to kTally are read at the start.
+enum class StateRow : char {
+  kHeader = 'a',        // The format, and the next ID.
+  kCollected = 'c',     // The first kReleased row that may still exist.
+  kDefinition = 'd',    // For each queue and topic.
+  kFailures = 'f',      // For each message whose delivery has failed since it was stored.
+  kDeduplicated = 'k',  // For each address that has kDuplicateId rows.
+  kTally = 't',         // For each queue.
+  kDuplicateId = 'u',
+  kReleased = 'v',    // Shared bodies that have lost a reference, and are not counted down yet.
+  kReferences = 'w',  // For each shared body.
+};
+
+std::string state_key(StateRow row);
+std::string state_key(StateRow row, std::uint64_t id);
+
+// A message's place in its queue.
+struct Place {
+  std::uint8_t lane = 0;
+  std::uint64_t sequence = 0;
+
+  auto operator<=>(const Place&) const = default;
+};
+
+// A scheduled message's place: its time in milliseconds, and a sequence.
+struct DuePlace {
+  std::uint64_t due = 0;
+  std::uint64_t sequence = 0;
+
+  auto operator<=>(const DuePlace&) const = default;
+};
+
+std::string failures_key(std::uint64_t queue_id, Place place);
+
+// Keys of Table::kMessages.
+std::string message_key(std::uint64_t queue_id, Place place);
+std::string scheduled_key(std::uint64_t schedule_id, DuePlace place);
+std::string body_key(std::uint64_t body_id);
+// The number that ends a key.
+std::uint64_t last_number(std::string_view key);
+DuePlace due_place(std::string_view key);
+
+// What precedes the payload in a message's row. A backlog's copy keeps what only the other site needs.
+std::string message_head(const Message& message, bool backlog_copy);
+
+// A row that stands for a body which several queues share.
+struct Reference {
+  std::uint64_t body_id = 0;
+  std::uint64_t size = 0;
+};
+std::string encode_reference(Reference reference);
+std::optional<Reference> decode_reference(std::string_view value);
+// Like decode_message, without allocating the payload anew.
+std::optional<Message> take_message(std::string value);
+
+struct Definition {
+  std::uint64_t id = 0;  // Never used twice in a journal.
+  QueueKind kind = QueueKind::kQueue;
+  std::string name;
+  std::string address;
+  std::string selector;
+  std::string ignored_sender;
+  std::vector<std::string> patterns;  // Of a backlog.
+  bool temporary = false;             // It does not outlive the spell of serving.
+  bool shared = false;                // A subscription that may have several consumers.
+  bool paused = false;
+  bool deleted = false;  // It has no name any more, and is giving up its references.
+  PolicyChange policy;
+};
+std::string encode_definition(const Definition& definition);
+std::optional<Definition> decode_definition(std::uint64_t id, std::string_view value);
+
+// The sequences from `from` up to, but without, `to`.
+struct Span {
+  std::uint64_t from = 0;
+  std::uint64_t to = 0;
+};
+
+struct LaneTally {
+  std::uint8_t lane = 0;
+  std::uint64_t count = 0;
+  std::uint64_t bytes = 0;
+  WallTime oldest{};
+  // They hold all its messages, so that no read has to wade through removed ones. There is at least one, and
+  // the last ends at the next sequence.
+  std::vector<Span> spans;
+};
+
+struct ScheduleTally {
+  std::uint64_t id = 0;  // 0 until it is first used. A purge takes a new one.
+  std::uint64_t count = 0;
+  std::uint64_t bytes = 0;
+  std::uint64_t next_sequence = 0;
+  DuePlace first;  // No message comes before it.
+};
+
+// All that a start needs to know about a queue's messages.
+struct Tally {
+  std::vector<LaneTally> lanes;
+  ScheduleTally schedule;
+  std::optional<WallTime> first_expiry;  // No message expires before it.
+  bool has_references = false;
+};
+std::string encode_tally(const Tally& tally);
+std::optional<Tally> decode_tally(std::string_view value);
+
+// Each priority has two lanes: scheduled messages that are due go before the others.
+inline constexpr std::uint8_t kLanes = 2 * (Message::kHighestPriority + 1);
+
+}  // namespace baton::queues

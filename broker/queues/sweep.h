@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <limits>
+#include <list>
+#include <memory>
+
+#include "broker/queues/dispatcher.h"
+
+namespace baton::queues {
+
+// One pass of the broker's own over a queue's available messages, a little in each turn of the loop.
+struct Sweep {
+  Filter filter;
+  std::uint64_t limit = std::numeric_limits<std::uint64_t>::max();
+  bool browse = false;
+  // Must settle the delivery, unless browsing. False ends the sweep.
+  std::function<bool(const Delivery&)> visit;
+  // Comes once what the sweep did is committed, also if the queue was deleted halfway.
+  std::function<void(std::uint64_t visited)> done;
+};
+
+// The sweeps that are under way.
+class Sweeps {
+ public:
+  explicit Sweeps(Batcher& batcher);
+  ~Sweeps();
+
+  void start(Dispatcher& dispatcher, Sweep sweep);
+
+ private:
+  class Sweeper;
+
+  Batcher& batcher_;
+  std::list<Sweeper> running_;
+};
+
+}  // namespace baton::queues
