@@ -1,0 +1,78 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+
+#include "broker/amqp/link.h"
+#include "broker/amqp/sasl.h"
+#include "broker/amqp/screen.h"
+#include "broker/amqp/server.h"
+
+namespace baton::amqp {
+
+// What the connections of one server share.
+struct Shared {
+  Scheduler& loop;
+  queues::Queues& queues;
+  Access& access;
+  config::Limits limits;
+  std::string name;
+  ServerStatistics statistics;
+  std::set<std::string> sole_containers;  // Of the clients that asked to be the only one with their ID.
+};
+
+// One client, from its protocol header to its close. A frame that changes the journal is answered once that
+// is committed, and the frames behind it wait, so answers keep the order of the requests.
+class Connection {
+ public:
+  // `on_finished` must not destroy it inside the call.
+  Connection(Shared& shared, std::unique_ptr<net::Stream> stream, Task on_finished);
+
+  void stop_reading() { wire_.hold_input(); }
+  // Closes in the way that makes a client reconnect and send again. Its links are left as they are.
+  void step_down();
+
+ private:
+  enum class Stage { kHeader, kSasl, kHeaderAfterSasl, kOpening, kOpen, kFinished };
+
+  std::size_t on_input(std::string_view bytes);
+  std::size_t read_header(std::string_view bytes);
+  std::size_t read_sasl(std::string_view bytes);
+  void on_login(Login login);
+  void on_frame(const Frame& frame);
+  void on_event(pn_event_t* event, const Frame& frame);
+
+  void on_open(const Frame& frame);
+  void refuse_open(const Condition& error);
+  void on_attach(pn_link_t* link, const Frame& frame);
+  void on_detach(pn_link_t* link, bool closed);
+  void on_end(pn_session_t* session);
+  void on_close();
+  // Holds the input until the returned task runs, which runs `answer`.
+  Task answer_later(Task answer);
+
+  void fail(const Condition& error);
+  void close_with(const Condition& error);
+  void leave(Link::Ending ending);
+  void finish();
+
+  Shared& shared_;
+  Task on_finished_;
+  Stage stage_ = Stage::kHeader;
+  bool counted_ = false;
+  bool sole_ = false;
+  Wire wire_;
+  Engine* engine_ = nullptr;
+  std::optional<Sasl> sasl_;
+  Screen screen_;
+  Client client_;
+  std::map<pn_link_t*, std::unique_ptr<Link>> links_;
+  Lifetime lifetime_;
+};
+
+}  // namespace baton::amqp

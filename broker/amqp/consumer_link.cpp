@@ -1,0 +1,256 @@
+#include "broker/amqp/consumer_link.h"
+
+#include <proton/delivery.h>
+#include <proton/link.h>
+#include <proton/session.h>
+
+#include <utility>
+
+#include "broker/amqp/payload.h"
+#include "broker/amqp/terminus.h"
+#include "broker/queues/address.h"
+
+namespace baton::amqp {
+namespace {
+
+using queues::Outcome;
+
+// Proton keeps a delivery's buffer at its largest size, even after it is settled.
+constexpr std::size_t kPieceBytes = 16 * kKiB;
+
+std::optional<Outcome> outcome_of(const Value& state) {
+  switch (state.descriptor()) {
+    case Descriptor::kAccepted:
+      return Outcome::kAccepted;
+    case Descriptor::kRejected:
+      return Outcome::kRejected;
+    case Descriptor::kReleased:
+      return Outcome::kReleased;
+    case Descriptor::kModified:
+      return Items(state).next().is_true() ? Outcome::kFailed : Outcome::kReleased;
+    default:
+      return std::nullopt;
+  }
+}
+
+}  // namespace
+
+void ConsumerLink::attach(const Frame& frame) {
+  const Terminus source(frame.fields[attach::kSource]);
+  const bool stored = source.address().empty() && !source.dynamic();
+  queues::ConsumeRequest request =
+      stored ? request_for_stored_subscription(frame) : request_for_source(frame);
+  request.client = client().description();
+  if (request.subscription) {
+    // Taking the name for another topic would delete what it holds.
+    if (const auto old = client().queues.find(request.subscription->name))
+      client().check_right(config::Right::kReceive, old->address);
+  }
+  feed_ = client().queues.consume(request, *this);
+  if (request.subscription && request.subscription->durable)
+    durable_subscription_ = request.subscription->name;
+  browsing_ = request.browse;
+  presettles_ = pn_link_remote_snd_settle_mode(link()) == PN_SND_SETTLED;
+  default_outcome_ = outcome_of(source.default_outcome());
+}
+
+queues::ConsumeRequest ConsumerLink::request_for_source(const Frame& frame) {
+  const Terminus source(frame.fields[attach::kSource]);
+  const SourceFilters filters(source.filters());
+  pn_terminus_t* answer = pn_link_source(link());
+  source.echo(answer, pn_link_remote_source(link()));
+
+  queues::ConsumeRequest request{.selector = filters.selector};
+  request.address = source.dynamic() ? create_temporary(source, answer) : source.address();
+  client().check_right(config::Right::kReceive, request.address);
+  request.kind = client().queues.kind_of(request.address, source.kind());
+  const bool topic = request.kind == queues::AddressKind::kTopic;
+  const bool subscribes = topic && queues::split_name(request.address).queue.empty();
+  request.browse = source.copies() && source.kind() != queues::AddressKind::kTopic && !subscribes;
+  if (subscribes) {
+    const bool shared = source.has_capability("shared");
+    const bool durable = source.durable() && !source.dynamic();
+    if (shared || durable)
+      request.subscription = subscription_of(frame.fields[attach::kName].text(), client().container_id,
+                                             source.has_capability("global"), durable, shared);
+    if (!filters.no_local_entry.empty()) request.ignored_sender = client().container_id;
+  }
+  if (const std::string applied = filters.applied(subscribes); !applied.empty())
+    assign(pn_terminus_filter(answer), applied);
+  return request;
+}
+
+queues::ConsumeRequest ConsumerLink::request_for_stored_subscription(const Frame& frame) {
+  const bool global = has_symbol(frame.fields[attach::kDesiredCapabilities], "global");
+  const auto wanted =
+      subscription_of(frame.fields[attach::kName].text(), client().container_id, global, true, false);
+  if (const auto stored = client().queues.find(wanted.name))
+    describe_subscription(pn_link_source(link()), *stored);
+  return {.subscription = wanted};
+}
+
+void ConsumerLink::start() {
+  started_ = true;
+  if (queue_deleted_) on_queue_deleted();
+}
+
+void ConsumerLink::on_queue_deleted() {
+  queue_deleted_ = true;
+  if (started_) fail(Condition(condition::kResourceDeleted, "the queue was deleted"));
+}
+
+void ConsumerLink::on_flow() {
+  if (stopped()) return;
+  if (sending_) send_pieces();
+  if (!pn_link_get_drain(link())) {
+    feed_->wake();
+  } else if (client().unsettled >= client().limits.max_unsettled && !sending_) {
+    on_drained();
+  } else {
+    feed_->drain();
+  }
+}
+
+bool ConsumerLink::can_send() {
+  return client().wire.has_room(pn_session_outgoing_bytes(pn_link_session(link())));
+}
+
+void ConsumerLink::wait_for_output() {
+  if (std::exchange(awaiting_output_, true)) return;
+  client().wire.after_flush(guard([this] {
+    awaiting_output_ = false;
+    on_flow();
+  }));
+}
+
+bool ConsumerLink::ready() {
+  if (sending_ || pn_link_credit(link()) <= 0) return false;
+  if (can_send() && client().unsettled < client().limits.max_unsettled) return true;
+  wait_for_output();
+  return false;
+}
+
+void ConsumerLink::deliver(queues::Delivery delivery) {
+  Outgoing payload = outgoing_payload(*delivery.message, delivery.failed_deliveries);
+  const std::uint64_t size = payload.head.size() + payload.rest.size();
+  if (const std::uint64_t limit = pn_link_remote_max_message_size(link()); limit != 0 && size > limit) {
+    if (!browsing_) client().queues.settle(delivery.receipt, Outcome::kReleased);
+    return fail(Condition(condition::kMessageTooLarge, "the next message has {} bytes, and the link takes {}",
+                          size, limit));
+  }
+  std::string tag;
+  put_varint(tag, ++last_tag_);
+  pn_delivery_t* sent = pn_delivery(link(), pn_dtag(tag.data(), tag.size()));
+  unsettled_.emplace(sent, delivery.receipt);
+  ++client().unsettled;
+  pn_link_send(link(), payload.head.data(), payload.head.size());
+  sending_ = {sent, std::move(delivery.message), payload.rest};
+  send_piece();
+  if (sending_) send_pieces();
+}
+
+void ConsumerLink::send_piece() {
+  const std::string_view piece = sending_->rest.substr(0, kPieceBytes);
+  pn_link_send(link(), piece.data(), piece.size());
+  sending_->rest.remove_prefix(piece.size());
+  client().wire.flush_soon();
+  if (!sending_->rest.empty()) return;
+  pn_delivery_t* delivery = std::exchange(sending_, std::nullopt)->delivery;
+  pn_link_advance(link());
+  if (!presettles_) return;
+  const queues::Receipt receipt = take_unsettled(delivery);
+  if (!browsing_) client().queues.settle(receipt, Outcome::kAccepted);
+  pn_delivery_settle(delivery);
+}
+
+void ConsumerLink::send_pieces() {
+  while (sending_) {
+    client().wire.collect();
+    if (pn_delivery_pending(sending_->delivery) > 0 || !can_send()) return wait_for_output();
+    send_piece();
+  }
+}
+
+void ConsumerLink::on_drained() {
+  if (pn_link_drained(link()) > 0) client().wire.flush_soon();
+}
+
+queues::Receipt ConsumerLink::take_unsettled(pn_delivery_t* delivery) {
+  --client().unsettled;
+  return unsettled_.extract(delivery).mapped();
+}
+
+void ConsumerLink::on_delivery(pn_delivery_t* delivery, const Frame& frame) {
+  if (frame.kind != Descriptor::kDisposition || !unsettled_.contains(delivery)) return;
+  const bool settled = frame.fields[disposition::kSettled].is_true();
+  const Value& state = frame.fields[disposition::kState];
+  const bool transactional = state.descriptor() == Descriptor::kTransactionalState;
+  const auto [transaction_id, state_inside] = fields_of<2>(state);
+  const Value& terminal = transactional ? state_inside : state;
+  if (!settled && !outcome_of(terminal)) return;
+
+  const Outcome outcome = outcome_of(terminal).value_or(default_outcome_.value_or(Outcome::kFailed));
+  const queues::Receipt receipt = take_unsettled(delivery);
+  if (sending_ && sending_->delivery == delivery) {
+    // It has settled a message of which it has only a part.
+    sending_.reset();
+    abort(delivery);
+    if (!browsing_) client().queues.settle(receipt, outcome);
+    return on_flow();
+  }
+  if (browsing_) return settle(delivery, Descriptor::kUnknown);
+  if (terminal.descriptor() == Descriptor::kModified && fields_of<2>(terminal)[1].is_true())
+    feed_->bar(receipt);
+
+  if (!transactional) {
+    client().queues.settle(receipt, outcome);
+    // A client that waits for us to settle may rely on the outcome being stored.
+    if (!settled)
+      return client().queues.when_committed(
+          guard([this, delivery, echo = state.descriptor()] { settle(delivery, echo); }));
+  } else if (auto* transaction = client().transactions.find(transaction_id.text())) {
+    client().transactions.add(*transaction, receipt, outcome);
+    if (!settled)
+      return transaction->when_discharged.push_back(
+          guard([this, delivery] { settle(delivery, Descriptor::kUnknown); }));
+  } else {
+    // Its transaction was rolled back under it, when the coordinator went away.
+    client().queues.settle(receipt, Outcome::kFailed);
+  }
+  settle(delivery, Descriptor::kUnknown);
+}
+
+void ConsumerLink::settle(pn_delivery_t* delivery, Descriptor outcome) {
+  if (outcome != Descriptor::kUnknown) pn_delivery_update(delivery, static_cast<std::uint64_t>(outcome));
+  pn_delivery_settle(delivery);
+  client().wire.flush_soon();
+}
+
+void ConsumerLink::abort(pn_delivery_t* delivery) {
+  if (pn_delivery_buffered(delivery)) ++client().abandoned;
+  pn_delivery_abort(delivery);
+}
+
+void ConsumerLink::on_stop(Ending ending) {
+  // Most of what a client leaves in good order was only prefetched, and must not run out of attempts.
+  const bool failed = ending == Ending::kLost || default_outcome_ == Outcome::kFailed;
+  client().wire.collect();
+  for (const auto& [delivery, receipt] : unsettled_) {
+    const bool unsent = pn_delivery_buffered(delivery) || (sending_ && sending_->delivery == delivery);
+    if (!browsing_)
+      client().queues.settle(receipt, failed && !unsent ? Outcome::kFailed : Outcome::kReleased);
+    if (unsent) abort(delivery);
+  }
+  client().unsettled -= unsettled_.size();
+  unsettled_.clear();
+  sending_.reset();
+  feed_.reset();
+  if (ending != Ending::kClosed || durable_subscription_.empty()) return;
+  try {
+    client().queues.unsubscribe(durable_subscription_);
+  } catch (const queues::Refused& refused) {
+    assign(pn_link_condition(link()), Condition(refused));
+  }
+}
+
+}  // namespace baton::amqp

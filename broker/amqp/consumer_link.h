@@ -1,0 +1,61 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <unordered_map>
+
+#include "broker/amqp/link.h"
+
+namespace baton::amqp {
+
+// A link on which the client receives from a queue or a subscription, or browses.
+class ConsumerLink final : public Link, private queues::Consumer {
+ public:
+  using Link::Link;
+
+  void attach(const Frame& frame) override;
+  void start() override;
+  void on_flow() override;
+  void on_delivery(pn_delivery_t* delivery, const Frame& frame) override;
+
+ private:
+  // A large message goes out in pieces, as the client reads them.
+  struct Sending {
+    pn_delivery_t* delivery = nullptr;
+    queues::MessagePtr message;
+    std::string_view rest;
+  };
+
+  bool ready() override;
+  void deliver(queues::Delivery delivery) override;
+  void on_drained() override;
+  void on_queue_deleted() override;
+  void on_stop(Ending ending) override;
+
+  queues::ConsumeRequest request_for_source(const Frame& frame);
+  queues::ConsumeRequest request_for_stored_subscription(const Frame& frame);
+  bool can_send();
+  void wait_for_output();
+  void send_piece();
+  void send_pieces();
+  void abort(pn_delivery_t* delivery);
+  queues::Receipt take_unsettled(pn_delivery_t* delivery);
+  void settle(pn_delivery_t* delivery, Descriptor outcome);
+
+  std::unique_ptr<queues::Feed> feed_;
+  std::string durable_subscription_;
+  bool browsing_ = false;
+  bool presettles_ = false;
+  std::optional<queues::Outcome> default_outcome_;
+
+  bool started_ = false;
+  bool queue_deleted_ = false;
+  bool awaiting_output_ = false;
+  std::uint64_t last_tag_ = 0;
+  std::optional<Sending> sending_;
+  std::unordered_map<pn_delivery_t*, queues::Receipt> unsettled_;
+};
+
+}  // namespace baton::amqp

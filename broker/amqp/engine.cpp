@@ -1,0 +1,78 @@
+#include "broker/amqp/engine.h"
+
+#include <proton/codec.h>
+#include <proton/condition.h>
+#include <proton/transport.h>
+
+#include <algorithm>
+#include <cstring>
+#include <new>
+
+namespace baton::amqp {
+
+Engine::Engine(const config::Limits& limits) {
+  if (pn_connection_driver_init(&driver_, nullptr, nullptr) != 0) throw std::bad_alloc();
+  pn_transport_t* transport = driver_.transport;
+  pn_transport_set_max_frame(transport, static_cast<std::uint32_t>(limits.max_frame_size));
+  pn_transport_set_channel_max(transport, static_cast<std::uint16_t>(limits.max_sessions - 1));
+  // Proton only advertises half of this. It is never ticked: the connection keeps the time itself.
+  pn_transport_set_idle_timeout(
+      transport, static_cast<pn_millis_t>(std::min<Duration>(limits.idle_timeout, 24h).count()));
+  discard_events();
+  push_bytes(kAmqpHeader);
+}
+
+Engine::~Engine() { pn_connection_driver_destroy(&driver_); }
+
+void Engine::push(const Frame& frame) {
+  frame_.clear();
+  put_frame(frame_, FrameType::kAmqp, frame.channel, frame.performative);
+  // Proton counts credit in an int, and would take "as much as you like" for a debt.
+  if (frame.kind == Descriptor::kFlow && frame.number(flow::kLinkCredit) >= 0x40000000) {
+    const std::string_view credit = frame.fields[flow::kLinkCredit].data();
+    frame_[frame_.size() - (frame.performative.end() - credit.begin())] = 0x3f;
+  }
+  push_bytes(frame_);
+}
+
+void Engine::push_bytes(std::string_view bytes) {
+  while (!bytes.empty()) {
+    const pn_rwbytes_t buffer = pn_connection_driver_read_buffer(&driver_);
+    const std::size_t size = std::min(buffer.size, bytes.size());
+    if (size == 0) return;
+    std::memcpy(buffer.start, bytes.data(), size);
+    pn_connection_driver_read_done(&driver_, size);
+    bytes.remove_prefix(size);
+  }
+}
+
+void Engine::discard_events() {
+  while (next_event() != nullptr) {
+  }
+}
+
+std::optional<std::string> Engine::failure() const {
+  pn_condition_t* error = pn_transport_condition(driver_.transport);
+  if (!pn_condition_is_set(error)) return std::nullopt;
+  const char* description = pn_condition_get_description(error);
+  return description != nullptr ? description : pn_condition_get_name(error);
+}
+
+void Engine::collect(std::string& out) {
+  for (pn_bytes_t bytes = pn_connection_driver_write_buffer(&driver_); bytes.size > 0;) {
+    out.append(bytes.start, bytes.size);
+    bytes = pn_connection_driver_write_done(&driver_, bytes.size);
+  }
+}
+
+void assign(pn_data_t* data, std::string_view encoded) {
+  pn_data_clear(data);
+  pn_data_decode(data, encoded.data(), encoded.size());
+}
+
+void assign(pn_condition_t* target, const Condition& error) {
+  pn_condition_set_name(target, error.name());
+  pn_condition_set_description(target, error.description().c_str());
+}
+
+}  // namespace baton::amqp

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "broker/amqp/codec.h"
+
+namespace baton::amqp {
+
+inline constexpr std::string_view kAmqpHeader{"AMQP\0\1\0\0", 8};
+inline constexpr std::string_view kSaslHeader{"AMQP\3\1\0\0", 8};
+
+// The places of fields in performatives.
+namespace opening {
+enum : std::size_t { kContainerId, kIdleTimeout = 4, kDesiredCapabilities = 8 };
+}
+namespace beginning {
+enum : std::size_t { kRemoteChannel };
+}
+namespace attach {
+enum : std::size_t {
+  kName,
+  kHandle,
+  kReceives,
+  kSenderSettleMode,
+  kReceiverSettleMode,
+  kSource,
+  kTarget,
+  kDesiredCapabilities = 12
+};
+}
+namespace flow {
+enum : std::size_t { kHandle = 4, kLinkCredit = 6 };
+}
+namespace transfer {
+enum : std::size_t { kHandle, kDeliveryId, kTag, kFormat, kSettled, kMore, kState = 7, kAborted = 9 };
+}
+namespace disposition {
+enum : std::size_t { kReceives, kSettled = 3, kState };
+}
+namespace detach {
+enum : std::size_t { kHandle, kClosed };
+}
+
+enum class FrameType : std::uint8_t { kAmqp = 0, kSasl = 1 };
+
+// A frame whose performative is well formed, with fields of the right types. It points into the input.
+struct Frame {
+  std::size_t size = 0;
+  std::uint16_t channel = 0;
+  Descriptor kind = Descriptor::kUnknown;  // Unknown for a heartbeat.
+  std::string_view performative;
+  std::array<Value, 14> fields;
+  std::string_view payload;
+
+  [[nodiscard]] std::uint64_t number(std::size_t field) const {
+    return fields.at(field).unsigned_number().value_or(0);
+  }
+};
+
+// The frame that `bytes` start with, unless it is incomplete. Throws a Condition if it is malformed.
+std::optional<Frame> read_frame(std::string_view bytes, FrameType type, std::uint64_t max_size);
+
+void put_frame(std::string& out, FrameType type, std::uint16_t channel, std::string_view body);
+
+}  // namespace baton::amqp

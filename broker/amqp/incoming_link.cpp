@@ -1,0 +1,104 @@
+#include "broker/amqp/incoming_link.h"
+
+#include <proton/condition.h>
+#include <proton/delivery.h>
+#include <proton/link.h>
+
+#include <algorithm>
+#include <utility>
+
+namespace baton::amqp {
+namespace {
+
+// Topped up at half, so a producer with a thousand messages in flight never waits for credit.
+constexpr std::uint64_t kCreditWindow = 2048;
+// Several links may each be in the middle of a message.
+constexpr std::uint64_t kUnfinishedMessages = 4;
+
+}  // namespace
+
+void IncomingLink::start() { give_credit(); }
+
+void IncomingLink::give_credit() {
+  const std::int64_t credit = std::max(pn_link_credit(link()), 0);
+  if (stopped() || awaiting_room_ || credit > last_grant_ / 2 || unanswered_ > 2 * kCreditWindow) return;
+  const auto grant = static_cast<std::int64_t>(std::min(kCreditWindow, room()));
+  if (grant > credit) {
+    last_grant_ = grant;
+    pn_link_flow(link(), static_cast<int>(grant - credit));
+    client().wire.flush_soon();
+  } else if (credit == 0) {
+    awaiting_room_ = true;
+    client().queues.when_room(guard([this] {
+      awaiting_room_ = false;
+      give_credit();
+    }));
+  }
+}
+
+void IncomingLink::on_delivery(pn_delivery_t* delivery, const Frame& frame) {
+  if (frame.kind != Descriptor::kTransfer) return;
+  const std::uint64_t limit = client().limits.max_message_size;
+  if (!stopped() && current_.delivery == nullptr && pn_link_credit(link()) <= 0)
+    throw Condition(condition::kNoCredit, "a message came without credit");
+  if (current_.payload.size() + frame.payload.size() > limit)
+    fail(Condition(condition::kMessageTooLarge, "a message has more than {} bytes (limits.max_message_size)",
+                   limit));
+
+  if (!stopped()) {
+    if (current_.delivery == nullptr)
+      current_ = {.delivery = delivery, .format = frame.number(transfer::kFormat)};
+    if (const Value& state = frame.fields[transfer::kState];
+        state.descriptor() == Descriptor::kTransactionalState)
+      current_.transaction_id = Items(state).next().text();
+    current_.payload.append(frame.payload);
+    client().unfinished_bytes += frame.payload.size();
+    if (client().unfinished_bytes > kUnfinishedMessages * limit)
+      throw Condition(condition::kLimitExceeded,
+                      "unfinished messages may hold {} times limits.max_message_size", kUnfinishedMessages);
+  }
+  if (pn_delivery_partial(delivery)) return;
+
+  pn_link_advance(link());
+  ++unanswered_;
+  Received received = take_current();
+  if (pn_delivery_aborted(delivery)) {
+    answer(delivery, Descriptor::kReleased);
+  } else if (stopped()) {
+    const char* cause = pn_condition_get_description(pn_link_condition(link()));
+    reject(delivery,
+           Condition(condition::kIllegalState, "the link is closed: {}", cause != nullptr ? cause : ""));
+  } else if (received.format != 0) {
+    reject(delivery,
+           Condition(condition::kNotImplemented, "message format {} is not supported", received.format));
+  } else {
+    // Growing frame by frame has left up to as much again unused.
+    if (received.payload.size() > frame.payload.size()) received.payload.shrink_to_fit();
+    on_message(std::move(received));
+  }
+  give_credit();
+}
+
+IncomingLink::Received IncomingLink::take_current() {
+  client().unfinished_bytes -= current_.payload.size();
+  return std::exchange(current_, {});
+}
+
+void IncomingLink::on_stop(Ending /*ending*/) { take_current(); }
+
+void IncomingLink::answer(pn_delivery_t* delivery, Descriptor state, std::string_view fields) {
+  if (!fields.empty()) assign(pn_disposition_data(pn_delivery_local(delivery)), fields);
+  pn_delivery_update(delivery, static_cast<std::uint64_t>(state));
+  pn_delivery_settle(delivery);
+  if (unanswered_-- > kCreditWindow) give_credit();
+  client().wire.flush_soon();
+}
+
+void IncomingLink::reject(pn_delivery_t* delivery, const Condition& error) {
+  const bool settled = pn_delivery_settled(delivery);
+  assign(pn_disposition_condition(pn_delivery_local(delivery)), error);
+  answer(delivery, Descriptor::kRejected);
+  if (settled) fail(error);
+}
+
+}  // namespace baton::amqp

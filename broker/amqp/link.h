@@ -1,0 +1,91 @@
+#pragma once
+
+#include <proton/terminus.h>
+#include <proton/types.h>
+
+#include <cstdint>
+#include <functional>
+#include <set>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "broker/access/access.h"
+#include "broker/amqp/condition.h"
+#include "broker/amqp/frame.h"
+#include "broker/amqp/transactions.h"
+#include "broker/amqp/wire.h"
+
+namespace baton::amqp {
+
+class Terminus;
+
+// What the links of one connection share.
+struct Client {
+  Scheduler& loop;
+  queues::Queues& queues;
+  Access& access;
+  const config::Limits& limits;
+  Wire& wire;
+
+  std::string user;
+  std::string container_id;
+  Transactions transactions{queues, limits};
+  std::set<std::string, std::less<>> temporaries;
+  std::uint64_t unfinished_bytes = 0;  // Of messages that have come in part.
+  std::uint64_t unsettled = 0;         // Deliveries to it.
+  std::uint64_t abandoned = 0;         // Deliveries that Proton keeps although their links are gone.
+
+  // Throws Refused.
+  void check_right(config::Right right, std::string_view address) const;
+  [[nodiscard]] std::string description() const;
+};
+
+// Our end of a link. The connection opens, closes and frees Proton's.
+class Link {
+ public:
+  enum class Ending {
+    kDetached,  // Also when its session or connection ends in good order.
+    kClosed,
+    kLost,
+  };
+
+  Link(Client& client, pn_link_t* link) : client_(client), link_(link) {}
+  virtual ~Link() = default;
+
+  // Takes up what the client asks for and fills in our terminus, or throws Refused.
+  virtual void attach(const Frame& frame) = 0;
+  // Our attach is on its way.
+  virtual void start() = 0;
+  virtual void on_flow() {}
+  virtual void on_delivery(pn_delivery_t* delivery, const Frame& frame) = 0;
+  // Whether the client still awaits outcomes.
+  [[nodiscard]] virtual bool owes_outcomes() const { return false; }
+
+  // Lets go of what it has in the queues. Only the first call counts.
+  void stop(Ending ending);
+  // Stops it, and detaches with that error.
+  void fail(const Condition& error);
+
+ protected:
+  virtual void on_stop(Ending ending) = 0;
+  [[nodiscard]] bool stopped() const { return stopped_; }
+  // Makes the queue or topic for a dynamic terminus, which lasts as long as this link, and returns its name.
+  const std::string& create_temporary(const Terminus& asked, pn_terminus_t* answer);
+
+  [[nodiscard]] Client& client() const { return client_; }
+  [[nodiscard]] pn_link_t* link() const { return link_; }
+  template <typename Function>
+  auto guard(Function function) const {
+    return lifetime_.guard(std::move(function));
+  }
+
+ private:
+  Client& client_;
+  pn_link_t* link_;
+  bool stopped_ = false;
+  queues::Queues::Temporary temporary_;
+  Lifetime lifetime_;
+};
+
+}  // namespace baton::amqp

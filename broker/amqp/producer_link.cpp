@@ -1,0 +1,106 @@
+#include "broker/amqp/producer_link.h"
+
+#include <proton/link.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "broker/amqp/payload.h"
+#include "broker/amqp/terminus.h"
+
+namespace baton::amqp {
+namespace {
+
+using queues::Refused;
+
+std::string transactional_state(const std::string& id, Descriptor outcome, const std::string& fields) {
+  return encode::list({encode::binary(id), encode::described(outcome, fields)});
+}
+
+}  // namespace
+
+void ProducerLink::attach(const Frame& frame) {
+  const Terminus target(frame.fields[attach::kTarget]);
+  target.echo(pn_link_target(link()), pn_link_remote_target(link()));
+  pn_link_set_max_message_size(link(), client().limits.max_message_size);
+  address_ = target.dynamic() ? create_temporary(target, pn_link_target(link())) : target.address();
+  if (address_.empty()) return;
+  client().check_right(config::Right::kSend, address_);
+  kind_ = client().queues.open_address(address_, target.kind());
+}
+
+std::uint64_t ProducerLink::room() {
+  return client().queues.room(address_, kind_, largest_message_.value_or(client().limits.max_message_size));
+}
+
+void ProducerLink::address(queues::Message& message) {
+  if (!address_.empty()) {
+    message.address = address_;
+    message.kind = kind_;
+    return;
+  }
+  if (message.address.empty())
+    throw Refused(Refused::Why::kInvalid, "the link has no address, so the message needs a `to`");
+  client().check_right(config::Right::kSend, message.address);
+  // The relay's credit is for all addresses, so it cannot be withheld for one.
+  if (client().queues.room(message.address, message.kind, message.payload.size()) == 0)
+    throw Refused(Refused::Why::kLimit, "'{}' is full, or the disk is", message.address);
+}
+
+void ProducerLink::on_message(Received received) {
+  largest_message_ = std::max<std::uint64_t>(largest_message_.value_or(0), received.payload.size());
+  queues::Message message;
+  bool parsed = false;
+  try {
+    message = parse_message(std::move(received.payload), client().loop.wall_time());
+    parsed = true;
+    address(message);
+  } catch (const Refused& refused) {
+    const bool malformed = !parsed && refused.why() == Refused::Why::kInvalid;
+    return refuse(received,
+                  malformed ? Condition(condition::kDecodeError, "{}", refused.what()) : Condition(refused));
+  }
+  message.producer = producer_;
+
+  const auto resume = [this] {
+    store(waiting_->first, std::move(waiting_->second));
+    waiting_.reset();
+    client().wire.release_input();
+  };
+  if (message.duplicate_id.empty() || client().queues.prepare(message, guard(resume)))
+    return store(received, std::move(message));
+  waiting_.emplace(std::move(received), std::move(message));
+  client().wire.hold_input();
+}
+
+void ProducerLink::store(const Received& received, queues::Message message) {
+  pn_delivery_t* delivery = received.delivery;
+  try {
+    if (!received.transaction_id) {
+      client().queues.publish(std::move(message), client().container_id,
+                              guard([this, delivery] { answer(delivery, Descriptor::kAccepted); }));
+    } else if (auto* transaction = client().transactions.find(*received.transaction_id)) {
+      client().transactions.add(*transaction, std::move(message));
+      answer(delivery, Descriptor::kTransactionalState,
+             transactional_state(*received.transaction_id, Descriptor::kAccepted, encode::list({})));
+    } else {
+      reject(delivery, Condition(condition::kUnknownTransaction, "the message's transaction is not open"));
+    }
+  } catch (const Refused& refused) {
+    refuse(received, Condition(refused));
+  }
+}
+
+void ProducerLink::refuse(const Received& received, const Condition& error) {
+  auto* transaction =
+      received.transaction_id ? client().transactions.find(*received.transaction_id) : nullptr;
+  if (transaction == nullptr) return reject(received.delivery, error);
+  // Clients do not wait for the outcome of such a send, so the commit must fail too.
+  transaction->failure = error.what();
+  const std::string cause = encode::described(
+      Descriptor::kError, encode::list({encode::symbol(error.name()), encode::string(error.description())}));
+  answer(received.delivery, Descriptor::kTransactionalState,
+         transactional_state(*received.transaction_id, Descriptor::kRejected, encode::list({cause})));
+}
+
+}  // namespace baton::amqp

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "broker/amqp/incoming_link.h"
+
+namespace baton::amqp {
+
+// Takes messages to one address, or as the anonymous relay to the address in each.
+class ProducerLink final : public IncomingLink {
+ public:
+  using IncomingLink::IncomingLink;
+
+  void attach(const Frame& frame) override;
+
+ private:
+  void on_message(Received received) override;
+  [[nodiscard]] std::uint64_t room() override;
+
+  void address(queues::Message& message);
+  void store(const Received& received, queues::Message message);
+  void refuse(const Received& received, const Condition& error);
+
+  std::string address_;  // Empty for the relay.
+  queues::AddressKind kind_ = queues::AddressKind::kAny;
+  std::uint64_t producer_ = random_number();
+  std::optional<std::uint64_t> largest_message_;
+  // Waits for its address's duplicate IDs, while the connection reads nothing.
+  std::optional<std::pair<Received, queues::Message>> waiting_;
+};
+
+}  // namespace baton::amqp

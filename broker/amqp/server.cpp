@@ -1,0 +1,56 @@
+#include "broker/amqp/server.h"
+
+#include <list>
+#include <optional>
+#include <utility>
+
+#include "broker/amqp/connection.h"
+
+namespace baton::amqp {
+
+class Server::Impl {
+ public:
+  explicit Impl(Shared shared) : shared_(std::move(shared)) {}
+  ~Impl() {
+    for (auto& connection : connections_) connection->step_down();
+  }
+
+  void accept(std::unique_ptr<net::Stream> stream) {
+    // So many more may be on their way to a refusal that says why.
+    constexpr std::size_t kExtraHandshakes = 256;
+    if (quiesced_) return;
+    if (connections_.size() >= shared_.limits.max_connections + kExtraHandshakes) {
+      ++shared_.statistics.connections_refused;
+      return;
+    }
+    const auto place = connections_.emplace(connections_.end());
+    place->emplace(shared_, std::move(stream), [this, place] {
+      shared_.loop.post(lifetime_.guard([this, place] { connections_.erase(place); }));
+    });
+  }
+
+  void quiesce() {
+    quiesced_ = true;
+    for (auto& connection : connections_) connection->stop_reading();
+  }
+
+  [[nodiscard]] const ServerStatistics& statistics() const { return shared_.statistics; }
+
+ private:
+  Shared shared_;
+  std::list<std::optional<Connection>> connections_;
+  bool quiesced_ = false;
+  Lifetime lifetime_;
+};
+
+Server::Server(Scheduler& loop, queues::Queues& queues, Access& access, const config::Limits& limits,
+               std::string name)
+    : impl_(std::make_unique<Impl>(Shared{loop, queues, access, limits, std::move(name)})) {}
+
+Server::~Server() = default;
+
+void Server::accept(std::unique_ptr<net::Stream> stream) { impl_->accept(std::move(stream)); }
+void Server::quiesce() { impl_->quiesce(); }
+ServerStatistics Server::statistics() const { return impl_->statistics(); }
+
+}  // namespace baton::amqp

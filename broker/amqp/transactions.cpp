@@ -1,0 +1,83 @@
+#include "broker/amqp/transactions.h"
+
+#include <utility>
+
+namespace baton::amqp {
+
+using queues::Refused;
+
+std::string Transactions::declare(const void* coordinator, const std::string& sender) {
+  if (open_.size() >= limits_.max_links)
+    throw Refused(Refused::Why::kLimit, "the connection has {} open transactions (limits.max_links)",
+                  open_.size());
+  std::string id = std::to_string(++last_id_);
+  open_[id] = {.coordinator = coordinator, .work = {.sender = sender}};
+  return id;
+}
+
+Transactions::Open* Transactions::find(std::string_view id) {
+  const auto found = open_.find(id);
+  return found == open_.end() ? nullptr : &found->second;
+}
+
+void Transactions::count(Open& transaction, std::uint64_t bytes) {
+  transaction.bytes += bytes;
+  bytes_ += bytes;
+}
+
+void Transactions::add(Open& transaction, queues::Message message) {
+  const std::uint64_t size = sizeof message + message.payload.size();
+  if (bytes_ + size > limits_.max_transaction_size)
+    throw Refused(Refused::Why::kLimit, "open transactions may hold {} bytes (limits.max_transaction_size)",
+                  limits_.max_transaction_size);
+  count(transaction, size);
+  transaction.work.messages.push_back(std::move(message));
+}
+
+void Transactions::add(Open& transaction, queues::Receipt receipt, queues::Outcome outcome) {
+  // What the queue and the entry keep for each.
+  constexpr std::uint64_t kSettlementBytes = 256;
+  if (bytes_ + kSettlementBytes > limits_.max_transaction_size) {
+    transaction.failure = "it has outgrown limits.max_transaction_size";
+    return queues_.settle(receipt, queues::Outcome::kFailed);
+  }
+  count(transaction, kSettlementBytes);
+  transaction.work.settlements.emplace_back(receipt, outcome);
+}
+
+Transactions::Open Transactions::take(std::string_view id) {
+  Open transaction = std::move(open_.extract(open_.find(id)).mapped());
+  bytes_ -= transaction.bytes;
+  return transaction;
+}
+
+void Transactions::commit(std::string_view id, Task committed) {
+  Open transaction = take(id);
+  try {
+    if (!transaction.failure.empty()) throw Refused(Refused::Why::kConflict, "{}", transaction.failure);
+    queues_.commit(transaction.work, [tasks = transaction.when_discharged, committed = std::move(committed)] {
+      for (const Task& task : tasks) task();
+      committed();
+    });
+  } catch (const Refused&) {
+    undo(transaction);
+    throw;
+  }
+}
+
+void Transactions::undo(const Open& transaction) {
+  for (const auto& [receipt, outcome] : transaction.work.settlements)
+    queues_.settle(receipt, queues::Outcome::kFailed);
+  for (const Task& task : transaction.when_discharged) task();
+}
+
+void Transactions::roll_back(std::string_view id) { undo(take(id)); }
+
+void Transactions::roll_back_all_of(const void* coordinator) {
+  std::vector<std::string> ids;
+  for (const auto& [id, transaction] : open_)
+    if (transaction.coordinator == coordinator) ids.push_back(id);
+  for (const std::string& id : ids) roll_back(id);
+}
+
+}  // namespace baton::amqp

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "broker/queues/queues.h"
+
+namespace baton::amqp {
+
+// One connection's open transactions. They are kept in memory until they commit.
+class Transactions {
+ public:
+  struct Open {
+    const void* coordinator = nullptr;
+    queues::Transaction work;
+    std::uint64_t bytes = 0;
+    std::string failure;  // Why it can only roll back, or empty.
+    std::vector<Task> when_discharged;
+  };
+
+  Transactions(queues::Queues& queues, const config::Limits& limits) : queues_(queues), limits_(limits) {}
+
+  // Returns its ID, or throws Refused.
+  std::string declare(const void* coordinator, const std::string& sender);
+  // Null if there is none with that ID.
+  Open* find(std::string_view id);
+
+  // Throws Refused if there is no room for it.
+  void add(Open& transaction, queues::Message message);
+  void add(Open& transaction, queues::Receipt receipt, queues::Outcome outcome);
+
+  // Throws Refused after rolling it back, if it cannot commit.
+  void commit(std::string_view id, Task committed);
+  void roll_back(std::string_view id);
+  void roll_back_all_of(const void* coordinator);
+
+ private:
+  void count(Open& transaction, std::uint64_t bytes);
+  Open take(std::string_view id);
+  void undo(const Open& transaction);
+
+  queues::Queues& queues_;
+  const config::Limits& limits_;
+  std::map<std::string, Open, std::less<>> open_;
+  std::uint64_t last_id_ = 0;
+  std::uint64_t bytes_ = 0;
+};
+
+}  // namespace baton::amqp

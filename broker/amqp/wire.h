@@ -1,0 +1,82 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/scheduler.h"
+#include "broker/amqp/engine.h"
+#include "net/stream.h"
+
+namespace baton::amqp {
+
+// A connection's bytes in both directions: buffering, one write for each pass of the loop, and timeouts.
+class Wire {
+ public:
+  struct Events {
+    // Handles what the bytes start with, and returns how many that took. 0 if more must come first.
+    std::function<std::size_t(std::string_view bytes)> on_input;
+    std::function<void()> on_lost;
+    std::function<void(const Condition&)> on_limit;
+  };
+
+  Wire(Scheduler& loop, std::unique_ptr<net::Stream> stream, const config::Limits& limits, Events events);
+
+  [[nodiscard]] const std::string& remote() const { return remote_; }
+
+  // From here on, output also comes from Proton.
+  Engine& start_engine();
+  // The handshake is over. `peer_timeout` is how long the client waits for a frame, or zero.
+  void start_heartbeats(Duration peer_timeout);
+
+  // While there are more holds than releases, input waits.
+  void hold_input() { ++holds_; }
+  void release_input();
+
+  std::string& output() { return output_; }
+  // Moves Proton's frames to the output, so that what is done next comes after them.
+  void collect();
+  void flush_soon();
+  // Whether more messages should be sent, with `in_engine` bytes still waiting in Proton.
+  [[nodiscard]] bool has_room(std::size_t in_engine) const;
+  // Calls `task` once, when output has left.
+  void after_flush(Task task) { after_flush_.push_back(std::move(task)); }
+
+  // Sends what there is and closes the stream. No event follows.
+  void finish();
+
+ private:
+  void on_bytes(std::string_view bytes);
+  std::size_t consume(std::string_view bytes);
+  void consume_buffered();
+  void on_closed();
+  void write_output();
+  void flush();
+  void tick();
+
+  Scheduler& loop_;
+  std::unique_ptr<net::Stream> stream_;  // Null once it has ended.
+  const config::Limits& limits_;
+  Events events_;
+  std::string remote_;
+  std::optional<Engine> engine_;
+
+  std::string input_;
+  int holds_ = 0;
+  bool reading_paused_ = false;
+  std::string output_;
+  bool flush_posted_ = false;
+  std::vector<Task> after_flush_;
+
+  Duration heartbeat_interval_{};
+  Instant last_input_{};
+  Instant last_output_{};
+  Handle timer_;
+  Lifetime lifetime_;
+};
+
+}  // namespace baton::amqp
