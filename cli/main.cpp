@@ -8,6 +8,7 @@ int main(int argc, char** argv) {
   std::signal(SIGPIPE, SIG_IGN);
 
   Command program{"baton", "A highly available AMQP 1.0 message broker"};
+  add_serve_command(program);
   add_member_commands(program);
   add_queue_commands(program);
   add_user_commands(program);
