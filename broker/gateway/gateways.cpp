@@ -27,9 +27,9 @@ void check_copied_address(const std::string& address) {
 
 // What lasts for one spell of serving.
 struct Gateways::Spell {
-  Spell(Scheduler& loop, Store& store, queues::Queues& its_queues, std::uint64_t max_message_size)
+  Spell(Scheduler& loop, Store& store, queues::Queues& its_queues)
       : queues(its_queues),
-        inbox(loop, queues, senders, store.journal_id(), max_message_size),
+        inbox(loop, queues, senders, store.journal_id()),
         receiver(loop, store.tables(), store.journal_id(), inbox) {}
 
   queues::Queues& queues;
@@ -49,7 +49,7 @@ Gateways::~Gateways() = default;
 
 void Gateways::start(Store& store, queues::Queues& queues, Task ready,
                      std::function<void(const std::string&)> failed) {
-  spell_ = std::make_unique<Spell>(loop_, store, queues, options_.max_message_size);
+  spell_ = std::make_unique<Spell>(loop_, store, queues);
   const std::string prefix(SenderRecord::kKeyPrefix);
   store.tables().scan(
       {.from = prefix, .to = prefix + '\xff', .max_bytes = kGiB},

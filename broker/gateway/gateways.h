@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstddef>
-#include <cstdint>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -26,7 +25,6 @@ struct GatewayOptions {
   std::optional<Address> listen;  // Empty: this member only sends.
   net::LinkOptions links;         // With the gateway secret, and the listener's TLS.
   std::shared_ptr<net::TlsContext> dialling_tls;
-  std::uint64_t max_message_size = 0;
 };
 
 // A member's senders and its receiver. They run only while it serves.

@@ -3,7 +3,6 @@
 #include <memory>
 #include <utility>
 
-#include "base/text.h"
 #include "broker/amqp/payload.h"
 #include "broker/gateway/trail.h"
 
@@ -18,7 +17,6 @@ void park(queues::Message& message, std::string cause, Parked& parked) {
   message = {.payload = std::move(message.payload),
              .address = std::string(kParkingQueue),
              .kind = queues::AddressKind::kQueue,
-             .sent_at = message.sent_at,
              .group = message.group,
              .trail = message.trail,
              .origin = queues::Origin{message.address}};
@@ -34,12 +32,8 @@ std::string as_data_section(std::string_view bytes) {
 }  // namespace
 
 QueuesInbox::QueuesInbox(Scheduler& loop, queues::Queues& queues, const BacklogSenders& senders,
-                         JournalId journal_id, std::uint64_t max_message_size)
-    : loop_(loop),
-      queues_(queues),
-      senders_(senders),
-      journal_id_(journal_id),
-      max_message_size_(max_message_size) {}
+                         JournalId journal_id)
+    : loop_(loop), queues_(queues), senders_(senders), journal_id_(journal_id) {}
 
 std::string QueuesInbox::take(const Batch& batch, std::function<void(const Parked&)> committed, Task retry) {
   Sorted sorted = sort(batch);
@@ -51,8 +45,8 @@ std::string QueuesInbox::take(const Batch& batch, std::function<void(const Parke
   const auto parked = std::make_shared<Parked>(std::move(sorted.parked));
   queues_.publish_batch(
       std::move(sorted.messages), batch.marks,
-      [parked](const queues::Message&, const queues::Refused& refused) {
-        parked->add({1, refused.what()});
+      [parked](const queues::Message& message, const queues::Refused& refused) {
+        if (message.address != kParkingQueue) parked->add({1, refused.what()});
         return std::string(kParkingQueue);
       },
       [parked, committed = std::move(committed)] { committed(*parked); });
@@ -98,10 +92,10 @@ std::optional<queues::Message> QueuesInbox::unpack(std::string_view bytes, Journ
   auto message = queues::decode_message(bytes);
   if (message && trail_names(message->trail, journal_id_)) return std::nullopt;
 
-  const WallTime now = loop_.wall_time();
   std::string cause = "a message is damaged, or was sent by a newer Baton";
   try {
-    if (message) message->payload = amqp::parse_message(std::move(message->payload), now).payload;
+    if (message)
+      message->payload = amqp::parse_message(std::move(message->payload), loop_.wall_time()).payload;
   } catch (const queues::Refused& refused) {
     cause = refused.what();
     message.reset();
@@ -110,13 +104,7 @@ std::optional<queues::Message> QueuesInbox::unpack(std::string_view bytes, Journ
     message = {.payload = as_data_section(bytes)};
     park(*message, cause, parked);
     message->origin.reset();
-  } else if (message->payload.size() > max_message_size_) {
-    park(*message,
-         fmt::format("a message to {} is over limits.max_message_size, {}", message->address,
-                     format_bytes(max_message_size_)),
-         parked);
   }
-  message->sent_at = now;
   extend_trail(message->trail, from);
   return message;
 }

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstdint>
 #include <map>
 #include <optional>
 #include <string>
@@ -20,8 +19,7 @@ class QueuesInbox final : public Inbox {
   // others, so its messages are parked until it has room.
   static constexpr Duration kFullQueuePatience = 5s;
 
-  QueuesInbox(Scheduler& loop, queues::Queues& queues, const BacklogSenders& senders, JournalId journal_id,
-              std::uint64_t max_message_size);
+  QueuesInbox(Scheduler& loop, queues::Queues& queues, const BacklogSenders& senders, JournalId journal_id);
 
   std::string take(const Batch& batch, std::function<void(const Parked&)> committed, Task retry) override;
 
@@ -49,7 +47,6 @@ class QueuesInbox final : public Inbox {
   queues::Queues& queues_;
   const BacklogSenders& senders_;
   const JournalId journal_id_;
-  const std::uint64_t max_message_size_;
   std::map<std::string, Fullness> full_addresses_;
   std::vector<Task> waiting_;
   bool awaits_room_ = false;

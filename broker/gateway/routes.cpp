@@ -15,7 +15,6 @@ using admin::Need;
 using admin::Reply;
 using admin::Request;
 
-double in_seconds(Duration duration) { return std::chrono::duration<double>(duration).count(); }
 Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
 
 Json identity_json(const net::Identity& identity) {

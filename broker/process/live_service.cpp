@@ -5,19 +5,30 @@
 #include "base/assert.h"
 #include "broker/admin/metrics.h"
 #include "broker/amqp/payload.h"
+#include "broker/gateway/metrics.h"
 
 namespace baton {
 
 LiveService::LiveService(net::EventLoop& loop, const config::Settings& settings,
-                         const Certificates& certificates, UserDirectory& users)
-    : loop_(loop), settings_(settings), access_(users, settings.security.anonymous_amqp) {
+                         const Certificates& certificates, UserDirectory& users,
+                         std::function<net::Identity()> identity,
+                         std::shared_ptr<net::LinkCounters> link_counters)
+    : loop_(loop),
+      settings_(settings),
+      access_(users, settings.security.anonymous_amqp),
+      gateways_(loop, {settings.listen.gateway,
+                       {std::move(identity), settings.gateway.secret, certificates.gateway_listener,
+                        std::move(link_counters)},
+                       certificates.gateway_dialer}) {
   if (settings.listen.amqp) listener_.emplace(loop, *settings.listen.amqp, certificates.amqp_listener);
 }
 
 void LiveService::start(Store& store, Task serving, std::function<void(const std::string&)> failed) {
   queues_ = std::make_unique<queues::Queues>(
-      loop_, store, settings_.broker, amqp::compile_selector,
-      spell_.guard([this, serving, failed] { listen(serving, failed); }), failed);
+      loop_, store, settings_.broker, amqp::compile_selector, spell_.guard([this, &store, serving, failed] {
+        gateways_.start(store, *queues_, [this, serving, failed] { listen(serving, failed); }, failed);
+      }),
+      failed);
 }
 
 void LiveService::listen(const Task& serving, const std::function<void(const std::string&)>& failed) {
@@ -36,6 +47,7 @@ void LiveService::stop_taking_work() {
   serving_ = false;
   spell_.renew();
   if (listener_) listener_->stop_listening();
+  gateways_.stop();
   for (auto& done : std::exchange(confirmations_, {}))
     loop_.post([refuse = std::move(done)] { refuse(false); });
 }
@@ -72,6 +84,7 @@ void LiveService::write_metrics(admin::MetricsText& out) const {
   if (!serving_) return;
   admin::write_queue_metrics(out, *queues_);
   admin::write_client_metrics(out, server_->statistics());
+  gateway::write_gateway_metrics(out, gateways_);
 }
 
 }  // namespace baton

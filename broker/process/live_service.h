@@ -9,6 +9,7 @@
 #include "broker/access/user_directory.h"
 #include "broker/admin/metrics_text.h"
 #include "broker/amqp/server.h"
+#include "broker/gateway/gateways.h"
 #include "broker/member/service.h"
 #include "broker/process/certificates.h"
 #include "config/settings.h"
@@ -16,12 +17,13 @@
 
 namespace baton {
 
-// The queues and their clients, for as long as this member is live.
+// The queues, their clients and the gateways, for as long as this member is live.
 class LiveService final : public Service {
  public:
-  // Takes the AMQP port, or throws an Error.
+  // Takes the AMQP and gateway ports, or throws an Error.
   LiveService(net::EventLoop& loop, const config::Settings& settings, const Certificates& certificates,
-              UserDirectory& users);
+              UserDirectory& users, std::function<net::Identity()> identity,
+              std::shared_ptr<net::LinkCounters> link_counters);
 
   void start(Store& store, Task serving, std::function<void(const std::string&)> failed) override;
   void quiesce() override;
@@ -33,6 +35,7 @@ class LiveService final : public Service {
   void confirm_serving(std::function<void(bool)> done);
   // Only while serving().
   [[nodiscard]] queues::Queues& queues();
+  [[nodiscard]] gateway::Gateways& gateways() { return gateways_; }
 
   void write_metrics(admin::MetricsText& out) const;
 
@@ -46,6 +49,7 @@ class LiveService final : public Service {
   std::optional<net::Listener> listener_;
   std::unique_ptr<queues::Queues> queues_;
   std::unique_ptr<amqp::Server> server_;
+  gateway::Gateways gateways_;
   std::list<std::function<void(bool)>> confirmations_;
   bool serving_ = false;
   Lifetime spell_;  // Ends with each spell of serving.

@@ -16,6 +16,7 @@
 #include "broker/admin/member_routes.h"
 #include "broker/admin/metrics.h"
 #include "broker/admin/queue_routes.h"
+#include "broker/gateway/routes.h"
 #include "broker/process/host.h"
 #include "broker/process/live_service.h"
 #include "net/link_acceptor.h"
@@ -64,7 +65,8 @@ class MemberProcess final : admin::GroupSight {
         signals_(loop_.on_signals({SIGTERM, SIGINT, SIGHUP}, [this](int signal) { on_signal(signal); })),
         certificates_(settings),
         users_(loop_, settings.security.users_file),
-        service_(loop_, settings, certificates_, users_),
+        service_(
+            loop_, settings, certificates_, users_, [this] { return replica_.identity(); }, link_counters_),
         http_(take_admin_port()),
         member_port_(take_member_port()),
         dialer_(loop_, link_options(certificates_.member_dialer)),
@@ -82,6 +84,7 @@ class MemberProcess final : admin::GroupSight {
     admin::add_member_routes(router_, replica_, settings_);
     admin::add_journal_routes(router_, replica_, settings_);
     admin::add_queue_routes(router_, [this]() -> queues::Queues& { return service_.queues(); });
+    gateway::add_gateway_routes(router_, service_.gateways());
   }
 
   void run() {
