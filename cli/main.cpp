@@ -12,6 +12,8 @@ int main(int argc, char** argv) {
   add_member_commands(program);
   add_queue_commands(program);
   add_gateway_commands(program);
+  add_send_command(program);
+  add_receive_command(program);
   add_user_commands(program);
   add_config_commands(program);
 
