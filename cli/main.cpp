@@ -14,6 +14,8 @@ int main(int argc, char** argv) {
   add_gateway_commands(program);
   add_send_command(program);
   add_receive_command(program);
+  add_journal_commands(program);
+  add_quorum_commands(program);
   add_user_commands(program);
   add_config_commands(program);
 

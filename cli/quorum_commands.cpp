@@ -1,0 +1,263 @@
+#include <nlohmann/json.hpp>
+#include <set>
+#include <utility>
+#include <vector>
+
+#include "base/log.h"
+#include "broker/admin/journal_report.h"
+#include "broker/process/certificates.h"
+#include "cli/commands.h"
+#include "cli/journal_target.h"
+#include "cli/output.h"
+#include "cli/quorum_session.h"
+#include "journal/journal.h"
+#include "net/link_dialer.h"
+#include "quorum/advance.h"
+#include "quorum/eligibility.h"
+#include "replication/probe.h"
+
+namespace baton::cli {
+namespace {
+
+config::Settings group_settings(const Arguments& arguments) {
+  log::set_level(log::Level::kOff);  // A command says itself what went wrong.
+  config::Settings settings = config::load_settings(arguments.required("--config"));
+  if (!settings.ha) throw UsageError("{} has no [ha], so it names no group", settings.file.string());
+  return settings;
+}
+
+struct AskedPeer {
+  Address address;
+  ProbeAnswer answer;
+};
+
+// A stopped member, for a command that raises the sequence in its name. It holds the data directory's lock.
+class StoppedMember {
+ public:
+  explicit StoppedMember(const Arguments& arguments)
+      : settings_(group_settings(arguments)), session_(*settings_.ha) {
+    check_owner(settings_.data_dir);
+    // A directory is made only once the operator has agreed.
+    if (journal::has_journal(settings_.data_dir)) open();
+    view_ = session_.view();
+  }
+
+  [[nodiscard]] const config::Settings& settings() const { return settings_; }
+  [[nodiscard]] const QuorumView& view() const { return view_; }
+  JournalState state() { return journal_ ? journal_->log().state() : JournalState{}; }
+
+  // Those in the settings and those in the registry.
+  std::vector<AskedPeer> ask_peers() {
+    const config::HaSettings& ha = *settings_.ha;
+    std::set<Address> addresses(ha.peers.begin(), ha.peers.end());
+    for (const Registration& member : view_.members) {
+      if (member.endpoints.member) addresses.insert(*member.endpoints.member);
+    }
+    if (settings_.advertise.member) addresses.erase(*settings_.advertise.member);
+
+    const net::Identity identity{ha.group, settings_.name, state().marks.member_id, state().journal_id};
+    net::LinkDialer dialer(session_.loop(), {[&] { return net::Identity(identity); }, ha.secret,
+                                             Certificates(settings_).member_dialer});
+    std::vector<AskedPeer> peers;
+    std::vector<Handle> probes;
+    probes.reserve(addresses.size());
+    for (const Address& address : addresses) {
+      probes.push_back(probe(session_.loop(), dialer, address, {.group = ha.group}, ha.failure_timeout,
+                             [&](ProbeAnswer answer, std::unique_ptr<net::Link> /*link*/) {
+                               peers.push_back({address, std::move(answer)});
+                             }));
+    }
+    session_.wait([&] { return peers.size() == addresses.size(); });
+    return peers;
+  }
+
+  // Fails if the record is no longer as it was shown to the operator.
+  void advance(const Arguments& arguments, Cause cause) {
+    if (!journal_) open();
+    if (cause != Cause::kForced && state().marks.in_group)
+      throw Error("the data directory changed meanwhile");
+    std::optional<std::string> error;
+    const Advance advance(
+        {session_.loop(), journal_->log(), session_.quorum(), {state().marks.member_id, settings_.name}},
+        view_, cause, [&](const std::string& given) { error = given; });
+    wait([&] { return error.has_value(); });
+    if (!error->empty()) throw Error("{}. `baton quorum show` says how the record stands now", *error);
+
+    const auto sequence = number(sequence_of(state().marks.held));
+    report(
+        arguments,
+        {{"group", settings_.ha->group}, {"journal_id", state().journal_id.text()}, {"sequence", sequence}},
+        [&] {
+          print_line(fmt::format(
+              "Journal {} of {} is now current in group {}, at sequence {}. Start {}, then the other "
+              "members.",
+              state().journal_id.text(), settings_.name, settings_.ha->group, sequence, settings_.name));
+        });
+  }
+
+ private:
+  void open() {
+    try {
+      journal_.emplace(session_.loop(),
+                       JournalOptions{settings_.data_dir, settings_.journal.log_retention,
+                                      settings_.journal.saved_retention},
+                       Journal::Events{[this] { opened_ = true; },
+                                       [this](const std::string& cause) { failure_ = cause; }});
+    } catch (const journal::InUse& error) {
+      throw Error("{}. Stop the member first", error.what());
+    }
+    wait([this] { return opened_; });
+  }
+
+  void wait(const std::function<bool()>& done) {
+    session_.wait([&] { return failure_ || done(); });
+    if (failure_) throw Error("{}", *failure_);
+  }
+
+  config::Settings settings_;
+  QuorumSession session_;
+  QuorumView view_;
+  bool opened_ = false;
+  std::optional<std::string> failure_;
+  std::optional<Journal> journal_;
+};
+
+Exit show_quorum(const Arguments& arguments) {
+  Json record;
+  if (arguments.has("--config") && !arguments.has("--admin")) {
+    const config::HaSettings ha = *group_settings(arguments).ha;
+    record = admin::quorum_report(ha.group, QuorumSession(ha).view());
+  } else {
+    record = AdminClient(arguments).get("/api/quorum");
+  }
+  report(arguments, record, [&] {
+    if (record.at("sequence").is_null()) {
+      print_line(fmt::format("ZooKeeper has no record of group {}.", shown(record.at("group"))));
+    } else {
+      const Json& lock = record.at("lock");
+      print_fields({{"Group", shown(record.at("group"))},
+                    {"Journal", shown(record.at("journal_id"))},
+                    {"Sequence", shown(record.at("sequence"))},
+                    {"Raised", fmt::format("{} by {} ({})", shown(record.at("activated_at")),
+                                           shown(record.at("member")), shown(record.at("cause")))},
+                    {"Lock", lock.is_null() ? "free" : "held by " + shown(lock.at("name"))}});
+    }
+    std::vector<std::vector<std::string>> rows;
+    for (const Json& member : record.at("members")) {
+      rows.push_back({shown(member.at("name")), shown(member.at("member_id")), shown(member.at("member")),
+                      shown(member.at("admin")), shown(member.at("amqp"))});
+    }
+    if (rows.empty()) return;
+    print_line();
+    print_table({"NAME", "MEMBER ID", "MEMBER", "ADMIN", "AMQP"}, rows);
+  });
+  return Exit::kDone;
+}
+
+Exit init_quorum(const Arguments& arguments) {
+  constexpr const char* kForceInstead =
+      "If ZooKeeper has lost the record, find the newest journal with `baton journal age`, and run `baton "
+      "quorum "
+      "force` there";
+  StoppedMember member(arguments);
+  if (member.view().record) {
+    throw Error("group {} has a record already. `baton quorum show` prints it", member.settings().ha->group);
+  }
+  if (member.state().marks.in_group) throw Error("this journal has been in a group. {}", kForceInstead);
+  // Silence is waived, but an answer is not ignored.
+  for (const auto& [address, answer] : member.ask_peers()) {
+    if (!answer.standing) continue;
+    if (answer.standing->marks.in_group)
+      throw Error("{} has been in the group. {}", answer.name, kForceInstead);
+    if (member.state().empty() && answer.standing->last != LogIndex{}) {
+      confirm(
+          arguments,
+          fmt::format("{} has a journal with entries, and this one is empty. Start the group without them?",
+                      answer.name));
+    }
+  }
+  member.advance(arguments, Cause::kFirstStart);
+  return Exit::kDone;
+}
+
+std::string what_force_loses(const JournalState& state, const std::optional<Record>& record) {
+  if (record && eligible(state, *record))
+    return "This journal is current already, so no acknowledged message is lost.";
+  if (state.empty()) return "This journal is empty. EVERY message and queue of the group will be lost.";
+  const std::string end =
+      fmt::format("This journal ends at entry {}, written at {} under sequence {}.", number(state.last),
+                  format_time(state.last_write.value_or(WallTime{})),
+                  number(state.history.empty() ? Sequence{} : state.history.back().version.sequence));
+  const char* loss =
+      "Messages that were acknowledged after that will be lost, and those consumed since will come again.";
+  if (!record)
+    return fmt::format("{} ZooKeeper has no record, so another member may have gone further. {}", end, loss);
+  if (record->journal_id != state.journal_id) {
+    return fmt::format(
+        "This is journal {}, and the group's is {}. EVERY message and queue of the group will be lost.",
+        state.journal_id.text(), record->journal_id.text());
+  }
+  return fmt::format("{} {} raised the sequence to {} at {}. {}", end, record->activation.member_name,
+                     number(record->activation.version.sequence), format_time(record->activation.time), loss);
+}
+
+Exit force_quorum(const Arguments& arguments) {
+  StoppedMember member(arguments);
+  const JournalState state = member.state();
+  const auto& record = member.view().record;
+  if (const auto& holder = member.view().holder) {
+    throw Error("{} holds the lock. Stop it first. If it has died, ZooKeeper frees the lock within about {}",
+                holder->name, format_duration(member.settings().ha->session_timeout));
+  }
+  const auto peers = member.ask_peers();
+  for (const auto& [address, answer] : peers) {
+    if (answer.standing && answer.standing->live) throw Error("{} is live. Stop it first", answer.name);
+  }
+
+  print_note(what_force_loses(state, record));
+  if (state.needs && state.needs->index > state.last) {
+    print_note(
+        "It stopped while it was catching up, and lacks some messages that had been consumed by then.");
+  }
+  for (const auto& [address, answer] : peers) {
+    if (!answer.standing) {
+      print_note(fmt::format("{} could not be asked ({}).", address.text(), answer.cause));
+    } else if (answer.standing->journal_id == state.journal_id &&
+               std::pair(sequence_of(answer.standing->marks.held), answer.standing->last) >
+                   std::pair(sequence_of(state.marks.held), state.last)) {
+      print_note(fmt::format("{} is at sequence {} and entry {}, so its journal may be newer.", answer.name,
+                             number(sequence_of(answer.standing->marks.held)),
+                             number(answer.standing->last)));
+    }
+  }
+  print_note(
+      "Stop every member that cannot be reached first: one that still serves would acknowledge messages that "
+      "are then lost.");
+  confirm(arguments, fmt::format("Make the journal of {} the current one?", member.settings().name));
+  member.advance(arguments, Cause::kForced);
+  return Exit::kDone;
+}
+
+}  // namespace
+
+void add_quorum_commands(Command& program) {
+  Command& family = program.add("quorum", "Read, create or override the group's record in ZooKeeper");
+  family.add("show", "Print the record, the lock and the running members")
+      .option("--config", "FILE", "A member's settings, to ask their ZooKeeper directly")
+      .talks_to_member()
+      .reports()
+      .runs(show_quorum);
+  const auto on_stopped_member = [&](const char* name, const char* summary) -> Command& {
+    return family.add(name, summary)
+        .option("--config", "FILE", "The stopped member's settings", Occurs::kRequired)
+        .asks_first()
+        .reports();
+  };
+  on_stopped_member("init", "Start a new group from this member, without waiting for its peers")
+      .runs(init_quorum);
+  on_stopped_member("force",
+                    "Make this member's journal the current one, which can lose acknowledged messages")
+      .runs(force_quorum);
+}
+
+}  // namespace baton::cli

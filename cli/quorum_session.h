@@ -1,0 +1,30 @@
+#pragma once
+
+#include <functional>
+
+#include "config/ha_settings.h"
+#include "net/event_loop.h"
+#include "quorum/zookeeper_quorum.h"
+
+namespace baton::cli {
+
+// ZooKeeper for the length of one command, which waits for its answers.
+class QuorumSession {
+ public:
+  explicit QuorumSession(const config::HaSettings& ha);
+
+  net::EventLoop& loop() { return loop_; }
+  Quorum& quorum() { return quorum_; }
+
+  // For what has a deadline of its own, or waits only for the disk.
+  void wait(const std::function<bool()>& done);
+  QuorumRead read();
+  // Throws if ZooKeeper does not answer.
+  QuorumView view();
+
+ private:
+  net::EventLoop loop_;
+  ZooKeeperQuorum quorum_;
+};
+
+}  // namespace baton::cli
