@@ -9,6 +9,9 @@
 namespace baton::gateway {
 namespace {
 
+// Well above a batch, by which a backlog can overshoot.
+constexpr std::uint64_t kLeastRelayRoom = 16 * kMiB;
+
 std::uint8_t lane_for(const queues::Message& message, OrderBy order_by) {
   if (order_by == OrderBy::kProducer) return lane_of(std::to_string(message.producer));
   if (order_by == OrderBy::kGroup && !message.group.empty()) return lane_of(message.group);
@@ -44,7 +47,9 @@ bool BacklogSender::copies(const queues::Message& message) const {
 }
 
 bool BacklogSender::too_full_to_relay() const {
-  return queues_.find_backlog(settings().name).value().bytes / 2 >= settings().max_backlog_bytes;
+  const std::uint64_t bytes = queues_.find_backlog(settings().name).value().bytes;
+  const std::uint64_t limit = settings().max_backlog_bytes;
+  return bytes > limit && bytes - limit >= std::max(limit, kLeastRelayRoom);
 }
 
 bool BacklogSender::passes(const queues::Message& message) const {

@@ -25,8 +25,8 @@ class BacklogSender final : private SenderPorts, private queues::Consumer {
   [[nodiscard]] GatewayStatus status() const;
 
   [[nodiscard]] bool copies(const queues::Message& message) const;
-  // Messages from other sites may fill a backlog to twice its limit. If they were held back as soon as this
-  // site's producers are, a ring of full backlogs would wait for itself.
+  // Messages from other sites may take a backlog past its limit by as much again. If they were held back as
+  // soon as this site's producers are, a ring of full backlogs would wait for itself.
   [[nodiscard]] bool too_full_to_relay() const;
 
  private:

@@ -111,7 +111,7 @@ std::optional<queues::Message> QueuesInbox::unpack(std::string_view bytes, Journ
 
 std::optional<Duration> QueuesInbox::full_for(const queues::Message& message) {
   if (message.address == kParkingQueue) return std::nullopt;
-  if (queues_.room(message.address, message.kind, 0) > 0) {
+  if (!queues_.queues_full(message.address, message.kind)) {
     full_addresses_.erase(message.address);
     return std::nullopt;
   }

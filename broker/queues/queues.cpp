@@ -202,6 +202,10 @@ std::optional<QueueStatus> Queues::find_backlog(const std::string& name) const {
   return backlog == nullptr ? std::nullopt : std::optional(backlog->status());
 }
 
+bool Queues::queues_full(const std::string& address, AddressKind kind) {
+  return parts_->router.queues_full(address, kind);
+}
+
 void Queues::write(const Changes& changes, Task committed) {
   Batcher& batcher = parts_->context.batcher;
   add_all(batcher.changes(), changes);
@@ -221,7 +225,7 @@ void Queues::publish_batch(std::vector<Message> messages, const Changes& changes
     } catch (const Refused& refused) {
       const std::string parking = on_refused(message, refused);
       if (parking.empty()) continue;
-      message.origin = {message.address, DeadCause::kRejected};
+      if (message.address != parking) message.origin = {message.address, DeadCause::kRejected};
       message.expires_at.reset();
       parts_->context.forward(parking, std::move(message));
     }

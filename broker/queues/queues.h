@@ -147,6 +147,9 @@ class Queues {
   [[nodiscard]] std::unique_ptr<Feed> consume_backlog(const std::string& name, Consumer& consumer);
   [[nodiscard]] std::optional<QueueStatus> find_backlog(const std::string& name) const;
 
+  // Whether one of the address's own queues is full, whatever the backlogs and the disk are.
+  [[nodiscard]] bool queues_full(const std::string& address, AddressKind kind);
+
   // Adds changes to keys that are not the queues', and calls `committed`, if any. Without one they ride on
   // the next entry. With one an entry is written even for no changes, which proves that this member is live.
   void write(const Changes& changes, Task committed);

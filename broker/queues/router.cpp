@@ -62,6 +62,12 @@ std::uint64_t Router::room(const std::string& address, AddressKind kind, std::ui
   return room;
 }
 
+bool Router::queues_full(const std::string& address, AddressKind kind) {
+  route_.queues.clear();
+  catalog_.queues_behind(address, kind, route_.queues);
+  return std::ranges::any_of(route_.queues, [](const Queue* queue) { return queue->room(0) == 0; });
+}
+
 void Router::backlogs_of(std::string_view address, std::vector<Queue*>& out) const {
   if (address.empty() || address.starts_with(kTemporaryPrefix)) return;
   const auto matches = [address](const std::string& pattern) { return matches_pattern(pattern, address); };

@@ -21,6 +21,7 @@ class Router {
   void put(Queue& queue, Message message) const;
 
   [[nodiscard]] std::uint64_t room(const std::string& address, AddressKind kind, std::uint64_t message_size);
+  [[nodiscard]] bool queues_full(const std::string& address, AddressKind kind);
   [[nodiscard]] Statistics statistics() const;
 
  private:
