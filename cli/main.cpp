@@ -18,6 +18,7 @@ int main(int argc, char** argv) {
   add_quorum_commands(program);
   add_user_commands(program);
   add_config_commands(program);
+  add_manual_commands(program);
 
   return static_cast<int>(run(program, argc, argv));
 }

@@ -38,6 +38,16 @@ std::string from_utf16(std::string bytes, const std::filesystem::path& file) {
   return text;
 }
 
+bool give_access(int descriptor, const std::filesystem::path& target) {
+  struct stat model{};
+  if (stat(target.c_str(), &model) == 0)
+    return fchown(descriptor, model.st_uid, model.st_gid) == 0 &&
+           fchmod(descriptor, model.st_mode & 0777) == 0;
+  const bool shared_folder =
+      stat(target.parent_path().c_str(), &model) == 0 && (model.st_mode & S_ISGID) != 0;
+  return !shared_folder || fchmod(descriptor, 0640) == 0;
+}
+
 }  // namespace
 
 std::string read_text_file(const std::filesystem::path& file) {
@@ -63,15 +73,12 @@ std::string read_secret_file(const std::filesystem::path& file) {
 }
 
 void replace_text_file(const std::filesystem::path& file, std::string_view text) {
-  const std::filesystem::path target = std::filesystem::weakly_canonical(file);
+  const std::filesystem::path target = std::filesystem::weakly_canonical(std::filesystem::absolute(file));
   std::string temporary = target.string() + ".XXXXXX";
   const int descriptor = mkostemp(temporary.data(), O_CLOEXEC);
   if (descriptor < 0) throw Error("cannot write beside {}: {}", file.string(), last_system_error());
 
-  struct stat old{};
-  const bool keeps_access =
-      stat(target.c_str(), &old) != 0 ||
-      (fchown(descriptor, old.st_uid, old.st_gid) == 0 && fchmod(descriptor, old.st_mode & 0777) == 0);
+  const bool keeps_access = give_access(descriptor, target);
   const bool replaced = keeps_access &&
                         write(descriptor, text.data(), text.size()) == static_cast<ssize_t>(text.size()) &&
                         fsync(descriptor) == 0 && std::rename(temporary.c_str(), target.c_str()) == 0;

@@ -13,7 +13,8 @@ std::string read_text_file(const std::filesystem::path& file);
 // One line, without the white space around it.
 std::string read_secret_file(const std::filesystem::path& file);
 
-// Replaces the file in one step, keeping its owner and mode. A new file is readable by its owner alone.
+// Replaces the file in one step, keeping its owner and mode. A new file is readable by its owner, and by
+// its group only if the folder hands its group on.
 void replace_text_file(const std::filesystem::path& file, std::string_view text);
 
 }  // namespace baton::config

@@ -1,0 +1,67 @@
+# Alert rules for Prometheus. They take each group to be scraped as one job, whose name starts with "baton".
+groups:
+  - name: baton
+    rules:
+      - alert: BatonMemberDown
+        expr: up{job=~"baton.*"} == 0
+        for: 1m
+        labels: {severity: warning}
+        annotations: {summary: "{{ $labels.instance }} does not answer."}
+      - alert: BatonNotServing
+        expr: (max by (job) (baton_serving) or 0 * max by (job) (up{job=~"baton.*"})) == 0
+        for: 30s
+        labels: {severity: critical}
+        annotations: {summary: "No member of {{ $labels.job }} serves. `baton status` says why."}
+      - alert: BatonSingleCopy
+        expr: baton_backup_in_sync == 0 and baton_serving == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations: {summary: "{{ $labels.instance }} has no backup in sync."}
+      - alert: BatonZooKeeperAway
+        expr: baton_zookeeper_connected == 0
+        for: 1m
+        labels: {severity: warning}
+        annotations: {summary: "{{ $labels.instance }} cannot reach ZooKeeper, so it cannot take over."}
+      - alert: BatonNeedsAnOperator
+        expr: baton_warning == 1
+        for: 1m
+        labels: {severity: warning}
+        annotations: {summary: "`baton status` on {{ $labels.instance }} has a warning."}
+      - alert: BatonFailsOverOften
+        expr: sum by (job) (increase(baton_failovers_total[30m])) > 2
+        labels: {severity: warning}
+        annotations: {summary: "{{ $labels.job }} keeps failing over."}
+      - alert: BatonSlowCommits
+        expr: histogram_quantile(0.99, rate(baton_commit_latency_seconds_bucket[5m])) > 0.25
+        for: 10m
+        labels: {severity: warning}
+        annotations: {summary: "Commits on {{ $labels.instance }} are slow. Compare both members' sync latency."}
+      - alert: BatonDiskFilling
+        expr: baton_disk_free_bytes / baton_disk_capacity_bytes < 0.15
+        for: 5m
+        labels: {severity: warning}
+        annotations: {summary: "The journal's disk on {{ $labels.instance }} is nearly full."}
+      - alert: BatonProducersHeldBack
+        expr: baton_disk_full == 1 or baton_queue_full == 1 or baton_gateway_full == 1
+        for: 1m
+        labels: {severity: critical}
+        annotations: {summary: "{{ $labels.job }} holds producers back. {{ $labels.queue }}{{ $labels.gateway }}"}
+      - alert: BatonQueueStuck
+        expr: baton_queue_oldest_age_seconds{queue!~"DLQ|ExpiryQueue"} > 900 and baton_queue_paused == 0
+        for: 5m
+        labels: {severity: warning}
+        annotations: {summary: "{{ $labels.queue }} holds a message that is over 15 minutes old."}
+      - alert: BatonDeadLetters
+        expr: increase(baton_queue_dead_lettered_total[15m]) > 0
+        labels: {severity: info}
+        annotations: {summary: "{{ $labels.queue }} has given up on messages."}
+      - alert: BatonGatewayBehind
+        expr: baton_gateway_oldest_age_seconds > 300
+        for: 1m
+        labels: {severity: warning}
+        annotations: {summary: "Gateway {{ $labels.gateway }} is over 5 minutes behind."}
+      - alert: BatonWrongPeer
+        expr: rate(baton_refused_identities_total[5m]) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations: {summary: "Links of {{ $labels.instance }} keep reaching the wrong broker. Its log names both."}
