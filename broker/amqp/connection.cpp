@@ -216,8 +216,9 @@ void Connection::on_attach(pn_link_t* link, const Frame& frame) {
                             shared_.limits.max_links);
     ours.attach(frame);
   } catch (const queues::Refused& refused) {
-    pn_terminus_set_type(pn_link_is_sender(link) ? pn_link_source(link) : pn_link_target(link),
-                         PN_UNSPECIFIED);
+    // Both ends, since go-amqp takes an attach with either one for a success.
+    pn_terminus_set_type(pn_link_source(link), PN_UNSPECIFIED);
+    pn_terminus_set_type(pn_link_target(link), PN_UNSPECIFIED);
     pn_link_open(link);
     return ours.fail(Condition(refused));
   }

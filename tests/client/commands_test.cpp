@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "tests/support/certificates.h"
 #include "tests/support/member.h"
 #include "tests/support/ports.h"
 #include "tests/support/proxy.h"
@@ -86,6 +87,27 @@ TEST_F(SendAndReceive, MistakesAreNamed) {
   EXPECT_EQ(baton({"send", "q", "x", "--priority", "10"}).status, 2);
   EXPECT_EQ(baton({"send", "q", "x", "--property", "bare"}).status, 2);
   EXPECT_EQ(everything(), "");
+}
+
+TEST(SendWithALogin, NeedsTheRightPasswordAndATrustedCertificate) {
+  Authority authority;
+  const auto files = authority.issue();
+  Member broker;
+  const auto users = broker.folder() / "users.toml";
+  ASSERT_EQ(run_baton({"user", "add", "shop", "--send", "#", "--file", users}, "open sesame\n").status, 0);
+  broker.set("security.users_file", users)
+      .set("tls.amqp.certificate_file", files.certificate)
+      .set("tls.amqp.key_file", files.key);
+  broker.launch();
+  const auto send = [&](const std::string& password, std::vector<std::string> flags) {
+    flags.insert(flags.begin(), {built_program("baton"), "send", "q", "x", "--user", "shop", "--url",
+                                 "amqps://" + broker.amqp.text()});
+    return run({flags, {"BATON_PASSWORD=" + password}});
+  };
+  EXPECT_EQ(send("open sesame", {"--ca-file", authority.file(), "--timeout", "60s"}).status, 0);
+  EXPECT_THAT(send("wrong", {"--ca-file", authority.file(), "--timeout", "1h"}).err,
+              HasSubstr("amqp:unauthorized-access"));
+  EXPECT_THAT(send("open sesame", {"--timeout", "2s"}).err, HasSubstr("certificate"));
 }
 
 }  // namespace

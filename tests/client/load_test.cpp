@@ -58,7 +58,9 @@ TEST(LoadGenerator, FailsIfAMessageIsMissing) {
               testing::HasSubstr("50 accepted, 50 received"));
   ASSERT_EQ(load({"--receivers", "0"}).status, 0);
   ASSERT_EQ(test::run_baton({"receive", "load", "--count", "1", "--url", broker.url()}).status, 0);
-  EXPECT_NE(load({"--senders", "0", "--patience", "300ms"}).status, 0);
+  const auto short_of = load({"--senders", "0", "--patience", "1s"});
+  EXPECT_EQ(short_of.status, 1);
+  EXPECT_THAT(short_of.err, testing::HasSubstr("50 accepted and 49 received"));
 }
 
 }  // namespace

@@ -7,6 +7,7 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collections;
 import java.util.Comparator;
+import java.util.Enumeration;
 import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
@@ -90,7 +91,7 @@ public class Features {
     for (String body : bodies) relay.send(destination, session.createTextMessage(body));
   }
 
-  void send(Destination destination, String body, String property, Object value) throws JMSException {
+  void sendWith(Destination destination, String body, String property, Object value) throws JMSException {
     Message message = session.createTextMessage(body);
     message.setObjectProperty(property, value);
     relay.send(destination, message);
@@ -145,7 +146,7 @@ public class Features {
   }
 
   void checkADuplicateRollsItsTransactionBack() throws Exception {
-    send(queue, "first", "_AMQ_DUPL_ID", "1");
+    sendWith(queue, "first", "_AMQ_DUPL_ID", "1");
     Session transacted = connect(null).createSession(Session.SESSION_TRANSACTED);
     MessageProducer producer = transacted.createProducer(queue);
     Message duplicate = transacted.createTextMessage("again");
@@ -189,7 +190,7 @@ public class Features {
             "b + f = -0.5")) {
       try (QueueBrowser browser = session.createBrowser(queue, selector)) {
         List<String> seen = new ArrayList<>();
-        for (Object browsed : Collections.list((java.util.Enumeration<?>) browser.getEnumeration()))
+        for (Object browsed : Collections.list((Enumeration<?>) browser.getEnumeration()))
           seen.add(((Message) browsed).getBody(String.class));
         expect(selector + seen, selector + "[chosen]");
       }
@@ -212,11 +213,11 @@ public class Features {
 
   void checkAGroupMovesWhenItsConsumerLeaves() throws Exception {
     MessageConsumer owner = session.createConsumer(queue);
-    send(queue, "1", "JMSXGroupID", "g");
+    sendWith(queue, "1", "JMSXGroupID", "g");
     expect(next(owner), "1");
     MessageConsumer other = session.createConsumer(queue);
-    send(queue, "2", "JMSXGroupID", "g");
-    send(queue, "3", "JMSXGroupID", "g");
+    sendWith(queue, "2", "JMSXGroupID", "g");
+    sendWith(queue, "3", "JMSXGroupID", "g");
     expect(other.receiveNoWait(), null);
     expect(next(owner), "2");
     owner.close();
@@ -257,14 +258,14 @@ public class Features {
     Session owner = connect("owner").createSession();
     owner.createDurableConsumer(topic, "red", "color = 'red'", false).close();
     session.createSharedDurableConsumer(topic, "all").close();
-    send(topic, "1", "color", "red");
-    send(topic, "2", "color", "blue");
+    sendWith(topic, "1", "color", "red");
+    sendWith(topic, "2", "color", "blue");
     failOver();
-    send(topic, "3", "color", "red");
+    sendWith(topic, "3", "color", "red");
     expect(rest(owner.createDurableConsumer(topic, "red", "color = 'red'", false)), List.of("1", "3"));
     expect(rest(connect(null).createSession().createSharedDurableConsumer(topic, "all")), List.of("1", "2", "3"));
 
-    send(topic, "4", "color", "red");
+    sendWith(topic, "4", "color", "red");
     expect(rest(owner.createDurableConsumer(topic, "red", "color <> 'blue'", false)), List.of());
     session.unsubscribe("all");
     owner.unsubscribe("red");
