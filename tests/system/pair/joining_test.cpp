@@ -10,8 +10,8 @@ namespace {
 // The bytes of a checkpoint that the member's status says have arrived, and its size.
 std::pair<std::uint64_t, std::uint64_t> checkpoint_progress(const Member& member) {
   const auto status = member.get("/api/status").flatten();
-  return {status.value("/partner/checkpoint_done_bytes", std::uint64_t{0}),
-          status.value("/partner/checkpoint_total_bytes", std::uint64_t{0})};
+  return {status.value("/partner/checkpoint/done_bytes", std::uint64_t{0}),
+          status.value("/partner/checkpoint/total_bytes", std::uint64_t{0})};
 }
 
 // b is stopped, and has missed more than a's log keeps.
