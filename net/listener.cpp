@@ -68,6 +68,11 @@ class Listener::Impl : public std::enable_shared_from_this<Impl> {
   }
 
   void refuse() {
+    // Shutting down a socket that does not listen marks it, and all that it accepts later, as ended.
+    int listening = 0;
+    socklen_t size = sizeof listening;
+    getsockopt(socket_->fd(), SOL_SOCKET, SO_ACCEPTCONN, &listening, &size);
+    if (listening == 0) return;
     accept_.reset();
     retry_.reset();
     allow_reuse(false);

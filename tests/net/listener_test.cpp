@@ -59,6 +59,19 @@ TEST_F(ListenerTest, RefusesConnectionsUnlessItListensAndKeepsItsPortThroughout)
   }
 }
 
+TEST_F(ListenerTest, StoppingTwiceDoesNotEndLaterConnections) {
+  Listener listener(loop, kAnyPort);
+  listen_on(listener);
+  listener.stop_listening();
+  listener.stop_listening();
+  listen_on(listener);
+  const auto client = test::Socket::connect(listener.address());
+  await([&] { return !accepted.empty(); });
+  StreamEnd server{std::move(accepted.front())};
+  server.receive();
+  EXPECT_FALSE(loop.run_until([&] { return server.closed.has_value(); }, 100ms));
+}
+
 TEST_F(ListenerTest, TakesAPortWhoseOldConnectionsLinger) {
   const Address address = test::free_address();
   std::optional<Listener> listener;
