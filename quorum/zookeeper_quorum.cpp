@@ -38,6 +38,7 @@ class ZooKeeperQuorum::Impl {
   }
 
   ~Impl() {
+    if (connected_ && entered_) layout_.leave(*session_, *entered_, [](const std::string&) {});
     if (session_) session_->close(connected_ ? kSessionCloseWait : 0ms);
   }
 

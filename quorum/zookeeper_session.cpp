@@ -94,6 +94,9 @@ class Session::Client : public std::enable_shared_from_this<Client> {
       lock.lock();
       changed_.wait(lock, [this] { return loop_ == nullptr; });
       lock.unlock();
+      // The library drops unsent requests, and takes any reply for the one to its close, which the server may
+      // then never read. So the last writes are seen through first.
+      if (zoo_state(opened) == ZOO_CONNECTED_STATE) zoo_exists(opened, "/", 0, nullptr);
       zookeeper_close(opened);
     }
     lock.lock();

@@ -18,16 +18,15 @@
 namespace baton::faults {
 namespace {
 
-// Only ever called inside the namespace, so the machine's own rules are out of reach. Each connection is
-// marked with the group ID of the process that dialled.
-test::Outcome load_rules(const std::string& rules) {
+// Only ever called inside the namespace, so the machine's own rules are out of reach.
+test::Outcome load_rules(const std::string& marks, const std::string& drops) {
   return test::run({.arguments = {"nft", "-f", "-"},
                     .input = fmt::format(R"(table ip faults
 delete table ip faults
 table ip faults {{
   chain dial {{
     type filter hook output priority 0
-    ct state new ct mark set meta skgid
+    {}
   }}
   chain cut {{
     type filter hook input priority 0
@@ -35,7 +34,12 @@ table ip faults {{
   }}
 }}
 )",
-                                         rules)});
+                                         marks, drops)});
+}
+
+// Marks each connection with the group ID of the process that dialled.
+std::string marking_rule(gid_t group) {
+  return fmt::format("ct state new meta skgid {0} ct mark set {0}\n", group);
 }
 
 class FirewalledNetwork final : public Network {
@@ -47,6 +51,7 @@ class FirewalledNetwork final : public Network {
         dialled_[Beyond::kZooKeeper].insert(group->zookeeper().address(node).port);
       for (test::Member* member : group->members()) {
         member->run_in_group(mark_of(*member));
+        marks_ += marking_rule(mark_of(*member));
         dialled_[Beyond::kPeers].insert(member->member.port);
       }
     }
@@ -58,7 +63,8 @@ class FirewalledNetwork final : public Network {
       if (cut.direction != Direction::kIn) rules += rules_for(cut, /*outgoing=*/true);
       if (cut.direction != Direction::kOut) rules += rules_for(cut, /*outgoing=*/false);
     }
-    if (const auto loaded = load_rules(rules); loaded.status != 0) throw Error("nft failed: {}", loaded.err);
+    if (const auto loaded = load_rules(marks_, rules); loaded.status != 0)
+      throw Error("nft failed: {}", loaded.err);
   }
 
  private:
@@ -77,6 +83,7 @@ class FirewalledNetwork final : public Network {
   }
 
   Address entrance_;
+  std::string marks_;
   std::map<Beyond, std::set<std::uint16_t>> dialled_;
 };
 
@@ -128,7 +135,7 @@ std::string enter_own_network() {
   const int result = ioctl(control, SIOCSIFFLAGS, &loopback);
   close(control);
   if (result != 0) throw Error("cannot bring up loopback in the new network namespace");
-  const test::Outcome loaded = load_rules("");
+  const test::Outcome loaded = load_rules(marking_rule(1), "");
   return loaded.status == 0 ? "" : fmt::format("nft ended with {} {}", loaded.status, loaded.err);
 }
 
