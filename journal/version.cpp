@@ -7,9 +7,9 @@ namespace baton {
 namespace {
 
 // In the order of Cause.
-constexpr std::array<std::string_view, 13> kCauseNames{
+constexpr std::array<std::string_view, 14> kCauseNames{
     "unknown",  "standalone", "first-start",    "start",           "failover", "backup-lost", "switchover",
-    "failback", "shutdown",   "zookeeper-lost", "handover-failed", "resumed",  "forced"};
+    "failback", "shutdown",   "zookeeper-lost", "handover-failed", "resumed",  "forced",      "cannot-serve"};
 
 }  // namespace
 

@@ -44,6 +44,7 @@ enum class Cause : std::uint8_t {
   kHandoverFailed = 10,
   kResumed = 11,
   kForced = 12,
+  kCannotServe = 13,
 };
 
 // "first-start", "backup-lost", ...

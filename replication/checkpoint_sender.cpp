@@ -11,13 +11,22 @@ CheckpointSender::CheckpointSender(Scheduler& loop, std::unique_ptr<Checkpoint> 
       checkpoint_(std::move(checkpoint)),
       bytes_per_second_(std::max<std::uint64_t>(bytes_per_second, 1)),
       send_(std::move(send)),
-      next_read_(loop.now()) {
+      next_read_(loop.now()),
+      last_progress_(loop.now()) {
   pump();
 }
 
 void CheckpointSender::on_staged(std::uint64_t bytes) {
-  staged_ = std::clamp(bytes, staged_, sent_);
+  if (bytes > staged_ && bytes <= sent_) {
+    staged_ = bytes;
+    last_progress_ = loop_.now();
+  }
   pump();
+}
+
+bool CheckpointSender::overdue() const {
+  const std::chrono::seconds install(staged_ == size() ? size() / kSlowestInstallBytesPerSecond : 0);
+  return loop_.now() > std::max(last_progress_, next_read_) + kStagingPatience + install;
 }
 
 void CheckpointSender::pump() {

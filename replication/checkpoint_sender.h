@@ -20,11 +20,15 @@ class CheckpointSender {
 
   [[nodiscard]] std::uint64_t staged() const { return staged_; }
   [[nodiscard]] std::uint64_t size() const { return checkpoint_->size(); }
+  // The follower has stopped storing or installing it.
+  [[nodiscard]] bool overdue() const;
   [[nodiscard]] bool all_sent() const { return sent_ == size(); }
 
  private:
   static constexpr std::uint64_t kChunkBytes = 256 * kKiB;
   static constexpr std::uint64_t kWindowBytes = 8 * kMiB;
+  static constexpr Duration kStagingPatience = 30s;
+  static constexpr std::uint64_t kSlowestInstallBytesPerSecond = 5 * kMiB;
 
   void pump();
 
@@ -36,6 +40,7 @@ class CheckpointSender {
   std::uint64_t staged_ = 0;
   bool reading_ = false;
   Instant next_read_;
+  Instant last_progress_;
   Handle timer_;
   Lifetime lifetime_;
 };

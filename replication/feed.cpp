@@ -36,12 +36,19 @@ void Feed::plan(const JournalState& follower, bool after_checkpoint) {
   const CatchUp catch_up = plan_catch_up(log_.state(), theirs);
   const message::Plan plan{log_.state().journal_id, version_, catch_up.prefix, 0, catch_up.loses_committed};
   checkpoint_.reset();
-  if (catch_up.needs_checkpoint) return send_checkpoint(plan);
+  ration_.reset();
+  if (catch_up.needs_checkpoint) {
+    const JournalState& state = log_.state();
+    if (after_checkpoint)
+      ration_ = Ration{state.committed, std::max<std::uint64_t>((state.committed - state.trimmed) / 2, 1)};
+    return send_checkpoint(plan);
+  }
 
   phase_ = Phase::kAwaitingCut;
   sent_ = acknowledged_ = catch_up.prefix;
   pin_ = log_.pin(sent_);
   send(plan);
+  if (after_checkpoint) live_log_.go_alone();
 }
 
 void Feed::send_checkpoint(message::Plan plan) {
@@ -76,6 +83,10 @@ void Feed::on_ack(const message::Ack& ack) {
   if (ack.stalled >= patience) return lose("its disk has synced nothing for " + format_duration(ack.stalled));
   if (ack.unheard >= patience) return lose("it has heard nothing for " + format_duration(ack.unheard));
   if (checkpoint_) checkpoint_->on_staged(ack.staged_bytes);
+  if (checkpoint_ && ration_) {
+    const std::uint64_t percent = 100 * checkpoint_->staged() / checkpoint_->size();
+    live_log_.set_ceiling(ration_->from + ration_->entries + ration_->entries * percent / 50, false);
+  }
   if (!ack.synced) return;
 
   if (phase_ == Phase::kCheckpoint || *ack.synced < acknowledged_ || *ack.synced > sent_ ||
@@ -108,6 +119,7 @@ void Feed::on_beat() {
   if (pulse_.unheard() >= pulse_.shorter_timeout() / 2) {
     return lose("it was silent for " + format_duration(pulse_.unheard()));
   }
+  if (checkpoint_ && checkpoint_->overdue()) return lose("it has stopped storing its checkpoint");
   send_entries({});
 }
 

@@ -17,7 +17,7 @@
 namespace baton {
 
 // The live member's end of one replication link: catch-up, the grant, and then every entry as it is appended.
-// It sets the LiveLog's ceiling and never lifts it, since after a grant only an advance may do that.
+// From the grant on it never lifts the LiveLog's ceiling: only an advance may do that.
 class Feed {
  public:
   struct Events {
@@ -50,6 +50,12 @@ class Feed {
     std::size_t bytes;
   };
 
+  // The log outran one checkpoint. Commits are rationed during the next, to less than the log will keep.
+  struct Ration {
+    LogIndex from;
+    std::uint64_t entries;
+  };
+
   void plan(const JournalState& follower, bool after_checkpoint);
   void send_checkpoint(message::Plan plan);
   void on_frame(std::string_view frame);
@@ -73,6 +79,7 @@ class Feed {
 
   Phase phase_ = Phase::kAwaitingCut;
   std::optional<CheckpointSender> checkpoint_;
+  std::optional<Ration> ration_;
   Handle pin_;
   Pacer pacer_;
   LogIndex sent_{};

@@ -149,6 +149,7 @@ void Follower::on(const message::Grant& grant) {
 }
 
 void Follower::on(const message::TakeOver& take_over) {
+  if (take_over.cause == Cause::kForced) return refuse("a handover cannot force the record");
   part({fmt::format("it handed over ({})", name_of(take_over.cause)), take_over.cause});
 }
 

@@ -47,20 +47,30 @@ Live::Live(const MemberContext& context, std::string lock, const std::optional<A
         if (handover_) context_.loop().post(lifetime_.guard([this] { finish_handover_if_drained(); }));
       });
   review_timer_ = context_.loop().after(kReviewInterval, [this] { review(); });
-  context_.loop().post(lifetime_.guard([this] {
-    service_started_ = true;
-    context_.service.start(live_log_, lifetime_.guard([this] {
-      serving_ = true;
-      events_.on_change();
-    }),
-                           lifetime_.guard([this](const std::string& failure) {
-                             context_.loop().post(lifetime_.guard(
-                                 [this, failure] { end("it could not start serving: " + failure); }));
-                           }));
-  }));
+  start_timer_ = context_.loop().after(0ms, [this] { start_service(); });
 }
 
 Live::~Live() { stop_service(); }
+
+void Live::start_service() {
+  service_started_ = true;
+  const auto serving = [this] {
+    serving_ = true;
+    start_failure_.clear();
+    events_.on_change();
+  };
+  // Giving up the role would only lead to another advance. Keeping it lets a backup get in sync and take
+  // over.
+  const auto failed = [this](const std::string& cause) {
+    start_failure_ = cause;
+    start_timer_ = context_.loop().after(0ms, [this] {
+      stop_service();
+      start_timer_ = context_.loop().after(kStartRetryDelay, [this] { start_service(); });
+      events_.on_change();
+    });
+  };
+  context_.service.start(live_log_, lifetime_.guard(serving), lifetime_.guard(failed));
+}
 
 void Live::on_quorum_change() {
   if (may_serve()) tenure_.on_quorum_change();
@@ -134,6 +144,9 @@ void Live::review() {
   review_timer_ = context_.loop().after(kReviewInterval, [this] { review(); });
   if (!may_serve() || handover_) return;
   const Instant now = context_.loop().now();
+  if (!start_failure_.empty() && !service_started_ && feed_ && feed_->can_take_over()) {
+    return begin_handover(Cause::kCannotServe);
+  }
   const bool replaceable = serving_ && feed_ && feed_->can_take_over();
   const bool connected = context_.quorum().connected();
 
@@ -172,7 +185,8 @@ void Live::begin_handover(Cause cause) {
   serving_ = false;
   events_.on_withdraw();
   events_.on_change();
-  context_.service.quiesce();
+  start_timer_.reset();
+  if (service_started_) context_.service.quiesce();
   deadline_ =
       context_.loop().after(context_.ha.failure_timeout, [this] { end("its handover took too long"); });
   context_.loop().post(lifetime_.guard([this] { finish_handover_if_drained(); }));
@@ -218,6 +232,13 @@ std::string Live::reason() const {
 }
 
 MemberStatus Live::status() const {
+  if (!start_failure_.empty() && !handover_) {
+    return {
+        .state = MemberState::kWaiting,
+        .reason = "This member has the role but cannot serve, so it hands over once a backup is in sync: " +
+                  start_failure_ + ".",
+        .warning = start_failure_};
+  }
   if (!serving_ && !handover_) return {MemberState::kStarting, "Going live: loading the queues."};
   MemberStatus status{MemberState::kLive, reason(), serving_, backup_in_sync()};
   if (feed_) status.partner = {feed_->progress(), feed_->follower().name, feed_->follower().member_id};

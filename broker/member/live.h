@@ -41,6 +41,7 @@ class Live {
 
  private:
   static constexpr Duration kReviewInterval = 100ms;
+  static constexpr Duration kStartRetryDelay = 2s;
 
   struct Handover {
     Cause cause;
@@ -54,6 +55,7 @@ class Live {
   [[nodiscard]] bool backup_in_sync() const { return feed_ && feed_->in_sync(); }
   [[nodiscard]] std::string follower_other_than(const MemberId& asker) const;
   [[nodiscard]] std::string reason() const;
+  void start_service();
   void on_feed_lost(const std::string& cause);
   void on_advanced();
   [[nodiscard]] bool may_serve();
@@ -70,6 +72,8 @@ class Live {
   std::optional<Feed> feed_;
   bool service_started_ = false;
   bool serving_ = false;
+  std::string start_failure_;
+  Handle start_timer_;
   std::optional<Handover> handover_;
   // After a handover the old live member has everything, so a spare must not take its place.
   std::optional<Reservation> reservation_;

@@ -81,13 +81,21 @@ NextStep without_record(const JournalState& state, const Situation& situation) {
   }
   if (!situation.primary) return {Kind::kWait, reason::awaiting_first_start()};
   for (const Peer& peer : situation.peers) {
-    if (!peer.configured || (peer.answer && peer.answer->standing)) continue;
-    return {peer.answer ? Kind::kWait : Kind::kUndecided, reason::peer_unasked(peer.address)};
+    if (!peer.answer) return {Kind::kUndecided, reason::peer_unasked(peer.address)};
+    if (peer.configured && !peer.answer->standing) return {Kind::kWait, reason::peer_unasked(peer.address)};
+  }
+  // A member may list itself, but a peer's name that leads back here has not been asked.
+  const auto& peers = situation.peers;
+  const auto configured = std::ranges::find(peers, true, &Peer::configured);
+  if (configured != peers.end() && std::none_of(peers.begin(), peers.end(), [&](const Peer& peer) {
+        return standing_of(peer, situation) != nullptr;
+      })) {
+    return {Kind::kWait, reason::peer_unasked(configured->address)};
   }
   return {Kind::kAdvance};
 }
 
-NextStep when_not_eligible(const JournalState& state, const Record& record) {
+NextStep when_not_eligible(const JournalState& state, const Situation& situation, const Record& record) {
   switch (obstacle_to_following(state, record.journal_id, record.activation.version)) {
     case Obstacle::kForeign:
       return {Kind::kWait, reason::foreign(state, record.journal_id)};
@@ -96,6 +104,12 @@ NextStep when_not_eligible(const JournalState& state, const Record& record) {
     case Obstacle::kNotAdvanced:
     case Obstacle::kNone:
       break;
+  }
+  for (const Peer& peer : situation.peers) {
+    const auto* standing = standing_of(peer, situation);
+    if (standing != nullptr && eligible(standing->journal_id, standing->marks, record)) {
+      return {Kind::kWait, reason::peer_is_current(peer.answer->name)};
+    }
   }
   return {Kind::kWait, reason::stale(state, record)};
 }
@@ -135,7 +149,7 @@ NextStep decide(const JournalState& state, const Situation& situation) {
   if (!situation.read->view) return {Kind::kWait, reason::no_zookeeper(situation.read->error)};
   const QuorumView& view = *situation.read->view;
   if (!view.record) return without_record(state, situation);
-  if (!eligible(state, *view.record)) return when_not_eligible(state, *view.record);
+  if (!eligible(state, *view.record)) return when_not_eligible(state, situation, *view.record);
   return when_eligible(state, situation, view);
 }
 

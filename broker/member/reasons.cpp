@@ -73,6 +73,10 @@ std::string peer_outlived_record(const JournalState& state, const std::string& p
       peer, theirs.text(), state.journal_id.text(), kForceNewest);
 }
 
+std::string peer_is_current(const std::string& peer) {
+  return fmt::format("Waiting for {}, whose journal is current, to go live.", peer);
+}
+
 std::string stale(const JournalState& state, const Record& record) {
   const Activation& current = record.activation;
   const std::string mine = state.marks.held ? fmt::format("is stale, at sequence {}", held_sequence(state))

@@ -19,6 +19,7 @@ std::string record_lost(const std::string& group, const JournalState& state);
 std::string record_lost_while_in_sync();
 std::string peer_outlived_record(const JournalState& state, const std::string& peer, const JournalId& theirs);
 
+std::string peer_is_current(const std::string& peer);
 std::string stale(const JournalState& state, const Record& record);
 std::string foreign(const JournalState& state, const JournalId& groups);
 std::string ahead_of_record(const JournalState& state, const Record& record);

@@ -73,13 +73,13 @@ void Search::ask(const Address& address, const std::optional<MemberId>& member_i
 }
 
 void Search::consider(std::optional<std::size_t> answered, std::unique_ptr<net::Link> link) {
-  if (advance_) return;
+  if (advancing_) return;
   NextStep step = next_step(context_.log().state(), situation_);
   if (step.kind == NextStep::Kind::kFollow && step.live == answered) {
     return std::exchange(events_.on_found_live, nullptr)(std::move(link));
   }
   if (step.kind == NextStep::Kind::kAdvance) {
-    if (context_.loop().now() >= hold_off_until_) return advance();
+    if (context_.loop().now() >= hold_off_until_) return check_and_advance();
     step.reason = "This member has handed over, and waits for its backup to go live.";
   }
   if (!in_pass_) return;
@@ -92,25 +92,33 @@ void Search::consider(std::optional<std::size_t> answered, std::unique_ptr<net::
   events_.on_waiting(step.reason, step.live ? situation_.peers[*step.live].answer->name : "");
 }
 
-void Search::advance() {
-  in_pass_ = true;
+void Search::check_and_advance() {
+  in_pass_ = advancing_ = true;
   timer_.reset();
-  const QuorumView& view = *situation_.read->view;
+  // A member that cannot serve must not make a healthy one stale.
+  context_.service.check(context_.log().tables(),
+                         lifetime_.guard([this, view = *situation_.read->view](const std::string& error) {
+                           error.empty() ? advance(view) : give_up("cannot serve: " + error);
+                         }));
+}
+
+void Search::advance(const QuorumView& view) {
   const auto previous = view.record ? std::optional(view.record->activation) : std::nullopt;
   advance_.emplace(context_.claimant, view, previous ? cause_ : Cause::kFirstStart,
                    [this, previous](const std::string& error) {
-                     if (error.empty())
-                       return std::exchange(events_.on_advanced, nullptr)(advance_->lock(), previous);
-                     if (delay_ >= kLongestDelay) {
-                       events_.on_waiting(
-                           fmt::format("This member may go live, but could not write the record: {}.", error),
-                           "");
-                     }
-                     log::debug("The advance did not succeed: {}", error);
-                     situation_.read.reset();
-                     advance_.reset();
-                     end_pass();
+                     if (!error.empty()) return give_up("could not write the record: " + error);
+                     std::exchange(events_.on_advanced, nullptr)(advance_->lock(), previous);
                    });
+}
+
+void Search::give_up(const std::string& failure) {
+  const std::string reason = fmt::format("This journal is current, but this member {}.", failure);
+  // Losing a race now and then is normal.
+  delay_ >= kLongestDelay ? events_.on_waiting(reason, "") : log::debug("{}", reason);
+  situation_.read.reset();
+  advance_.reset();
+  advancing_ = false;
+  end_pass();
 }
 
 void Search::end_pass() {

@@ -47,7 +47,9 @@ class Search {
   void ask(const Address& address, const std::optional<MemberId>& member_id);
   void consider(std::optional<std::size_t> answered = std::nullopt,
                 std::unique_ptr<net::Link> link = nullptr);
-  void advance();
+  void check_and_advance();
+  void advance(const QuorumView& view);
+  void give_up(const std::string& failure);
   void end_pass();
 
   const MemberContext& context_;
@@ -58,6 +60,7 @@ class Search {
   std::map<Address, Handle> probes_;
   bool reading_ = false;
   bool in_pass_ = false;
+  bool advancing_ = false;
   bool patient_ = true;
   bool explained_ = false;
   Duration delay_{};

@@ -3,6 +3,7 @@
 #include <string>
 
 #include "base/scheduler.h"
+#include "journal/log.h"
 #include "journal/store.h"
 
 namespace baton {
@@ -13,6 +14,8 @@ class Service {
  public:
   virtual ~Service() = default;
 
+  // Says, before an advance, why start() would fail on these tables. Quick, since a failover waits for it.
+  virtual void check(Tables& tables, Done done) = 0;
   // Loads the queues, listens, and then calls `serving`, or `failed` with the cause. `store` lasts until
   // stop().
   virtual void start(Store& store, Task serving, std::function<void(const std::string&)> failed) = 0;

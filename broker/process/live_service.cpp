@@ -6,6 +6,7 @@
 #include "broker/admin/metrics.h"
 #include "broker/amqp/payload.h"
 #include "broker/gateway/metrics.h"
+#include "broker/queues/format_check.h"
 
 namespace baton {
 
@@ -22,6 +23,8 @@ LiveService::LiveService(net::EventLoop& loop, const config::Settings& settings,
                        certificates.gateway_dialer}) {
   if (settings.listen.amqp) listener_.emplace(loop, *settings.listen.amqp, certificates.amqp_listener);
 }
+
+void LiveService::check(Tables& tables, Done done) { queues::check_format(tables, std::move(done)); }
 
 void LiveService::start(Store& store, Task serving, std::function<void(const std::string&)> failed) {
   queues_ = std::make_unique<queues::Queues>(

@@ -25,6 +25,7 @@ class LiveService final : public Service {
               UserDirectory& users, std::function<net::Identity()> identity,
               std::shared_ptr<net::LinkCounters> link_counters);
 
+  void check(Tables& tables, Done done) override;
   void start(Store& store, Task serving, std::function<void(const std::string&)> failed) override;
   void quiesce() override;
   void stop() override;

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "broker/queues/address.h"
+#include "broker/queues/format_check.h"
 #include "broker/queues/refused.h"
 
 namespace baton::queues {
@@ -47,10 +48,8 @@ void Catalog::restore(const std::vector<Row>& rows) {
     ByteReader value(row.value);
     switch (static_cast<StateRow>(row.key.at(1))) {
       case StateRow::kHeader:
-        if (const std::uint64_t format = value.varint(); format != kStoredFormat)
-          throw Error(
-              "the journal's queues are in format {}, but this Baton knows only format {}: upgrade it",
-              format, kStoredFormat);
+        if (const std::string error = format_error(row.value); !error.empty()) throw Error("{}", error);
+        value.varint();
         context_.batcher.restore_next_id(value.varint());
         break;
       case StateRow::kCollected:

@@ -118,6 +118,10 @@ void Group::thaw(std::size_t member) {
   running_[member]->process->thaw();
 }
 
+void Group::break_service(std::size_t member, unsigned percent) {
+  if (running_[member]) running_[member]->workload.failing_starts_percent = percent;
+}
+
 void Group::switchover(std::size_t member) {
   Running* running = running_[member].get();
   if (running == nullptr) return;

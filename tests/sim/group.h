@@ -45,6 +45,8 @@ class Group {
   void stop(std::size_t member);
   void freeze(std::size_t member);
   void thaw(std::size_t member);
+  // Its process fails this many starts of its service in a hundred.
+  void break_service(std::size_t member, unsigned percent);
   void switchover(std::size_t member);
   // `baton quorum force`, on a stopped member.
   void force(std::size_t member);

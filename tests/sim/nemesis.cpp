@@ -56,7 +56,7 @@ class Nemesis {
     const std::string& name = group_.disk(member).name;
     const Instant until = fault_end();
     const Task start = lifetime_.guard([this, member] { group_.start(member); });
-    switch (world_.below(13)) {
+    switch (world_.below(14)) {
       case 0:  // A power cut: no peer sees a close.
         cut(member, other, until);
         [[fallthrough]];
@@ -88,6 +88,8 @@ class Nemesis {
         world_.trace("{}'s disk stalls for {}", name, format_duration(elapsed(world_.now(), until)));
         group_.disk(member).stalled_until = until;
         return;
+      case 11:
+        return group_.break_service(member, 50);
       default:
         return group_.switchover(member);
     }

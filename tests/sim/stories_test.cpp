@@ -138,6 +138,16 @@ TEST(SimulatedStory, ALiveMemberCutOffFromZooKeeperHandsOver) {
   EXPECT_EQ(last_cause(group), Cause::kZooKeeperLost);
 }
 
+TEST(SimulatedStory, AMemberThatCannotServeBringsItsBackupInSyncAndHandsOver) {
+  Group group(9, {});
+  group.start(kA);
+  group.break_service(kA, 100);
+  group.start(kB);
+  run_until_serving(group, kB, 3s);
+  EXPECT_EQ(last_cause(group), Cause::kCannotServe);
+  EXPECT_EQ(number(group.zookeeper().record()->activation.version.sequence), 2);
+}
+
 TEST(SimulatedStory, FailbackDoesNotUndoASwitchover) {
   Group group(7, {});
   start_pair(group);

@@ -4,7 +4,7 @@
 
 namespace baton::sim {
 
-void Workload::start(Store& store, Task serving, std::function<void(const std::string&)> /*failed*/) {
+void Workload::start(Store& store, Task serving, std::function<void(const std::string&)> failed) {
   BATON_ASSERT(store_ == nullptr);
   store_ = &store;
   last_key_.clear();
@@ -12,7 +12,8 @@ void Workload::start(Store& store, Task serving, std::function<void(const std::s
     if (!store_->progress().paused) on_visible_(store_->progress());
   };
   store.observe(report);
-  process_.at(world_.within(5ms), lifetime_.guard([this, report, serving] {
+  process_.at(world_.within(5ms), lifetime_.guard([this, report, serving, failed] {
+    if (world_.chance(failing_starts_percent)) return failed("its queues are damaged");
     report();
     write();
     serving();

@@ -15,9 +15,14 @@ class Workload final : public Service {
   Workload(World& world, Process& process, std::function<void(const Progress&)> on_visible)
       : world_(world), process_(process), on_visible_(std::move(on_visible)) {}
 
+  void check(Tables& /*tables*/, Done done) override {
+    process_.at(world_.within(1ms), [done] { done(""); });
+  }
   void start(Store& store, Task serving, std::function<void(const std::string&)> failed) override;
   void quiesce() override { lifetime_.renew(); }
   void stop() override;
+
+  unsigned failing_starts_percent = 0;
 
  private:
   void write();

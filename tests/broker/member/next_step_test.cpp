@@ -92,9 +92,20 @@ TEST_F(NextStepTest, ACloneOfTheLiveMemberNeitherFollowsNorTakesOver) {
   EXPECT_THAT(step().reason, AllOf(HasSubstr("copy"), HasSubstr("rejoin")));
 }
 
-TEST_F(NextStepTest, AMemberThatListsItselfAsAPeerIgnoresItsOwnAnswer) {
+TEST_F(NextStepTest, AMemberMayListItselfButMustHearFromAnother) {
   first_start();
   a_answers(false, version).process = situation.process;
+  EXPECT_EQ(step().kind, Kind::kWait);
+  situation.peers.push_back(situation.peers[0]);
+  a_answers(false, version).marks = {a_id};
+  EXPECT_EQ(step().kind, Kind::kAdvance);
+}
+
+TEST_F(NextStepTest, TheRecordIsNotCreatedWhileAMemberFromTheRegistryIsBeingAsked) {
+  first_start();
+  situation.peers[0].configured = false;
+  EXPECT_EQ(step().kind, Kind::kUndecided);
+  a_fails(net::DialFailure::kUnreachable, "refused");
   EXPECT_EQ(step().kind, Kind::kAdvance);
 }
 
