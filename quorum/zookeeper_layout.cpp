@@ -157,7 +157,11 @@ void Layout::enter(Session& session, const Registration& registration, Done done
   };
   session.write({create}, [&session, create, finish](const Reply& reply) {
     if (reply.code != Code::kConflict) return finish(reply);
-    session.write({{Step::Kind::kDelete, create.path}, create}, finish);
+    session.write({{Step::Kind::kDelete, create.path}, create},
+                  [&session, create, finish](const Reply& second) {
+                    // The old entry may have expired in between.
+                    second.code == Code::kNoNode ? session.write({create}, finish) : finish(second);
+                  });
   });
 }
 

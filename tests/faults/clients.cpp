@@ -48,6 +48,22 @@ Fate fate_of(const client::Result& result) {
   return result.accepted() ? Fate::kDone : Fate::kRefused;
 }
 
+// Browses, and starts again if a failback gets in between, so that no message is seen twice.
+std::vector<client::Message> content_of(const std::vector<Address>& brokers, const std::string& queue) {
+  std::vector<client::Message> messages;
+  test::wait_until("all of " + queue + " is read", [&] {
+    try {
+      client::BlockingClient client({.urls = test::urls_of(brokers), .reconnect = false});
+      client.open_receiver({.address = queue, .browse = true});
+      messages = client.receive_all(queue);
+      return true;
+    } catch (const Error&) {
+      return false;
+    }
+  });
+  return messages;
+}
+
 }  // namespace
 
 Clients::Clients(const std::vector<Address>& brokers) : brokers_(brokers) {
@@ -104,13 +120,9 @@ History Clients::finish(const std::vector<Address>& remote_brokers) {
   std::set<std::string> queues;
   for (const auto& [id, send] : history_.sends) queues.insert(send.queue);
   for (const Site site : {Site::kLocal, Site::kRemote}) {
-    client::BlockingClient client(
-        {.urls = test::urls_of(site == Site::kLocal ? brokers_ : remote_brokers), .reconnect = false},
-        test::kPatience);
     for (const std::string& queue : queues) {
-      // Browsing leaves nothing to be delivered twice.
-      client.open_receiver({.address = queue, .browse = true});
-      for (const client::Message& message : client.receive_all(queue))
+      for (const client::Message& message :
+           content_of(site == Site::kLocal ? brokers_ : remote_brokers, queue))
         note_delivery(message, {.site = site, .queue = queue, .final = true});
     }
   }

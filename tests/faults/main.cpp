@@ -23,12 +23,14 @@ struct RunOptions {
   std::optional<Duration> duration;
   std::optional<std::uint64_t> faults;
   bool proxies = false;
+  std::filesystem::path logs;
 };
 
 RunOptions parse_options(const std::vector<std::string>& arguments) {
   const auto valid = [](auto parsed) {
     if (parsed) return *parsed;
-    throw UsageError("usage: fault_runner [--seed N] [--duration 10min] [--faults N] [--proxies]");
+    throw UsageError(
+        "usage: fault_runner [--seed N] [--duration 10min] [--faults N] [--proxies] [--logs DIR]");
   };
   RunOptions options;
   for (std::size_t index = 0; index < arguments.size(); ++index) {
@@ -40,6 +42,9 @@ RunOptions parse_options(const std::vector<std::string>& arguments) {
       options.duration = valid(parse_duration(value()));
     } else if (name == "--faults") {
       options.faults = valid(parse_number(value()));
+    } else if (name == "--logs") {
+      options.logs = value();
+      valid(options.logs.empty() ? std::nullopt : std::optional(true));
     } else {
       options.proxies = valid(name == "--proxies" ? std::optional(true) : std::nullopt);
     }
@@ -115,14 +120,16 @@ class Run {
     const auto violations = check(history);
     for (std::size_t index = 0; index < std::min(violations.size(), kShownViolations); ++index)
       std::cout << fmt::format("BROKEN: {}: {}\n", name_of(violations[index].rule), violations[index].detail);
-    if (violations.empty() && !testing::Test::HasFailure()) return true;
+    const bool held = violations.empty() && !testing::Test::HasFailure();
+    if (held && options_.logs.empty()) return true;
 
-    const auto folder =
-        std::filesystem::temp_directory_path() / fmt::format("baton-faults-{}-{}", options_.seed, getpid());
+    const auto folder = options_.logs.empty() ? std::filesystem::temp_directory_path() /
+                                                    fmt::format("baton-faults-{}-{}", options_.seed, getpid())
+                                              : std::filesystem::absolute(options_.logs);
     sites_.save_logs(folder);
     std::cout << fmt::format("{} violations. The members' logs are in {}\n", violations.size(),
                              folder.string());
-    return false;
+    return held;
   }
 
   RunOptions options_;

@@ -30,7 +30,7 @@ void Sites::start() {
   for (const test::Group* group : {&local, &remote}) {
     for (test::Member* member : group->members()) {
       // A short log makes checkpoints common. Dead-lettering would look like a loss.
-      member->set("journal.log_retention", "1MiB").set_toml("queues.max_deliveries", "0");
+      member->set("journal.log_retention", "8KiB").set_toml("queues.max_deliveries", "0");
       disks.try_emplace(member, *member);
       member->launch();
     }

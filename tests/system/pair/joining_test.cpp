@@ -19,11 +19,12 @@ class CheckpointTransfer : public testing::Test {
  protected:
   CheckpointTransfer() {
     for (Member* member : pair.members())
-      member->set("journal.log_retention", "1MiB").set("journal.checkpoint_rate", "2MiB");
+      member->set("journal.log_retention", "1KiB").set("journal.checkpoint_rate", "2MiB");
     pair.start();
     send_all({pair.a.amqp}, "old", numbered("old", 10));
     pair.b.kill();
-    backlog.emplace(pair.amqp_addresses(), ProducerOptions{.count = 40'000, .window = 1000, .pause = 0ms});
+    backlog.emplace(pair.amqp_addresses(),
+                    ProducerOptions{.count = 2000, .window = 10, .size = 2000, .pause = 0ms});
     backlog->finish();
   }
 
