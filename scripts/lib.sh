@@ -25,6 +25,20 @@ install_lists() {
   install_packages "${packages[@]}"
 }
 
+# Unpacks the packages in scripts/packages/unpacked.txt under build/unpacked, without installing them.
+unpack_packages() {
+  local package root=()
+  ((EUID == 0)) || root=(sudo)
+  mkdir -p build/unpacked
+  while read -r package; do
+    [[ ! -d build/unpacked/$package ]] || continue
+    echo "Unpacking $package"
+    "${root[@]}" apt-get update -qq
+    (cd build/unpacked && apt-get download -qq "$package" && dpkg-deb -x "$package"_*.deb partial &&
+      mv partial "$package" && rm "$package"_*.deb)
+  done < <(grep -v -e '^#' -e '^$' scripts/packages/unpacked.txt)
+}
+
 # Builds the given targets, or everything, with a CMake preset.
 build_preset() {
   local preset=$1

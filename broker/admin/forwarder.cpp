@@ -12,7 +12,7 @@
 
 namespace baton::admin {
 
-Forwarder::Forwarder(Scheduler& loop, net::Dialer& dialer, const Router& router, const GroupSight& sight,
+Forwarder::Forwarder(Scheduler& loop, net::Dialer& dialer, const Router& router, GroupSight& sight,
                      const config::HaSettings& ha)
     : loop_(loop),
       dialer_(dialer),

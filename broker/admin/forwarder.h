@@ -19,7 +19,7 @@ class Forwarder {
   // For each of the two ways of asking who is live.
   static constexpr Duration kSearchTimeout = 1s;
 
-  Forwarder(Scheduler& loop, net::Dialer& dialer, const Router& router, const GroupSight& sight,
+  Forwarder(Scheduler& loop, net::Dialer& dialer, const Router& router, GroupSight& sight,
             const config::HaSettings& ha);
 
   void forward(Call call, Reply reply);
@@ -54,7 +54,7 @@ class Forwarder {
   Scheduler& loop_;
   net::Dialer& dialer_;
   const Router& router_;
-  const GroupSight& sight_;
+  GroupSight& sight_;
   const std::string group_;
   const std::vector<Address> peers_;
   // The member that answered last, and the hint that it proved wrong. While that hint stands, commands go to

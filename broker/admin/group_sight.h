@@ -24,7 +24,7 @@ class GroupSight {
   [[nodiscard]] virtual std::optional<Registration> live_hint() const = 0;
   // As ZooKeeper gave it last, however long ago that was. Empty before the first answer.
   [[nodiscard]] virtual std::optional<std::vector<Registration>> registry() const = 0;
-  [[nodiscard]] virtual Quorum& quorum() const = 0;
+  [[nodiscard]] virtual Quorum& quorum() = 0;
 
   // Tells whether `call` may run here. A change waits for proof, so that a deposed member refuses it
   // untouched.

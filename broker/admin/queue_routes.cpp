@@ -8,6 +8,7 @@
 
 #include "base/parse.h"
 #include "broker/admin/queue_json.h"
+#include "broker/queues/address.h"
 #include "broker/queues/queues.h"
 
 namespace baton::admin {
@@ -40,17 +41,33 @@ queues::QueueStatus named_queue(const Queues& queues, const Request& request) {
                         close ? fmt::format("; did you mean \"{}\"?", guess) : "");
 }
 
-void require_right(const Request& request, config::Right right, const std::string& address) {
-  if (!request.allows(right, address) && !request.allows(config::Right::kAdminister, address))
-    throw queues::Refused(Why::kForbidden, "you may not {} \"{}\"",
-                          right == config::Right::kSend ? "send to" : "receive from", address);
+// Rights go by address, which for a subscription is its topic. To administer includes the other two.
+void require_right(const Request& request, config::Right right, std::string_view address) {
+  if (request.allows(right, address) || request.allows(config::Right::kAdminister, address)) return;
+  const char* verb = right == config::Right::kSend      ? "send to"
+                     : right == config::Right::kReceive ? "receive from"
+                                                        : "administer";
+  throw queues::Refused(Why::kForbidden, "you may not {} \"{}\"", verb, address);
 }
 
-queues::PolicyChange policy_in(const Request& request) {
+void require_right_to_fill(const Queues& queues, const Request& request, const std::string& name) {
+  const auto queue = queues.find(name);
+  require_right(request, config::Right::kSend, queue ? queue->address : queues::split_name(name).address);
+}
+
+// The name of the queue in the path, if the user has that right to it.
+std::string permitted_queue(const Queues& queues, const Request& request,
+                            config::Right right = config::Right::kAdminister) {
+  const auto queue = named_queue(queues, request);
+  require_right(request, right, queue.address);
+  return queue.name;
+}
+
+queues::PolicyChange policy_in(const Queues& queues, const Request& request) {
   // Otherwise a policy would be a way to send anywhere.
   for (const char* field : {"dead_letter_queue", "expiry_queue"})
     if (const auto target = request.text(field); target && !target->empty())
-      require_right(request, config::Right::kSend, *target);
+      require_right_to_fill(queues, request, *target);
   return {.max_messages = request.number("max_messages"),
           .max_bytes = request.bytes("max_bytes"),
           .max_deliveries = request.number("max_deliveries"),
@@ -87,8 +104,8 @@ void show_queue(Queues& queues, const Request& request, const Reply& reply) {
 }
 
 void update_queue(Queues& queues, const Request& request, const Reply& reply) {
-  const std::string name = named_queue(queues, request).name;
-  queues.change_policy(name, policy_in(request),
+  const std::string name = permitted_queue(queues, request);
+  queues.change_policy(name, policy_in(queues, request),
                        [reply, name] { reply.ok({{"name", name}, {"created", false}}); });
 }
 
@@ -101,18 +118,18 @@ void create_queue(Queues& queues, const Request& request, const Reply& reply) {
       throw Error("\"{}\" already exists, as a {}", name, name_of(existing->kind));
     return update_queue(queues, request, reply);
   }
-  queues.create(name, topic ? queues::AddressKind::kTopic : queues::AddressKind::kQueue, policy_in(request),
-                [reply, name] { reply.ok({{"name", name}, {"created", true}}); });
+  require_right(request, config::Right::kAdminister, queues::split_name(name).address);
+  queues.create(name, topic ? queues::AddressKind::kTopic : queues::AddressKind::kQueue,
+                policy_in(queues, request), [reply, name] { reply.ok({{"name", name}, {"created", true}}); });
 }
 
 void delete_queue(Queues& queues, const Request& request, const Reply& reply) {
-  const std::string name = named_queue(queues, request).name;
+  const std::string name = permitted_queue(queues, request);
   queues.remove(name, answer_count(reply, name, "deleted"));
 }
 
 void browse_queue(Queues& queues, const Request& request, const Reply& reply) {
-  const std::string name = named_queue(queues, request).name;
-  require_right(request, config::Right::kReceive, name);
+  const std::string name = permitted_queue(queues, request, config::Right::kReceive);
   queues::Selection selection = selection_in(request);
   if (!request.has("limit")) selection.limit = kDefaultBrowseLimit;
   if (selection.limit > kMaxBrowseLimit) throw UsageError("limit must be at most {}", kMaxBrowseLimit);
@@ -126,35 +143,34 @@ void browse_queue(Queues& queues, const Request& request, const Reply& reply) {
 }
 
 void purge_queue(Queues& queues, const Request& request, const Reply& reply) {
-  const std::string name = named_queue(queues, request).name;
+  const std::string name = permitted_queue(queues, request);
   queues.purge(name, selection_in(request), answer_count(reply, name, "purged"));
 }
 
 void move_messages(Queues& queues, const Request& request, const Reply& reply) {
-  const std::string name = named_queue(queues, request).name;
+  const std::string name = permitted_queue(queues, request);
   const std::string to = request.required("to");
-  require_right(request, config::Right::kSend, to);
+  require_right_to_fill(queues, request, to);
   queues.move(name, to, selection_in(request), answer_count(reply, name, "moved"));
 }
 
 void retry_messages(Queues& queues, const Request& request, const Reply& reply) {
-  const std::string name = named_queue(queues, request).name;
+  const std::string name = permitted_queue(queues, request);
   queues.retry(name, selection_in(request), answer_count(reply, name, "retried"));
 }
 
 template <bool kPaused>
 void set_queue_paused(Queues& queues, const Request& request, const Reply& reply) {
-  const std::string name = named_queue(queues, request).name;
+  const std::string name = permitted_queue(queues, request);
   queues.set_paused(name, kPaused, [reply, name] { reply.ok({{"name", name}, {"paused", kPaused}}); });
 }
 
 }  // namespace
 
 void add_queue_routes(Router& router, std::function<queues::Queues&()> live_queues) {
-  const auto add = [&](const char* method, const std::string& path, Need need,
-                       std::vector<std::string> fields,
+  const auto add = [&](const char* method, const std::string& path, std::vector<std::string> fields,
                        void (*handle)(Queues&, const Request&, const Reply&)) {
-    router.add({method, "/api/queues" + path, Scope::kGroup, need, std::move(fields),
+    router.add({method, "/api/queues" + path, Scope::kGroup, Need::kLogin, std::move(fields),
                 [live_queues, handle](const Request& request, const Reply& reply) {
                   try {
                     handle(live_queues(), request, reply);
@@ -165,19 +181,18 @@ void add_queue_routes(Router& router, std::function<queues::Queues&()> live_queu
   };
   std::vector<std::string> policy{"max_messages", "max_bytes",         "max_deliveries", "redelivery_delay",
                                   "time_to_live", "dead_letter_queue", "expiry_queue"};
-  constexpr Need kAdminister = Need::kAdministerName;
-  add("GET", "", Need::kLogin, {}, list_queues);
-  add("GET", "/{name}", Need::kLogin, {}, show_queue);
-  add("PATCH", "/{name}", kAdminister, policy, update_queue);
+  add("GET", "", {}, list_queues);
+  add("GET", "/{name}", {}, show_queue);
+  add("PATCH", "/{name}", policy, update_queue);
   policy.emplace_back("topic");
-  add("PUT", "/{name}", kAdminister, policy, create_queue);
-  add("DELETE", "/{name}", kAdminister, {}, delete_queue);
-  add("GET", "/{name}/messages", Need::kLogin, {"selector", "limit", "max_body_bytes"}, browse_queue);
-  add("POST", "/{name}/purge", kAdminister, {"selector", "limit"}, purge_queue);
-  add("POST", "/{name}/move", kAdminister, {"to", "selector", "limit"}, move_messages);
-  add("POST", "/{name}/retry", kAdminister, {"selector", "limit"}, retry_messages);
-  add("POST", "/{name}/pause", kAdminister, {}, set_queue_paused<true>);
-  add("POST", "/{name}/resume", kAdminister, {}, set_queue_paused<false>);
+  add("PUT", "/{name}", policy, create_queue);
+  add("DELETE", "/{name}", {}, delete_queue);
+  add("GET", "/{name}/messages", {"selector", "limit", "max_body_bytes"}, browse_queue);
+  add("POST", "/{name}/purge", {"selector", "limit"}, purge_queue);
+  add("POST", "/{name}/move", {"to", "selector", "limit"}, move_messages);
+  add("POST", "/{name}/retry", {"selector", "limit"}, retry_messages);
+  add("POST", "/{name}/pause", {}, set_queue_paused<true>);
+  add("POST", "/{name}/resume", {}, set_queue_paused<false>);
 }
 
 }  // namespace baton::admin

@@ -60,12 +60,9 @@ void add_field(const Route& route, Fields& fields, const std::string& name, std:
 
 void run_route(const Route& route, Fields fields, const net::HttpTarget& target, const Call& call,
                const Reply& reply) {
-  if (route.need != Need::kLogin) {
-    const std::string address = route.need == Need::kAdministerName ? fields.at("name").front() : "#";
-    if (!call.rights.allows(config::Right::kAdminister, address))
-      return reply.fail(Failure::kForbidden,
-                        fmt::format(R"({} may not administer "{}")", call.user, address));
-  }
+  if (route.need == Need::kAdministerAll && !call.rights.allows(config::Right::kAdminister, "#"))
+    return reply.fail(Failure::kForbidden,
+                      fmt::format(R"(this needs the right to administer "#", which {} lacks)", call.user));
   for (const auto& [name, value] : target.query) add_field(route, fields, name, {value});
   for (auto& [name, values] : fields_of_body(call.body)) add_field(route, fields, name, std::move(values));
   if (call.method != "GET")

@@ -16,9 +16,8 @@ enum class Scope {
 
 // What the user must be allowed before the handler runs.
 enum class Need {
-  kLogin,           // Any user.
-  kAdministerName,  // `administer` on the address in the path's {name}.
-  kAdministerAll,   // `administer` on "#".
+  kLogin,          // Any user. The handler checks any right to a single address.
+  kAdministerAll,  // `administer` on "#".
 };
 
 struct Route {

@@ -42,7 +42,7 @@ GatewayStatus BacklogSender::status() const {
 bool BacklogSender::copies(const queues::Message& message) const {
   const std::string_view address = queues::split_name(message.address).address;
   return passes(message) && std::ranges::any_of(settings().addresses, [address](const std::string& pattern) {
-           return queues::matches_pattern(pattern, address);
+           return matches_pattern(pattern, address);
          });
 }
 

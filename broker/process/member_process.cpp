@@ -102,7 +102,7 @@ class MemberProcess final : admin::GroupSight {
     const auto& view = replica_.quorum_view();
     return view ? std::optional{view->members} : std::nullopt;
   }
-  [[nodiscard]] Quorum& quorum() const override { return *replica_.quorum(); }
+  [[nodiscard]] Quorum& quorum() override { return *replica_.quorum(); }
 
   net::LinkOptions link_options(std::shared_ptr<net::TlsContext> tls) {
     return {[this] { return replica_.identity(); }, settings_.ha ? settings_.ha->secret : "", std::move(tls),

@@ -3,6 +3,8 @@
 #include <cstddef>
 #include <string_view>
 
+#include "base/pattern.h"
+
 namespace baton::queues {
 
 inline constexpr std::size_t kMaxNameBytes = 1024;
@@ -15,10 +17,5 @@ struct QualifiedName {
   std::string_view queue;
 };
 QualifiedName split_name(std::string_view name);
-
-// Words are separated by dots. In a pattern, the word `*` stands for one word and `#` for any number.
-// `address` may be a pattern too, and then matches only if all that it stands for does.
-bool is_pattern(std::string_view address);
-bool matches_pattern(std::string_view pattern, std::string_view address);
 
 }  // namespace baton::queues

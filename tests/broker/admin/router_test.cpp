@@ -1,0 +1,108 @@
+#include "broker/admin/router.h"
+
+#include <gmock/gmock.h>
+
+#include "base/error.h"
+#include "broker/admin/browser_guard.h"
+#include "broker/admin/metrics_text.h"
+
+namespace baton::admin {
+namespace {
+
+using testing::HasSubstr;
+
+class RouterTest : public testing::Test {
+ protected:
+  RouterTest() {
+    router.add({"POST",
+                "/api/things/{name}",
+                Scope::kGroup,
+                Need::kAdministerAll,
+                {"limit", "tags"},
+                [this](const Request& request, const Reply& reply) {
+                  const auto limit = request.number("limit").value_or(0);
+                  ++runs;
+                  if (limit == 13) throw Error("unlucky");
+                  if (limit == 14) return;
+                  reply.send({200, fmt::format("{} {} {}", request.required("name"), limit,
+                                               request.texts("tags").size())});
+                }});
+  }
+
+  std::string answer(const Call& call) const {
+    std::string text;
+    router.execute(
+        call, Reply([&](const Answer& given) { text += fmt::format("{} {}", given.status, given.body); }));
+    return text;
+  }
+  std::string post(const std::string& target, const std::string& body = "") const {
+    return answer({"POST", "/api/things/" + target, body, "", config::Rights::all()});
+  }
+
+  Router router;
+  int runs = 0;
+};
+
+TEST_F(RouterTest, TakesFieldsFromThePathTheQueryAndTheBody) {
+  EXPECT_EQ(post(url_encoded("a/b c?") + "?limit=5", R"({"tags": ["x", "y"]})"), "200 a/b c? 5 2");
+  EXPECT_EQ(post("a", R"({"limit": 7, "tags": null})"), "200 a 7 0");
+}
+
+TEST_F(RouterTest, RefusesWhatIsWrongBeforeExecuting) {
+  EXPECT_THAT(post("a", R"({"limt": 1})"), HasSubstr(R"(did you mean \"limit\"?)"));
+  const std::vector<std::string> bodies{"{",
+                                        "[1]",
+                                        R"({"limit": -1})",
+                                        R"({"limit": 1.5})",
+                                        R"({"limit": [1, 2]})",
+                                        R"({"name": "b"})",
+                                        R"({"tags": {}})",
+                                        "\xff",
+                                        std::string(100'000, '[')};
+  for (const std::string& body : bodies)
+    EXPECT_THAT(post("a", body), testing::StartsWith(R"(400 {"error":"BAD_REQUEST")")) << body.substr(0, 20);
+  EXPECT_THAT(post("a?limit=1", R"({"limit": 2})"), HasSubstr("given twice"));
+  EXPECT_THAT(post("%zz"), HasSubstr("400"));
+  EXPECT_THAT(post(""), HasSubstr("404"));
+  EXPECT_THAT(answer({"GET", "/api/things/a"}), HasSubstr("405"));
+  EXPECT_THAT(answer({"POST", "/api/things/a", "", "ann", {.administer = {"a"}}}), HasSubstr("403"));
+  EXPECT_EQ(runs, 0);
+}
+
+TEST_F(RouterTest, EveryRequestGetsOneAnswer) {
+  EXPECT_EQ(post("a?limit=13"), R"(409 {"error":"CONFLICT","message":"unlucky"})");
+  EXPECT_THAT(post("a?limit=14"), testing::StartsWith(R"(504 {"error":"OUTCOME_UNKNOWN")"));
+}
+
+TEST(BrowserGuard, AdmitsOnlyKnownHostsAndItsOwnSite) {
+  config::Settings settings;
+  settings.security.admin_hosts = {"baton.example"};
+  const BrowserGuard guard(settings);
+  const auto admits = [&](net::HttpHeaders headers, const char* method = "POST",
+                          const char* target = "/api/x") {
+    return guard.objection({method, target, std::move(headers)}).empty();
+  };
+  for (const char* host : {"127.0.0.1:8161", "[::1]:8161", "[::1]", "localhost", "Baton.Example:443"})
+    EXPECT_TRUE(admits({{"host", host}})) << host;
+  for (const char* host : {"other.example", "127.0.0.1.example:8161", "localhost, other.example", ""})
+    EXPECT_FALSE(admits({{"host", host}})) << host;
+
+  EXPECT_TRUE(
+      admits({{"host", "localhost:1"}, {"origin", "http://localhost:1"}, {"sec-fetch-site", "same-origin"}}));
+  for (const char* origin : {"http://localhost:2", "http://other.example", "null"})
+    EXPECT_FALSE(admits({{"host", "localhost:1"}, {"origin", origin}})) << origin;
+  EXPECT_FALSE(admits({{"host", "localhost"}, {"sec-fetch-site", "same-site"}}, "GET"));
+  EXPECT_TRUE(admits({{"host", "localhost"}, {"sec-fetch-site", "cross-site"}}, "GET", "/"));
+}
+
+TEST(MetricsText, KeepsNamesApartAndInsideTheirLabels) {
+  MetricsText out;
+  out.gauge("depth", "Help.").sample(1, {{"queue", "a\n\"}"}}).sample(2, {{"queue", "a\\x0a\"}"}});
+  EXPECT_THAT(out.text(), testing::EndsWith(R"(gauge
+baton_depth{queue="a\\x0a\"}"} 1
+baton_depth{queue="a\\\\x0a\"}"} 2
+)"));
+}
+
+}  // namespace
+}  // namespace baton::admin
