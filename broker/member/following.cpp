@@ -1,5 +1,7 @@
 #include "broker/member/following.h"
 
+#include <fmt/core.h>
+
 #include <utility>
 
 #include "broker/member/reasons.h"
