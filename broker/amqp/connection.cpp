@@ -117,7 +117,7 @@ void Connection::on_frame(const Frame& frame) {
   const bool routine = frame.kind == Descriptor::kTransfer || frame.kind == Descriptor::kDisposition;
   if (!routine) wire_.collect();
   engine_->push(frame);
-  if (const auto failure = engine_->failure()) throw Condition(condition::kIllegalState, "{}", *failure);
+  if (const auto failure = engine_->failure()) return fail(*failure);
   while (stage_ != Stage::kFinished) {
     pn_event_t* event = engine_->next_event();
     if (event == nullptr) break;

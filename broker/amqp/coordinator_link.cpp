@@ -58,15 +58,19 @@ void CoordinatorLink::discharge(pn_delivery_t* delivery, const Value& request) {
     transactions.roll_back(id.text());
     return answer(delivery, Descriptor::kAccepted);
   }
+  ++committing_;
   try {
     transactions.commit(id.text(), guard([this, delivery] {
                           --committing_;
                           answer(delivery, Descriptor::kAccepted);
                         }));
-    ++committing_;
   } catch (const queues::Refused& refused) {
-    reject(delivery,
-           Condition(condition::kRolledBack, "the transaction was rolled back: {}", refused.what()));
+    // If the cause is a duplicate, the client will take the original as stored.
+    const Condition error(condition::kRolledBack, "the transaction was rolled back: {}", refused.what());
+    client().queues.when_confirmed(guard([this, delivery, error] {
+      --committing_;
+      reject(delivery, error);
+    }));
   }
 }
 

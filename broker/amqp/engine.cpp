@@ -51,11 +51,11 @@ void Engine::discard_events() {
   }
 }
 
-std::optional<std::string> Engine::failure() const {
+std::optional<Condition> Engine::failure() const {
   pn_condition_t* error = pn_transport_condition(driver_.transport);
   if (!pn_condition_is_set(error)) return std::nullopt;
   const char* description = pn_condition_get_description(error);
-  return description != nullptr ? description : pn_condition_get_name(error);
+  return Condition(pn_condition_get_name(error), "{}", description != nullptr ? description : "");
 }
 
 void Engine::collect(std::string& out) {

@@ -30,7 +30,7 @@ class Engine {
   pn_event_t* next_event() { return pn_connection_driver_next_event(&driver_); }
   void discard_events();
   // What Proton found wrong. It has then written a close, and reads no more.
-  [[nodiscard]] std::optional<std::string> failure() const;
+  [[nodiscard]] std::optional<Condition> failure() const;
 
   // Appends the whole frames that Proton has to send.
   void collect(std::string& out);

@@ -18,7 +18,8 @@ constexpr std::size_t kMaxTagBytes = 32;
 void Screen::check(const Frame& frame) {
   if (std::exchange(opened_, true) == (frame.kind == Descriptor::kOpen))
     throw Condition(condition::kIllegalState, "the first frame must be an open, and no other may be");
-  if (frame.kind == Descriptor::kOpen || frame.kind == Descriptor::kClose) return;
+  if (frame.kind == Descriptor::kOpen) return check_open(frame);
+  if (frame.kind == Descriptor::kClose) return;
   if (frame.kind == Descriptor::kBegin) return check_begin(frame);
 
   const auto found = sessions_.find(frame.channel);
@@ -45,6 +46,13 @@ void Screen::check(const Frame& frame) {
     default:
       return;
   }
+}
+
+void Screen::check_open(const Frame& frame) {
+  const std::uint64_t size = frame.number(opening::kMaxFrameSize);
+  if (size != 0 && size < config::Limits::kSmallestFrame)
+    throw Condition(condition::kInvalidField, "max-frame-size is {}, and the least is {}", size,
+                    config::Limits::kSmallestFrame);
 }
 
 void Screen::check_begin(const Frame& frame) {

@@ -28,6 +28,7 @@ class Screen {
     std::optional<std::uint32_t> next_delivery_id;
   };
 
+  static void check_open(const Frame& frame);
   void check_begin(const Frame& frame);
   void check_attach(const Frame& frame, SessionState& session);
   static void check_transfer(const Frame& frame, SessionState& session);

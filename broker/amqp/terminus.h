@@ -25,7 +25,7 @@ class Terminus {
   void check_lifetime_policy() const;
 
   // Of a source.
-  [[nodiscard]] std::string_view expiry_policy() const { return fields_[2].text(); }
+
   [[nodiscard]] bool copies() const { return fields_[6].text() == "copy"; }
   [[nodiscard]] const Value& filters() const { return fields_[7]; }
   [[nodiscard]] const Value& default_outcome() const { return fields_[8]; }

@@ -81,7 +81,7 @@ void Wire::release_input() {
 
 void Wire::on_closed() {
   stream_.reset();
-  if (holds_ == 0 || input_.empty()) return events_.on_lost();
+  if (holds_ == 0) return events_.on_lost();
   // What it sent last may be messages or acknowledgements.
   timer_ = loop_.after(kCloseLinger, [this] { events_.on_lost(); });
 }

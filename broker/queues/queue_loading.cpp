@@ -87,7 +87,7 @@ void Queue::remove_and_pass(Place place, const Held& held, std::function<void(Me
   std::string key = held.body_id != 0 ? body_key(held.body_id) : message_key(definition_.id, place);
   context_.loader.get(Table::kMessages, {std::move(key)},
                       lifetime_.guard([this, place, then = std::move(then)](Tables::Values values) {
-                        if (definition_.deleted) return;
+                        if (definition_.deleted || find_held(place) == nullptr) return;
                         remove(place);
                         if (auto message = take_message(std::move(values.front()).value_or("")))
                           then(std::move(*message));
