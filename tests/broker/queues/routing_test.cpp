@@ -1,0 +1,195 @@
+#include <gtest/gtest.h>
+
+#include "broker/queues/address.h"
+#include "tests/broker/queues/rig.h"
+
+namespace baton::test {
+namespace {
+
+queues::ConsumeRequest subscription(const std::string& name, const std::string& topic = "t",
+                                    const std::string& selector = {}) {
+  return {.address = topic,
+          .kind = AddressKind::kTopic,
+          .selector = selector,
+          .subscription = queues::NamedSubscription{name, true, false}};
+}
+
+TEST(Addresses, PatternsMatchByWord) {
+  using queues::matches_pattern;
+  for (const char* pattern : {"a.b.c", "a.*.c", "#", "a.#", "#.c", "a.#.b.c.#", "#.*.c", "*.#.*"})
+    EXPECT_TRUE(matches_pattern(pattern, "a.b.c")) << pattern;
+  for (const char* pattern : {"a.b", "*", "a.*", "a*", "#.b", "a.b.c.*", ""})
+    EXPECT_FALSE(matches_pattern(pattern, "a.b.c")) << pattern;
+  EXPECT_TRUE(matches_pattern("a.#", "a.*"));
+  EXPECT_FALSE(matches_pattern("a.*", "a.#"));
+}
+
+TEST(Topics, ABodyIsStoredOnceAndGoesWithItsLastReference) {
+  QueueRig rig;
+  for (const char* name : {"s1", "s2", "s3"}) Taker(rig, subscription(name));
+  const Texts payloads = numbered(20, 10'000);
+  rig.send("t", payloads);
+  EXPECT_LT(rig.store().bytes_written, 21 * 10'000);
+
+  EXPECT_EQ(rig.drain("t::s1"), payloads);
+  rig.restart();
+  rig->unsubscribe("s2");
+  rig.restart();
+  rig.wait_for([&] { return rig.rows(Table::kMessages).size() == 40; });
+  EXPECT_EQ(rig.drain("t::s3"), payloads);
+  rig.restart();
+  rig.wait_for([&] { return rig.rows(Table::kMessages).empty(); });
+  EXPECT_TRUE(rig.rows(Table::kState, "qu").empty());
+}
+
+TEST(Topics, SubscriptionsPickBySelectorPatternAndSender) {
+  QueueRig rig;
+  Taker selective(rig, {.address = "news.uk", .kind = AddressKind::kTopic, .selector = "a"});
+  Taker wide(rig, {.address = "news.#"});
+  Taker foreign(rig, {.address = "news.uk", .ignored_sender = "me"});
+  rig.send({.payload = "a", .address = "news.uk"}, "me");
+  rig.send({.payload = "b", .address = "news.uk"}, "you");
+  rig.send("news.fr", {"c"}, AddressKind::kTopic);
+  rig.send("sport", {"d"}, AddressKind::kTopic);
+  EXPECT_EQ(selective.take(), Texts{"a"});
+  EXPECT_EQ(wide.take(), (Texts{"a", "b", "c"}));
+  EXPECT_EQ(foreign.take(), Texts{"b"});
+  EXPECT_EQ(rig->statistics().unrouted, 1);
+}
+
+TEST(Topics, AVolatileSubscriptionEndsWithItsLastConsumer) {
+  QueueRig rig;
+  queues::ConsumeRequest shared = subscription("s");
+  shared.subscription = {"s", false, true};
+  {
+    Taker first(rig, shared);
+    rig.send("t", {"a", "b"});
+    EXPECT_EQ(Taker(rig, shared).take(1), Texts{"a"});
+    EXPECT_EQ(first.take(), Texts{"b"});
+  }
+  EXPECT_FALSE(rig->find("s"));
+  EXPECT_TRUE(rig.rows(Table::kMessages).empty());
+}
+
+TEST(Topics, ADurableSubscriptionIsReplacedOnlyWhileUnused) {
+  QueueRig rig;
+  {
+    const Taker holder(rig, subscription("s", "t", "a"));
+    EXPECT_EQ(refusal_of([&] { Taker(rig, subscription("s", "t", "a")); }), Why::kConflict);
+    EXPECT_EQ(refusal_of([&] { Taker(rig, subscription("s", "other")); }), Why::kConflict);
+    EXPECT_EQ(refusal_of([&] { rig->unsubscribe("s"); }), Why::kConflict);
+  }
+  rig.restart();
+  rig.send("t", {"a", "b"});
+  EXPECT_EQ(refusal_of([&] { Taker(rig, subscription("s", "t", "(")); }), Why::kInvalid);
+  EXPECT_EQ(rig.status("s").depth, 1);
+  EXPECT_TRUE(Taker(rig, subscription("s")).take().empty());
+}
+
+TEST(Topics, AQueueAndATopicCanShareANameAndQualifiedNamesPickOneQueue) {
+  QueueRig rig;
+  rig.create("x", {}, AddressKind::kTopic);
+  rig.create("x::one");
+  rig.create("x::two");
+  rig.send("x", {"to all"});
+  rig.send("x::two", {"to two"});
+  rig.send("x", {"to the queue"}, AddressKind::kQueue);
+  EXPECT_EQ(rig.drain("x::one"), Texts{"to all"});
+  EXPECT_EQ(rig.drain("x::two"), (Texts{"to all", "to two"}));
+  EXPECT_EQ(rig.drain("x"), Texts{"to the queue"});
+  EXPECT_EQ(refusal_of([&] { rig.drain("y::one"); }), Why::kConflict);
+
+  rig.create("work::a");
+  rig.create("work::b");
+  rig.send("work", numbered(4));
+  EXPECT_EQ(rig.drain("work::a"), (Texts{"m0", "m2"}));
+}
+
+TEST(Temporaries, EndWithTheirHandleOrTheSpellOfServing) {
+  QueueRig rig;
+  auto first = rig->create_temporary({});
+  auto second = rig->create_temporary({});
+  rig.send(first.address, {"reply"});
+  rig.send(second.address, {"reply"});
+  first.handle.reset();
+  EXPECT_EQ(refusal_of([&] { rig.send(first.address, {"late"}); }), Why::kNotFound);
+  rig->quiesce();
+  second.handle.reset();
+  rig.restart();
+  EXPECT_TRUE(rig->list().empty());
+  EXPECT_TRUE(rig.rows(Table::kMessages).empty());
+}
+
+TEST(Duplicates, TheWindowIsBoundedAndOutlivesConsumptionAndARestart) {
+  QueueRig rig({.queues = {.duplicate_window = 3}});
+  const auto send = [&](const Texts& ids, const std::string& address = "q") {
+    for (const auto& id : ids) rig.send({.payload = id, .address = address, .duplicate_id = id});
+    return rig.drain(address);
+  };
+  EXPECT_EQ(send({"1", "2", "1", "3", "4"}), (Texts{"1", "2", "3", "4"}));
+  rig.restart();
+  EXPECT_EQ(send({"4", "3", "2", "1", "3", "2"}), (Texts{"1", "2"}));
+  EXPECT_EQ(send({"1"}, "elsewhere"), Texts{"1"});
+  EXPECT_EQ(rig.rows(Table::kState, "qu", "qv").size(), 4);
+}
+
+TEST(Transactions, AllOfOneIsInOneEntryOrNoneOfItIs) {
+  QueueRig rig;
+  rig.send({.payload = "in", .address = "q", .duplicate_id = "used"});
+  Taker taker(rig, {.address = "q"});
+  taker.take();
+  queues::Transaction transaction{.settlements = {{taker.held[0].receipt, Outcome::kAccepted}}};
+  for (const auto& payload : numbered(4, kMiB))
+    transaction.messages.push_back({.payload = payload, .address = "out"});
+  rig.create("out");
+
+  transaction.messages.push_back({.address = "q", .duplicate_id = "used"});
+  EXPECT_EQ(refusal_of([&] { rig->commit(transaction, nullptr); }), Why::kConflict);
+  EXPECT_EQ(rig.status("out").depth, 0);
+  EXPECT_EQ(rig.status("q").depth, 1);
+
+  transaction.messages.pop_back();
+  const std::uint64_t entries = rig.store().entries;
+  rig.count([&](auto done) { rig->commit(transaction, [done] { done(0); }); });
+  EXPECT_EQ(rig.store().entries, entries + 1);
+  EXPECT_EQ(rig.status("q").depth, 0);
+  EXPECT_EQ(rig.drain("out"), numbered(4, kMiB));
+}
+
+TEST(Backlogs, GetEveryMessageInOrderWhateverItsPriorityOrTime) {
+  QueueRig rig;
+  rig->set_backlog("far", {.addresses = {"orders.#"}, .max_bytes = 4});
+  rig.send(
+      {.payload = "a", .address = "orders.x", .due_at = wall_now() + 1h, .producer = 7, .trail = "here"});
+  rig.send({.payload = "b", .address = "other"});
+  rig.send({.payload = "cde", .address = "orders", .priority = 9, .expires_at = wall_now()});
+  rig.restart();
+  EXPECT_EQ(rig->room("orders.x", {}, 1), 0);
+  EXPECT_FALSE(rig->find("far"));
+
+  Taker gateway(rig);
+  gateway.feed = rig->consume_backlog("far", gateway);
+  ASSERT_EQ(gateway.take(), (Texts{"a", "cde"}));
+  const auto sent = queues::decode_message(queues::encode_message(*gateway.held[0].message));
+  EXPECT_EQ(sent->producer, 7);
+  EXPECT_EQ(sent->trail, "here");
+  EXPECT_EQ(gateway.held[1].receipt.sequence, gateway.held[0].receipt.sequence + 1);
+}
+
+TEST(Backlogs, ABatchAndItsMarkAreOneEntryAndARefusedMessageIsParked) {
+  QueueRig rig;
+  Changes mark;
+  mark.put("g", "2");
+  rig.count([&](auto done) {
+    rig->publish_batch(
+        {{.payload = "a", .address = "q"}, {.payload = "b", .address = "bad\n"}}, mark,
+        [](const auto&, const auto&) { return "parked"; }, [done] { done(0); });
+  });
+  EXPECT_EQ(rig.store().entries, 1);
+  EXPECT_EQ(rig.rows(Table::kState, "g", "h").size(), 1);
+  EXPECT_EQ(rig.drain("q"), Texts{"a"});
+  EXPECT_EQ(rig.drain("parked"), Texts{"b"});
+}
+
+}  // namespace
+}  // namespace baton::test
