@@ -12,20 +12,6 @@
 // A journal directory as one run of bytes: a table of its files, then each file followed by its checksum.
 namespace baton::journal {
 
-// A directory under staging/ that is removed with this object, unless it was moved away.
-class StagedDirectory {
- public:
-  explicit StagedDirectory(Path path) : path_(std::move(path)) {}
-  StagedDirectory(const StagedDirectory&) = delete;
-  StagedDirectory& operator=(const StagedDirectory&) = delete;
-  ~StagedDirectory() { remove_tree(path_); }
-
-  [[nodiscard]] const Path& path() const { return path_; }
-
- private:
-  Path path_;
-};
-
 struct StreamedFile {
   std::string name;
   std::uint64_t size = 0;

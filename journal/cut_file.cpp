@@ -17,7 +17,8 @@ constexpr std::size_t kCutFrameHeadBytes = 8;
 }  // namespace
 
 Path save_cut(DataDirectory& directory, const Database& database, LogIndex after, LogIndex up_to) {
-  const Path draft = directory.stage("cut");
+  const StagedDirectory staged(directory.stage("cut"));
+  const Path& draft = staged.path();
   make_directory(draft);
   File file = File::create(draft / kCutFile);
   visit_log(database, after, up_to, [&](LogIndex index, LogRecord record) {

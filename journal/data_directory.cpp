@@ -16,6 +16,7 @@ namespace {
 
 constexpr std::string_view kFormatPrefix = "baton journal format ";
 constexpr auto kWaitForReaders = 5s;
+constexpr int kMaxSavedItems = 1000;
 
 constexpr const char* kFormatFile = "FORMAT";
 constexpr const char* kDamageFile = "DAMAGED";
@@ -127,8 +128,9 @@ void DataDirectory::limit_saved(std::uint64_t max_bytes) {
   std::uint64_t total = 0;
   for (auto item = items.rbegin(); item != items.rend(); ++item) {
     total += bytes_under(item->path);
-    if (total <= max_bytes || item == items.rbegin()) continue;
-    log::info("removing {}, to keep saved/ within {}", item->path.string(), format_bytes(max_bytes));
+    if (item == items.rbegin() || (total <= max_bytes && item - items.rbegin() < kMaxSavedItems)) continue;
+    log::info("removing {}, to keep saved/ within {} and {} items", item->path.string(),
+              format_bytes(max_bytes), kMaxSavedItems);
     remove_tree(item->path);
   }
 }

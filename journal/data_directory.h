@@ -7,6 +7,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "journal/files.h"
 
@@ -30,6 +31,20 @@ bool has_journal(const Path& data_dir);
 void write_format(const Path& directory);
 // Throws an Error for a newer format, and Damaged if the file is missing or garbled.
 void check_format(const Path& directory);
+
+// A directory under staging/ that is removed with this object, unless it was moved away.
+class StagedDirectory {
+ public:
+  explicit StagedDirectory(Path path) : path_(std::move(path)) {}
+  StagedDirectory(const StagedDirectory&) = delete;
+  StagedDirectory& operator=(const StagedDirectory&) = delete;
+  ~StagedDirectory() { remove_tree(path_); }
+
+  [[nodiscard]] const Path& path() const { return path_; }
+
+ private:
+  Path path_;
+};
 
 // A locked data directory, and the moves between its parts. docs/journal.md shows the layout.
 class DataDirectory {

@@ -84,7 +84,7 @@ void DiskLog::install(Done done) {
               installing_ = false;
               return done(error);
             }
-            start_session([this, save_old = !state_.empty()] { keeper_.swap_in_staged(save_old); },
+            start_session([this, replaced = state_] { keeper_.swap_in_staged(replaced); },
                           [done] { done({}); });
           });
 }

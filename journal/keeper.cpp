@@ -67,7 +67,10 @@ void Keeper::check_staged(const Marks& marks) {
   try {
     // The stream's checksums do not show what was already damaged on the sender's disk.
     verify_journal(incoming->staged.path(), Cancel{});
-    write_marks(incoming->staged.path(), marks);
+    edit_journal(incoming->staged.path(), [&](Recorder& recorder) {
+      recorder.set_marks(marks);
+      incoming->state = static_cast<const JournalState&>(recorder.state());
+    });
   } catch (const Damaged& finding) {
     throw Error("the checkpoint is damaged ({}). Run `baton journal verify` on the live member",
                 finding.what());
@@ -75,10 +78,15 @@ void Keeper::check_staged(const Marks& marks) {
   incoming_ = std::move(incoming);
 }
 
-void Keeper::swap_in_staged(bool save_old) {
+void Keeper::swap_in_staged(const JournalState& replaced) {
   const auto incoming = std::move(incoming_);
+  // A follower that keeps falling behind would fill saved/ with earlier states of the same log, and push out
+  // the journal that had something to lose.
+  const bool merely_behind = std::exchange(came_as_checkpoint_, true) &&
+                             replaced.journal_id == incoming->state.journal_id &&
+                             incoming->state.common_prefix(replaced.history, replaced.last) == replaced.last;
   close();
-  directory_.swap_in(incoming->staged.path(), save_old ? "replaced" : "");
+  directory_.swap_in(incoming->staged.path(), replaced.empty() || merely_behind ? "" : "replaced");
 }
 
 }  // namespace baton::journal

@@ -38,7 +38,7 @@ class Keeper {
   void check_staged(const Marks& marks);
   void discard_staged() { incoming_.reset(); }
   // After check_staged(). Leaves the journal closed.
-  void swap_in_staged(bool save_old);
+  void swap_in_staged(const JournalState& replaced);
 
  private:
   struct Incoming {
@@ -46,11 +46,13 @@ class Keeper {
 
     StagedDirectory staged;
     StreamSink sink;
+    JournalState state;  // Once it is checked.
   };
 
   const JournalOptions options_;
   DataDirectory directory_;
   bool staging_cleared_ = false;
+  bool came_as_checkpoint_ = false;
   std::unique_ptr<Incoming> incoming_;
   std::optional<Session> session_;
 };

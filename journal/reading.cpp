@@ -46,15 +46,18 @@ LogRead read_log(const Database& database, LogIndex after, LogIndex up_to, std::
     bytes += read.entries.back()->weight();
     return bytes < max_bytes;
   };
+  std::optional<LogIndex> missing;
   try {
     visit_log(database, after, up_to, collect);
   } catch (const MissingEntry&) {
-    // The writer may have trimmed or cut it since the read was asked for.
-    const LogIndex missing = after + read.entries.size() + 1;
-    const StoredState state = load_state(database);
-    if (missing <= state.trimmed) return {};
-    if (missing <= state.last && !database.get(Family::kLog, log_key(missing))) throw;
+    missing = after + read.entries.size() + 1;
   }
+  // The writer may have trimmed or cut since the read was asked for. Below the log's start, even what was
+  // found cannot be trusted: dropping a file can uncover an entry that was cut.
+  const StoredState state = load_state(database);
+  if (after < state.trimmed) return {};
+  if (missing && *missing <= state.last && !database.get(Family::kLog, log_key(*missing)))
+    throw MissingEntry(*missing);
   return read;
 }
 

@@ -12,9 +12,9 @@ namespace baton::journal {
 Session::Session(DataDirectory& directory, std::uint64_t log_retention, Events events)
     : directory_(directory), on_failed_(std::move(events.on_failed)) {
   if (!has_journal(directory_.root())) {
-    const Path staged = directory_.stage("new");
-    Recorder::create(staged, {.member_id = MemberId::random()});
-    directory_.swap_in(staged, {});
+    const StagedDirectory staged(directory_.stage("new"));
+    Recorder::create(staged.path(), {.member_id = MemberId::random()});
+    directory_.swap_in(staged.path(), {});
   }
   check_format(directory_.journal());
   directory_.finish_swap();

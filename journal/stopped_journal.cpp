@@ -30,10 +30,10 @@ void StoppedJournal::detach() {
 }
 
 void StoppedJournal::replace_damaged() {
-  const Path staged = directory_.stage("new");
+  const StagedDirectory staged(directory_.stage("new"));
   // What it was cannot be known. Having been in a group keeps it from starting a new one with no messages.
-  Recorder::create(staged, rejoined({.in_group = true}));
-  directory_.swap_in(staged, "damaged");
+  Recorder::create(staged.path(), rejoined({.in_group = true}));
+  directory_.swap_in(staged.path(), "damaged");
 }
 
 }  // namespace baton::journal

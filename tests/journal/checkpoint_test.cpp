@@ -50,6 +50,19 @@ TEST_F(JournalCopy, AnEmptyJournalIsNotSaved) {
   EXPECT_THAT(journal::names_in(empty.data_dir() / "saved"), IsEmpty());
 }
 
+TEST_F(JournalCopy, ACheckpointThatFellBehindIsSavedOnlyIfItsLogHasDiverged) {
+  const auto saved_after_checkpoint = [&] {
+    EXPECT_EQ(follower.install(live.checkpoint()), "");
+    return journal::names_in(follower.data_dir() / "saved").size();
+  };
+  EXPECT_EQ(saved_after_checkpoint(), 1);
+  const LogIndex later = live.insert("later", "");
+  EXPECT_EQ(saved_after_checkpoint(), 1);
+  live.cut_after(later - 1);
+  live.log().append(live.opening(8));
+  EXPECT_EQ(saved_after_checkpoint(), 2);
+}
+
 TEST_F(JournalCopy, ABadCheckpointChangesNothing) {
   const JournalState before = follower.state();
   const std::string good = live.checkpoint();
