@@ -9,6 +9,7 @@
 
 #include "journal/journal.h"
 #include "net/event_loop.h"
+#include "tests/support/stored_files.h"
 #include "tests/support/temp_dir.h"
 
 namespace baton::test {
@@ -71,11 +72,5 @@ class OpenJournal {
   bool opened_ = false;
   std::unique_ptr<Journal> journal_;
 };
-
-// Every file under a directory, by its relative path.
-Contents files_under(const std::filesystem::path& directory);
-// The largest file in a journal whose name contains `part`.
-std::filesystem::path largest_file(const std::filesystem::path& data_dir, const std::string& part);
-void flip_bit(const std::filesystem::path& file, std::size_t offset);
 
 }  // namespace baton::test

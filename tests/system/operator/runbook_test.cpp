@@ -1,0 +1,213 @@
+#include <deque>
+#include <map>
+#include <nlohmann/json.hpp>
+#include <sstream>
+
+#include "base/error.h"
+#include "base/parse.h"
+#include "tests/system/pair/story.h"
+
+// Runs the commands of docs/runbook.md as they stand there, and does what its prose says in between.
+namespace baton::test {
+namespace {
+
+using Bodies = std::vector<std::string>;
+
+class Runbook : public testing::Test {
+ protected:
+  void TearDown() override {
+    if (!HasFailure()) {
+      EXPECT_THAT(commands_, testing::IsEmpty());
+    }
+  }
+
+  void turn_to(const std::string& heading) {
+    EXPECT_THAT(commands_, testing::IsEmpty());
+    std::istringstream page(read_file(source_file("docs/runbook.md")));
+    bool in_section = false;
+    bool in_block = false;
+    for (std::string line; std::getline(page, line);) {
+      if (line.starts_with("## ")) in_section = line == "## " + heading;
+      if (line.starts_with("```")) {
+        in_block = !in_block;
+      } else if (in_section && in_block) {
+        commands_.push_back(line);
+      }
+    }
+  }
+
+  // Runs the section's next command, says yes to any question, and returns all that it prints.
+  std::string next(int status = 0) {
+    if (commands_.empty()) throw Error("the section has no more commands");
+    const std::map<std::string, std::string> stands_for{
+        {"baton", built_program("baton")}, {"a.toml", a.config_file()},   {"b.toml", b.config_file()},
+        {"/var/lib/baton", a.data_dir()},  {"/backups", backups_.path()}, {"amqp://b.example", b.url()}};
+    Command command{.input = "y\n"};
+    for (std::string word : split(commands_.front(), ' ')) {
+      for (const auto& [name, real] : stands_for) {
+        if (!word.starts_with(name)) continue;
+        word.replace(0, name.size(), real);
+        break;
+      }
+      command.arguments.push_back(word);
+    }
+    const Outcome outcome = run(command);
+    EXPECT_EQ(outcome.status, status) << commands_.front() << "\n" << outcome;
+    commands_.pop_front();
+    return outcome.out + outcome.err;
+  }
+
+  void start_with(const Bodies& bodies) {
+    pair.start();
+    send_all({a.amqp}, "orders", bodies);
+  }
+
+  // The backup first, so that the role does not move.
+  void stop_both() {
+    EXPECT_EQ(b.stop(), 0);
+    EXPECT_EQ(a.stop(), 0);
+  }
+
+  void expect_both_hold(const Bodies& bodies) {
+    Member& live = pair.wait_until_in_sync();
+    EXPECT_EQ(browse({live.amqp}), bodies);
+    live.kill();
+    EXPECT_EQ(browse(pair.amqp_addresses()), bodies);
+  }
+
+  Pair pair;
+  Member& a = pair.a;
+  Member& b = pair.b;
+
+ private:
+  TempDir backups_;
+  std::deque<std::string> commands_;
+};
+
+TEST_F(Runbook, AMemberIsLostAndAnotherIsDamaged) {
+  start_with({"1", "2"});
+  turn_to("A member is lost");
+  b.kill();
+  std::filesystem::remove_all(b.data_dir());
+  b.start();
+  b.wait_for("in-sync");
+  EXPECT_THAT(next(), HasSubstr("current"));
+
+  turn_to("A journal is damaged");
+  b.kill();
+  std::filesystem::remove(b.data_dir() / "journal/CURRENT");
+  b.launch();
+  EXPECT_EQ(b.process().wait(), 1);
+  EXPECT_THAT(b.log(), HasSubstr("baton journal rejoin"));
+  send_all({a.amqp}, "orders", {"3"});
+  EXPECT_THAT(next(3), HasSubstr("is damaged"));
+  EXPECT_THAT(next(), HasSubstr("-damaged"));
+  b.launch();
+  expect_both_hold({"1", "2", "3"});
+}
+
+TEST_F(Runbook, BothAreLostAndWhatForceLosesIsSentAgain) {
+  start_with({"1", "2"});
+  EXPECT_EQ(b.stop(), 0);
+  send_all({a.amqp}, "orders", {"only on a"});
+  EXPECT_THAT(b.cli({"quorum", "force", "--yes"}).err, HasSubstr("a holds the lock"));
+  EXPECT_EQ(a.stop(), 0);
+
+  turn_to("Both members are lost");
+  EXPECT_THAT(next(3), testing::AllOf(HasSubstr("stale"), HasSubstr("a holds the newest journal")));
+  const std::string before = journal_summary(b);
+  EXPECT_EQ(b.cli({"quorum", "force"}, "n\n").status, 1);
+  EXPECT_EQ(journal_summary(b), before);
+  EXPECT_THAT(next(), HasSubstr("will be lost"));
+  b.start();
+  send_all({b.amqp}, "orders", {"3"});
+  a.start();
+  a.wait_for("in-sync");
+  EXPECT_EQ(browse({b.amqp}), (Bodies{"1", "2", "3"}));
+
+  turn_to("Sending saved messages again");
+  EXPECT_THAT(next(), HasSubstr("replaced"));
+  EXPECT_THAT(next(), HasSubstr("only on a"));
+  EXPECT_THAT(next(), HasSubstr("Sent 1 message."));
+  expect_both_hold({"1", "2", "3", "only on a"});
+}
+
+TEST_F(Runbook, ZooKeepersDataIsLost) {
+  start_with({"1", "2"});
+  EXPECT_EQ(b.stop(), 0);
+  send_all({a.amqp}, "orders", {"3"});
+  pair.zookeeper().wipe();
+  pair.zookeeper().start();
+
+  turn_to("ZooKeeper's data is lost");
+  EXPECT_THAT(next(), HasSubstr("no record"));
+  EXPECT_EQ(a.stop(), 0);
+  EXPECT_THAT(a.cli({"quorum", "init"}).err, HasSubstr("has been in a group"));
+  EXPECT_THAT(next(3), testing::AllOf(HasSubstr("no-record"), HasSubstr("a holds the newest journal")));
+  next();
+  a.launch();
+  b.launch();
+  expect_both_hold({"1", "2", "3"});
+}
+
+TEST_F(Runbook, ABackupIsMadeWhileServingAndRestored) {
+  start_with({"1", "2"});
+  turn_to("Making a backup");
+  next();
+  EXPECT_THAT(next(), HasSubstr("intact"));
+  EXPECT_EQ(drain({a.amqp}).size(), 2);
+  send_all({a.amqp}, "orders", {"after the backup"});
+
+  turn_to("Restoring a backup");
+  stop_both();
+  for (int i = 0; i < 3; ++i) next();
+  a.launch();
+  b.launch();
+  expect_both_hold({"1", "2"});
+}
+
+TEST_F(Runbook, MembersAreUpgradedOneAtATimeUnderLoad) {
+  pair.start();
+  Producer producer(pair.amqp_addresses());
+  const auto restart = [&](Member& member) {
+    EXPECT_EQ(member.stop(), 0);
+    producer.wait_for_more();
+    member.start();
+    member.wait_for("in-sync");
+  };
+  turn_to("Upgrading one member at a time");
+  restart(b);
+  next();
+  next();
+  restart(a);
+  next();
+  EXPECT_TRUE(serves_with_nothing_lost(pair, producer));
+}
+
+TEST_F(Runbook, AStandaloneBrokerBecomesAPairAndStandaloneAgain) {
+  Member alone;
+  alone.set("data_dir", a.data_dir()).start();
+  send_all({alone.amqp}, "orders", {"1"});
+  EXPECT_EQ(alone.stop(), 0);
+
+  turn_to("From standalone to a pair");
+  next();
+  EXPECT_THAT(b.cli({"quorum", "init"}).err, HasSubstr("has a record already"));
+  a.start();
+  send_all({a.amqp}, "orders", {"2"});
+  b.start();
+  b.wait_for("in-sync");
+
+  turn_to("From a pair to standalone");
+  stop_both();
+  next();
+  next();
+  EXPECT_EQ(a.cli_json({"journal", "age"}).at("verdict"), "foreign");
+  alone.start();
+  send_all({alone.amqp}, "orders", {"3"});
+  EXPECT_EQ(drain({alone.amqp}), (Bodies{"1", "2", "3"}));
+  EXPECT_EQ(alone.cli({"journal", "verify"}).status, 0);
+}
+
+}  // namespace
+}  // namespace baton::test
