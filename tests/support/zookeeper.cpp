@@ -12,7 +12,7 @@ namespace {
 
 // No sync, since tests kill the process and not the machine.
 constexpr std::string_view kZooKeeperSettings = R"(tickTime=100
-initLimit=200
+initLimit=50
 syncLimit=30
 maxSessionTimeout=60000
 maxClientCnxns=0
