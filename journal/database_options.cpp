@@ -101,6 +101,7 @@ rocksdb::DBOptions database_options() {
   options.env = guarded_environment();
   options.info_log = std::make_shared<DebugLogger>();
   options.info_log_level = rocksdb::WARN_LEVEL;
+  options.db_host_id.clear();
   options.stats_dump_period_sec = 0;
   options.stats_persist_period_sec = 0;
 

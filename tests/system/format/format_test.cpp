@@ -1,0 +1,94 @@
+#include <zookeeper/zookeeper.h>
+
+#include <memory>
+#include <nlohmann/json.hpp>
+#include <sstream>
+
+#include "base/error.h"
+#include "client/blocking_client.h"
+#include "tests/system/pair/story.h"
+
+// Each numbered folder holds a member's data directory and its group's znodes, as the first build with that
+// format left them after a clean stop, more messages, and a kill -9. Never change or remake one: users have
+// such directories.
+namespace baton::test {
+namespace {
+
+using testing::ElementsAre;
+
+// One znode a line: its path, then any content.
+void create_znodes(const ZooKeeper& zookeeper, const std::filesystem::path& file) {
+  zoo_set_debug_level(ZOO_LOG_LEVEL_ERROR);
+  const std::unique_ptr<zhandle_t, decltype(&zookeeper_close)> handle(
+      zookeeper_init(zookeeper.hosts().c_str(), nullptr, 30'000, nullptr, nullptr, 0), zookeeper_close);
+  wait_until("ZooKeeper is connected", [&] { return zoo_state(handle.get()) == ZOO_CONNECTED_STATE; });
+  std::istringstream lines(read_file(file));
+  for (std::string path, content; lines >> path && std::getline(lines, content);) {
+    content.erase(0, 1);
+    const int code = zoo_create(handle.get(), path.c_str(), content.data(), static_cast<int>(content.size()),
+                                &ZOO_OPEN_ACL_UNSAFE, 0, nullptr, 0);
+    if (code != ZOK) throw Error("cannot create {}: {}", path, zerror(code));
+  }
+}
+
+void expect_queues_of_format_1(const Member& live) {
+  const auto orders = live.cli_json({"queue", "show", "orders"});
+  EXPECT_EQ(orders.at("scheduled"), 1);
+  EXPECT_EQ(orders.at("policy").at("max_messages"), 500);
+
+  client::BlockingClient client({.urls = urls_of({live.amqp}), .container_id = "reader"}, kPatience);
+  EXPECT_TRUE(client.send("orders", {.body = "duplicate", .properties = {{client::kDuplicateId, "order-7"}}})
+                  .accepted());
+  const auto messages = client.receive_all("orders", 4);
+  std::vector<std::string> bodies;
+  bodies.reserve(messages.size());
+  for (const auto& message : messages) bodies.push_back(message.body);
+  ASSERT_THAT(bodies, ElementsAre("urgent", "failed once", "with properties", "in the write-ahead log"));
+  EXPECT_EQ(messages[1].delivery_count, 1);
+  EXPECT_EQ(messages[2].subject, "invoice");
+  EXPECT_EQ(messages[2].properties.at("region"), client::Value("north"));
+  client.close();
+
+  for (const char* subscription : {"one", "two"}) {
+    const Outcome received =
+        run_baton({"receive", "news", "--topic", "--subscription", subscription, "--client-id", "reader",
+                   "--count", "1", "--raw", "--url", live.url()});
+    EXPECT_EQ(received.out, std::string(2000, 'n')) << received;
+  }
+
+  EXPECT_EQ(live.cli({"queue", "retry", "DLQ"}).status, 0);
+  EXPECT_THAT(drain({live.amqp}), ElementsAre("rejected"));
+
+  EXPECT_EQ(live.cli_json({"queue", "show", "held"}).at("paused"), true);
+  EXPECT_EQ(live.cli({"queue", "resume", "held"}).status, 0);
+  EXPECT_THAT(drain({live.amqp}, "held"), ElementsAre("waits"));
+}
+
+TEST(StoredFormat, Format1OpensWholeAndIsReplicated) {
+  const auto stored = source_file("tests/system/format/1");
+  Member east("east");
+  east.set("listen.gateway", "127.71.0.1:7451").start();  // The stored gateway's receiver.
+  Pair pair;
+  std::filesystem::copy(stored / "data", pair.a.data_dir(), std::filesystem::copy_options::recursive);
+  create_znodes(pair.zookeeper(), stored / "znodes.txt");
+
+  EXPECT_EQ(pair.a.cli({"journal", "verify"}).status, 0);
+  const auto age = pair.a.cli_json({"journal", "age"});
+  EXPECT_EQ(age.at("verdict"), "current");
+  EXPECT_EQ(age.at("sequence"), 2);
+  EXPECT_EQ(pair.a.cli_json({"journal", "history"}).at(0).at("cause"), "first-start");
+
+  pair.start();
+  EXPECT_EQ(pair.a.status().member_id, age.at("member_id"));
+  pair.a.kill();
+  pair.b.wait_until_serving();
+  expect_queues_of_format_1(pair.b);
+
+  EXPECT_EQ(pair.b.cli_json({"gateway", "status", "east"}).at("state"), "paused");
+  EXPECT_EQ(pair.b.cli({"gateway", "resume", "east"}).status, 0);
+  client::BlockingClient remote({.urls = urls_of({east.amqp})}, kPatience);
+  EXPECT_EQ(remote.receive("copied", kPatience).value().body, "in the backlog");
+}
+
+}  // namespace
+}  // namespace baton::test
