@@ -143,6 +143,8 @@ NextStep when_eligible(const JournalState& state, const Situation& situation, co
 }
 
 NextStep decide(const JournalState& state, const Situation& situation) {
+  // The live member would drop it again at once, and a spare could not get in meanwhile.
+  if (situation.stalled >= situation.failure_timeout / 2) return {Kind::kWait, reason::disk_stalled()};
   if (const auto live = find_live(state, situation))
     return beside_live(state, *situation.peers[*live].answer, *live);
   if (!situation.read) return {Kind::kWait, reason::no_zookeeper("it has not answered")};

@@ -15,6 +15,8 @@ std::uint64_t held_sequence(const JournalState& state) { return number(sequence_
 
 }  // namespace
 
+std::string disk_stalled() { return "This member's disk has stopped syncing. Waiting for it to go on."; }
+
 std::string no_zookeeper(const std::string& error) {
   return fmt::format("No member answers as live, and ZooKeeper cannot say who may go live: {}.", error);
 }

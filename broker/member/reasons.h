@@ -8,6 +8,7 @@
 // What a member tells its operator while it waits: the cause, and the command that helps if there is one.
 namespace baton::reason {
 
+std::string disk_stalled();
 std::string no_zookeeper(const std::string& error);
 std::string asking(const Address& peer);
 std::string refused(const Address& peer, const std::string& cause);

@@ -25,6 +25,8 @@ void Search::on_quorum_change() {
   const bool resting = !in_pass_ && delay_ > kFirstDelay;
   delay_ = {};
   if (resting) end_pass();
+  // A pass that only waits for a silent peer must not miss that another member has gone live.
+  if (in_pass_ && !advancing_ && !reading_) begin_pass();
 }
 
 void Search::begin_pass() {
@@ -74,6 +76,7 @@ void Search::ask(const Address& address, const std::optional<MemberId>& member_i
 
 void Search::consider(std::optional<std::size_t> answered, std::unique_ptr<net::Link> link) {
   if (advancing_) return;
+  situation_.stalled = context_.log().stalled_for();
   NextStep step = next_step(context_.log().state(), situation_);
   if (step.kind == NextStep::Kind::kFollow && step.live == answered) {
     return std::exchange(events_.on_found_live, nullptr)(std::move(link));

@@ -104,14 +104,18 @@ TEST(SimulatedStory, AFrozenOrStalledLiveMemberIsReplacedJustAfterTheFailureTime
   }
 }
 
-TEST(SimulatedStory, ASilentSpareDoesNotHoldUpAFailover) {
+TEST(SimulatedStory, ASilentSpareHoldsUpNeitherAHandoverNorAFailover) {
   Group group(4, {.members = 3});
   group.start(kC);
   start_pair(group);
   const std::size_t backup = group.status(kB)->state == MemberState::kInSync ? kB : kC;
   group.freeze(kB + kC - backup);
-  group.crash(kA);
+  group.run_for(300ms);
+  group.switchover(kA);
   run_until_serving(group, backup, 300ms);
+  group.run_until("A is in sync again", [&] { return group.whole(); }, 700ms);
+  group.crash(backup);
+  run_until_serving(group, kA, 300ms);
   EXPECT_EQ(last_cause(group), Cause::kFailover);
 }
 

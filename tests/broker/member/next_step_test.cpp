@@ -86,6 +86,13 @@ TEST_F(NextStepTest, FollowsALaterVersionOfTheSameJournalOnly) {
   EXPECT_THAT(step().reason, AllOf(HasSubstr("not above"), HasSubstr("rejoin")));
 }
 
+TEST_F(NextStepTest, AMemberWhoseDiskHangsDoesNotFollow) {
+  a_answers(true, later);
+  situation.stalled = 1s;
+  EXPECT_EQ(step().kind, Kind::kWait);
+  EXPECT_THAT(step().reason, HasSubstr("disk"));
+}
+
 TEST_F(NextStepTest, ACloneOfTheLiveMemberNeitherFollowsNorTakesOver) {
   a_answers(true, version).marks.member_id = state.marks.member_id;
   EXPECT_EQ(step().kind, Kind::kWait);
