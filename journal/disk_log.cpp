@@ -176,11 +176,10 @@ Handle DiskLog::pin(LogIndex index) {
 
 void DiskLog::on_surplus(const Writer::Surplus& surplus) {
   if (session_ == nullptr || installing_) return;
-  LogIndex up_to = surplus.usual;
+  LogIndex up_to = surplus.up_to;
   for (const auto& pin : pins_) {
     if (const auto index = pin.lock()) up_to = std::min(up_to, *index);
   }
-  up_to = std::max(up_to, surplus.despite_pins);
   if (up_to <= state_.trimmed) return;
   state_.trimmed = up_to;
   session_->writer().write_later([up_to](Recorder& recorder) { recorder.trim(up_to); });

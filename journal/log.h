@@ -66,7 +66,7 @@ class Log {
   // Synced entries after `after`, up to `up_to`. The one that crosses `max_bytes` is the last.
   virtual void read(LogIndex after, LogIndex up_to, std::size_t max_bytes,
                     std::function<void(LogRead)> done) = 0;
-  // Keeps the entries after `index` from being trimmed, until the log is four times its usual limit.
+  // Keeps the entries after `index` from being trimmed. The holder bounds how long.
   [[nodiscard]] virtual Handle pin(LogIndex index) = 0;
 
   // Holds at least the entries that were synced when it was asked for. Null if it could not be made.

@@ -1,7 +1,6 @@
 #include "journal/writer.h"
 
 #include <algorithm>
-#include <limits>
 #include <utility>
 
 #include "base/worker.h"
@@ -12,14 +11,13 @@ namespace {
 // How long work that needs no sync waits for a batch to ride on.
 constexpr auto kRideDelay = 3ms;
 constexpr std::uint64_t kTrimsPerRetention = 8;
-constexpr std::uint64_t kPinnedRetentions = 4;
 
 }  // namespace
 
 Writer::Writer(Database& database, std::uint64_t log_retention, Events events)
     : recorder_(database),
       initial_state_(static_cast<const JournalState&>(recorder_.state())),
-      log_retention_(std::min(log_retention, std::numeric_limits<std::uint64_t>::max() / kPinnedRetentions)),
+      log_retention_(log_retention),
       events_(std::move(events)),
       asked_{.committed = initial_state_.committed},
       applied_(initial_state_.committed),
@@ -137,9 +135,9 @@ void Writer::write_batch(Ticket ticket, bool sync) {
 void Writer::report_surplus() {
   if (recorder_.applied_weight() < next_surplus_weight_) return;
   next_surplus_weight_ = recorder_.applied_weight() + log_retention_ / kTrimsPerRetention + 1;
-  const LogIndex usual = recorder_.trim_point(log_retention_);
-  if (usual == recorder_.state().trimmed) return;
-  events_.on_surplus({usual, recorder_.trim_point(kPinnedRetentions * log_retention_)});
+  const LogIndex up_to = recorder_.trim_point(log_retention_);
+  if (up_to == recorder_.state().trimmed) return;
+  events_.on_surplus({up_to});
 }
 
 }  // namespace baton::journal

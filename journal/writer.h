@@ -34,8 +34,7 @@ class Writer {
 
   // How far the log could be trimmed. The loop decides, since it knows the pins.
   struct Surplus {
-    LogIndex usual{};
-    LogIndex despite_pins{};
+    LogIndex up_to{};
   };
 
   // All are called on the writer's thread.

@@ -36,23 +36,17 @@ void Feed::plan(const JournalState& follower, bool after_checkpoint) {
   const CatchUp catch_up = plan_catch_up(log_.state(), theirs);
   const message::Plan plan{log_.state().journal_id, version_, catch_up.prefix, 0, catch_up.loses_committed};
   checkpoint_.reset();
-  ration_.reset();
-  if (catch_up.needs_checkpoint) {
-    const JournalState& state = log_.state();
-    if (after_checkpoint)
-      ration_ = Ration{state.committed, std::max<std::uint64_t>((state.committed - state.trimmed) / 2, 1)};
-    return send_checkpoint(plan);
-  }
+  if (catch_up.needs_checkpoint) return send_checkpoint(plan);
 
   phase_ = Phase::kAwaitingCut;
   sent_ = acknowledged_ = catch_up.prefix;
   pin_ = log_.pin(sent_);
   send(plan);
-  if (after_checkpoint) live_log_.go_alone();
 }
 
 void Feed::send_checkpoint(message::Plan plan) {
   phase_ = Phase::kCheckpoint;
+  // However long the transfer takes, or the log would outrun every checkpoint of a large journal.
   pin_ = log_.pin(log_.state().committed);
   log_.checkpoint(lifetime_.guard([this, plan](std::unique_ptr<Checkpoint> checkpoint) mutable {
     if (!checkpoint) return lose("no checkpoint could be made for it");
@@ -83,10 +77,6 @@ void Feed::on_ack(const message::Ack& ack) {
   if (ack.stalled >= patience) return lose("its disk has synced nothing for " + format_duration(ack.stalled));
   if (ack.unheard >= patience) return lose("it has heard nothing for " + format_duration(ack.unheard));
   if (checkpoint_) checkpoint_->on_staged(ack.staged_bytes);
-  if (checkpoint_ && ration_) {
-    const std::uint64_t percent = 100 * checkpoint_->staged() / checkpoint_->size();
-    live_log_.set_ceiling(ration_->from + ration_->entries + ration_->entries * percent / 50, false);
-  }
   if (!ack.synced) return;
 
   if (phase_ == Phase::kCheckpoint || *ack.synced < acknowledged_ || *ack.synced > sent_ ||

@@ -50,12 +50,6 @@ class Feed {
     std::size_t bytes;
   };
 
-  // The log outran one checkpoint. Commits are rationed during the next, to less than the log will keep.
-  struct Ration {
-    LogIndex from;
-    std::uint64_t entries;
-  };
-
   void plan(const JournalState& follower, bool after_checkpoint);
   void send_checkpoint(message::Plan plan);
   void on_frame(std::string_view frame);
@@ -79,7 +73,6 @@ class Feed {
 
   Phase phase_ = Phase::kAwaitingCut;
   std::optional<CheckpointSender> checkpoint_;
-  std::optional<Ration> ration_;
   Handle pin_;
   Pacer pacer_;
   LogIndex sent_{};

@@ -29,7 +29,7 @@ struct Situation {
   // The live member of this version has handed over or fallen silent.
   std::optional<Version> abandoned;
 
-  Duration stalled{};  // This member's own disk.
+  Duration stalled{};              // This member's own disk.
   std::optional<QuorumRead> read;  // Empty while ZooKeeper is being asked.
   std::vector<Peer> peers;
 };

@@ -162,10 +162,10 @@ TEST(JournalLog, SavedKeepsTheNewestWithinItsLimit) {
   EXPECT_THAT(journal::names_in(open.data_dir() / "saved").at(0), testing::StartsWith("000003-"));
 }
 
-TEST(JournalLog, IsTrimmedPastAnOldMessageButNotPastAPinWithinItsBound) {
+TEST(JournalLog, IsTrimmedPastAnOldMessageButNotPastAPin) {
   OpenJournal open({.log_retention = 10'000});
   open.insert("old", std::string(100'000, 'x'));
-  const Handle pin = open.log().pin(LogIndex{1});
+  Handle pin = open.log().pin(LogIndex{1});
   const auto write = [&](int kilobytes) {
     for (int i = 0; i < kilobytes; ++i) {
       Changes changes;
@@ -177,9 +177,9 @@ TEST(JournalLog, IsTrimmedPastAnOldMessageButNotPastAPinWithinItsBound) {
   write(30);
   EXPECT_EQ(open.state().trimmed, LogIndex{1});
   EXPECT_EQ(open.read(LogIndex{1}).entries.size(), 31);
+  pin.reset();
   write(30);
   EXPECT_GT(open.state().trimmed, LogIndex{10});
-  EXPECT_GE(open.state().last - open.state().trimmed, 39);
   EXPECT_THAT(open.read(LogIndex{1}).entries, IsEmpty());
 
   open.reopen();

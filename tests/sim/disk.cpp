@@ -124,8 +124,7 @@ void SimulatedLog::append(EntryPtr entry) {
 void SimulatedLog::commit(LogIndex index) {
   BATON_ASSERT(index > state().committed && index <= state().last);
   LogIndex trimmed = index - std::min(number(index), disk_.retained_entries);
-  // Pins give way in the end, as the real ones do.
-  if (!pins_->empty() && index < *pins_->begin() + 200) trimmed = std::min(trimmed, *pins_->begin());
+  if (!pins_->empty()) trimmed = std::min(trimmed, *pins_->begin());
   write_lazily([index, trimmed](Contents& contents) {
     contents.state.committed = index;
     contents.state.trimmed = std::max(contents.state.trimmed, trimmed);

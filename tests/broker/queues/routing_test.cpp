@@ -1,5 +1,6 @@
 #include <gtest/gtest.h>
 
+#include "base/pattern.h"
 #include "broker/queues/address.h"
 #include "tests/broker/queues/rig.h"
 
@@ -15,7 +16,6 @@ queues::ConsumeRequest subscription(const std::string& name, const std::string& 
 }
 
 TEST(Addresses, PatternsMatchByWord) {
-  using queues::matches_pattern;
   for (const char* pattern : {"a.b.c", "a.*.c", "#", "a.#", "#.c", "a.#.b.c.#", "#.*.c", "*.#.*"})
     EXPECT_TRUE(matches_pattern(pattern, "a.b.c")) << pattern;
   for (const char* pattern : {"a.b", "*", "a.*", "a*", "#.b", "a.b.c.*", ""})
