@@ -26,8 +26,8 @@ def parse_arguments() -> argparse.Namespace:
     add("--rows", nargs="+", choices=rows, default=list(GROUPS), metavar="ROW", help=", ".join(rows))
     add("--systems", nargs="+", choices=NAMES, default=list(NAMES), metavar="SYSTEM", help=", ".join(NAMES))
     add("--rounds", type=int, default=3, help="runs of each row (%(default)s)")
-    add("--peer-rounds", type=int, default=2, help="runs of each failover of a peer (%(default)s)")
-    add("--seconds", type=float, default=3, help="length of a run (%(default)s)")
+    add("--peer-rounds", type=int, default=1, help="runs of each failover of a peer (%(default)s)")
+    add("--seconds", type=float, default=2, help="length of a run (%(default)s)")
     add(
         "--backlog",
         type=int,

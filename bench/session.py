@@ -96,7 +96,7 @@ class Session:
         system.start()
         self._versions[name] = system.version()
         # Short runs are for trying things out, so their warm-up is short too.
-        duration = f"{system.warmup_seconds * min(1, self.seconds / 3) / 2:.3f}s"
+        duration = f"{system.warmup_seconds * min(1, self.seconds / 2) / 2:.3f}s"
         warmup: Options = {
             "address": system.address("load"),
             "url": system.urls()[0],
