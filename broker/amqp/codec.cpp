@@ -12,6 +12,7 @@ namespace baton::amqp {
 namespace {
 
 constexpr std::uint8_t kInvalidCode = 0xff;
+constexpr std::uint8_t kFirstCompoundCode = 0xc0;
 constexpr int kMaxValueDepth = 16;
 
 constexpr std::array<Type, 256> kTypeOfCode = [] {
@@ -69,10 +70,8 @@ std::uint64_t big_endian(std::string_view bytes) {
   return number;
 }
 
-// A code's upper half says how long its data is. From 0xa on, that is in a size of one or four bytes.
-std::uint32_t read_width(ByteReader& in, std::uint8_t code) {
-  return (code & 0x10) != 0 ? in.fixed<std::uint32_t>() : in.fixed<std::uint8_t>();
-}
+// Of a size or a count.
+std::size_t width_of(std::uint8_t code) { return (code & 0x10) != 0 ? 4 : 1; }
 
 std::string variable(std::uint8_t short_code, std::string_view bytes) {
   std::string out;
@@ -95,41 +94,53 @@ std::string compound(std::uint8_t code, std::string_view items, std::uint32_t co
 }  // namespace
 
 Value Value::read(std::string_view& bytes) {
-  const std::string_view start = bytes;
+  const char* start = bytes.data();
   Value value;
   value.read_constructor(bytes);
   value.read_data(bytes);
-  value.encoded_ = start.substr(0, start.size() - bytes.size());
+  value.encoded_ = {start, bytes.data()};
   return value;
 }
 
+inline void Value::read_constructor(std::string_view& bytes) {
+  if (bytes.empty() || bytes.front() == 0) return read_described_constructor(bytes);
+  set_code(static_cast<std::uint8_t>(bytes.front()));
+  bytes.remove_prefix(1);
+}
+
 // Of several descriptors, the outermost counts.
-void Value::read_constructor(std::string_view& bytes) {
-  for (int descriptors = 0; !bytes.empty() && descriptors < kMaxValueDepth; ++descriptors) {
-    code_ = static_cast<std::uint8_t>(bytes.front());
+void Value::read_described_constructor(std::string_view& bytes) {
+  for (int descriptors = 0; bytes.size() > 1 && bytes[1] != 0 && descriptors < kMaxValueDepth;
+       ++descriptors) {
     bytes.remove_prefix(1);
-    if (code_ != 0) return;
-    if (bytes.empty() || bytes.front() == 0) break;
     const Value descriptor = read(bytes);
-    if (descriptor.type() != Type::kUnsigned && descriptor.type() != Type::kSymbol) break;
+    if (bytes.empty() || (descriptor.type_ != Type::kUnsigned && descriptor.type_ != Type::kSymbol)) break;
     if (descriptors == 0) descriptor_ = descriptor.encoded_;
+    if (bytes.front() != 0) return read_constructor(bytes);
   }
-  code_ = kInvalidCode;
+  set_code(kInvalidCode);
 }
 
-void Value::read_data(std::string_view& bytes) {
-  if (type() != Type::kInvalid) {
-    ByteReader in(bytes);
-    const int category = code_ >> 4;
-    data_ = in.take(category >= 0xa ? read_width(in, code_) : (1U << (category - 4)) >> 1);
-    bytes = in.rest();
-    if (in.ok()) return;
+// A code's upper half says how long its data is. From 0xa on, that is in a size which comes first.
+inline void Value::read_data(std::string_view& bytes) {
+  if (type_ != Type::kInvalid) {
+    const std::size_t width = code_ >= 0xa0 ? width_of(code_) : 0;
+    const std::size_t size = width == 0 ? (1U << ((code_ >> 4) - 4)) >> 1
+                                        : big_endian({bytes.data(), std::min(width, bytes.size())});
+    if (width + size <= bytes.size()) {
+      data_ = {bytes.data() + width, size};
+      bytes.remove_prefix(width + size);
+      return;
+    }
   }
-  code_ = kInvalidCode;
-  bytes = {};
+  set_code(kInvalidCode);
+  bytes.remove_prefix(bytes.size());
 }
 
-Type Value::type() const { return kTypeOfCode[code_]; }
+inline void Value::set_code(std::uint8_t code) {
+  code_ = code;
+  type_ = kTypeOfCode[code];
+}
 
 Value Value::descriptor_value() const {
   std::string_view bytes = descriptor_;
@@ -137,6 +148,8 @@ Value Value::descriptor_value() const {
 }
 
 Descriptor Value::descriptor() const {
+  if (!described()) return Descriptor::kUnknown;
+  if (descriptor_.front() == '\x53') return Descriptor{static_cast<std::uint8_t>(descriptor_.back())};
   const Value value = descriptor_value();
   if (const auto number = value.unsigned_number()) return Descriptor{*number};
   if (value.type() == Type::kSymbol)
@@ -175,6 +188,7 @@ std::string_view Value::text() const {
 
 bool Value::well_formed(int& budget, int depth) const {
   if (type() == Type::kInvalid || --budget < 0 || depth > kMaxValueDepth) return false;
+  if (code_ < kFirstCompoundCode) return true;
   Items items(*this);
   while (items.left() > 0)
     if (!items.next().well_formed(budget, depth + 1)) return false;
@@ -182,9 +196,9 @@ bool Value::well_formed(int& budget, int depth) const {
 }
 
 Items::Items(const Value& compound) {
-  if (compound.type() == Type::kInvalid || compound.code_ < 0xc0) return;
+  if (compound.type() == Type::kInvalid || compound.code_ < kFirstCompoundCode) return;
   ByteReader in(compound.data_);
-  left_ = read_width(in, compound.code_);
+  left_ = static_cast<std::uint32_t>(big_endian(in.take(width_of(compound.code_))));
   rest_ = in.rest();
   if (compound.type() == Type::kArray) {
     element_.emplace().read_constructor(rest_);

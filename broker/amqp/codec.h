@@ -80,7 +80,7 @@ class Value {
   // Takes the first value off `bytes`. If there is none, its type is kInvalid and `bytes` is emptied.
   static Value read(std::string_view& bytes);
 
-  [[nodiscard]] Type type() const;
+  [[nodiscard]] Type type() const { return type_; }
   [[nodiscard]] bool null() const { return type() == Type::kNull && !described(); }
   [[nodiscard]] bool described() const { return !descriptor_.empty(); }
   [[nodiscard]] Descriptor descriptor() const;
@@ -109,9 +109,12 @@ class Value {
  private:
   friend class Items;
   void read_constructor(std::string_view& bytes);
+  void read_described_constructor(std::string_view& bytes);
   void read_data(std::string_view& bytes);
+  void set_code(std::uint8_t code);
 
   std::uint8_t code_ = 0x40;
+  Type type_ = Type::kNull;
   std::string_view encoded_ = "\x40";
   std::string_view descriptor_;
   std::string_view data_;

@@ -44,7 +44,7 @@ void echo_attach(pn_link_t* link, const Frame& frame) {
 Connection::Connection(Shared& shared, std::unique_ptr<net::Stream> stream, Task on_finished)
     : shared_(shared),
       on_finished_(std::move(on_finished)),
-      wire_(shared.loop, std::move(stream), shared.limits,
+      wire_(shared.loop, std::move(stream), shared.limits, shared.spare_output,
             {.on_input = [this](std::string_view bytes) { return on_input(bytes); },
              .on_lost = [this] { finish(); },
              .on_limit = [this](const Condition& error) { fail(error); }}),

@@ -23,6 +23,7 @@ struct Shared {
   config::Limits limits;
   std::string name;
   ServerStatistics statistics;
+  std::string spare_output;
   std::set<std::string> sole_containers;  // Of the clients that asked to be the only one with their ID.
 };
 

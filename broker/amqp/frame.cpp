@@ -1,5 +1,7 @@
 #include "broker/amqp/frame.h"
 
+#include <algorithm>
+
 #include "base/bytes.h"
 #include "broker/amqp/condition.h"
 
@@ -34,7 +36,7 @@ constexpr std::array<Signature, 11> kSignatures{{
 }};
 
 bool has_code(const Value& value, std::string_view codes) {
-  return codes.find(value.encoded().front()) != std::string_view::npos;
+  return std::find(codes.begin(), codes.end(), value.encoded().front()) != codes.end();
 }
 
 bool fits(const Value& value, char letter) {
@@ -71,10 +73,9 @@ void read_performative(Frame& frame, FrameType type, std::string_view body) {
   frame.performative = performative.encoded();
   frame.payload = body;
   frame.kind = performative.descriptor();
-  const Signature* signature = nullptr;
-  for (const Signature& known : kSignatures)
-    if (known.kind == frame.kind) signature = &known;
-  if (signature == nullptr || (type == FrameType::kSasl) != (frame.kind >= Descriptor::kSaslMechanisms) ||
+  const auto* signature = std::ranges::find(kSignatures, frame.kind, &Signature::kind);
+  if (signature == kSignatures.end() ||
+      (type == FrameType::kSasl) != (frame.kind >= Descriptor::kSaslMechanisms) ||
       !has_code(performative.descriptor_value(), "\x53\x80")) {
     throw Condition(condition::kDecodeError, "a frame has no performative that a client may send here");
   }

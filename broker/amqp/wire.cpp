@@ -9,22 +9,18 @@ namespace {
 // Deliveries stop at this much unwritten output, and reading at this much input that has to wait.
 constexpr std::size_t kOutputHighWater = 256 * kKiB;
 constexpr std::size_t kInputHighWater = 256 * kKiB;
-// An idle connection keeps buffers up to this size.
-constexpr std::size_t kKeptBufferBytes = 16 * kKiB;
+constexpr std::size_t kInputStepBytes = 2 * kKiB;
 constexpr Duration kShortestHeartbeat = 25ms;
 constexpr Duration kCloseLinger = 2s;
 
-void empty_out(std::string& buffer) {
-  buffer.clear();
-  if (buffer.capacity() > kKeptBufferBytes) buffer.shrink_to_fit();
-}
-
 }  // namespace
 
-Wire::Wire(Scheduler& loop, std::unique_ptr<net::Stream> stream, const config::Limits& limits, Events events)
+Wire::Wire(Scheduler& loop, std::unique_ptr<net::Stream> stream, const config::Limits& limits,
+           std::string& spare_output, Events events)
     : loop_(loop),
       stream_(std::move(stream)),
       limits_(limits),
+      spare_output_(spare_output),
       events_(std::move(events)),
       remote_(stream_->remote().text()) {
   stream_->receive({.on_bytes = [this](std::string_view bytes) { on_bytes(bytes); },
@@ -40,13 +36,19 @@ Engine& Wire::start_engine() { return engine_.emplace(limits_); }
 
 void Wire::on_bytes(std::string_view bytes) {
   last_input_ = loop_.now();
-  if (input_.empty()) {
-    input_.append(bytes.substr(consume(bytes)));
-  } else {
-    input_.append(bytes);
-    consume_buffered();
+  // Only enough is copied to finish the frame that the last read began. The rest is handled where it lies.
+  while (!input_.empty() && !bytes.empty()) {
+    const std::string_view piece = bytes.substr(0, std::max(input_.size(), kInputStepBytes));
+    input_.append(piece);
+consume_buffered();
+if (!stream_) return;
+    const std::size_t given_back = input_.size() <= piece.size() ? std::exchange(input_, {}).size() : 0;
+    bytes.remove_prefix(piece.size() - given_back);
   }
-  if (stream_ && holds_ > 0 && input_.size() > kInputHighWater && !std::exchange(reading_paused_, true))
+  bytes.remove_prefix(consume(bytes));
+if (!stream_) return;
+input_.append(bytes);
+if (holds_ > 0 && input_.size() > kInputHighWater && !std::exchange(reading_paused_, true))
     stream_->pause_reading(true);
 }
 
@@ -65,7 +67,7 @@ std::size_t Wire::consume(std::string_view bytes) {
 
 void Wire::consume_buffered() {
   input_.erase(0, consume(input_));
-  if (input_.empty()) empty_out(input_);
+  if (input_.empty()) input_.shrink_to_fit();
 }
 
 void Wire::release_input() {
@@ -87,6 +89,7 @@ void Wire::on_closed() {
 }
 
 void Wire::collect() {
+  if (output_.empty() && output_.capacity() < spare_output_.capacity()) output_.swap(spare_output_);
   if (engine_) engine_->collect(output_);
 }
 
@@ -104,7 +107,9 @@ void Wire::write_output() {
     stream_->write(output_);
     last_output_ = loop_.now();
   }
-  empty_out(output_);
+  output_.clear();
+  if (output_.capacity() > spare_output_.capacity()) output_.swap(spare_output_);
+  output_.shrink_to_fit();
 }
 
 void Wire::flush() {

@@ -24,7 +24,10 @@ class Wire {
     std::function<void(const Condition&)> on_limit;
   };
 
-  Wire(Scheduler& loop, std::unique_ptr<net::Stream> stream, const config::Limits& limits, Events events);
+  // Connections pass `spare_output` around, so that a busy one need not allocate and an idle one holds
+  // nothing.
+  Wire(Scheduler& loop, std::unique_ptr<net::Stream> stream, const config::Limits& limits,
+       std::string& spare_output, Events events);
 
   [[nodiscard]] const std::string& remote() const { return remote_; }
 
@@ -61,6 +64,7 @@ class Wire {
   Scheduler& loop_;
   std::unique_ptr<net::Stream> stream_;  // Null once it has ended.
   const config::Limits& limits_;
+  std::string& spare_output_;
   Events events_;
   std::string remote_;
   std::optional<Engine> engine_;

@@ -1,5 +1,6 @@
 #include "broker/queues/batcher.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "broker/queues/stored.h"
@@ -20,6 +21,8 @@ Batcher::Batcher(Scheduler& loop, Store& store, Task on_progress)
 }
 
 Changes& Batcher::changes() {
+  // Under load one batch is much like the last, and growing it step by step would copy every payload again.
+  if (changes_.empty()) changes_.reserve(expected_bytes_);
   linger();
   return changes_;
 }
@@ -106,6 +109,7 @@ void Batcher::append() {
   while (!before_append_.empty())
     for (const Task& task : std::exchange(before_append_, {})) task();
   Changes changes = std::exchange(changes_, {});
+  expected_bytes_ = std::min(changes.bytes().size(), kLargeBatchBytes) * 9 / 8;
   const Batch following{static_cast<std::uint64_t>(open()) + 1};
   Waiting batch = std::exchange(open_, {.number = following});
   opened_at_.reset();

@@ -67,6 +67,7 @@ class Batcher {
   Task on_progress_;
 
   Changes changes_;
+  std::size_t expected_bytes_ = 0;
   Waiting open_{.number = Batch{1}};
   std::vector<Task> before_append_;
   std::optional<Instant> opened_at_;  // Empty while the open batch is unused.

@@ -15,6 +15,8 @@ constexpr std::uint64_t kBacklogCopyBit = 4;
 
 // Writes and reads a row through one list of its fields, so that the two cannot drift apart.
 struct FieldWriter {
+  FieldWriter() { out.reserve(120); }
+
   std::string out;
 
   template <typename... Values>
@@ -111,14 +113,13 @@ std::optional<DecodedHead> decode_head(std::string_view value) {
   return head;
 }
 
-std::string numbered_key(std::string prefix, std::uint64_t id) {
-  put_fixed(prefix, id);
-  return prefix;
-}
-
-std::string placed_key(std::string prefix, Place place) {
-  put_fixed(prefix, place.lane);
-  return numbered_key(std::move(prefix), place.sequence);
+template <typename... Numbers>
+std::string key_of(std::string_view prefix, Numbers... numbers) {
+  std::string key;
+  key.reserve(prefix.size() + (sizeof numbers + ...));
+  key = prefix;
+  (put_fixed(key, numbers), ...);
+  return key;
 }
 
 }  // namespace
@@ -150,21 +151,21 @@ std::string_view name_of(QueueKind kind) {
 }
 
 std::string state_key(StateRow row) { return {'q', static_cast<char>(row)}; }
-std::string state_key(StateRow row, std::uint64_t id) { return numbered_key(state_key(row), id); }
+std::string state_key(StateRow row, std::uint64_t id) { return key_of(state_key(row), id); }
 
 std::string failures_key(std::uint64_t queue_id, Place place) {
-  return placed_key(state_key(StateRow::kFailures, queue_id), place);
+  return key_of(state_key(StateRow::kFailures), queue_id, place.lane, place.sequence);
 }
 
 std::string message_key(std::uint64_t queue_id, Place place) {
-  return placed_key(numbered_key("m", queue_id), place);
+  return key_of("m", queue_id, place.lane, place.sequence);
 }
 
 std::string scheduled_key(std::uint64_t schedule_id, DuePlace place) {
-  return numbered_key(numbered_key(numbered_key("s", schedule_id), place.due), place.sequence);
+  return key_of("s", schedule_id, place.due, place.sequence);
 }
 
-std::string body_key(std::uint64_t body_id) { return numbered_key("b", body_id); }
+std::string body_key(std::uint64_t body_id) { return key_of("b", body_id); }
 
 std::uint64_t last_number(std::string_view key) {
   return ByteReader(key.substr(key.size() - std::min(key.size(), sizeof(std::uint64_t))))
