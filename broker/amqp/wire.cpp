@@ -40,15 +40,15 @@ void Wire::on_bytes(std::string_view bytes) {
   while (!input_.empty() && !bytes.empty()) {
     const std::string_view piece = bytes.substr(0, std::max(input_.size(), kInputStepBytes));
     input_.append(piece);
-consume_buffered();
-if (!stream_) return;
+    consume_buffered();
+    if (!stream_) return;
     const std::size_t given_back = input_.size() <= piece.size() ? std::exchange(input_, {}).size() : 0;
     bytes.remove_prefix(piece.size() - given_back);
   }
   bytes.remove_prefix(consume(bytes));
-if (!stream_) return;
-input_.append(bytes);
-if (holds_ > 0 && input_.size() > kInputHighWater && !std::exchange(reading_paused_, true))
+  if (!stream_) return;
+  input_.append(bytes);
+  if (holds_ > 0 && input_.size() > kInputHighWater && !std::exchange(reading_paused_, true))
     stream_->pause_reading(true);
 }
 

@@ -51,20 +51,21 @@ TEST(AmqpProducer, OutcomesAndTheDetachWaitForTheCommit) {
 }
 
 TEST(AmqpProducer, ReadsMayEndAnywhereInAFrame) {
-AmqpRig rig;
-Texts payloads;
-std::string frames;
-for (std::uint32_t i = 0; i < 12; ++i) {
-payloads.push_back(text_body(std::string(i * i * i * 11, static_cast<char>('a' + i))));
-amqp::put_frame(frames, amqp::FrameType::kAmqp, 0, composite(Descriptor::kTransfer, {encode::uint(0), encode::uint(i)}) + payloads.back());
-}
-for (const std::size_t read_size : {3, 1000, 2049, 20'000}) {
-Peer peer(rig);
-peer.attach_sender(0, target("q"));
-for (std::size_t at = 0; at < frames.size(); at += read_size) peer.write(frames.substr(at, read_size));
-peer.expect(Descriptor::kDisposition);
-EXPECT_TRUE(rig.drain("q") == payloads) << read_size;
-}
+  AmqpRig rig;
+  Texts payloads;
+  std::string frames;
+  for (std::uint32_t i = 0; i < 12; ++i) {
+    payloads.push_back(text_body(std::string(i * i * i * 11, static_cast<char>('a' + i))));
+    amqp::put_frame(frames, amqp::FrameType::kAmqp, 0,
+                    composite(Descriptor::kTransfer, {encode::uint(0), encode::uint(i)}) + payloads.back());
+  }
+  for (const std::size_t read_size : {3, 1000, 2049, 20'000}) {
+    Peer peer(rig);
+    peer.attach_sender(0, target("q"));
+    for (std::size_t at = 0; at < frames.size(); at += read_size) peer.write(frames.substr(at, read_size));
+    peer.expect(Descriptor::kDisposition);
+    EXPECT_TRUE(rig.drain("q") == payloads) << read_size;
+  }
 }
 
 TEST(AmqpProducer, WhatCameBeforeAHangUpIsStored) {
