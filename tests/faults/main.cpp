@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <iostream>
+#include <map>
 
 #include "base/error.h"
 #include "base/ids.h"
@@ -16,7 +17,7 @@
 namespace baton::faults {
 namespace {
 
-constexpr std::size_t kShownViolations = 20;
+constexpr std::size_t kShownForEachRule = 5;
 
 struct RunOptions {
   std::uint64_t seed = random_number() % 1'000'000;
@@ -118,8 +119,10 @@ class Run {
           format_duration(recoveries_[recoveries_.size() / 2]), format_duration(recoveries_.back()));
 
     const auto violations = check(history);
-    for (std::size_t index = 0; index < std::min(violations.size(), kShownViolations); ++index)
-      std::cout << fmt::format("BROKEN: {}: {}\n", name_of(violations[index].rule), violations[index].detail);
+    std::map<Rule, std::size_t> seen;
+    for (const auto& [rule, detail] : violations)
+      if (++seen[rule] <= kShownForEachRule)
+        std::cout << fmt::format("BROKEN: {}: {}\n", name_of(rule), detail);
     const bool held = violations.empty() && !testing::Test::HasFailure();
     if (held && options_.logs.empty()) return true;
 
