@@ -40,13 +40,12 @@ class Listener::Impl : public std::enable_shared_from_this<Impl> {
  public:
   Impl(EventLoop& loop, Address address, std::shared_ptr<TlsContext> tls)
       : loop_(loop), address_(std::move(address)), tls_(std::move(tls)) {
-    Resolution resolution = resolve_now(address_);
+    const Resolution resolution = resolve_now(address_);
     if (resolution.endpoints.empty())
       throw Error("cannot listen on {}: {}", address_.text(), resolution.cause);
     // For a name such as localhost, IPv4 is what every client tries.
-    std::ranges::stable_partition(resolution.endpoints,
-                                  [](const Endpoint& each) { return each.storage.ss_family == AF_INET; });
-    Endpoint& endpoint = resolution.endpoints.front();
+    Endpoint endpoint = std::ranges::min(resolution.endpoints, {},
+                                         [](const Endpoint& each) { return each.storage.ss_family != AF_INET; });
     bind_to(endpoint);
     if (address_.port == 0) {
       // A socket keeps its port after it stops listening only if it asked for that port by number.

@@ -40,4 +40,5 @@ add_library(test_names MODULE names/names.cpp)
 set_target_properties(test_names PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 add_dependencies(system_tests test_names baton fault_runner)
 
+include(fuzz/Build.cmake)
 include(clients/Build.cmake OPTIONAL)
