@@ -2,17 +2,25 @@
 
 #include <proton/codec.h>
 #include <proton/condition.h>
+#include <proton/logger.h>
 #include <proton/transport.h>
 
 #include <algorithm>
 #include <cstring>
 #include <new>
 
+#include "base/log.h"
+
 namespace baton::amqp {
 
 Engine::Engine(const config::Limits& limits) {
   if (pn_connection_driver_init(&driver_, nullptr, nullptr) != 0) throw std::bad_alloc();
   pn_transport_t* transport = driver_.transport;
+  // Left alone, Proton writes its remarks on a client's frames straight to standard error.
+  pn_logger_set_log_sink(
+      pn_transport_logger(transport),
+      [](intptr_t, pn_log_subsystem_t, pn_log_level_t, const char* text) { log::debug("Proton: {}", text); },
+      0);
   pn_transport_set_max_frame(transport, static_cast<std::uint32_t>(limits.max_frame_size));
   pn_transport_set_channel_max(transport, static_cast<std::uint16_t>(limits.max_sessions - 1));
   // Proton only advertises half of this. It is never ticked: the connection keeps the time itself.
