@@ -44,8 +44,8 @@ class Listener::Impl : public std::enable_shared_from_this<Impl> {
     if (resolution.endpoints.empty())
       throw Error("cannot listen on {}: {}", address_.text(), resolution.cause);
     // For a name such as localhost, IPv4 is what every client tries.
-    Endpoint endpoint = std::ranges::min(resolution.endpoints, {},
-                                         [](const Endpoint& each) { return each.storage.ss_family != AF_INET; });
+    Endpoint endpoint = std::ranges::min(
+        resolution.endpoints, {}, [](const Endpoint& each) { return each.storage.ss_family != AF_INET; });
     bind_to(endpoint);
     if (address_.port == 0) {
       // A socket keeps its port after it stops listening only if it asked for that port by number.
