@@ -21,6 +21,7 @@ inline constexpr const char* kMessageTooLarge = "amqp:link:message-size-exceeded
 inline constexpr const char* kNoCredit = "amqp:link:transfer-limit-exceeded";
 inline constexpr const char* kNotFound = "amqp:not-found";
 inline constexpr const char* kNotImplemented = "amqp:not-implemented";
+inline constexpr const char* kPreconditionFailed = "amqp:precondition-failed";
 inline constexpr const char* kResourceDeleted = "amqp:resource-deleted";
 inline constexpr const char* kResourceLocked = "amqp:resource-locked";
 inline constexpr const char* kRolledBack = "amqp:transaction:rollback";

@@ -155,6 +155,7 @@ void Connection::on_event(pn_event_t* event, const Frame& frame) {
 void Connection::on_open(const Frame& frame) {
   pn_connection_t* connection = engine_->connection();
   client_.container_id = frame.fields[opening::kContainerId].text();
+  client_.qpid_jms = lookup(frame.fields[opening::kProperties], "product").text() == "QpidJMS";
   pn_connection_set_container(connection, shared_.name.c_str());
   pn_connection_open(connection);
   stage_ = Stage::kOpen;

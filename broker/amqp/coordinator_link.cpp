@@ -65,8 +65,10 @@ void CoordinatorLink::discharge(pn_delivery_t* delivery, const Value& request) {
                           answer(delivery, Descriptor::kAccepted);
                         }));
   } catch (const queues::Refused& refused) {
+    // Qpid JMS reports the standard condition as "in doubt", and any other as rolled back.
+    const char* name = client().qpid_jms ? condition::kPreconditionFailed : condition::kRolledBack;
+    const Condition error(name, "the transaction was rolled back: {}", refused.what());
     // If the cause is a duplicate, the client will take the original as stored.
-    const Condition error(condition::kRolledBack, "the transaction was rolled back: {}", refused.what());
     client().queues.when_confirmed(guard([this, delivery, error] {
       --committing_;
       reject(delivery, error);

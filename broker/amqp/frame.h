@@ -16,7 +16,13 @@ inline constexpr std::string_view kSaslHeader{"AMQP\3\1\0\0", 8};
 
 // The places of fields in performatives.
 namespace opening {
-enum : std::size_t { kContainerId, kMaxFrameSize = 2, kIdleTimeout = 4, kDesiredCapabilities = 8 };
+enum : std::size_t {
+  kContainerId,
+  kMaxFrameSize = 2,
+  kIdleTimeout = 4,
+  kDesiredCapabilities = 8,
+  kProperties
+};
 }
 namespace beginning {
 enum : std::size_t { kRemoteChannel };

@@ -30,6 +30,7 @@ struct Client {
 
   std::string user;
   std::string container_id;
+  bool qpid_jms = false;
   Transactions transactions{queues, limits};
   std::set<std::string, std::less<>> temporaries;
   std::uint64_t unfinished_bytes = 0;  // Of messages that have come in part.
