@@ -7,13 +7,13 @@ const MAX_ACTIVATIONS = 6;
 const MAX_DRAWN_GATEWAYS = 3;
 const TONES = {
   live: "good", running: "good", connected: "good", "in-sync": "info", syncing: "warn", starting: "warn",
-  waiting: "warn", stopping: "warn", connecting: "warn", disconnected: "bad",
+  waiting: "warn", stopping: "warn", connecting: "warn", "not linked": "warn", disconnected: "bad",
 };
 const CAUSE_TONES = {
   failover: "bad", forced: "bad", "backup-lost": "warn", "zookeeper-lost": "warn", "handover-failed": "warn",
 };
 
-const model = { status: null, history: [], queues: [], gateways: [], queuesProblem: "", rates: new Map() };
+const model = { status: null, history: [], queues: [], gateways: [], queuesProblem: "Loading", rates: new Map() };
 const byId = (id) => document.getElementById(id);
 
 // ---- Elements and words
@@ -52,6 +52,12 @@ function notice(id, text) {
 
 // ---- The group
 
+function stateOfOther(status, member) {
+  if (status.partner) return "spare";
+  if (status.state === "live") return "not linked";
+  return status.zookeeper.lock?.member_id === member.member_id ? "has the lock" : "registered";
+}
+
 // This member knows its own state and its partner's. Of the others it knows only what ZooKeeper says.
 function membersOf(status) {
   const live = status.state === "live";
@@ -63,7 +69,7 @@ function membersOf(status) {
   }
   const others = status.members
     .filter((member) => !pair.some((known) => known.member_id === member.member_id))
-    .map((member) => ({ ...member, state: status.partner ? "spare" : "registered" }));
+    .map((member) => ({ ...member, state: stateOfOther(status, member) }));
   const byName = (one, other) => one.name.localeCompare(other.name);
   const members = [...pair.sort(byName), ...others.sort(byName)].slice(0, 4);
   if (status.group && members.length === 1) members.push({ name: "No other member", state: "", absent: true });
@@ -74,7 +80,8 @@ function verdictOf(status) {
   if (!status.group) return status.serving ? ["Serving from one copy", "good"] : ["Not serving", "warn"];
   if (status.backup_in_sync || status.state === "in-sync") return ["Serving, with two synced copies", "good"];
   if (status.serving) return ["Serving, with no backup in sync", "warn"];
-  return status.state === "syncing" ? ["The backup is catching up", "warn"] : ["This member is not serving", "bad"];
+  if (status.state === "syncing") return ["The backup is catching up", "warn"];
+  return model.queuesProblem ? ["No live member is in reach", "bad"] : ["Another member serves, and this one waits", "info"];
 }
 
 function box({ x, y, width, height }, name, state, details, extraClass = "") {
@@ -145,7 +152,7 @@ function drawTopology(status) {
   const right = places.at(-1).x + 250 + 14;
   const boxes = members.map((member, i) => box(places[i], member.name, member.state, member.absent ? [] : [
     member.self ? `${status.role}, this member` : "peer",
-    member.amqp ? `AMQP ${member.amqp}` : "",
+    member.state === "live" && member.amqp ? `AMQP ${member.amqp}` : `admin ${member.admin ?? "unknown"}`,
     member.member_id ? `ID ${member.member_id.slice(0, 8)}` : "",
   ], member.absent ? "absent" : ""));
 
@@ -216,12 +223,12 @@ function recordRates(queues) {
 
 function chart(points) {
   const peak = Math.max(1, ...points.flatMap((point) => [point.added, point.acknowledged]));
-  const line = (field, tone) => svg("polyline", {
-    class: tone,
-    points: points.map((point, i) => `${150 - (points.length - 1 - i) * 150 / (CHART_POINTS - 1)},${26 - 24 * point[field] / peak}`).join(" "),
-  });
+  const x = (i) => 150 - (points.length - 1 - i) * 150 / (CHART_POINTS - 1);
+  const line = (field) => points.map((point, i) => `${x(i)},${26 - 24 * point[field] / peak}`).join(" ");
   return svg("svg", { class: "chart", viewBox: "0 0 150 28", role: "img" },
-    svg("title", {}, `Up to ${count(peak)} messages a second`), line("acknowledged", "out"), line("added", "in"));
+    svg("title", {}, `Up to ${count(peak)} messages a second`),
+    svg("polygon", { class: "out", points: `${x(0)},26 ${line("acknowledged")} 150,26` }),
+    svg("polyline", { class: "in", points: line("added") }));
 }
 
 function drawQueues() {
