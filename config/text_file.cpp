@@ -5,7 +5,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
+#include <cstdint>
 #include <cstdio>
 #include <cstdlib>
 #include <memory>
@@ -60,14 +62,16 @@ std::string read_text_file(const std::filesystem::path& file) {
       throw UsageError("cannot read {}: {}", file.string(), last_system_error());
     if (text.size() > kMaxTextFileBytes) throw UsageError("cannot read {}: it is over 4 MiB", file.string());
   }
-  if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) return from_utf16(std::move(text), file);
+  if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) text = from_utf16(std::move(text), file);
   if (text.starts_with("\xef\xbb\xbf")) text.erase(0, 3);
+  if (text.find('\n') == std::string::npos) std::ranges::replace(text, '\r', '\n');
+  // Likelier a failed copy than a wish for no settings, no users or no secret.
+  if (trimmed(text).empty()) throw UsageError("{} is empty", file.string());
   return text;
 }
 
 std::string read_secret_file(const std::filesystem::path& file) {
   std::string secret(trimmed(read_text_file(file)));
-  if (secret.empty()) throw UsageError("{} is empty", file.string());
   if (secret.find('\n') != std::string::npos) throw UsageError("{} has more than one line", file.string());
   return secret;
 }

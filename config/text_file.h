@@ -8,7 +8,8 @@ namespace baton::config {
 
 // These throw a UsageError that names the file and the cause.
 
-// A small file as UTF-8 without a byte order mark. UTF-16, as Windows tools save it, is converted.
+// A small file as UTF-8 without a byte order mark. UTF-16, as Windows tools save it, is converted. An
+// empty file is refused.
 std::string read_text_file(const std::filesystem::path& file);
 // One line, without the white space around it.
 std::string read_secret_file(const std::filesystem::path& file);

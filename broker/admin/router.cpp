@@ -15,6 +15,8 @@ namespace {
 
 using Fields = NamedValues::Values;
 
+constexpr int kMaxBodyParts = 2048;
+
 // The path's own fields, if it is the route's.
 std::optional<Fields> match_path(const Route& route, const std::vector<std::string>& path) {
   const auto parts = split(std::string_view(route.path).substr(1), '/');
@@ -32,11 +34,13 @@ std::optional<Fields> match_path(const Route& route, const std::vector<std::stri
 
 Fields fields_of_body(const std::string& text) {
   if (trimmed(text).empty()) return {};
-  const auto shallow = [](int depth, Json::parse_event_t /*event*/, Json& /*value*/) {
+  // Parsing happens on the event loop, and takes the square of the number of fields.
+  const auto small = [parts = 0](int depth, Json::parse_event_t /*event*/, Json& /*value*/) mutable {
     if (depth > 2) throw UsageError("a field holds a text, a number, true, false or a list of those");
+    if (++parts > kMaxBodyParts) throw UsageError("the body has more than {} names and values", kMaxBodyParts);
     return true;
   };
-  const Json body = Json::parse(text, shallow, /*allow_exceptions=*/false);
+  const Json body = Json::parse(text, small, /*allow_exceptions=*/false);
   if (body.is_null()) return {};
   if (!body.is_object()) throw UsageError("the body is not a JSON object");
   Fields fields;
@@ -99,6 +103,8 @@ void Router::execute(const Call& call, const Reply& reply) const {
       reply.fail(Failure::kBadRequest, error.what());
     } catch (const Error& error) {
       reply.fail(Failure::kConflict, error.what());
+    } catch (const std::exception& error) {
+      reply.fail(Failure::kFailed, error.what());
     }
     return;
   }

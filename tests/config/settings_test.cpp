@@ -38,7 +38,7 @@ std::string member_with(const std::string& from, const std::string& to) {
   return text.replace(text.find(from), from.size(), to);
 }
 
-TEST(Settings, AnEmptyFileIsAStandaloneBrokerOnLoopback) {
+TEST(Settings, WithoutKeysItIsAStandaloneBrokerOnLoopback) {
   const Settings settings = settings_of("");
   EXPECT_FALSE(settings.ha);
   EXPECT_EQ(settings.data_dir, "/etc/baton/baton-data");
@@ -173,19 +173,21 @@ gateway.require_client_certificate = true
   EXPECT_TRUE(only_amqp.amqp && !only_amqp.admin && !only_amqp.gateway);
 }
 
-TEST(Settings, FilesSavedOnWindowsReadTheSame) {
+TEST(Settings, FilesReadTheSameHoweverTheyWereSaved) {
   const test::TempDir folder;
   const std::string text =
       std::regex_replace(std::string(kMember) + "secret_file = 'secret'\n", std::regex("\n"), "\r\n");
   std::string utf16 = "\xff\xfe";
   for (const char c : text) utf16 += {c, '\0'};
   test::write_file(folder / "secret", "\xef\xbb\xbfshared words\r\n");
-  for (const std::string& saved : {"\xef\xbb\xbf" + text, utf16}) {
+  for (const std::string& saved : {"\xef\xbb\xbf" + text, utf16, std::regex_replace(text, std::regex("\n"), "")}) {
     test::write_file(folder / "a.toml", saved);
     const Settings settings = load_settings(folder / "a.toml");
     EXPECT_EQ(settings.name, "a");
     EXPECT_EQ(settings.ha->secret, "shared words");
   }
+  test::write_file(folder / "a.toml", "");
+  EXPECT_THROW(load_settings(folder / "a.toml"), UsageError);
 }
 
 TEST(Settings, EveryExampleIsValid) {

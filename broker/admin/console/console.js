@@ -1,7 +1,8 @@
 // Names and reasons come from users, so they enter the page only as text nodes.
 
 const POLL_MS = 1000;
-const CHART_POINTS = 60;
+const CHART_MS = 60000;
+const QUEUES_PER_POLL = 2000;
 const MAX_QUEUE_ROWS = 100;
 const MAX_ACTIVATIONS = 6;
 const MAX_DRAWN_GATEWAYS = 3;
@@ -216,14 +217,14 @@ function recordRates(queues) {
     if (!before) return [queue.name, { queue, at: now, points: [] }];
     // The counters start again on a member that has just gone live.
     const rate = (field) => (queue[field] - (queue[field] < before.queue[field] ? 0 : before.queue[field])) / (now - before.at) * 1000;
-    const points = [...before.points, { added: rate("added"), acknowledged: rate("acknowledged") }];
-    return [queue.name, { queue, at: now, points: points.slice(-CHART_POINTS) }];
+    const points = [...before.points, { at: now, added: rate("added"), acknowledged: rate("acknowledged") }];
+    return [queue.name, { queue, at: now, points: points.filter((point) => now - point.at <= CHART_MS) }];
   }));
 }
 
 function chart(points) {
   const peak = Math.max(1, ...points.flatMap((point) => [point.added, point.acknowledged]));
-  const x = (i) => 150 - (points.length - 1 - i) * 150 / (CHART_POINTS - 1);
+  const x = (i) => (points.length ? 150 - 150 * (points.at(-1).at - points[i].at) / CHART_MS : 150);
   const line = (field) => points.map((point, i) => `${x(i)},${26 - 24 * point[field] / peak}`).join(" ");
   return svg("svg", { class: "chart", viewBox: "0 0 150 28", role: "img" },
     svg("title", {}, `Up to ${count(peak)} messages a second`),
@@ -303,12 +304,13 @@ async function refreshGroup() {
   }
 }
 
-async function keep(refresh) {
-  await refresh();
-  setTimeout(keep, POLL_MS, refresh);
+async function keep(refresh, delay) {
+  if (!document.hidden) await refresh();
+  setTimeout(keep, delay(), refresh, delay);
   draw();
 }
 
 byId("filter").addEventListener("input", drawQueues);
-keep(refreshMember);
-keep(refreshGroup);
+keep(refreshMember, () => POLL_MS);
+// Listing queues takes the live member's time, so a long list is asked for less often.
+keep(refreshGroup, () => POLL_MS * Math.max(1, model.queues.length / QUEUES_PER_POLL));

@@ -50,10 +50,8 @@ TEST(ForwardedCommands, Story19ThroughAMemberThatStillBelievesInTheDeposedOne) {
   wait_until("the spare believes in a",
              [&] { return spare.get("/api/status")["zookeeper"]["lock"]["name"] == "a"; });
   pair.zookeeper_proxy(spare).stall();
-  spare.freeze();
   ASSERT_EQ(pair.a.cli({"switchover"}).status, 0);
   pair.a.wait_for("in-sync");
-  spare.thaw();
 
   EXPECT_EQ(spare.cli_json({"queue", "purge", "orders", "--limit", "1", "--yes"})["purged"], 1);
   EXPECT_THAT(pair.a.log(), HasSubstr("refused a command from member c"));
