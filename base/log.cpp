@@ -18,14 +18,7 @@ constexpr std::array<std::string_view, 5> kLevelNames{"debug", "info", "warning"
 
 std::atomic<Level> threshold = Level::kInfo;
 
-std::string json_string(std::string_view text) {
-  std::string out = "\"";
-  for (const char c : printable(text)) {
-    if (c == '"' || c == '\\') out += '\\';
-    out += c;
-  }
-  return out + '"';
-}
+std::string json_string(std::string_view text) { return '"' + backslashed(printable(text), R"("\)") + '"'; }
 
 struct Output {
   Output() { logger.set_pattern("%v"); }

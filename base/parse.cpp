@@ -17,9 +17,8 @@ std::optional<std::uint64_t> parse_quantity(std::string_view text, std::initiali
   text = trimmed(text);
   const auto digits = text.substr(0, text.find_first_not_of("0123456789."));
   double amount = 0;
-  const char* end = digits.data() + digits.size();
-  const auto parsed = std::from_chars(digits.data(), end, amount);
-  if (parsed.ec != std::errc{} || parsed.ptr != end) return std::nullopt;
+  const auto parsed = std::from_chars(digits.data(), digits.data() + digits.size(), amount);
+  if (parsed.ec != std::errc{} || parsed.ptr != digits.end()) return std::nullopt;
 
   const std::string unit = lower_case(trimmed(text.substr(digits.size())));
   if (unit.empty() && amount == 0) return 0;
@@ -70,9 +69,8 @@ std::optional<bool> parse_boolean(std::string_view text) {
 
 std::optional<std::uint64_t> parse_number(std::string_view text) {
   std::uint64_t number = 0;
-  const char* end = text.data() + text.size();
-  const auto parsed = std::from_chars(text.data(), end, number);
-  return parsed.ec == std::errc{} && parsed.ptr == end ? std::optional{number} : std::nullopt;
+  const auto parsed = std::from_chars(text.data(), text.data() + text.size(), number);
+  return parsed.ec == std::errc{} && parsed.ptr == text.end() ? std::optional{number} : std::nullopt;
 }
 
 std::optional<Duration> parse_duration(std::string_view text) {

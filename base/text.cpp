@@ -38,6 +38,15 @@ std::string printable(std::string_view text) {
   return out;
 }
 
+std::string backslashed(std::string_view text, std::string_view special) {
+  std::string out;
+  for (const char c : text) {
+    if (special.find(c) != std::string_view::npos) out += '\\';
+    out += c;
+  }
+  return out;
+}
+
 std::string format_bytes(std::uint64_t bytes) {
   const auto in = [bytes](std::size_t unit) {
     return static_cast<double>(bytes) / static_cast<double>(unit);

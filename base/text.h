@@ -10,6 +10,9 @@ namespace baton {
 // nor drive a terminal.
 std::string printable(std::string_view text);
 
+// `text` with a backslash before each of the `special` characters.
+std::string backslashed(std::string_view text, std::string_view special);
+
 // "512 B", "1.5 MiB"
 std::string format_bytes(std::uint64_t bytes);
 

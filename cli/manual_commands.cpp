@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/release.h"
+#include "base/text.h"
 #include "cli/commands.h"
 
 namespace baton::cli {
@@ -43,6 +44,7 @@ std::string label_of(const Parameter& parameter) {
 std::string synopsis_of(const Entry& entry) {
   std::string line = entry.path;
   bool connects = false;
+  bool has_options = false;
   for (const Parameter& parameter : entry.command->parameters) {
     const bool repeats = parameter.occurs == Occurs::kAnyNumber || parameter.occurs == Occurs::kAtLeastOnce;
     const bool needed = parameter.occurs == Occurs::kRequired || parameter.occurs == Occurs::kAtLeastOnce;
@@ -51,18 +53,11 @@ std::string synopsis_of(const Entry& entry) {
     } else if (needed || parameter.positional() || is_shared(parameter)) {
       line += fmt::format(" {}{}{}{}", needed ? "" : "[", label_of(parameter), repeats ? "..." : "",
                           needed ? "" : "]");
+    } else {
+      has_options = true;
     }
   }
-  return line + (connects ? " [CONNECTION]" : "");
-}
-
-std::string with_escapes(std::string_view text, std::string_view special) {
-  std::string out;
-  for (const char c : text) {
-    if (special.find(c) != std::string_view::npos) out += '\\';
-    out += c;
-  }
-  return out;
+  return line + (has_options ? " [OPTION...]" : "") + (connects ? " [CONNECTION]" : "");
 }
 
 std::string markdown_reference(const Command& program) {
@@ -70,8 +65,8 @@ std::string markdown_reference(const Command& program) {
     std::string rows;
     for (const Parameter& parameter : parameters)
       if (is_shared(parameter) == shared)
-        rows += fmt::format("| `{}` | {} |\n", with_escapes(label_of(parameter), "|"),
-                            with_escapes(parameter.help, "|*<"));
+        rows += fmt::format("| `{}` | {} |\n", backslashed(label_of(parameter), "|"),
+                            backslashed(parameter.help, "|*<"));
     return rows.empty() ? "" : "\n| argument | meaning |\n| --- | --- |\n" + rows;
   };
   std::string text = fmt::format(
@@ -88,7 +83,7 @@ std::string markdown_reference(const Command& program) {
 
 std::string man_page(const Command& program) {
   // \& keeps a leading dot or quote from being read as a request.
-  const auto roff = [](std::string_view text) { return "\\&" + with_escapes(text, "-\\"); };
+  const auto roff = [](std::string_view text) { return "\\&" + backslashed(text, "-\\"); };
   const auto list = [&](const std::vector<Parameter>& parameters, bool shared) {
     std::string items;
     for (const Parameter& parameter : parameters)

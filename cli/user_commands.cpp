@@ -71,7 +71,9 @@ Exit add_user(const Arguments& arguments) {
   if (const std::string problem = config::user_name_problem(name); !problem.empty())
     throw UsageError("{}", problem);
   const auto file = users_file_of(arguments);
-  config::Users users = std::filesystem::exists(file) && !std::filesystem::is_empty(file) ? config::load_users(file) : config::Users{};
+  config::Users users = std::filesystem::exists(file) && !std::filesystem::is_empty(file)
+                            ? config::load_users(file)
+                            : config::Users{};
   const bool exists = users.contains(name);
   if (exists && !arguments.has("--replace"))
     throw Error("{} already exists; pass --replace to change it", name);

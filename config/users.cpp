@@ -40,14 +40,7 @@ std::vector<std::string> read_patterns(Table& table, Table::Key key) {
 }
 
 // Names and patterns are printable, so only these two need escapes.
-std::string toml_string(std::string_view text) {
-  std::string out = "\"";
-  for (const char c : text) {
-    if (c == '"' || c == '\\') out += '\\';
-    out += c;
-  }
-  return out + '"';
-}
+std::string toml_string(std::string_view text) { return '"' + backslashed(text, R"("\)") + '"'; }
 
 std::string toml_list(std::vector<std::string> texts) {
   for (std::string& text : texts) text = toml_string(text);

@@ -18,7 +18,7 @@ struct Yardstick {
 };
 
 // Without a state, the member has never started.
-Json age_report(const std::optional<JournalState>& state, const Yardstick& yardstick);
+Json age_report(const std::optional<JournalState>& known, const Yardstick& yardstick);
 Json history_report(const JournalState& state);
 Json quorum_report(const std::string& group, const QuorumView& view);
 

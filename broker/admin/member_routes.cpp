@@ -13,12 +13,13 @@ namespace baton::admin {
 namespace {
 
 void switch_over(Replica& replica, const config::Settings& settings, const Reply& reply) {
-  const auto partner = replica.status().partner;
-  replica.switchover(
-      [reply, from = settings.name, to = partner ? partner->name : ""](const std::string& error) {
-        if (!error.empty()) return reply.fail(Failure::kConflict, error);
-        reply.ok({{"from", from}, {"to", to}});
-      });
+  const MemberStatus before = replica.status();
+  replica.switchover([reply, before, from = settings.name](const std::string& error) {
+    // Without a backup in sync, nothing was even tried.
+    if (!error.empty())
+      return reply.fail(before.backup_in_sync ? Failure::kFailed : Failure::kConflict, error);
+    reply.ok({{"from", from}, {"to", before.partner.value_or(PartnerStatus{}).name}});
+  });
 }
 
 void answer_log_level(const Request& /*request*/, const Reply& reply) {

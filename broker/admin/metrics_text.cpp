@@ -11,15 +11,7 @@ namespace {
 
 // Backslashes are doubled before the text is made printable, so that two names never share a label.
 std::string label_value(std::string_view text) {
-  const auto escaped = [](std::string_view plain, std::string_view special) {
-    std::string out;
-    for (const char c : plain) {
-      if (special.find(c) != std::string_view::npos) out += '\\';
-      out += c;
-    }
-    return out;
-  };
-  return escaped(printable(escaped(text, "\\")), "\\\"");
+  return backslashed(printable(backslashed(text, "\\")), "\\\"");
 }
 
 }  // namespace

@@ -37,7 +37,8 @@ Fields fields_of_body(const std::string& text) {
   // Parsing happens on the event loop, and takes the square of the number of fields.
   const auto small = [parts = 0](int depth, Json::parse_event_t /*event*/, Json& /*value*/) mutable {
     if (depth > 2) throw UsageError("a field holds a text, a number, true, false or a list of those");
-    if (++parts > kMaxBodyParts) throw UsageError("the body has more than {} names and values", kMaxBodyParts);
+    if (++parts > kMaxBodyParts)
+      throw UsageError("the body has more than {} names and values", kMaxBodyParts);
     return true;
   };
   const Json body = Json::parse(text, small, /*allow_exceptions=*/false);

@@ -180,7 +180,8 @@ TEST(Settings, FilesReadTheSameHoweverTheyWereSaved) {
   std::string utf16 = "\xff\xfe";
   for (const char c : text) utf16 += {c, '\0'};
   test::write_file(folder / "secret", "\xef\xbb\xbfshared words\r\n");
-  for (const std::string& saved : {"\xef\xbb\xbf" + text, utf16, std::regex_replace(text, std::regex("\n"), "")}) {
+  for (const std::string& saved :
+       {"\xef\xbb\xbf" + text, utf16, std::regex_replace(text, std::regex("\n"), "")}) {
     test::write_file(folder / "a.toml", saved);
     const Settings settings = load_settings(folder / "a.toml");
     EXPECT_EQ(settings.name, "a");

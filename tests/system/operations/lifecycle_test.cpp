@@ -62,7 +62,7 @@ TEST(Lifecycle, HealthWatchAndWaitFollowAMemberThroughItsStates) {
   wait_until("the watcher misses the member", [&] { return !watcher.err().empty(); });
   std::vector<std::string> states;
   for (const auto& event : json_lines(watcher.out()))
-    if (states.empty() || states.back() != event["state"]) states.push_back(event["state"]);
+    if (states.empty() || states.back() != event.value("state", "")) states.push_back(event["state"]);
   EXPECT_THAT(states, testing::IsSupersetOf({"waiting", "in-sync", "live"}));
   EXPECT_EQ(states.front(), "waiting");
   EXPECT_EQ(states.back(), "stopping");
