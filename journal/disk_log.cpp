@@ -13,7 +13,7 @@ constexpr Duration kTidyPeriod = 5s;
 
 // Turns a callback for the loop into one that any thread may call.
 template <typename Value, typename Callback>
-std::function<void(Value)> posting(Scheduler& loop, Callback callback) {
+std::function<void(Value)> posting(Scheduler& loop, const Callback& callback) {
   return [&loop, callback](Value value) {
     loop.post([callback = callback, value = std::move(value)]() mutable { callback(value); });
   };

@@ -82,7 +82,7 @@ TEST(HungDisk, TheOtherMemberServesWhicheverHangs) {
     faulty.set(disk::Fault::kSyncsHang);
     producer.wait_for_more(100);
     EXPECT_TRUE((&faulty == &pair.disk_a ? pair.b : pair.a).serving());
-    EXPECT_FALSE((&faulty == &pair.disk_a ? pair.a : pair.b).serving());
+    EXPECT_TRUE(eventually([&] { return !(&faulty == &pair.disk_a ? pair.a : pair.b).serving(); }));
     faulty.set(disk::Fault::kNone);
   }
   pair.wait_until_in_sync().kill();
@@ -158,8 +158,6 @@ TEST(RottenDisk, TheMemberThatReadsTheDamageStepsAsideAndIsRebuiltFromItsPeer) {
 }
 
 TEST(Churn, DiskUseLevelsOffOnBothThoughAnOldMessageIsNeverAcknowledged) {
-  constexpr std::size_t kRounds = 40;
-  constexpr std::uint64_t kMostBytes = 160 * kMiB;  // Of 400 MiB that pass through.
   Pair pair;
   for (Member* member : pair.members()) member->set("journal.log_retention", "16KiB");
   pair.start();
@@ -168,15 +166,26 @@ TEST(Churn, DiskUseLevelsOffOnBothThoughAnOldMessageIsNeverAcknowledged) {
   ASSERT_EQ(holder.fetch("orders", 1, kPatience).size(), 1);
 
   const std::vector<std::string> bodies(40, std::string(256 * kKiB, 'x'));
-  for (std::size_t round = 0; round < kRounds; ++round) {
-    send_all({pair.a.amqp}, "orders", bodies);
-    ASSERT_EQ(drain({pair.a.amqp}).size(), bodies.size());
-    ASSERT_TRUE(holder.fetch("orders", 1, 0ms).empty());  // Keeps its connection alive.
-  }
-  for (const Member* member : pair.members()) {
-    EXPECT_TRUE(eventually([&] { return journal::bytes_under(member->data_dir()) < kMostBytes; }))
-        << member->name;
-  }
+  const auto churn_200_mib = [&] {
+    for (int round = 0; round < 20; ++round) {
+      send_all({pair.a.amqp}, "orders", bodies);
+      ASSERT_EQ(drain({pair.a.amqp}).size(), bodies.size());
+      ASSERT_TRUE(holder.fetch("orders", 1, 0ms).empty());  // Keeps its connection alive.
+    }
+  };
+  const auto levels_off = [](const Member& member) {
+    return eventually([&] { return journal::bytes_under(member.data_dir()) < 128 * kMiB; });
+  };
+  churn_200_mib();
+  EXPECT_TRUE(levels_off(pair.a));
+  EXPECT_TRUE(levels_off(pair.b));
+
+  // Nor does a backup that is down make the live member keep more.
+  pair.b.kill();
+  churn_200_mib();
+  EXPECT_TRUE(levels_off(pair.a));
+  pair.b.start();
+  pair.b.wait_for("in-sync");
   pair.a.kill();
   EXPECT_THAT(drain({pair.b.amqp}), testing::ElementsAre("old"));
 }

@@ -79,7 +79,7 @@ TEST(StoredFormat, Format1OpensWholeAndIsReplicated) {
   EXPECT_EQ(pair.a.cli_json({"journal", "history"}).at(0).at("cause"), "first-start");
 
   pair.start();
-  EXPECT_EQ(pair.a.status().member_id, age.at("member_id"));
+  EXPECT_EQ(age.at("member_id"), pair.a.status().member_id);
   pair.a.kill();
   pair.b.wait_until_serving();
   expect_queues_of_format_1(pair.b);
