@@ -28,8 +28,8 @@ std::string znode_text(nlohmann::json fields) {
 
 std::optional<std::uint64_t> parse_token(std::string_view text) {
   std::uint64_t token = 0;
-  const char* end = text.data() + text.size();
-  if (text.size() != 16 || std::from_chars(text.data(), end, token, 16).ptr != end) return std::nullopt;
+  if (text.size() != 16 || std::from_chars(text.begin(), text.end(), token, 16).ptr != text.end())
+    return std::nullopt;
   return token;
 }
 

@@ -47,7 +47,7 @@ void Injector::inject(bool alone) {
     } else if (choice < 10) {
       break_disk(choose_member(group), alone);
     } else if (choice < 13) {
-      break_zookeeper();
+      break_zookeeper(alone);
     } else if (choice < 19) {
       cut(&choose_member(group), choice < 17 ? Beyond::kPeers : Beyond::kZooKeeper);
     } else {
@@ -147,15 +147,29 @@ void Injector::cut_power(std::vector<test::Member*> members) {
   }
 }
 
-void Injector::break_zookeeper() {
+void Injector::break_zookeeper(bool alone) {
   test::ZooKeeper& zookeeper = *sites_.zookeeper;
   const std::size_t node = pick(zookeeper.size());
-  const bool freeze = pick(2) == 0;
-  const std::string target = fmt::format("node {}", node);
-  if (broken(target)) return;
-  freeze ? zookeeper.freeze(node) : zookeeper.stop(node);
-  note({freeze ? "freeze ZooKeeper" : "kill ZooKeeper", target,
-        [&zookeeper, node, freeze] { freeze ? zookeeper.thaw(node) : zookeeper.launch(node); }});
+  const std::size_t choice = pick(5);
+  // ZooKeeper 3.8.0 can lose a committed write if a node's catch-up is interrupted (ZOOKEEPER-4643 and 4785),
+  // and Baton assumes that it does not. So the ensemble gets whole again between its faults.
+  if (std::ranges::any_of(active_,
+                          [](const Fault& fault) { return fault.kind.ends_with("ZooKeeper node"); }) ||
+      broken("ensemble"))
+    return;
+  for (std::size_t each = 0; each < zookeeper.size(); ++each)
+    if (!zookeeper.serves(each)) return;
+
+  if (choice < 2) {
+    zookeeper.stop(node);
+    note({"kill ZooKeeper node", std::to_string(node), [&zookeeper, node] { zookeeper.launch(node); }});
+  } else if (choice < 4 || alone) {
+    zookeeper.freeze(node);
+    note({"freeze ZooKeeper node", std::to_string(node), [&zookeeper, node] { zookeeper.thaw(node); }});
+  } else {
+    zookeeper.freeze();
+    note({"freeze all of ZooKeeper", "ensemble", [&zookeeper] { zookeeper.thaw(); }});
+  }
 }
 
 void Injector::cut(const test::Member* member, Beyond beyond) {

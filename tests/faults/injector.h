@@ -45,7 +45,7 @@ class Injector {
   void break_process(test::Member& member);
   void break_disk(test::Member& member, bool alone);
   void cut_power(std::vector<test::Member*> members);
-  void break_zookeeper();
+  void break_zookeeper(bool alone);
   void cut(const test::Member* member, Beyond beyond);
 
   Sites& sites_;

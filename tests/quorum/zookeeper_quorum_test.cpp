@@ -45,7 +45,7 @@ class ZooKeeperQuorumTest : public testing::Test {
   }
 
   QuorumRead read(Quorum& quorum) {
-    return answer_to<QuorumRead>([&](auto done) { quorum.read(done); });
+    return answer_to<QuorumRead>([&](const auto& done) { quorum.read(done); });
   }
 
   // Reads until that works.
@@ -67,7 +67,7 @@ class ZooKeeperQuorumTest : public testing::Test {
   }
 
   ClaimResult send(Quorum& quorum, const Claim& claim) {
-    return answer_to<ClaimResult>([&](auto done) { quorum.claim(claim, done); });
+    return answer_to<ClaimResult>([&](const auto& done) { quorum.claim(claim, done); });
   }
 
   // Claims until it wins.
@@ -83,13 +83,13 @@ class ZooKeeperQuorumTest : public testing::Test {
     zk::Session session(loop, server.hosts(), "", 30s,
                         [&](auto event) { connected |= event == zk::Session::Event::kConnected; });
     await([&] { return connected; });
-    return answer_to<zk::Reply>([&](auto done) { request(session, done); });
+    return answer_to<zk::Reply>([&](const auto& done) { request(session, done); });
   }
   zk::Code write(const test::ZooKeeper& server, const std::vector<zk::Step>& steps) {
-    return as_outsider(server, [&](auto& session, auto done) { session.write(steps, done); }).code;
+    return as_outsider(server, [&](auto& session, const auto& done) { session.write(steps, done); }).code;
   }
   zk::Reply list(const test::ZooKeeper& server, const std::string& path) {
-    return as_outsider(server, [&](auto& session, auto done) { session.list(path, done); });
+    return as_outsider(server, [&](auto& session, const auto& done) { session.list(path, done); });
   }
 
   net::EventLoop loop;

@@ -23,7 +23,11 @@ Member::Member(std::string member_name)
 }
 
 Member::~Member() {
-  check_for_crash();
+  try {
+    check_for_crash();
+  } catch (const std::exception& error) {
+    ADD_FAILURE() << error.what();
+  }
   show_on_failure("log of " + name, log_file());
 }
 
@@ -63,7 +67,9 @@ std::filesystem::path Member::config_file() const {
 
 void Member::start() {
   launch();
-  wait_for_status("answers", [](const Status& now) { return !now.state.empty(); });
+  wait_for_status("has opened its journal", [](const Status& now) {
+    return !now.member_id.empty() || (!now.state.empty() && now.state != "starting");
+  });
 }
 
 void Member::launch() {

@@ -44,7 +44,7 @@ class Member {
   // Writes the settings as they are now.
   [[nodiscard]] std::filesystem::path config_file() const;
 
-  // Returns once the admin port answers. Throws if the process ends first.
+  // Returns once the journal is open, or has failed to open. Throws if the process ends first.
   void start();
   // The same, without the wait.
   void launch();

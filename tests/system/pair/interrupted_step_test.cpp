@@ -1,5 +1,7 @@
 // Crashes and lost replies in the middle of an advance or a grant. The proxies stop each at a chosen step.
 
+#include <fmt/core.h>
+
 #include <variant>
 
 #include "base/bytes.h"

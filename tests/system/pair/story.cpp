@@ -1,5 +1,7 @@
 #include "tests/system/pair/story.h"
 
+#include <fmt/core.h>
+
 #include <nlohmann/json.hpp>
 
 #include "net/event_loop.h"
