@@ -114,6 +114,15 @@ NextStep when_not_eligible(const JournalState& state, const Situation& situation
   return {Kind::kWait, reason::stale(state, record)};
 }
 
+// ZooKeeper has lost a write if a peer holds a later sequence than its record, unless an operator forced
+// that.
+bool outdates_record(const message::Standing& peer, const JournalState& state, const Record& record) {
+  return peer.journal_id == state.journal_id &&
+         sequence_of(peer.marks.held) > record.activation.version.sequence &&
+         record.activation.cause != Cause::kForced &&
+         std::ranges::count(state.history, Cause::kForced, &Activation::cause) == 0;
+}
+
 NextStep when_eligible(const JournalState& state, const Situation& situation, const QuorumView& view) {
   if (situation.abandoned == view.record->activation.version) return {Kind::kAdvance};
 
@@ -132,6 +141,10 @@ NextStep when_eligible(const JournalState& state, const Situation& situation, co
     const auto* standing = standing_of(peer, situation);
     if (holds_lock(peer) && standing == nullptr && peer.answer->failure == net::DialFailure::kRejected) {
       return {Kind::kWait, reason::holder_rejects(view.holder->name)};
+    }
+    if (standing != nullptr && outdates_record(*standing, state, *view.record)) {
+      return {Kind::kWait,
+              reason::peer_ahead_of_record(peer.answer->name, standing->marks.held->sequence, *view.record)};
     }
     if (situation.restarted && standing != nullptr && standing->last > state.last &&
         standing->stalled < situation.failure_timeout &&

@@ -114,6 +114,12 @@ std::string ahead_of_live(const JournalState& state, const std::string& live, Se
       live, number(sequence), held_sequence(state), kRejoin);
 }
 
+std::string peer_ahead_of_record(const std::string& peer, Sequence sequence, const Record& record) {
+  return fmt::format(
+      "{} holds sequence {}, but the record says {}. If that lasts, ZooKeeper has lost a write. {}", peer,
+      number(sequence), number(record.activation.version.sequence), kForceNewest);
+}
+
 std::string clone(const std::string& live, const JournalState& state) {
   return fmt::format(
       "{} is live with this member's own ID {}, so this directory is a copy of its. To follow it, {}", live,

@@ -25,6 +25,7 @@ std::string stale(const JournalState& state, const Record& record);
 std::string foreign(const JournalState& state, const JournalId& groups);
 std::string ahead_of_record(const JournalState& state, const Record& record);
 std::string ahead_of_live(const JournalState& state, const std::string& live, Sequence sequence);
+std::string peer_ahead_of_record(const std::string& peer, Sequence sequence, const Record& record);
 std::string clone(const std::string& live, const JournalState& state);
 
 std::string live_not_ready(const std::string& live);

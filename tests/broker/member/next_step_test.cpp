@@ -93,6 +93,13 @@ TEST_F(NextStepTest, AMemberWhoseDiskHangsDoesNotFollow) {
   EXPECT_THAT(step().reason, HasSubstr("disk"));
 }
 
+TEST_F(NextStepTest, APeerAheadOfTheRecordStopsATakeoverUnlessItWasForced) {
+  a_answers(false, later);
+  EXPECT_THAT(step().reason, AllOf(HasSubstr("ZooKeeper has lost a write"), HasSubstr("baton quorum force")));
+  situation.read->view->record->activation.cause = Cause::kForced;
+  EXPECT_EQ(step().kind, Kind::kAdvance);
+}
+
 TEST_F(NextStepTest, ACloneOfTheLiveMemberNeitherFollowsNorTakesOver) {
   a_answers(true, version).marks.member_id = state.marks.member_id;
   EXPECT_EQ(step().kind, Kind::kWait);
