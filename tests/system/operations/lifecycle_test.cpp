@@ -102,7 +102,8 @@ TEST(Lifecycle, AHungDiskDuringRecoveryLeavesTheMemberAliveAndStoppable) {
 
   FaultyDisk disk(member);
   disk.set(FaultyDisk::Fault::kSyncsHang);
-  member.start();
+  member.launch();
+  wait_until("the admin port answers", [&] { return !member.status().state.empty(); });
   EXPECT_THAT(health_of(member), ElementsAre(200, 503, 503));
   EXPECT_EQ(member.status().state, "starting");
   EXPECT_THAT(member.cli({"queue", "list"}).err, HasSubstr("not serving"));
