@@ -135,11 +135,12 @@ class NameConnector {
                 std::function<void(ConnectResult)> done)
       : done_(std::move(done)) {
     const auto attempt = [this, &loop, host = address.host, tls](const Endpoint& endpoint, Task failed) {
-      return connect_endpoint(loop, endpoint, host, tls, [this, failed](ConnectResult result) {
-        if (result.stream) return finish(std::move(result));
-        if (!failure_.tls_failed) failure_ = std::move(result);
-        failed();
-      });
+      return connect_endpoint(loop, endpoint, host, tls,
+                              [this, failed = std::move(failed)](ConnectResult result) {
+                                if (result.stream) return finish(std::move(result));
+                                if (!failure_.tls_failed) failure_ = std::move(result);
+                                failed();
+                              });
     };
     const auto gave_up = [this](const std::string& cause, bool timed_out) {
       if (!cause.empty() && !failure_.tls_failed) failure_ = {.cause = cause, .timed_out = timed_out};

@@ -6,6 +6,7 @@
 #include <boost/asio/posix/stream_descriptor.hpp>
 #include <cctype>
 #include <system_error>
+#include <tuple>
 
 #include "base/error.h"
 #include "net/event_loop.h"
@@ -29,8 +30,7 @@ struct Descriptor::Watched : boost::asio::posix::stream_descriptor {
 Descriptor::Descriptor(EventLoop& loop, int fd)
     : watched_(std::make_unique<Watched>(loop.context())), fd_(fd) {
   boost::system::error_code error;
-  watched_->assign(fd, error);
-  if (!error) return;
+  if (!watched_->assign(fd, error)) return;
   ::close(fd);
   throw Error("{}", describe_errno(error.value()));
 }
@@ -42,7 +42,7 @@ void Descriptor::when_writable(Task task) { watched_->wait_for(Watched::wait_wri
 
 void Descriptor::close() {
   boost::system::error_code ignored;
-  watched_->close(ignored);
+  std::ignore = watched_->close(ignored);
   fd_ = -1;
 }
 

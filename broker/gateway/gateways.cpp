@@ -88,7 +88,7 @@ void Gateways::create(const SenderSettings& settings, bool paused, Task done) {
   record.pins.resize(record.pins_needed());
   set_backlog_of(queues, settings);
   try {
-    run_sender(std::move(record));
+    run_sender(record);
   } catch (const Error&) {
     queues.remove_backlog(settings.name);
     throw;
@@ -170,15 +170,14 @@ void Gateways::check(const SenderSettings& settings) const {
     throw Error("all gateways together may have {} dispatcher threads, not {}", kMaxThreads, threads);
 }
 
-void Gateways::run_sender(SenderRecord record) {
+void Gateways::run_sender(const SenderRecord& record) {
   // The identity does not change while this member serves, and the dispatchers' threads need their own copy.
   net::LinkOptions dialling = options_.links;
   dialling.identity = [identity = options_.links.identity()] { return identity; };
   dialling.tls = options_.dialling_tls;
-  const std::string name = record.settings.name;
   spell_->senders.try_emplace(
-      name, loop_, spell_->queues, [this, dialling] { return DispatcherThread::start(loop_, dialling); },
-      std::move(record));
+      record.settings.name, loop_, spell_->queues,
+      [this, dialling] { return DispatcherThread::start(loop_, dialling); }, record);
 }
 
 }  // namespace baton::gateway

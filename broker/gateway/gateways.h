@@ -62,7 +62,7 @@ class Gateways {
   [[nodiscard]] Spell& spell() const;
   [[nodiscard]] BacklogSender& named(const std::string& name) const;
   void check(const SenderSettings& settings) const;
-  void run_sender(SenderRecord record);
+  void run_sender(const SenderRecord& record);
 
   net::EventLoop& loop_;
   const GatewayOptions options_;

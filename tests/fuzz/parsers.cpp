@@ -116,9 +116,13 @@ std::vector<std::string> member_frame_seeds() {
 void fuzz_znode(std::string_view input) {
   const auto write = [](const auto& value) { return encode(value); };
   check_round_trip(
-      input, [](auto text) { return unless_refused([text] { return baton::decode_record(text); }); }, write);
+      input,
+      [](std::string_view text) { return unless_refused([text] { return baton::decode_record(text); }); },
+      write);
   check_round_trip(
-      input, [](auto text) { return unless_refused([text] { return decode_registration(text); }); }, write);
+      input,
+      [](std::string_view text) { return unless_refused([text] { return decode_registration(text); }); },
+      write);
 }
 
 void fuzz_journal_row(std::string_view input) {
@@ -127,18 +131,24 @@ void fuzz_journal_row(std::string_view input) {
     changes.for_each([&copy](const Change& change) { copy.add(change); });
     return copy.bytes();
   };
-  check_round_trip(input, [](auto bytes) { return Changes::parse(std::string(bytes)); }, rewrite);
+  check_round_trip(input, [](std::string_view bytes) { return Changes::parse(std::string(bytes)); }, rewrite);
   check_round_trip(
-      input, [](auto bytes) { return unless_refused([bytes] { return journal::decode_record(bytes); }); },
+      input,
+      [](std::string_view bytes) {
+        return unless_refused([bytes] { return journal::decode_record(bytes); });
+      },
       [](const journal::LogRecord& record) { return journal::encode_record(record.start, record.entry); });
   check_round_trip(
       input,
-      [](auto bytes) { return unless_refused([bytes] { return gateway::SenderRecord::decode(bytes); }); },
+      [](std::string_view bytes) {
+        return unless_refused([bytes] { return gateway::SenderRecord::decode(bytes); });
+      },
       [](const gateway::SenderRecord& record) { return record.encode(); });
   check_round_trip(input, queues::decode_message, queues::encode_message);
   check_round_trip(input, queues::decode_tally, queues::encode_tally);
   check_round_trip(
-      input, [](auto bytes) { return queues::decode_definition(1, bytes); }, queues::encode_definition);
+      input, [](std::string_view bytes) { return queues::decode_definition(1, bytes); },
+      queues::encode_definition);
 }
 
 std::vector<std::string> journal_row_seeds() {

@@ -126,6 +126,7 @@ TEST_F(ListenerTest, ConnectResolvesEachTimeAndTriesEveryAddress) {
   listen_on(listener);
   const Address named{"moving.test", listener.address().port};
   const Listener refusing(loop, {"127.0.0.2", named.port});
+  set_test_name(named.host, {});
   EXPECT_THAT(connect_to(named).cause, HasSubstr("cannot resolve moving.test"));
   set_test_name(named.host, {"127.0.0.2"});
   EXPECT_EQ(connect_to(named).cause, "connection refused");

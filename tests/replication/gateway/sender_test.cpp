@@ -44,8 +44,8 @@ class LineDispatcher final : public Dispatcher {
 
 class SenderTest : public testing::Test, public SenderPorts {
  protected:
-  SenderTest() { log::set_level(log::Level::kError); }
-  ~SenderTest() override { log::set_level(log::Level::kInfo); }
+  void SetUp() override { log::set_level(log::Level::kError); }
+  void TearDown() override { log::set_level(log::Level::kInfo); }
 
   void store(const SenderRecord& stored, Task committed) override {
     record = stored;
