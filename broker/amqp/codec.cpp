@@ -94,11 +94,11 @@ std::string compound(std::uint8_t code, std::string_view items, std::uint32_t co
 }  // namespace
 
 Value Value::read(std::string_view& bytes) {
-  const char* start = bytes.data();
+  const std::string_view start = bytes;
   Value value;
   value.read_constructor(bytes);
   value.read_data(bytes);
-  value.encoded_ = {start, bytes.data()};
+  value.encoded_ = {start.data(), start.size() - bytes.size()};
   return value;
 }
 
@@ -125,8 +125,8 @@ void Value::read_described_constructor(std::string_view& bytes) {
 inline void Value::read_data(std::string_view& bytes) {
   if (type_ != Type::kInvalid) {
     const std::size_t width = code_ >= 0xa0 ? width_of(code_) : 0;
-    const std::size_t size = width == 0 ? (1U << ((code_ >> 4) - 4)) >> 1
-                                        : big_endian({bytes.data(), std::min(width, bytes.size())});
+    const std::size_t size =
+        width == 0 ? (1U << ((code_ >> 4) - 4)) >> 1 : big_endian(bytes.substr(0, width));
     if (width + size <= bytes.size()) {
       data_ = {bytes.data() + width, size};
       bytes.remove_prefix(width + size);

@@ -4,7 +4,9 @@
 #include <proton/link.h>
 #include <proton/session.h>
 
+#include <algorithm>
 #include <utility>
+#include <vector>
 
 #include "broker/amqp/payload.h"
 #include "broker/amqp/terminus.h"
@@ -181,13 +183,16 @@ queues::Receipt ConsumerLink::take_unsettled(pn_delivery_t* delivery) {
 }
 
 void ConsumerLink::on_delivery(pn_delivery_t* delivery, const Frame& frame) {
-  if (frame.kind != Descriptor::kDisposition || !unsettled_.contains(delivery)) return;
+  if (frame.kind != Descriptor::kDisposition) return;
   const bool settled = frame.fields[disposition::kSettled].is_true();
   const Value& state = frame.fields[disposition::kState];
   const bool transactional = state.descriptor() == Descriptor::kTransactionalState;
   const auto [transaction_id, state_inside] = fields_of<2>(state);
   const Value& terminal = transactional ? state_inside : state;
-  if (!settled && !outcome_of(terminal)) return;
+  if (transactional && stopped() && !browsing_)
+    client().transactions.doom(transaction_id.text(),
+                               "a message that it settles went back when its link was closed");
+  if (!unsettled_.contains(delivery) || (!settled && !outcome_of(terminal))) return;
 
   const Outcome outcome = outcome_of(terminal).value_or(default_outcome_.value_or(Outcome::kFailed));
   const queues::Receipt receipt = take_unsettled(delivery);
@@ -235,7 +240,10 @@ void ConsumerLink::on_stop(Ending ending) {
   // Most of what a client leaves in good order was only prefetched, and must not run out of attempts.
   const bool failed = ending == Ending::kLost || default_outcome_ == Outcome::kFailed;
   client().wire.collect();
-  for (const auto& [delivery, receipt] : unsettled_) {
+  // With a redelivery delay they come back in the order in which they are settled here.
+  std::vector<std::pair<pn_delivery_t*, queues::Receipt>> in_order(unsettled_.begin(), unsettled_.end());
+  std::ranges::sort(in_order, {}, [](const auto& held) { return held.second.sequence; });
+  for (const auto& [delivery, receipt] : in_order) {
     const bool unsent = pn_delivery_buffered(delivery) || (sending_ && sending_->delivery == delivery);
     if (!browsing_)
       client().queues.settle(receipt, failed && !unsent ? Outcome::kFailed : Outcome::kReleased);

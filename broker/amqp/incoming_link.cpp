@@ -41,16 +41,18 @@ void IncomingLink::on_delivery(pn_delivery_t* delivery, const Frame& frame) {
   const std::uint64_t limit = client().limits.max_message_size;
   if (!stopped() && current_.delivery == nullptr && pn_link_credit(link()) <= 0)
     throw Condition(condition::kNoCredit, "a message came without credit");
+  if (const Value& state = frame.fields[transfer::kState];
+      state.descriptor() == Descriptor::kTransactionalState)
+    current_.transaction_id = Items(state).next().text();
+  if (stopped()) doom(current_, "one of its messages came on a closed link");
   if (current_.payload.size() + frame.payload.size() > limit)
     fail(Condition(condition::kMessageTooLarge, "a message has more than {} bytes (limits.max_message_size)",
                    limit));
 
   if (!stopped()) {
-    if (current_.delivery == nullptr)
-      current_ = {.delivery = delivery, .format = frame.number(transfer::kFormat)};
-    if (const Value& state = frame.fields[transfer::kState];
-        state.descriptor() == Descriptor::kTransactionalState)
-      current_.transaction_id = Items(state).next().text();
+    if (std::exchange(current_.delivery, delivery) == nullptr)
+      current_.format = frame.number(transfer::kFormat);
+
     current_.payload.append(frame.payload);
     client().unfinished_bytes += frame.payload.size();
     if (client().unfinished_bytes > kUnfinishedMessages * limit)
@@ -69,6 +71,7 @@ void IncomingLink::on_delivery(pn_delivery_t* delivery, const Frame& frame) {
     reject(delivery,
            Condition(condition::kIllegalState, "the link is closed: {}", cause != nullptr ? cause : ""));
   } else if (received.format != 0) {
+    doom(received, "one of its messages has an unsupported format");
     reject(delivery,
            Condition(condition::kNotImplemented, "message format {} is not supported", received.format));
   } else {
@@ -84,7 +87,13 @@ IncomingLink::Received IncomingLink::take_current() {
   return std::exchange(current_, {});
 }
 
-void IncomingLink::on_stop(Ending /*ending*/) { take_current(); }
+void IncomingLink::on_stop(Ending /*ending*/) {
+  doom(take_current(), "one of its messages was too large, or was cut off with its link");
+}
+
+bool IncomingLink::doom(const Received& received, const std::string& cause) {
+  return received.transaction_id && client().transactions.doom(*received.transaction_id, cause);
+}
 
 void IncomingLink::answer(pn_delivery_t* delivery, Descriptor state, std::string_view fields) {
   if (!fields.empty()) assign(pn_disposition_data(pn_delivery_local(delivery)), fields);

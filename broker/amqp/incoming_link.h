@@ -37,6 +37,10 @@ class IncomingLink : public Link {
   // A client that has settled already cannot be told so, and loses the link instead.
   void reject(pn_delivery_t* delivery, const Condition& error);
 
+  // Clients do not wait for the outcome of a send in a transaction, so if it fails the commit must too. False
+  // if the message belongs to no open transaction.
+  bool doom(const Received& received, const std::string& cause);
+
  private:
   void give_credit();
   Received take_current();

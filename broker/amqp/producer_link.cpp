@@ -92,11 +92,7 @@ void ProducerLink::store(const Received& received, queues::Message message) {
 }
 
 void ProducerLink::refuse(const Received& received, const Condition& error) {
-  auto* transaction =
-      received.transaction_id ? client().transactions.find(*received.transaction_id) : nullptr;
-  if (transaction == nullptr) return reject(received.delivery, error);
-  // Clients do not wait for the outcome of such a send, so the commit must fail too.
-  transaction->failure = error.what();
+  if (!doom(received, error.what())) return reject(received.delivery, error);
   const std::string cause = encode::described(
       Descriptor::kError, encode::list({encode::symbol(error.name()), encode::string(error.description())}));
   answer(received.delivery, Descriptor::kTransactionalState,

@@ -20,6 +20,12 @@ Transactions::Open* Transactions::find(std::string_view id) {
   return found == open_.end() ? nullptr : &found->second;
 }
 
+bool Transactions::doom(std::string_view id, const std::string& cause) {
+  Open* transaction = find(id);
+  if (transaction != nullptr && transaction->failure.empty()) transaction->failure = cause;
+  return transaction != nullptr;
+}
+
 void Transactions::count(Open& transaction, std::uint64_t bytes) {
   transaction.bytes += bytes;
   bytes_ += bytes;

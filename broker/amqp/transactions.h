@@ -28,6 +28,9 @@ class Transactions {
   // Null if there is none with that ID.
   Open* find(std::string_view id);
 
+  // From now on it can only roll back. False if there is none with that ID.
+  bool doom(std::string_view id, const std::string& cause);
+
   // Throws Refused if there is no room for it.
   void add(Open& transaction, queues::Message message);
   void add(Open& transaction, queues::Receipt receipt, queues::Outcome outcome);

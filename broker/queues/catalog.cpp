@@ -1,5 +1,6 @@
 #include "broker/queues/catalog.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "base/text.h"
@@ -80,8 +81,8 @@ void Catalog::restore(const std::vector<Row>& rows) {
       topics_[definition.name] = definition;
       continue;
     }
-    Tally& tally = tallies[definition.id];
-    Queue& queue = add(std::move(definition), std::move(tally));
+    const Tally& tally = tallies[definition.id];
+    Queue& queue = add(std::move(definition), tally);
     if (queue.definition().temporary || queue.definition().deleted) leftovers.push_back(&queue);
   }
   for (const Row* row : failures) {
@@ -173,6 +174,16 @@ void Catalog::check_room() const {
     throw Refused(Refused::Why::kLimit, "there are already {} queues and topics (limits.max_queues)", limit);
 }
 
+void Catalog::check_not_reserved(std::string_view name) const {
+  const auto names_it = [name](const config::QueuePolicy& policy) {
+    return policy.dead_letter_queue == name || policy.expiry_queue == name;
+  };
+  if (names_it(context_.settings.queues.policy) ||
+      std::ranges::any_of(by_name_, [&](const auto& queue) { return names_it(queue.second->policy()); })) {
+    throw Refused(Refused::Why::kConflict, "the name '{}' is kept for dead or expired messages", name);
+  }
+}
+
 Queue& Catalog::create_named(std::string_view name, AddressKind asked, const PolicyChange& policy) {
   const auto [address, qualified] = split_name(name);
   const std::string_view queue = qualified.empty() ? address : qualified;
@@ -183,6 +194,7 @@ Queue& Catalog::create_named(std::string_view name, AddressKind asked, const Pol
                   other->definition().address, queue);
   const bool subscription = !qualified.empty() && kind_of(address, asked) == AddressKind::kTopic;
   if (!subscription) refuse_pattern(address);
+  if (subscription || queue != address) check_not_reserved(queue);
   check_room();
   if (subscription && !is_pattern(address) && !topics_.contains(address))
     create_topic({.name = std::string(address)});
@@ -212,10 +224,10 @@ void Catalog::create_topic(Definition definition) {
   topics_[definition.name] = definition;
 }
 
-Queue& Catalog::add(Definition definition, Tally tally) {
+Queue& Catalog::add(Definition definition, const Tally& tally) {
   Filter filter = context_.filter_for(definition.selector);
   auto& queue = by_id_[definition.id];
-  queue = std::make_unique<Queue>(context_, sweeps_, std::move(definition), std::move(tally));
+  queue = std::make_unique<Queue>(context_, sweeps_, std::move(definition), tally);
   queue->filter() = std::move(filter);
   if (!queue->definition().deleted) bind(*queue);
   return *queue;

@@ -52,6 +52,8 @@ class Catalog {
 
   // Throws Refused at the limit on queues.
   void check_room() const;
+  // Throws Refused if dead or expired messages go to that name: whoever took it would get to read them.
+  void check_not_reserved(std::string_view name) const;
   // These give the definition its ID.
   Queue& create(Definition definition);
   void create_topic(Definition definition);
@@ -67,7 +69,7 @@ class Catalog {
     std::size_t turn = 0;
   };
 
-  Queue& add(Definition definition, Tally tally);
+  Queue& add(Definition definition, const Tally& tally);
   void bind(Queue& queue);
   void unbind(Queue& queue);
   void dismantle(Queue& queue);

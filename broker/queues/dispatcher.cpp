@@ -196,8 +196,8 @@ Dispatcher::Turn Dispatcher::serve_lane(Reader& reader, std::uint8_t number, Lan
       queue_.load(place);
       return Turn::kWaiting;
     }
-    const bool expired = queue_.expiry_of(*next->slot->message).value_or(WallTime::max()) <= now_;
-    if (context_.batcher.congested() && (expired || reader.options.sweep)) {
+    const auto death = queue_.cause_of_death(place, *next->slot->message, now_);
+    if (context_.batcher.congested() && (death || reader.options.sweep)) {
       wake_on_progress();
       return Turn::kWaiting;
     }
@@ -208,8 +208,8 @@ Dispatcher::Turn Dispatcher::serve_lane(Reader& reader, std::uint8_t number, Lan
     } else {
       cursor.position = place.sequence + 1;
     }
-    if (expired) {
-      queue_.expire(place, *next->slot);
+    if (death) {
+      queue_.remove_dead(place, *next->slot, *death);
     } else if (offer(reader, place, *next->slot)) {
       break;
     } else {

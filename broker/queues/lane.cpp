@@ -58,7 +58,7 @@ void Lane::tighten_spans() {
   for (const auto& [sequence, slot] : ready_) used.push_back({sequence, sequence + 1});
   for (const auto& [from, hole] : holes_) used.push_back({from, hole.to});
   const auto by_start = [](const Span& a, const Span& b) { return a.from < b.from; };
-  std::stable_sort(used.begin(), used.end(), by_start);
+  std::sort(used.begin(), used.end(), by_start);
 
   std::vector<Span> gaps;
   std::uint64_t reached = used.front().from;

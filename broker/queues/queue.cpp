@@ -23,7 +23,7 @@ config::QueuePolicy changed(config::QueuePolicy policy, const PolicyChange& chan
   return policy;
 }
 
-Queue::Queue(Context& context, Sweeps& sweeps, Definition definition, Tally tally)
+Queue::Queue(Context& context, Sweeps& sweeps, Definition definition, const Tally& tally)
     : context_(context),
       definition_(std::move(definition)),
       policy_(changed(context.settings.queues.policy, definition_.policy)),
@@ -38,11 +38,10 @@ Queue::Queue(Context& context, Sweeps& sweeps, Definition definition, Tally tall
            .on_due = [this](Message due) { append(std::make_shared<Message>(std::move(due)), 0, true); }}),
       expiry_(context, sweeps, *this, tally.first_expiry),
       dispatcher_(context, *this) {
-  for (LaneTally& lane : tally.lanes) {
+  for (const LaneTally& lane : tally.lanes) {
     // The default time to live may be another than when the tally was written.
     if (lane.count > 0 && policy_.time_to_live > 0ms) expiry_.expect(lane.oldest + policy_.time_to_live);
-    const std::uint8_t number = lane.lane;
-    lanes_.try_emplace(number, cache_, std::move(lane));
+    lanes_.try_emplace(lane.lane, cache_, lane);
   }
 }
 
@@ -196,7 +195,7 @@ void Queue::settle(Place place, Outcome outcome) {
   } else if (outcome == Outcome::kFailed) {
     fail(place, *held);
   } else {
-    dead_letter(place, *held, DeadCause::kRejected);
+    dead_letter(place, DeadCause::kRejected);
   }
 }
 
@@ -224,40 +223,55 @@ void Queue::fail(Place place, const Held& held) {
   const std::uint32_t failures = held.failed_deliveries + 1;
   if (policy_.max_deliveries != 0 && failures >= policy_.max_deliveries &&
       policy_.dead_letter_queue != definition_.name) {
-    dead_letter(place, held, DeadCause::kMaxDeliveries);
+    dead_letter(place, DeadCause::kMaxDeliveries);
   } else if (policy_.redelivery_delay > 0ms ||
              (failures_.size() >= kMaxFailureRows && !failures_.contains(place))) {
-    remove_and_pass(place, held, [this, failures](Message message) {
+    store_failures(place, failures);
+    remove_and_pass(place, [this, failures](Message message) {
       message.failed_deliveries = failures;
       schedule_.add(message, context_.loop.wall_time() + policy_.redelivery_delay);
     });
   } else {
-    failures_[place] = failures;
-    std::string count;
-    put_varint(count, failures);
-    context_.batcher.changes().put(failures_key(definition_.id, place), count);
+    store_failures(place, failures);
     put_back(place);
   }
 }
 
-void Queue::dead_letter(Place place, const Held& held, DeadCause cause) {
-  remove_and_pass(place, held, [this, cause](Message message) {
-    ++counters_.dead_lettered;
-    forward(std::move(message), policy_.dead_letter_queue, cause);
-  });
+void Queue::store_failures(Place place, std::uint32_t count) {
+  failures_[place] = count;
+  std::string value;
+  put_varint(value, count);
+  context_.batcher.changes().put(failures_key(definition_.id, place), value);
 }
 
-void Queue::expire(Place place, const Slot& slot) {
+// The move has to wait for a read. The mark puts the decision in this entry, with the rest of a transaction.
+void Queue::dead_letter(Place place, DeadCause cause) {
+  store_failures(place, cause == DeadCause::kRejected ? kRejectedMark : kMaxDeliveriesMark);
+  remove_and_pass(place, [this, cause](Message message) { forward(std::move(message), cause); });
+}
+
+std::optional<DeadCause> Queue::cause_of_death(Place place, const Message& message, WallTime now) const {
+  if (plain()) return std::nullopt;
+  const std::uint32_t failures = failed_deliveries(place, message);
+  if (failures == kRejectedMark) return DeadCause::kRejected;
+  if (failures == kMaxDeliveriesMark) return DeadCause::kMaxDeliveries;
+  if (expiry_of(message).value_or(WallTime::max()) <= now) return DeadCause::kExpired;
+  return std::nullopt;
+}
+
+void Queue::remove_dead(Place place, const Slot& slot, DeadCause cause) {
   const MessagePtr message = slot.message;
   take(place, slot, 0, 0);
   remove(place);
-  ++counters_.expired;
-  if (!definition_.temporary) forward(*message, policy_.expiry_queue, DeadCause::kExpired);
+  forward(*message, cause);
   context_.batcher.split_if_large();
 }
 
-void Queue::forward(Message message, const std::string& to, DeadCause cause) {
-  if (to.empty() || to == definition_.name) return;
+void Queue::forward(Message message, DeadCause cause) {
+  const bool expired = cause == DeadCause::kExpired;
+  ++(expired ? counters_.expired : counters_.dead_lettered);
+  const std::string& to = expired ? policy_.expiry_queue : policy_.dead_letter_queue;
+  if (to.empty() || to == definition_.name || (expired && definition_.temporary)) return;
   message.origin = {definition_.name, cause};
   message.expires_at.reset();
   context_.forward(to, std::move(message));

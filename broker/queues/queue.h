@@ -2,9 +2,11 @@
 
 #include <cstdint>
 #include <functional>
+#include <list>
 #include <map>
 #include <optional>
 #include <string>
+#include <utility>
 
 #include "broker/queues/dispatcher.h"
 #include "broker/queues/expiry.h"
@@ -20,7 +22,7 @@ class Queue {
  public:
   using Lanes = std::map<std::uint8_t, Lane, std::greater<>>;
 
-  Queue(Context& context, Sweeps& sweeps, Definition definition, Tally tally);
+  Queue(Context& context, Sweeps& sweeps, Definition definition, const Tally& tally);
 
   [[nodiscard]] const Definition& definition() const { return definition_; }
   [[nodiscard]] const config::QueuePolicy& policy() const { return policy_; }
@@ -57,7 +59,10 @@ class Queue {
   [[nodiscard]] std::optional<WallTime> expiry_of(const Message& message) const;
   [[nodiscard]] std::uint32_t failed_deliveries(Place place, const Message& message) const;
   void take(Place place, const Slot& slot, std::uint32_t failed_deliveries, std::uint64_t reader_id);
-  void expire(Place place, const Slot& slot);
+  // Why the message must leave instead of being delivered, if it must.
+  [[nodiscard]] std::optional<DeadCause> cause_of_death(Place place, const Message& message,
+                                                        WallTime now) const;
+  void remove_dead(Place place, const Slot& slot, DeadCause cause);
   // Reads the hole at `place`, and then runs the dispatcher.
   void load(Place place);
   // Reads the next message of each lane if need be, so that the oldest one's age is known.
@@ -69,8 +74,9 @@ class Queue {
   void append(const MessagePtr& message, std::uint64_t body_id, bool was_scheduled);
   void put_back(Place place);
   void fail(Place place, const Held& held);
-  void dead_letter(Place place, const Held& held, DeadCause cause);
-  void forward(Message message, const std::string& to, DeadCause cause);
+  void store_failures(Place place, std::uint32_t count);
+  void dead_letter(Place place, DeadCause cause);
+  void forward(Message message, DeadCause cause);
   void touch();
   void write_tally();
   void on_commit();
@@ -78,7 +84,8 @@ class Queue {
   // In queue_loading.cpp.
   void on_rows(Place place, Span span, Rows found);
   void on_page(Place place, Span span, Lane::Page page);
-  void remove_and_pass(Place place, const Held& held, std::function<void(Message)> then);
+  void remove_and_pass(Place place, std::function<void(Message)> then);
+  void pass_next();
   void forget_removals();
 
   Context& context_;
@@ -95,6 +102,7 @@ class Queue {
   std::map<Place, std::uint32_t> failures_;
   std::map<Place, Batch> loads_;  // Under way, with what was committed when each began.
   Batch purged_{};                // Until this is committed, the disk shows purged messages.
+  std::list<std::pair<Place, std::function<void(Message)>>> passes_;  // The first is under way.
   Schedule schedule_;
   Expiry expiry_;
   Dispatcher dispatcher_;

@@ -83,16 +83,36 @@ void Queue::forget_removals() {
 }
 
 // Reads a held message again. Its removal and what `then` does with it are in one entry.
-void Queue::remove_and_pass(Place place, const Held& held, std::function<void(Message)> then) {
-  std::string key = held.body_id != 0 ? body_key(held.body_id) : message_key(definition_.id, place);
-  context_.loader.get(Table::kMessages, {std::move(key)},
-                      lifetime_.guard([this, place, then = std::move(then)](Tables::Values values) {
-                        if (definition_.deleted || find_held(place) == nullptr) return;
-                        remove(place);
-                        if (auto message = take_message(std::move(values.front()).value_or("")))
-                          then(std::move(*message));
-                        context_.batcher.split_if_large();
-                      }));
+void Queue::remove_and_pass(Place place, std::function<void(Message)> then) {
+  passes_.emplace_back(place, std::move(then));
+  if (passes_.size() == 1) pass_next();
+}
+
+// A page's worth at a time, and only while the journal keeps up: a consumer may have held gigabytes.
+void Queue::pass_next() {
+  if (passes_.empty() || definition_.deleted) return;
+  if (context_.batcher.congested())
+    return context_.progress_waiters.add(lifetime_.guard([this] { pass_next(); }));
+  std::vector<std::string> keys;
+  std::uint64_t bytes = 0;
+  const std::uint64_t max_bytes = context_.cache.page_bytes(context_.loader.waiting());
+  for (auto pass = passes_.begin(); pass != passes_.end() && bytes < max_bytes && keys.size() < kPageRows;
+       ++pass) {
+    const Held& held = *find_held(pass->first);
+    keys.push_back(held.body_id != 0 ? body_key(held.body_id) : message_key(definition_.id, pass->first));
+    bytes += held.size;
+  }
+  context_.loader.get(Table::kMessages, std::move(keys), lifetime_.guard([this](Tables::Values values) {
+    if (definition_.deleted) return;
+    for (auto& value : values) {
+      const auto [place, then] = std::move(passes_.front());
+      passes_.pop_front();
+      remove(place);
+      if (auto message = take_message(std::move(value).value_or(""))) then(std::move(*message));
+    }
+    context_.batcher.split_if_large();
+    pass_next();
+  }));
 }
 
 }  // namespace baton::queues

@@ -106,6 +106,7 @@ Queue& Queues::Parts::subscription_for(const ConsumeRequest& request) {
   }
 
   check_name(request.address);
+  if (request.subscription) catalog.check_not_reserved(wanted.name);
   std::ignore = context.filter_for(request.selector);
   if (!is_pattern(request.address)) catalog.resolve(request.address, AddressKind::kTopic);
   old != nullptr ? void(catalog.remove(*old)) : catalog.check_room();

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <tuple>
 #include <utility>
 
 #include "broker/queues/address.h"
@@ -165,10 +166,9 @@ void Queues::browse(const std::string& name, const Selection& selection,
 std::vector<QueueStatus> Queues::list() const {
   std::vector<QueueStatus> all;
   for (const auto& [name, queue] : parts_->catalog.queues()) all.push_back(queue->status());
-  const auto queue_count = static_cast<std::ptrdiff_t>(all.size());
+
   for (const auto& [name, topic] : parts_->catalog.topics()) all.push_back(topic_status(topic));
-  std::inplace_merge(all.begin(), all.begin() + queue_count, all.end(),
-                     [](const QueueStatus& a, const QueueStatus& b) { return a.name < b.name; });
+  std::ranges::sort(all, {}, [](const QueueStatus& one) { return std::tie(one.name, one.kind); });
   return all;
 }
 

@@ -108,6 +108,7 @@ void Router::plan(Message& message, const std::string& sender, Route& route) {
                              message.duplicate_id.size() + message.trail.size() + kRowOverhead;
   const std::uint64_t copies = route.backlogs.size() + (message.scheduled() ? route.queues.size() : 1);
   route.bytes = copies * size + route.queues.size() * kRowOverhead;
+  if (!message.duplicate_id.empty()) route.bytes += message.address.size() + kRowOverhead;
 }
 
 void Router::check_entry_room(std::uint64_t bytes) {

@@ -75,6 +75,7 @@ void Schedule::promote(Rows due, DuePlace beyond) {
   }
   events_.on_change();
   context_.batcher.hurry();
+  context_.batcher.split_if_large();
   if (due.more) return end_round(due_place(due.rows.back().key));
   context_.loader.scan(
       {.table = Table::kMessages,

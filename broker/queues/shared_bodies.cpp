@@ -33,8 +33,9 @@ std::uint64_t SharedBodies::store(const Message& message, std::uint64_t referenc
 
 void SharedBodies::release(std::uint64_t body_id) {
   if (released_.empty()) {
-    batcher_.before_append([this] {
-      batcher_.changes().put(state_key(StateRow::kReleased, batcher_.new_id()), std::exchange(released_, {}));
+    // The ID is taken now, since the header that records it may be written before this row.
+    batcher_.before_append([this, id = batcher_.new_id()] {
+      batcher_.changes().put(state_key(StateRow::kReleased, id), std::exchange(released_, {}));
     });
     batcher_.after_commit([this] { collect_soon(); });
   }

@@ -47,6 +47,9 @@ struct DuePlace {
   auto operator<=>(const DuePlace&) const = default;
 };
 
+// In place of a count, a kFailures row may say that its message is on its way to the dead-letter queue.
+inline constexpr std::uint32_t kRejectedMark = 0xffffffff;
+inline constexpr std::uint32_t kMaxDeliveriesMark = 0xfffffffe;
 std::string failures_key(std::uint64_t queue_id, Place place);
 
 // Keys of Table::kMessages.

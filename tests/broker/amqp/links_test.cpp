@@ -214,6 +214,20 @@ TEST(AmqpConsumer, OnlyALostConnectionOrAFailedDefaultOutcomeCounts) {
   EXPECT_EQ(take(third), 2);
 }
 
+TEST(AmqpConsumer, WhatALostConnectionHeldKeepsItsOrderThroughADelay) {
+  AmqpRig rig({.queues = {.policy = {.redelivery_delay = 1ms}}});
+  rig.send("q", numbered(50));
+  Peer peer(rig);
+  peer.attach_receiver(0, source("q"));
+  peer.flow(0, 50);
+  rig.wait_for([&] { return peer.count(Descriptor::kTransfer) == 50; });
+  peer.disconnect();
+  Taker taker(rig, {.address = "q"});
+  taker.add_credit(50);
+  rig.wait_for([&] { return taker.held.size() == 50; });
+  EXPECT_EQ(taker.payloads(), numbered(50));
+}
+
 TEST(AmqpConsumer, OurSettlementAndOurCloseSayThatAnAcknowledgementIsStored) {
   AmqpRig rig;
   rig.send("q", {text_body("a")});
@@ -369,7 +383,7 @@ class AmqpTransactions : public ::testing::Test {
     EXPECT_EQ(rig.status("out").depth, 0);
   }
 
-  AmqpRig rig{{.limits = {.max_transaction_size = 10'000}}};
+  AmqpRig rig{{.limits = {.max_message_size = 70'000, .max_transaction_size = 10'000}}};
   Peer peer{rig};
   std::string id;
 };
@@ -405,6 +419,21 @@ TEST_F(AmqpTransactions, AFailedSendDoomsTheCommit) {
   EXPECT_EQ(send(text_body(std::string(10'000, 'x'))), Descriptor::kRejected);
   EXPECT_EQ(peer.call(0, discharge(false)).condition(), "amqp:transaction:rollback");
   expect_rolled_back();
+}
+
+TEST_F(AmqpTransactions, AnOversizedSendDoomsTheCommit) {
+  peer.call(1, text_body(std::string(100'000, 'x')), state());
+  EXPECT_EQ(peer.call(0, discharge(false)).condition(), "amqp:transaction:rollback");
+  expect_rolled_back();
+}
+
+TEST_F(AmqpTransactions, SettlingOnALinkThatWeClosedDoomsTheCommit) {
+  rig.send("in", {text_body("second")});
+  const std::uint32_t delivery = peer.receive().first;
+  rig->remove("in", [](auto) {});
+  peer.expect(Descriptor::kDetach);
+  peer.dispose(delivery, state(accepted_state()));
+  EXPECT_EQ(peer.call(0, discharge(false)).condition(), "amqp:transaction:rollback");
 }
 
 TEST_F(AmqpTransactions, ADuplicateIsReportedOnlyOnceItsOriginalIsCommitted) {

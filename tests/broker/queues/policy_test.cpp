@@ -35,6 +35,43 @@ TEST(QueuePolicy, PoisonGoesToTheDeadLetterQueueAndRetrySendsItBack) {
   EXPECT_EQ(rig.drain("DLQ"), Texts{"sent there"});
 }
 
+TEST(QueuePolicy, ARejectionHoldsThoughATakeoverComesBeforeTheMove) {
+  QueueRig rig;
+  rig.send("q", {"invalid", "fine"});
+  {
+    Taker taker(rig, {.address = "q"});
+    taker.take(1);
+    taker.settle(0, Outcome::kRejected);
+  }
+  rig.restart();
+  EXPECT_EQ(rig.drain("q"), Texts{"fine"});
+  rig.run_until_idle();
+  EXPECT_EQ(rig.drain("DLQ"), Texts{"invalid"});
+}
+
+TEST(QueuePolicy, DeadLettersWaitForAStalledJournal) {
+  QueueRig rig;
+  rig.send("q", numbered(24, kMiB));
+  Taker taker(rig, {.address = "q"});
+  taker.take();
+  rig.hold_commits();
+  taker.settle_all(Outcome::kRejected);
+  rig.run_until_idle();
+  EXPECT_LT(rig.log().progress().uncommitted_bytes, 20 * kMiB);
+  rig.log().go_alone();
+  rig.wait_for([&] { return rig.status("q").depth == 0; });
+}
+
+TEST(QueuePolicy, NoOtherAddressCanTakeTheNameOfADeadLetterQueue) {
+  QueueRig rig;
+  rig.create("q", {.dead_letter_queue = "app.dead"});
+  EXPECT_EQ(refusal_of([&] { rig.drain("mine::DLQ"); }), Why::kConflict);
+  const queues::ConsumeRequest request{.address = "mine",
+                                       .kind = AddressKind::kTopic,
+                                       .subscription = queues::NamedSubscription{"app.dead", true}};
+  EXPECT_EQ(refusal_of([&] { Taker(rig, request); }), Why::kConflict);
+}
+
 TEST(QueuePolicy, TheDeadLetterQueueKeepsWhatFailsThere) {
   QueueRig rig({.queues = {.policy = {.max_deliveries = 1}}});
   rig.send("DLQ", {"a"});

@@ -132,7 +132,8 @@ Texts QueueRig::drain(const std::string& address) {
 }
 
 std::vector<Row> QueueRig::rows(Table table, const std::string& from, const std::string& to) {
-  count([this](const auto& done) { queues_->when_committed([done] { done(0); }); });
+  queues_->when_committed([] {});  // Hurries what lingers.
+  run_until_idle();
   std::optional<Rows> found;
   log_->tables().scan({table, from, to, 1'000'000, kGiB}, [&found](Rows all) { found = std::move(all); });
   wait_for([&found] { return found.has_value(); });

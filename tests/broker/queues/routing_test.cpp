@@ -2,6 +2,7 @@
 
 #include "base/pattern.h"
 #include "broker/queues/address.h"
+#include "broker/queues/stored.h"
 #include "tests/broker/queues/rig.h"
 
 namespace baton::test {
@@ -40,6 +41,21 @@ TEST(Topics, ABodyIsStoredOnceAndGoesWithItsLastReference) {
   rig.restart();
   rig.wait_for([&] { return rig.rows(Table::kMessages).empty(); });
   EXPECT_TRUE(rig.rows(Table::kState, "qu").empty());
+}
+
+TEST(Topics, AnEntryThatStoresAndReleasesBodiesRecordsEveryIdItUses) {
+  QueueRig rig;
+  Taker first(rig, subscription("s1"));
+  const Taker second(rig, subscription("s2"));
+  rig.send("t", {"a"});
+  first.take();
+  rig->publish({.payload = "b", .address = "t"}, {}, [] {});
+  first.settle_all(Outcome::kAccepted);
+  rig->quiesce();
+  rig.run_until_idle();
+  const std::uint64_t next_id =
+      ByteReader(rig.rows(Table::kState, "qa", "qb").at(0).value.substr(1)).varint();
+  EXPECT_LT(queues::last_number(rig.rows(Table::kState, "qv", "qw").at(0).key), next_id);
 }
 
 TEST(Topics, SubscriptionsPickBySelectorPatternAndSender) {
