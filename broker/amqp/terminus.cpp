@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "base/text.h"
 #include "broker/amqp/engine.h"
 
 namespace baton::amqp {
@@ -73,16 +74,8 @@ std::string SourceFilters::applied(bool on_topic) const {
 queues::NamedSubscription subscription_of(std::string_view link_name, const std::string& container_id,
                                           bool global, bool durable, bool shared) {
   // Escaped, so that no two pairs of a container and a link give the same name.
-  const auto escaped = [](std::string_view text, std::string_view special) {
-    std::string out;
-    for (const char letter : text) {
-      if (special.find(letter) != std::string_view::npos) out += '\\';
-      out += letter;
-    }
-    return out;
-  };
-  std::string name = global ? "" : escaped(container_id, "\\.:") + ".";
-  name += escaped(link_name.substr(0, link_name.find('|')), global ? "\\.:" : "\\:");
+  std::string name = global ? "" : backslashed(container_id, "\\.:") + ".";
+  name += backslashed(link_name.substr(0, link_name.find('|')), global ? "\\.:" : "\\:");
   if (!durable) name += ":shared-volatile";
   if (global) name += ":global";
   return {name, durable, shared};

@@ -1,5 +1,7 @@
 #include <gtest/gtest.h>
 
+#include <algorithm>
+
 #include "tests/broker/queues/rig.h"
 
 namespace baton::test {
@@ -104,9 +106,11 @@ TEST(QueuePolicy, ScheduledMessagesComeInTheOrderOfTheirTimesAndNotEarly) {
   QueueRig rig;
   rig.send({.payload = "next year", .address = "q", .due_at = wall_now() + 9000h});
   const WallTime now = wall_now();
+  rig->publish({.payload = "soon", .address = "q", .due_at = now + 500ms}, {}, [] {});
   for (int i = 0; i < 5000; ++i)
-    rig->publish({.payload = "late", .address = "q", .due_at = now + 1100ms}, {}, [] {});
-  rig.send({.payload = "soon", .address = "q", .due_at = now + 1000ms});
+    rig->publish({.payload = "late", .address = "q", .due_at = std::max(now + 600ms, wall_now() + 300ms)}, {},
+                 [] {});
+
   rig.restart();
 
   Taker taker(rig, {.address = "q"});

@@ -83,6 +83,7 @@ void QueueRig::run_until_idle() {
   // turn to the next may take a few turns to show.
   for (int quiet = 0; quiet < 3;) {
     const auto before = std::pair(store_->reads, store_->entries);
+    queues_->when_committed([] {});  // Hurries what lingers.
     bool answered = false;
     log_->tables().get(Table::kState, {"none"}, [&](const Tables::Values&) { answered = true; });
     wait_for([&] { return answered && journal_->log().synced() == log_->progress().appended; });
@@ -132,7 +133,6 @@ Texts QueueRig::drain(const std::string& address) {
 }
 
 std::vector<Row> QueueRig::rows(Table table, const std::string& from, const std::string& to) {
-  queues_->when_committed([] {});  // Hurries what lingers.
   run_until_idle();
   std::optional<Rows> found;
   log_->tables().scan({table, from, to, 1'000'000, kGiB}, [&found](Rows all) { found = std::move(all); });
