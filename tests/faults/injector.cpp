@@ -117,6 +117,8 @@ void Injector::break_process(test::Member& member) {
 void Injector::break_disk(test::Member& member, bool alone) {
   const std::size_t choice = pick(8);
   if (broken(member.name)) return;
+  // A member whose disk fails before its journal has opened rightly exits.
+  if (choice == 2 && member.status().member_id.empty()) return;
   if (choice < 3) {
     using enum test::FaultyDisk::Fault;
     test::FaultyDisk& disk = sites_.disks.at(&member);
