@@ -111,6 +111,9 @@ NextStep when_not_eligible(const JournalState& state, const Situation& situation
       return {Kind::kWait, reason::peer_is_current(peer.answer->name)};
     }
   }
+  const auto& holder = situation.read->view->holder;
+  if (holder && holder->member_id != state.marks.member_id)
+    return {Kind::kWait, reason::holder_unreachable(*holder)};
   return {Kind::kWait, reason::stale(state, record)};
 }
 

@@ -134,6 +134,13 @@ std::string spare(const std::string& live, const std::string& follower) {
   return fmt::format("Waiting as a spare: {} is live, and {} is its backup.", live, follower);
 }
 
+std::string holder_unreachable(const Registration& holder) {
+  return fmt::format(
+      "This journal is stale. Waiting for {}, which holds the lock but does not answer{}. Check that member "
+      "and the network to it.",
+      holder.name, holder.endpoints.member ? " at " + holder.endpoints.member->text() : "");
+}
+
 std::string holder_rejects(const std::string& holder) {
   return fmt::format("{} holds the lock and is running, so this member does not take the role.", holder);
 }

@@ -30,6 +30,7 @@ std::string clone(const std::string& live, const JournalState& state);
 
 std::string live_not_ready(const std::string& live);
 std::string spare(const std::string& live, const std::string& follower);
+std::string holder_unreachable(const Registration& holder);
 std::string holder_rejects(const std::string& holder);
 std::string peer_has_longer_log(const std::string& peer);
 
