@@ -18,4 +18,7 @@ struct QualifiedName {
 };
 QualifiedName split_name(std::string_view name);
 
+// Throws Refused unless a queue or topic can have this name.
+void check_name(std::string_view name);
+
 }  // namespace baton::queues

@@ -13,9 +13,6 @@
 
 namespace baton::queues {
 
-// Throws Refused unless a queue or topic can have this name.
-void check_name(std::string_view name);
-
 // Which queues and topics exist, and what an address stands for. Queues and topics have separate names.
 class Catalog {
  public:

@@ -1,12 +1,11 @@
 #include "broker/queues/dispatcher.h"
 
 #include <algorithm>
-#include <limits>
 #include <map>
-#include <optional>
 #include <set>
 #include <utility>
 
+#include "broker/queues/cursor.h"
 #include "broker/queues/queue.h"
 
 namespace baton::queues {
@@ -15,24 +14,9 @@ namespace {
 // Work is counted in messages looked at, and in their kibibytes where a selector may read those.
 constexpr int kWorkPerPass = 1024;
 constexpr int kMessagesPerTurn = 32;
-constexpr std::size_t kMaxRevisits = 4096;
 constexpr std::size_t kMaxBarred = 65'536;
 
 }  // namespace
-
-struct Dispatcher::Cursor {
-  std::uint64_t position = 0;  // It has looked at everything before this.
-  std::uint64_t end = std::numeric_limits<std::uint64_t>::max();
-  // Messages that came back behind the position. Going back for them could mean searching a deep queue again.
-  std::set<std::uint64_t> revisits;
-  bool has_skipped = false;
-  std::optional<std::uint64_t> first_skipped_group;
-
-  void rewind(std::uint64_t sequence) {
-    position = std::min(position, sequence);
-    revisits.erase(revisits.lower_bound(position), revisits.end());
-  }
-};
 
 struct Dispatcher::Reader {
   std::uint64_t id = 0;
@@ -229,8 +213,7 @@ bool Dispatcher::offer(Reader& reader, Place place, const Slot& slot) {
   }
   if (!message.group.empty() && reader.consumes() && !queue_.plain()) {
     if (!groups_.claim(message.group, reader.id)) {
-      auto& first = reader.cursors[place.lane].first_skipped_group;
-      first = std::min(first.value_or(place.sequence), place.sequence);
+      reader.cursors[place.lane].skip_group(place.sequence);
       return false;
     }
     if (message.ends_group && groups_.end(message.group))
@@ -246,25 +229,13 @@ bool Dispatcher::offer(Reader& reader, Place place, const Slot& slot) {
 
 // A group has become free. Whoever passed over its messages must see those before any later ones.
 void Dispatcher::revisit_groups(Place from) {
-  for (const ReaderPtr& reader : readers_) {
-    Cursor& cursor = reader->cursors[from.lane];
-    if (cursor.first_skipped_group) cursor.rewind(std::max(from.sequence, *cursor.first_skipped_group));
-    if (from.sequence == 0) cursor.first_skipped_group.reset();
-  }
+  for (const ReaderPtr& reader : readers_) reader->cursors[from.lane].revisit_groups(from.sequence);
   wake();
 }
 
 void Dispatcher::on_put_back(Place place) {
-  for (const ReaderPtr& reader : readers_) {
-    Cursor& cursor = reader->cursors[place.lane];
-    if (reader->options.browse || place.sequence >= cursor.position) continue;
-    if (!cursor.has_skipped) {
-      cursor.rewind(place.sequence);
-      continue;
-    }
-    cursor.revisits.insert(place.sequence);
-    if (cursor.revisits.size() > kMaxRevisits) cursor.rewind(*cursor.revisits.begin());
-  }
+  for (const ReaderPtr& reader : readers_)
+    if (!reader->options.browse) reader->cursors[place.lane].on_put_back(place.sequence);
   wake();
 }
 

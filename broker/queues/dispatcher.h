@@ -50,7 +50,6 @@ class Dispatcher {
   [[nodiscard]] std::vector<ConsumerStatus> consumers() const;
 
  private:
-  struct Cursor;
   struct Reader;
   class ReaderFeed;
   using ReaderPtr = std::shared_ptr<Reader>;

@@ -73,13 +73,15 @@ class Queue {
   [[nodiscard]] const Held* find_held(Place place) const;
   void append(const MessagePtr& message, std::uint64_t body_id, bool was_scheduled);
   void put_back(Place place);
+  void touch();
+  void write_tally();
+  void on_commit();
+
+  // In queue_failures.cpp.
   void fail(Place place, const Held& held);
   void store_failures(Place place, std::uint32_t count);
   void dead_letter(Place place, DeadCause cause);
   void forward(Message message, DeadCause cause);
-  void touch();
-  void write_tally();
-  void on_commit();
 
   // In queue_loading.cpp.
   void on_rows(Place place, Span span, Rows found);

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "broker/amqp/payload.h"
+#include "broker/amqp/sections.h"
 
 namespace baton::test {
 
@@ -43,6 +44,12 @@ std::string source(const std::string& address, const std::map<std::size_t, std::
 
 std::string text_body(const std::string& text) {
   return encode::described(Descriptor::kValue, encode::string(text));
+}
+
+std::string accepted_state() { return composite(Descriptor::kAccepted); }
+
+std::uint64_t delivery_count(const std::string& payload) {
+  return amqp::fields_of<5>(amqp::Sections(payload).header)[4].unsigned_number().value_or(0);
 }
 
 std::string boolean(bool value) { return {value ? '\x41' : '\x42'}; }
@@ -205,6 +212,11 @@ Seen Peer::attach_receiver(std::uint32_t handle, const std::string& encoded_sour
        {encode::string(name.empty() ? "r" + std::to_string(handle) : name), encode::uint(handle),
         boolean(true), encode::ubyte(presettled ? 1 : 0), "", encoded_source, target("")});
   return expect(Descriptor::kAttach);
+}
+
+Seen Peer::detach(std::uint32_t handle, bool closed) {
+  send(Descriptor::kDetach, {encode::uint(handle), boolean(closed)});
+  return expect(Descriptor::kDetach);
 }
 
 void Peer::flow(std::uint32_t handle, std::uint32_t credit, bool drain) {

@@ -50,6 +50,9 @@ std::string target(const std::string& address, const std::vector<std::string_vie
 std::string source(const std::string& address, const std::map<std::size_t, std::string>& others = {});
 std::string text_body(const std::string& text);
 std::string boolean(bool value);
+std::string accepted_state();
+// From the header of a message that the broker delivered.
+std::uint64_t delivery_count(const std::string& payload);
 
 // A frame from the broker.
 struct Seen {
@@ -90,6 +93,8 @@ class Peer {
   Seen attach_sender(std::uint32_t handle, const std::string& encoded_target);
   Seen attach_receiver(std::uint32_t handle, const std::string& encoded_source, const std::string& name = {},
                        bool presettled = false);
+  // Returns the broker's detach.
+  Seen detach(std::uint32_t handle, bool closed);
   void flow(std::uint32_t handle, std::uint32_t credit, bool drain = false);
   std::uint32_t transfer(std::uint32_t handle, std::string_view payload, const std::string& state = {});
   // Transfers, and returns the disposition.

@@ -1,0 +1,79 @@
+#include <gtest/gtest.h>
+
+#include <tuple>
+
+#include "tests/broker/amqp/peer.h"
+
+namespace baton::test {
+namespace {
+
+using namespace std::string_literals;
+
+// Sends its open without waiting for the outcome, whose code it returns.
+std::uint64_t log_in(Peer& peer, const std::string& mechanism, const std::string& response) {
+  peer.write(amqp::kSaslHeader);
+  peer.send(Descriptor::kSaslInit, {encode::symbol(mechanism), encode::binary(response)});
+  peer.write(amqp::kAmqpHeader);
+  peer.send(Descriptor::kOpen, {encode::string("peer")});
+  peer.begin();
+  return peer.expect(Descriptor::kSaslOutcome).field(0).unsigned_number().value();
+}
+
+TEST(AmqpLogin, OnlyTheRightPasswordGetsAnOpen) {
+  AmqpRig rig;
+  rig.access.guarded = true;
+  for (const auto& [mechanism, response, code] : {std::tuple("PLAIN", "\0ann\0wrong"s, 1U),
+                                                  {"PLAIN", "root\0ann\0secret"s, 1},
+                                                  {"PLAIN", "ann", 1},
+                                                  {"ANONYMOUS", "", 1},
+                                                  {"EXTERNAL", "\0ann\0secret"s, 1},
+                                                  {"PLAIN", "\0busy\0x"s, 4}}) {
+    Peer peer(rig, "");
+    EXPECT_EQ(log_in(peer, mechanism, response), code) << mechanism << response;
+    EXPECT_TRUE(peer.closed());
+    EXPECT_EQ(peer.count(Descriptor::kOpen), 0);
+  }
+  EXPECT_EQ(Peer(rig).closing_condition(), "amqp:unauthorized-access");
+  EXPECT_EQ(rig.server->statistics().logins_refused, 7);
+
+  Peer peer(rig, "");
+  EXPECT_EQ(log_in(peer, "PLAIN", "\0ann\0secret"s), 0);
+  EXPECT_FALSE(has_symbol(peer.expect(Descriptor::kSaslMechanisms).field(0), "ANONYMOUS"));
+  EXPECT_TRUE(has_symbol(peer.expect(Descriptor::kOpen).field(7), "ANONYMOUS-RELAY"));
+}
+
+TEST(AmqpLogin, PlainWithoutAResponseIsChallenged) {
+  AmqpRig rig;
+  Peer peer(rig, "");
+  for (const char byte : amqp::kSaslHeader) peer.write({&byte, 1});
+  peer.send(Descriptor::kSaslInit, {encode::symbol("PLAIN")});
+  peer.expect(Descriptor::kSaslChallenge);
+  peer.send(Descriptor::kSaslResponse, {encode::binary("\0a\0b"s)});
+  EXPECT_EQ(peer.expect(Descriptor::kSaslOutcome).field(0).unsigned_number(), 0);
+}
+
+TEST(AmqpLogin, RightsCoverLinksTheRelayAndOtherPeoplesSubscriptions) {
+  AmqpRig rig;
+  rig.create("bob.news::peer.sub", {}, AddressKind::kTopic);
+  rig.access.guarded = true;
+  Peer peer(rig, "");
+  log_in(peer, "PLAIN", "\0ann\0secret"s);
+  peer.attach_sender(0, target(""));
+  const auto to = [](const std::string& address) {
+    return composite(Descriptor::kProperties, {"", "", encode::string(address)});
+  };
+  EXPECT_EQ(peer.call(0, to("ann.q")).field(4).descriptor(), Descriptor::kAccepted);
+  EXPECT_EQ(peer.call(0, to("bob.q")).condition(), "amqp:unauthorized-access");
+
+  peer.attach_sender(1, target("bob.q"));
+  peer.attach_receiver(2, source("bob.q"));
+  peer.attach_receiver(3, source("ann.news", {{1, encode::uint(2)}, {10, encode::symbol("topic")}}), "sub");
+  peer.attach_receiver(4, "", "sub|2");
+  for (int link = 1; link <= 4; ++link)
+    EXPECT_EQ(peer.expect(Descriptor::kDetach).condition(), "amqp:unauthorized-access") << link;
+  EXPECT_FALSE(rig->find("bob.q"));
+  EXPECT_EQ(rig.status("peer.sub").address, "bob.news");
+}
+
+}  // namespace
+}  // namespace baton::test

@@ -1,0 +1,58 @@
+#include <gtest/gtest.h>
+
+#include "tests/broker/amqp/peer.h"
+
+namespace baton::test {
+namespace {
+
+std::string topic(const std::string& address, bool durable,
+                  const std::vector<std::string_view>& capabilities = {"topic"}) {
+  return source(
+      address,
+      {{1, encode::uint(durable ? 2 : 0)}, {6, encode::symbol("copy")}, {10, encode::symbols(capabilities)}});
+}
+
+TEST(AmqpTopics, ADurableSubscriptionOutlivesADetachAndEndsWithAClose) {
+  AmqpRig rig;
+  Peer peer(rig, "my.app");
+  peer.attach_receiver(0, topic("t", true), "sub");
+  EXPECT_FALSE(peer.detach(0, false).field(1).is_true());
+  rig.send("t", {text_body("a")});
+  EXPECT_EQ(rig.status("my\\.app.sub").depth, 1);
+
+  EXPECT_EQ(amqp::Items(peer.attach_receiver(0, "", "sub").field(5)).next().text(), "t");
+  EXPECT_EQ(peer.detach(0, true).condition(), "");
+  EXPECT_FALSE(rig->find("my\\.app.sub"));
+  peer.attach_receiver(0, "", "sub");
+  EXPECT_EQ(peer.expect(Descriptor::kDetach).condition(), "amqp:not-found");
+}
+
+TEST(AmqpTopics, SharedLinksJoinByTheNameBeforeTheBar) {
+  AmqpRig rig;
+  Peer first(rig, "one");
+  Peer second(rig, "two");
+  first.attach_receiver(0, topic("t", true, {"shared", "global"}), "s|global");
+  second.attach_receiver(0, topic("t", true, {"shared", "global"}), "s|global2");
+  second.attach_receiver(1, topic("t", false, {"shared"}), "s|volatile1");
+  EXPECT_EQ(rig.status("s:global").consumers, 2);
+  EXPECT_EQ(rig.status("two.s:shared-volatile").consumers, 1);
+  EXPECT_EQ(first.detach(0, true).condition(), "amqp:resource-locked");
+  EXPECT_EQ(rig.status("s:global").consumers, 1);
+}
+
+TEST(AmqpTopics, ADynamicNodeTakesRepliesWhileItsLinkLasts) {
+  AmqpRig rig;
+  Peer asker(rig);
+  Peer answerer(rig);
+  const Seen attach = asker.attach_receiver(0, source("", {{4, boolean(true)}}));
+  const std::string address(amqp::Items(attach.field(5)).next().text());
+  answerer.attach_sender(0, target(address));
+  answerer.call(0, text_body("reply"));
+  asker.flow(0, 1);
+  EXPECT_EQ(asker.receive().second, text_body("reply"));
+  asker.disconnect();
+  EXPECT_EQ(answerer.call(0, text_body("late")).condition(), "amqp:not-found");
+}
+
+}  // namespace
+}  // namespace baton::test
