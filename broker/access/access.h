@@ -25,7 +25,8 @@ class Access {
   // Hashes off the loop, and never answers inside the call. Without a users file every login is accepted.
   [[nodiscard]] virtual Handle log_in(const std::string& user, const std::string& password,
                                       std::function<void(Login)> done) = 0;
-  // Follows the users file as it is reloaded.
+  // These two follow the users file as it is reloaded. Without one, every user is known.
+  [[nodiscard]] virtual bool knows(const std::string& user) const = 0;
   [[nodiscard]] virtual bool allows(const std::string& user, config::Right right,
                                     std::string_view address) const = 0;
 };

@@ -28,6 +28,7 @@ class UserDirectory {
 
   [[nodiscard]] Handle log_in(const std::string& user, const std::string& password,
                               std::function<void(Login)> done);
+  [[nodiscard]] bool has_file() const { return !file_.empty(); }
   [[nodiscard]] bool has(const std::string& user) const { return users_.contains(user); }
   // None for a user who is not, or no longer, in the file. All if there is no file.
   [[nodiscard]] const config::Rights& rights_of(const std::string& user) const;
@@ -66,6 +67,9 @@ class ListenerAccess final : public Access {
   [[nodiscard]] Handle log_in(const std::string& user, const std::string& password,
                               std::function<void(Login)> done) override {
     return users_.log_in(user, password, std::move(done));
+  }
+  [[nodiscard]] bool knows(const std::string& user) const override {
+    return !users_.has_file() || users_.has(user);
   }
   [[nodiscard]] bool allows(const std::string& user, config::Right right,
                             std::string_view address) const override {

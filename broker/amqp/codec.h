@@ -155,6 +155,7 @@ namespace encode {
 
 inline constexpr std::string_view kNull = "\x40";
 inline constexpr std::string_view kTrue = "\x41";
+inline constexpr std::string_view kFalse = "\x42";
 
 std::string ubyte(std::uint8_t number);
 std::string uint(std::uint32_t number);

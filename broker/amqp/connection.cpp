@@ -2,42 +2,18 @@
 
 #include <proton/condition.h>
 #include <proton/connection.h>
-#include <proton/delivery.h>
 #include <proton/event.h>
-#include <proton/link.h>
 #include <proton/session.h>
 
 #include <utility>
 
 #include "base/log.h"
-#include "broker/amqp/consumer_link.h"
-#include "broker/amqp/coordinator_link.h"
-#include "broker/amqp/producer_link.h"
-#include "broker/amqp/terminus.h"
 
 namespace baton::amqp {
 namespace {
 
 constexpr std::size_t kMaxSaslFrameBytes = 8 * kKiB;
 constexpr std::string_view kSoleConnection = "sole-connection-for-container";
-
-std::unique_ptr<Link> link_for(Client& client, pn_link_t* link, const Frame& frame) {
-  if (pn_link_is_sender(link)) return std::make_unique<ConsumerLink>(client, link);
-  if (frame.fields[attach::kTarget].descriptor() == Descriptor::kCoordinator)
-    return std::make_unique<CoordinatorLink>(client, link);
-  return std::make_unique<ProducerLink>(client, link);
-}
-
-// Repeats the settle modes, and the terminus that is the client's own.
-void echo_attach(pn_link_t* link, const Frame& frame) {
-  pn_link_set_snd_settle_mode(link, pn_link_remote_snd_settle_mode(link));
-  pn_link_set_rcv_settle_mode(link, pn_link_remote_rcv_settle_mode(link));
-  if (pn_link_is_sender(link)) {
-    Terminus(frame.fields[attach::kTarget]).echo(pn_link_target(link), pn_link_remote_target(link));
-  } else {
-    Terminus(frame.fields[attach::kSource]).echo(pn_link_source(link), pn_link_remote_source(link));
-  }
-}
 
 }  // namespace
 
@@ -58,7 +34,7 @@ std::size_t Connection::on_input(std::string_view bytes) {
     const auto frame = read_frame(bytes, FrameType::kAmqp, shared_.limits.max_frame_size);
     if (!frame) return 0;
     if (frame->kind == Descriptor::kTransfer && shared_.queues.congested()) {
-      shared_.queues.when_room(answer_later([] {}));
+      shared_.queues.when_room(wire_.answer_later([] {}));
       return 0;
     }
     if (frame->kind != Descriptor::kUnknown) on_frame(*frame);
@@ -115,12 +91,15 @@ void Connection::on_frame(const Frame& frame) {
   // Proton sends by kind of frame, not in the order of events. Answers to earlier frames must not fall
   // behind.
   const bool routine = frame.kind == Descriptor::kTransfer || frame.kind == Descriptor::kDisposition;
-  if (!routine) wire_.collect();
+  if (!routine) {
+    wire_.collect();
+    engine_->discard_events();
+  }
   engine_->push(frame);
   if (const auto failure = engine_->failure()) return fail(*failure);
   while (stage_ != Stage::kFinished) {
     pn_event_t* event = engine_->next_event();
-    if (event == nullptr) break;
+    if (event == nullptr) return links_.after_events(frame);
     on_event(event, frame);
   }
 }
@@ -128,23 +107,20 @@ void Connection::on_frame(const Frame& frame) {
 void Connection::on_event(pn_event_t* event, const Frame& frame) {
   switch (pn_event_type(event)) {
     case PN_DELIVERY:
-      if (const auto link = links_.find(pn_event_link(event)); link != links_.end())
-        link->second->on_delivery(pn_event_delivery(event), frame);
-      return;
+      return links_.on_delivery(pn_event_delivery(event), frame);
     case PN_LINK_FLOW:
-      if (const auto link = links_.find(pn_event_link(event)); link != links_.end()) link->second->on_flow();
-      return;
+      return links_.on_flow(pn_event_link(event), frame);
     case PN_CONNECTION_REMOTE_OPEN:
       return on_open(frame);
     case PN_SESSION_REMOTE_OPEN:
       return pn_session_open(pn_event_session(event));
     case PN_LINK_REMOTE_OPEN:
-      return on_attach(pn_event_link(event), frame);
+      return links_.on_attach(pn_event_link(event), frame);
     case PN_LINK_REMOTE_DETACH:
     case PN_LINK_REMOTE_CLOSE:
-      return on_detach(pn_event_link(event), pn_event_type(event) == PN_LINK_REMOTE_CLOSE);
+      return links_.on_detach(pn_event_link(event), pn_event_type(event) == PN_LINK_REMOTE_CLOSE);
     case PN_SESSION_REMOTE_CLOSE:
-      return on_end(pn_event_session(event));
+      return links_.on_end(pn_event_session(event));
     case PN_CONNECTION_REMOTE_CLOSE:
       return on_close();
     default:
@@ -196,68 +172,9 @@ void Connection::refuse_open(const Condition& error) {
   fail(error);
 }
 
-Task Connection::answer_later(Task answer) {
-  wire_.hold_input();
-  return lifetime_.guard([this, answer = std::move(answer)] {
-    answer();
-    wire_.flush_soon();
-    wire_.release_input();
-  });
-}
-
-void Connection::on_attach(pn_link_t* link, const Frame& frame) {
-  if (client_.abandoned > shared_.limits.max_unsettled)
-    throw Condition(condition::kLimitExceeded,
-                    "the client has left too many deliveries unread on closed links");
-  Link& ours = *(links_[link] = link_for(client_, link, frame));
-  echo_attach(link, frame);
-  try {
-    if (links_.size() > shared_.limits.max_links)
-      throw queues::Refused(queues::Refused::Why::kLimit, "the connection has {} links (limits.max_links)",
-                            shared_.limits.max_links);
-    ours.attach(frame);
-  } catch (const queues::Refused& refused) {
-    // Both ends, since go-amqp takes an attach with either one for a success.
-    pn_terminus_set_type(pn_link_source(link), PN_UNSPECIFIED);
-    pn_terminus_set_type(pn_link_target(link), PN_UNSPECIFIED);
-    pn_link_open(link);
-    return ours.fail(Condition(refused));
-  }
-  shared_.queues.when_committed(answer_later([link, &ours] {
-    pn_link_open(link);
-    ours.start();
-  }));
-}
-
-void Connection::on_detach(pn_link_t* link, bool closed) {
-  Link& ours = *links_.at(link);
-  // A client that closes a link over an error of its own does not mean to unsubscribe.
-  const bool faulted = pn_condition_is_set(pn_link_remote_condition(link));
-  ours.stop(closed && !faulted ? Link::Ending::kClosed : Link::Ending::kDetached);
-  Task answer = answer_later([this, link, closed] {
-    closed ? pn_link_close(link) : pn_link_detach(link);
-    wire_.collect();
-    links_.erase(link);
-    pn_link_free(link);
-  });
-  ours.owes_outcomes() ? shared_.queues.when_confirmed(std::move(answer))
-                       : shared_.queues.when_committed(std::move(answer));
-}
-
-void Connection::on_end(pn_session_t* session) {
-  for (const auto& [link, ours] : links_)
-    if (pn_link_session(link) == session) ours->stop(Link::Ending::kDetached);
-  shared_.queues.when_committed(answer_later([this, session] {
-    pn_session_close(session);
-    wire_.collect();
-    std::erase_if(links_, [session](const auto& link) { return pn_link_session(link.first) == session; });
-    pn_session_free(session);
-  }));
-}
-
 void Connection::on_close() {
   leave(Link::Ending::kDetached);
-  shared_.queues.when_committed(answer_later([this] {
+  shared_.queues.when_committed(wire_.answer_later([this] {
     // Outcomes that the same commit confirms come later in this turn.
     shared_.loop.post(lifetime_.guard([this] {
       pn_connection_close(engine_->connection());
@@ -281,6 +198,13 @@ void Connection::close_with(const Condition& error) {
   pn_connection_close(connection);
 }
 
+void Connection::review_access() {
+  if (stage_ == Stage::kFinished || client_.user.empty()) return;
+  if (!shared_.access.knows(client_.user))
+    return fail(Condition(condition::kUnauthorized, "user '{}' has been removed", client_.user));
+  links_.review_rights();
+}
+
 void Connection::step_down() {
   if (stage_ == Stage::kFinished) return;
   // A member that is not live never sends an open: some clients would come straight back to it.
@@ -290,7 +214,7 @@ void Connection::step_down() {
 }
 
 void Connection::leave(Link::Ending ending) {
-  for (const auto& [link, ours] : links_) ours->stop(ending);
+  links_.stop_all(ending);
   if (std::exchange(sole_, false)) shared_.sole_containers.erase(client_.container_id);
   if (std::exchange(counted_, false)) --shared_.statistics.connections;
 }

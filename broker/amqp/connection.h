@@ -2,13 +2,12 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <map>
 #include <memory>
 #include <optional>
 #include <set>
 #include <string>
 
-#include "broker/amqp/link.h"
+#include "broker/amqp/links.h"
 #include "broker/amqp/sasl.h"
 #include "broker/amqp/screen.h"
 #include "broker/amqp/server.h"
@@ -35,6 +34,8 @@ class Connection {
   Connection(Shared& shared, std::unique_ptr<net::Stream> stream, Task on_finished);
 
   void stop_reading() { wire_.hold_input(); }
+  // Closes it if its user is gone, and otherwise the links that have lost their right.
+  void review_access();
   // Closes in the way that makes a client reconnect and send again. Its links are left as they are.
   void step_down();
 
@@ -50,12 +51,7 @@ class Connection {
 
   void on_open(const Frame& frame);
   void refuse_open(const Condition& error);
-  void on_attach(pn_link_t* link, const Frame& frame);
-  void on_detach(pn_link_t* link, bool closed);
-  void on_end(pn_session_t* session);
   void on_close();
-  // Holds the input until the returned task runs, which runs `answer`.
-  Task answer_later(Task answer);
 
   void fail(const Condition& error);
   void close_with(const Condition& error);
@@ -72,7 +68,7 @@ class Connection {
   std::optional<Sasl> sasl_;
   Screen screen_;
   Client client_;
-  std::map<pn_link_t*, std::unique_ptr<Link>> links_;
+  Links links_{client_};
   Lifetime lifetime_;
 };
 

@@ -2,13 +2,11 @@
 
 #include <proton/delivery.h>
 #include <proton/link.h>
-#include <proton/session.h>
 
 #include <algorithm>
 #include <utility>
 #include <vector>
 
-#include "broker/amqp/payload.h"
 #include "broker/amqp/terminus.h"
 #include "broker/queues/address.h"
 
@@ -43,10 +41,11 @@ void ConsumerLink::attach(const Frame& frame) {
   queues::ConsumeRequest request =
       stored ? request_for_stored_subscription(frame) : request_for_source(frame);
   request.client = client().description();
-  if (request.subscription) {
+  if (const auto old =
+          request.subscription ? client().queues.find(request.subscription->name) : std::nullopt) {
     // Taking the name for another topic would delete what it holds.
-    if (const auto old = client().queues.find(request.subscription->name))
-      client().check_right(config::Right::kReceive, old->address);
+    stored ? require_right(config::Right::kReceive, old->address)
+           : client().check_right(config::Right::kReceive, old->address);
   }
   feed_ = client().queues.consume(request, *this);
   if (request.subscription && request.subscription->durable)
@@ -64,7 +63,7 @@ queues::ConsumeRequest ConsumerLink::request_for_source(const Frame& frame) {
 
   queues::ConsumeRequest request{.selector = filters.selector};
   request.address = source.dynamic() ? create_temporary(source, answer) : source.address();
-  client().check_right(config::Right::kReceive, request.address);
+  require_right(config::Right::kReceive, request.address);
   request.kind = client().queues.kind_of(request.address, source.kind());
   const bool topic = request.kind == queues::AddressKind::kTopic;
   const bool subscribes = topic && queues::split_name(request.address).queue.empty();
@@ -101,27 +100,56 @@ void ConsumerLink::on_queue_deleted() {
   if (started_) fail(Condition(condition::kResourceDeleted, "the queue was deleted"));
 }
 
-void ConsumerLink::on_flow() {
+void ConsumerLink::on_flow(const Frame& frame) {
+  if (frame.fields[flow::kDrain].is_true() || frame.fields[flow::kEcho].is_true()) owes_flow_ = true;
+  resume();
+}
+
+void ConsumerLink::resume() {
   if (stopped()) return;
   if (sending_) send_pieces();
   if (!pn_link_get_drain(link())) {
     feed_->wake();
-  } else if (client().unsettled >= client().limits.max_unsettled && !sending_) {
+  } else if (client().unsettled >= client().limits.max_unsettled) {
     on_drained();
   } else {
     feed_->drain();
   }
+  answer_flow();
 }
 
-bool ConsumerLink::can_send() {
-  return client().wire.has_room(pn_session_outgoing_bytes(pn_link_session(link())));
+// Proton answers a drain only if credit is left over, and never an echo. go-amqp and rhea wait for the flow.
+void ConsumerLink::answer_flow() {
+  const bool drain = pn_link_get_drain(link());
+  if (!owes_flow_ || (drain && pn_link_credit(link()) > 0) || !all_sent()) return;
+  owes_flow_ = false;
+  send_flow(delivery_count_, pn_link_credit(link()), drain);
 }
+
+void ConsumerLink::on_drained() {
+  if (!all_sent()) return;
+  if (const int unused = pn_link_drained(link()); unused > 0) {
+    delivery_count_ += static_cast<std::uint32_t>(unused);
+    owes_flow_ = false;
+    client().wire.flush_soon();
+  }
+}
+
+// A flow must not overtake the deliveries that it counts. If some are left, it resumes later.
+bool ConsumerLink::all_sent() {
+  client().wire.collect();
+  if (!sending_ && pn_link_queued(link()) == 0) return true;
+  wait_for_output();
+  return false;
+}
+
+bool ConsumerLink::can_send() { return session().has_window() && client().wire.has_room(); }
 
 void ConsumerLink::wait_for_output() {
   if (std::exchange(awaiting_output_, true)) return;
   client().wire.after_flush(guard([this] {
     awaiting_output_ = false;
-    on_flow();
+    resume();
   }));
 }
 
@@ -145,18 +173,25 @@ void ConsumerLink::deliver(queues::Delivery delivery) {
   pn_delivery_t* sent = pn_delivery(link(), pn_dtag(tag.data(), tag.size()));
   unsettled_.emplace(sent, delivery.receipt);
   ++client().unsettled;
-  pn_link_send(link(), payload.head.data(), payload.head.size());
-  sending_ = {sent, std::move(delivery.message), payload.rest};
+  ++delivery_count_;
+  sending_ = {sent, std::move(delivery.message), std::move(payload)};
   send_piece();
   if (sending_) send_pieces();
+  answer_flow();
 }
 
 void ConsumerLink::send_piece() {
-  const std::string_view piece = sending_->rest.substr(0, kPieceBytes);
-  pn_link_send(link(), piece.data(), piece.size());
-  sending_->rest.remove_prefix(piece.size());
+  auto& [whole_head, rest] = sending_->payload;
+  const std::string_view head = std::string_view(whole_head).substr(sending_->head_sent, kPieceBytes);
+  const std::string_view piece = rest.substr(0, kPieceBytes - head.size());
+  for (const std::string_view part : {head, piece})
+    if (!part.empty()) pn_link_send(link(), part.data(), part.size());
+  sending_->head_sent += head.size();
+  rest.remove_prefix(piece.size());
+  client().wire.flow_control().promise(session(), head.size() + piece.size());
   client().wire.flush_soon();
-  if (!sending_->rest.empty()) return;
+  if (sending_->head_sent < whole_head.size() || !rest.empty()) return;
+
   pn_delivery_t* delivery = std::exchange(sending_, std::nullopt)->delivery;
   pn_link_advance(link());
   if (!presettles_) return;
@@ -171,10 +206,6 @@ void ConsumerLink::send_pieces() {
     if (pn_delivery_pending(sending_->delivery) > 0 || !can_send()) return wait_for_output();
     send_piece();
   }
-}
-
-void ConsumerLink::on_drained() {
-  if (pn_link_drained(link()) > 0) client().wire.flush_soon();
 }
 
 queues::Receipt ConsumerLink::take_unsettled(pn_delivery_t* delivery) {
@@ -199,9 +230,9 @@ void ConsumerLink::on_delivery(pn_delivery_t* delivery, const Frame& frame) {
   if (sending_ && sending_->delivery == delivery) {
     // It has settled a message of which it has only a part.
     sending_.reset();
-    abort(delivery);
+    pn_delivery_abort(delivery);
     if (!browsing_) client().queues.settle(receipt, outcome);
-    return on_flow();
+    return resume();
   }
   if (browsing_) return settle(delivery, Descriptor::kUnknown);
   if (terminal.descriptor() == Descriptor::kModified && fields_of<2>(terminal)[1].is_true())
@@ -210,14 +241,10 @@ void ConsumerLink::on_delivery(pn_delivery_t* delivery, const Frame& frame) {
   if (!transactional) {
     client().queues.settle(receipt, outcome);
     // A client that waits for us to settle may rely on the outcome being stored.
-    if (!settled)
-      return client().queues.when_committed(
-          guard([this, delivery, echo = state.descriptor()] { settle(delivery, echo); }));
+    if (!settled) return client().queues.when_committed(settle_later(delivery, state.descriptor()));
   } else if (auto* transaction = client().transactions.find(transaction_id.text())) {
     client().transactions.add(*transaction, receipt, outcome);
-    if (!settled)
-      return transaction->when_discharged.push_back(
-          guard([this, delivery] { settle(delivery, Descriptor::kUnknown); }));
+    if (!settled) return transaction->when_discharged.push_back(settle_later(delivery, Descriptor::kUnknown));
   } else {
     // Its transaction was rolled back under it, when the coordinator went away.
     client().queues.settle(receipt, Outcome::kFailed);
@@ -231,9 +258,15 @@ void ConsumerLink::settle(pn_delivery_t* delivery, Descriptor outcome) {
   client().wire.flush_soon();
 }
 
-void ConsumerLink::abort(pn_delivery_t* delivery) {
-  if (pn_delivery_buffered(delivery)) ++client().abandoned;
-  pn_delivery_abort(delivery);
+// Proton keeps the delivery until then, so it goes on counting towards the limit.
+Task ConsumerLink::settle_later(pn_delivery_t* delivery, Descriptor outcome) {
+  ++settling_later_;
+  ++client().unsettled;
+  return guard([this, delivery, outcome] {
+    --settling_later_;
+    --client().unsettled;
+    settle(delivery, outcome);
+  });
 }
 
 void ConsumerLink::on_stop(Ending ending) {
@@ -247,8 +280,10 @@ void ConsumerLink::on_stop(Ending ending) {
     const bool unsent = pn_delivery_buffered(delivery) || (sending_ && sending_->delivery == delivery);
     if (!browsing_)
       client().queues.settle(receipt, failed && !unsent ? Outcome::kFailed : Outcome::kReleased);
-    if (unsent) abort(delivery);
+    if (unsent) pn_delivery_abort(delivery);
   }
+  client().wire.collect();
+  client().abandoned += static_cast<std::uint64_t>(pn_link_queued(link()));
   client().unsettled -= unsettled_.size();
   unsettled_.clear();
   sending_.reset();

@@ -7,6 +7,7 @@
 #include <unordered_map>
 
 #include "broker/amqp/link.h"
+#include "broker/amqp/payload.h"
 
 namespace baton::amqp {
 
@@ -14,10 +15,11 @@ namespace baton::amqp {
 class ConsumerLink final : public Link, private queues::Consumer {
  public:
   using Link::Link;
+  ~ConsumerLink() override { client().unsettled -= settling_later_; }
 
   void attach(const Frame& frame) override;
   void start() override;
-  void on_flow() override;
+  void on_flow(const Frame& frame) override;
   void on_delivery(pn_delivery_t* delivery, const Frame& frame) override;
 
  private:
@@ -25,7 +27,8 @@ class ConsumerLink final : public Link, private queues::Consumer {
   struct Sending {
     pn_delivery_t* delivery = nullptr;
     queues::MessagePtr message;
-    std::string_view rest;
+    Outgoing payload;  // Its `rest` is what is left.
+    std::size_t head_sent = 0;
   };
 
   bool ready() override;
@@ -36,13 +39,16 @@ class ConsumerLink final : public Link, private queues::Consumer {
 
   queues::ConsumeRequest request_for_source(const Frame& frame);
   queues::ConsumeRequest request_for_stored_subscription(const Frame& frame);
+  void resume();
+  void answer_flow();
+  bool all_sent();
   bool can_send();
   void wait_for_output();
   void send_piece();
   void send_pieces();
-  void abort(pn_delivery_t* delivery);
   queues::Receipt take_unsettled(pn_delivery_t* delivery);
   void settle(pn_delivery_t* delivery, Descriptor outcome);
+  Task settle_later(pn_delivery_t* delivery, Descriptor outcome);
 
   std::unique_ptr<queues::Feed> feed_;
   std::string durable_subscription_;
@@ -53,7 +59,10 @@ class ConsumerLink final : public Link, private queues::Consumer {
   bool started_ = false;
   bool queue_deleted_ = false;
   bool awaiting_output_ = false;
+  bool owes_flow_ = false;  // For a drain or an echo.
+  std::uint32_t delivery_count_ = 0;
   std::uint64_t last_tag_ = 0;
+  std::uint64_t settling_later_ = 0;
   std::optional<Sending> sending_;
   std::unordered_map<pn_delivery_t*, queues::Receipt> unsettled_;
 };

@@ -12,6 +12,22 @@
 #include "base/log.h"
 
 namespace baton::amqp {
+namespace {
+
+// Proton would keep a decoded copy of a state with each delivery that the frame names. Links read it from the
+// frame instead.
+std::optional<std::string> without_state(const Frame& frame) {
+  const bool transfers = frame.kind == Descriptor::kTransfer;
+  if (!transfers && frame.kind != Descriptor::kDisposition) return std::nullopt;
+  const std::size_t state = transfers ? std::size_t{transfer::kState} : std::size_t{disposition::kState};
+  if (Items(frame.fields.at(state)).left() == 0) return std::nullopt;
+  const std::size_t count = transfers ? transfer::kAborted + 1 : state;
+  std::string fields;
+  for (std::size_t i = 0; i < count; ++i) fields += i == state ? encode::kNull : frame.fields.at(i).encoded();
+  return encode::described(frame.kind, encode::list(fields, static_cast<std::uint32_t>(count)));
+}
+
+}  // namespace
 
 Engine::Engine(const config::Limits& limits) {
   if (pn_connection_driver_init(&driver_, nullptr, nullptr) != 0) throw std::bad_alloc();
@@ -33,8 +49,11 @@ Engine::Engine(const config::Limits& limits) {
 Engine::~Engine() { pn_connection_driver_destroy(&driver_); }
 
 void Engine::push(const Frame& frame) {
+  flow_control_.on_client_frame(frame);
+  const auto lighter = without_state(frame);
   frame_.clear();
-  put_frame(frame_, FrameType::kAmqp, frame.channel, frame.performative);
+  put_frame(frame_, FrameType::kAmqp, frame.channel,
+            lighter ? std::string_view(*lighter) : frame.performative);
   // Proton counts credit in an int, and would take "as much as you like" for a debt.
   if (frame.kind == Descriptor::kFlow && frame.number(flow::kLinkCredit) >= 0x40000000) {
     const std::string_view credit = frame.fields[flow::kLinkCredit].data();
@@ -67,10 +86,12 @@ std::optional<Condition> Engine::failure() const {
 }
 
 void Engine::collect(std::string& out) {
+  const std::size_t start = out.size();
   for (pn_bytes_t bytes = pn_connection_driver_write_buffer(&driver_); bytes.size > 0;) {
     out.append(bytes.start, bytes.size);
     bytes = pn_connection_driver_write_done(&driver_, bytes.size);
   }
+  flow_control_.on_collected(std::string_view(out).substr(start));
 }
 
 void assign(pn_data_t* data, std::string_view encoded) {

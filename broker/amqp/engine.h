@@ -9,6 +9,7 @@
 #include <string_view>
 
 #include "broker/amqp/condition.h"
+#include "broker/amqp/flow_control.h"
 #include "broker/amqp/frame.h"
 #include "config/broker_settings.h"
 
@@ -24,6 +25,8 @@ class Engine {
   ~Engine();
 
   [[nodiscard]] pn_connection_t* connection() const { return driver_.connection; }
+  FlowControl& flow_control() { return flow_control_; }
+  [[nodiscard]] std::size_t promised_bytes() const { return flow_control_.promised_bytes(); }
 
   void push(const Frame& frame);
   // Null when there is none. It lasts until the next call.
@@ -39,6 +42,7 @@ class Engine {
   void push_bytes(std::string_view bytes);
 
   pn_connection_driver_t driver_{};
+  FlowControl flow_control_;
   std::string frame_;
 };
 

@@ -8,7 +8,6 @@
 namespace baton::amqp {
 namespace {
 
-constexpr std::size_t kFrameHeaderBytes = 8;
 // Proton makes a node of each value in a performative, and keeps many of them.
 constexpr std::size_t kMaxPerformativeBytes = 32 * kKiB;
 constexpr int kMaxPerformativeValues = 1024;

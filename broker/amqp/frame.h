@@ -14,6 +14,8 @@ namespace baton::amqp {
 inline constexpr std::string_view kAmqpHeader{"AMQP\0\1\0\0", 8};
 inline constexpr std::string_view kSaslHeader{"AMQP\3\1\0\0", 8};
 
+inline constexpr std::size_t kFrameHeaderBytes = 8;
+
 // The places of fields in performatives.
 namespace opening {
 enum : std::size_t {
@@ -25,7 +27,7 @@ enum : std::size_t {
 };
 }
 namespace beginning {
-enum : std::size_t { kRemoteChannel };
+enum : std::size_t { kRemoteChannel, kNextOutgoingId, kHandleMax = 4 };
 }
 namespace attach {
 enum : std::size_t {
@@ -40,13 +42,21 @@ enum : std::size_t {
 };
 }
 namespace flow {
-enum : std::size_t { kHandle = 4, kLinkCredit = 6 };
+enum : std::size_t {
+  kNextIncomingId,
+  kIncomingWindow,
+  kHandle = 4,
+  kDeliveryCount,
+  kLinkCredit,
+  kDrain = 8,
+  kEcho
+};
 }
 namespace transfer {
 enum : std::size_t { kHandle, kDeliveryId, kTag, kFormat, kSettled, kMore, kState = 7, kAborted = 9 };
 }
 namespace disposition {
-enum : std::size_t { kReceives, kSettled = 3, kState };
+enum : std::size_t { kReceives, kFirst, kLast, kSettled, kState };
 }
 namespace detach {
 enum : std::size_t { kHandle, kClosed };

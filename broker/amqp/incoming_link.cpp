@@ -19,15 +19,23 @@ constexpr std::uint64_t kUnfinishedMessages = 4;
 
 void IncomingLink::start() { give_credit(); }
 
+void IncomingLink::on_flow(const Frame& frame) {
+  credit_ = std::clamp<std::int64_t>(pn_link_credit(link()), 0, credit_);
+  give_credit();
+  if (!stopped() && frame.fields[flow::kEcho].is_true())
+    send_flow(static_cast<std::uint32_t>(frame.number(flow::kDeliveryCount)), pn_link_remote_credit(link()),
+              false);
+}
+
 void IncomingLink::give_credit() {
-  const std::int64_t credit = std::max(pn_link_credit(link()), 0);
-  if (stopped() || awaiting_room_ || credit > last_grant_ / 2 || unanswered_ > 2 * kCreditWindow) return;
+  if (stopped() || awaiting_room_ || credit_ > last_grant_ / 2 || unanswered_ > 2 * kCreditWindow) return;
   const auto grant = static_cast<std::int64_t>(std::min(kCreditWindow, room()));
-  if (grant > credit) {
+  if (grant > credit_) {
     last_grant_ = grant;
-    pn_link_flow(link(), static_cast<int>(grant - credit));
+    pn_link_flow(link(), static_cast<int>(grant - credit_));
+    credit_ = grant;
     client().wire.flush_soon();
-  } else if (credit == 0) {
+  } else if (credit_ == 0) {
     awaiting_room_ = true;
     client().queues.when_room(guard([this] {
       awaiting_room_ = false;
@@ -39,7 +47,7 @@ void IncomingLink::give_credit() {
 void IncomingLink::on_delivery(pn_delivery_t* delivery, const Frame& frame) {
   if (frame.kind != Descriptor::kTransfer) return;
   const std::uint64_t limit = client().limits.max_message_size;
-  if (!stopped() && current_.delivery == nullptr && pn_link_credit(link()) <= 0)
+  if (!stopped() && current_.delivery == nullptr && credit_ == 0)
     throw Condition(condition::kNoCredit, "a message came without credit");
   if (const Value& state = frame.fields[transfer::kState];
       state.descriptor() == Descriptor::kTransactionalState)
@@ -52,16 +60,19 @@ void IncomingLink::on_delivery(pn_delivery_t* delivery, const Frame& frame) {
   if (!stopped()) {
     if (std::exchange(current_.delivery, delivery) == nullptr)
       current_.format = frame.number(transfer::kFormat);
-
     current_.payload.append(frame.payload);
     client().unfinished_bytes += frame.payload.size();
     if (client().unfinished_bytes > kUnfinishedMessages * limit)
       throw Condition(condition::kLimitExceeded,
                       "unfinished messages may hold {} times limits.max_message_size", kUnfinishedMessages);
   }
-  if (pn_delivery_partial(delivery)) return;
+  if (pn_delivery_partial(delivery)) {
+    if (auto* transaction = current_transaction()) transaction->unfinished.insert(this);
+    return;
+  }
 
   pn_link_advance(link());
+  if (credit_ > 0) --credit_;
   ++unanswered_;
   Received received = take_current();
   if (pn_delivery_aborted(delivery)) {
@@ -82,7 +93,12 @@ void IncomingLink::on_delivery(pn_delivery_t* delivery, const Frame& frame) {
   give_credit();
 }
 
+Transactions::Open* IncomingLink::current_transaction() {
+  return current_.transaction_id ? client().transactions.find(*current_.transaction_id) : nullptr;
+}
+
 IncomingLink::Received IncomingLink::take_current() {
+  if (auto* transaction = current_transaction()) transaction->unfinished.erase(this);
   client().unfinished_bytes -= current_.payload.size();
   return std::exchange(current_, {});
 }

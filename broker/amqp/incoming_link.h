@@ -14,7 +14,7 @@ class IncomingLink : public Link {
   using Link::Link;
 
   void start() override;
-  void on_flow() override { give_credit(); }
+  void on_flow(const Frame& frame) override;
   void on_delivery(pn_delivery_t* delivery, const Frame& frame) override;
   [[nodiscard]] bool owes_outcomes() const override { return unanswered_ > 0; }
 
@@ -43,10 +43,12 @@ class IncomingLink : public Link {
 
  private:
   void give_credit();
+  Transactions::Open* current_transaction();
   Received take_current();
 
   Received current_;
   std::uint64_t unanswered_ = 0;
+  std::int64_t credit_ = 0;  // Proton's own count rises if the client puts its delivery count back.
   std::int64_t last_grant_ = 0;
   bool awaiting_room_ = false;
 };

@@ -2,20 +2,27 @@
 
 #include <proton/link.h>
 
+#include <algorithm>
+
 #include "base/log.h"
 #include "broker/amqp/terminus.h"
 #include "broker/queues/address.h"
 
 namespace baton::amqp {
 
-void Client::check_right(config::Right right, std::string_view address) const {
+bool Client::has_right(config::Right right, std::string_view address) const {
   const std::string_view plain = queues::split_name(address).address;
-  const bool sends = right == config::Right::kSend;
   // Knowing a temporary address is the right to reply to it.
-  if (sends ? plain.starts_with(queues::kTemporaryPrefix) : temporaries.contains(plain)) return;
-  if (!access.allows(user, right, plain))
+  const bool temporary = right == config::Right::kSend ? plain.starts_with(queues::kTemporaryPrefix)
+                                                       : temporaries.contains(plain);
+  return temporary || access.allows(user, right, plain);
+}
+
+void Client::check_right(config::Right right, std::string_view address) const {
+  if (!has_right(right, address))
     throw queues::Refused(queues::Refused::Why::kForbidden, "user '{}' may not {} '{}'", user,
-                          sends ? "send to" : "receive from", plain);
+                          right == config::Right::kSend ? "send to" : "receive from",
+                          queues::split_name(address).address);
 }
 
 std::string Client::description() const {
@@ -24,6 +31,12 @@ std::string Client::description() const {
   if (!container_id.empty()) text += fmt::format(" (container {:.100})", container_id);
   return text;
 }
+
+Link::Link(Client& client, pn_link_t* link, const Frame& frame)
+    : client_(client),
+      link_(link),
+      session_(client.wire.flow_control().session(frame.channel)),
+      handle_(frame.number(attach::kHandle)) {}
 
 void Link::stop(Ending ending) {
   if (std::exchange(stopped_, true)) return;
@@ -39,6 +52,25 @@ void Link::fail(const Condition& error) {
   assign(pn_link_condition(link_), error);
   pn_link_close(link_);
   client_.wire.flush_soon();
+}
+
+void Link::require_right(config::Right right, std::string_view address) {
+  client_.check_right(right, address);
+  right_.emplace(right, address);
+}
+
+void Link::review_right() {
+  try {
+    if (right_) client_.check_right(right_->first, right_->second);
+  } catch (const queues::Refused& refused) {
+    fail(Condition(refused));
+  }
+}
+
+void Link::send_flow(std::uint32_t delivery_count, int credit, bool drain) {
+  client_.wire.send_flow(session_,
+                         FlowControl::LinkState{handle_, delivery_count,
+                                                static_cast<std::uint32_t>(std::max(credit, 0)), drain});
 }
 
 const std::string& Link::create_temporary(const Terminus& asked, pn_terminus_t* answer) {

@@ -25,7 +25,7 @@ void ProducerLink::attach(const Frame& frame) {
   pn_link_set_max_message_size(link(), client().limits.max_message_size);
   address_ = target.dynamic() ? create_temporary(target, pn_link_target(link())) : target.address();
   if (address_.empty()) return;
-  client().check_right(config::Right::kSend, address_);
+  require_right(config::Right::kSend, address_);
   kind_ = client().queues.open_address(address_, target.kind());
 }
 

@@ -61,7 +61,8 @@ void Screen::check_begin(const Frame& frame) {
   if (frame.channel >= limits_.max_sessions)
     throw Condition(condition::kLimitExceeded, "channel {} is beyond limits.max_sessions, which is {}",
                     frame.channel, limits_.max_sessions);
-  if (!sessions_.try_emplace(frame.channel).second)
+  const std::uint64_t handle_max = frame.fields[beginning::kHandleMax].unsigned_number().value_or(kMaxHandle);
+  if (!sessions_.try_emplace(frame.channel, SessionState{.handle_max = handle_max}).second)
     throw Condition(condition::kIllegalState, "channel {} already has a session", frame.channel);
 }
 
@@ -73,6 +74,10 @@ void Screen::check_attach(const Frame& frame, SessionState& session) {
     throw Condition(condition::kInvalidField, "an attach has an unknown settle mode");
   if (++links_ > limits_.max_links + kMaxRefusedLinks)
     throw Condition(condition::kLimitExceeded, "too many links: limits.max_links is {}", limits_.max_links);
+  if (session.links.size() > session.handle_max)
+    throw Condition(condition::kLimitExceeded,
+                    "the session's handle-max of {} leaves no handle to answer an attach",
+                    session.handle_max);
   if (!session.links.try_emplace(handle, LinkState{!frame.fields[attach::kReceives].is_true()}).second)
     throw Condition(condition::kHandleInUse, "handle {} is in use", handle);
 }

@@ -25,6 +25,7 @@ class Screen {
   };
   struct SessionState {
     std::map<std::uint64_t, LinkState> links;  // By handle.
+    std::uint64_t handle_max = 0;              // The highest handle that the client lets us use.
     std::optional<std::uint32_t> next_delivery_id;
   };
 

@@ -34,6 +34,10 @@ class Server::Impl {
     for (auto& connection : connections_) connection->stop_reading();
   }
 
+  void review_access() {
+    for (auto& connection : connections_) connection->review_access();
+  }
+
   [[nodiscard]] const ServerStatistics& statistics() const { return shared_.statistics; }
 
  private:
@@ -51,6 +55,7 @@ Server::~Server() = default;
 
 void Server::accept(std::unique_ptr<net::Stream> stream) { impl_->accept(std::move(stream)); }
 void Server::quiesce() { impl_->quiesce(); }
+void Server::review_access() { impl_->review_access(); }
 ServerStatistics Server::statistics() const { return impl_->statistics(); }
 
 }  // namespace baton::amqp

@@ -30,6 +30,8 @@ class Server {
   void accept(std::unique_ptr<net::Stream> stream);
   // Reads nothing more from clients. Outcomes still go out as their entries commit.
   void quiesce();
+  // The users have changed. Closes the connections and links that would be refused now.
+  void review_access();
 
   [[nodiscard]] ServerStatistics statistics() const;
 

@@ -1,5 +1,6 @@
 #include "broker/amqp/transactions.h"
 
+#include <algorithm>
 #include <utility>
 
 namespace baton::amqp {
@@ -26,13 +27,19 @@ bool Transactions::doom(std::string_view id, const std::string& cause) {
   return transaction != nullptr;
 }
 
+void Transactions::review_sends(const std::function<bool(std::string_view address)>& allowed) {
+  for (const auto& [id, transaction] : open_)
+    if (!std::ranges::all_of(transaction.work.messages, allowed, &queues::Message::address))
+      doom(id, "its user has lost the right to send one of its messages");
+}
+
 void Transactions::count(Open& transaction, std::uint64_t bytes) {
   transaction.bytes += bytes;
   bytes_ += bytes;
 }
 
 void Transactions::add(Open& transaction, queues::Message message) {
-  const std::uint64_t size = sizeof message + message.payload.size();
+  const std::uint64_t size = sizeof message + message.variable_bytes();
   if (bytes_ + size > limits_.max_transaction_size)
     throw Refused(Refused::Why::kLimit, "open transactions may hold {} bytes (limits.max_transaction_size)",
                   limits_.max_transaction_size);
@@ -61,6 +68,8 @@ void Transactions::commit(std::string_view id, Task committed) {
   Open transaction = take(id);
   try {
     if (!transaction.failure.empty()) throw Refused(Refused::Why::kConflict, "{}", transaction.failure);
+    if (!transaction.unfinished.empty())
+      throw Refused(Refused::Why::kConflict, "one of its messages had come only in part");
     queues_.commit(transaction.work, [tasks = transaction.when_discharged, committed = std::move(committed)] {
       for (const Task& task : tasks) task();
       committed();

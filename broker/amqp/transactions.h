@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -17,7 +19,8 @@ class Transactions {
     const void* coordinator = nullptr;
     queues::Transaction work;
     std::uint64_t bytes = 0;
-    std::string failure;  // Why it can only roll back, or empty.
+    std::string failure;               // Why it can only roll back, or empty.
+    std::set<const void*> unfinished;  // The links that are in the middle of one of its messages.
     std::vector<Task> when_discharged;
   };
 
@@ -30,6 +33,8 @@ class Transactions {
 
   // From now on it can only roll back. False if there is none with that ID.
   bool doom(std::string_view id, const std::string& cause);
+  // Dooms each that has a message to an address which is not `allowed`.
+  void review_sends(const std::function<bool(std::string_view address)>& allowed);
 
   // Throws Refused if there is no room for it.
   void add(Open& transaction, queues::Message message);

@@ -81,6 +81,15 @@ void Wire::release_input() {
   }));
 }
 
+Task Wire::answer_later(Task answer) {
+  hold_input();
+  return lifetime_.guard([this, answer = std::move(answer)] {
+    answer();
+    flush_soon();
+    release_input();
+  });
+}
+
 void Wire::on_closed() {
   stream_.reset();
   if (holds_ == 0) return events_.on_lost();
@@ -97,7 +106,14 @@ void Wire::flush_soon() {
   if (!std::exchange(flush_posted_, true)) loop_.post(lifetime_.guard([this] { flush(); }));
 }
 
-bool Wire::has_room(std::size_t in_engine) const {
+void Wire::send_flow(const FlowControl::Session& session, const std::optional<FlowControl::LinkState>& link) {
+  collect();
+  FlowControl::put_flow(output_, session, link);
+  flush_soon();
+}
+
+bool Wire::has_room() const {
+  const std::size_t in_engine = engine_ ? engine_->promised_bytes() : 0;
   return stream_ && stream_->queued_bytes() + output_.size() + in_engine < kOutputHighWater;
 }
 
@@ -121,7 +137,7 @@ void Wire::flush() {
                                       "the client has left {} bytes unread (limits.max_unread_output)",
                                       stream_->queued_bytes()));
   }
-  if (has_room(0))
+  if (has_room())
     for (const Task& task : std::exchange(after_flush_, {})) task();
 }
 

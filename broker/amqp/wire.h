@@ -33,19 +33,25 @@ class Wire {
 
   // From here on, output also comes from Proton.
   Engine& start_engine();
+  // Needs the engine.
+  FlowControl& flow_control() { return engine_->flow_control(); }
   // The handshake is over. `peer_timeout` is how long the client waits for a frame, or zero.
   void start_heartbeats(Duration peer_timeout);
 
   // While there are more holds than releases, input waits.
   void hold_input() { ++holds_; }
   void release_input();
+  // Holds the input until the returned task runs, which runs `answer`.
+  Task answer_later(Task answer);
 
   std::string& output() { return output_; }
   // Moves Proton's frames to the output, so that what is done next comes after them.
   void collect();
   void flush_soon();
-  // Whether more messages should be sent, with `in_engine` bytes still waiting in Proton.
-  [[nodiscard]] bool has_room(std::size_t in_engine) const;
+  // Tells the client the state of a session, or of one of its links, after all that Proton has to send.
+  void send_flow(const FlowControl::Session& session, const std::optional<FlowControl::LinkState>& link);
+  // Whether more messages should be sent.
+  [[nodiscard]] bool has_room() const;
   // Calls `task` once, when output has left.
   void after_flush(Task task) { after_flush_.push_back(std::move(task)); }
 

@@ -83,6 +83,10 @@ void LiveService::confirm_serving(std::function<void(bool)> done) {
   }));
 }
 
+void LiveService::review_access() {
+  if (serving_) server_->review_access();
+}
+
 void LiveService::write_metrics(admin::MetricsText& out) const {
   if (!serving_) return;
   admin::write_queue_metrics(out, *queues_);

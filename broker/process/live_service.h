@@ -38,6 +38,9 @@ class LiveService final : public Service {
   [[nodiscard]] queues::Queues& queues();
   [[nodiscard]] gateway::Gateways& gateways() { return gateways_; }
 
+  // After the users have been replaced.
+  void review_access();
+
   void write_metrics(admin::MetricsText& out) const;
 
  private:

@@ -173,6 +173,7 @@ class MemberProcess final : admin::GroupSight {
       try {
         loop_.post([this, users = config::load_users(settings_.security.users_file)] {
           users_.replace(users);
+          service_.review_access();
           log::info("reloaded the users: {} in all", users.size());
         });
       } catch (const Error& error) {

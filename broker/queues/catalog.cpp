@@ -59,6 +59,8 @@ void Catalog::check_auto_create(std::string_view address) const {
 
 Catalog::Destination Catalog::resolve(std::string_view address, AddressKind asked) {
   const QualifiedName name = split_name(address);
+  if (name.queue.empty() && name.address != address)
+    throw Refused(Refused::Why::kInvalid, "'{}' has no queue's name after its '::'", address);
   if (!name.queue.empty()) {
     if (Queue* queue = find(name.queue); queue != nullptr && queue->definition().address == name.address)
       return {queue};

@@ -45,6 +45,10 @@ struct Message {
   std::uint32_t failed_deliveries = 0;  // Before it was last stored.
 
   [[nodiscard]] bool scheduled() const { return due_at && *due_at > sent_at; }
+  // Of all that a sender can make long.
+  [[nodiscard]] std::uint64_t variable_bytes() const {
+    return payload.size() + address.size() + group.size() + duplicate_id.size() + trail.size();
+  }
 };
 
 using MessagePtr = std::shared_ptr<const Message>;

@@ -23,6 +23,12 @@ std::string_view plain_address(const Message& message) { return split_name(messa
 
 }  // namespace
 
+std::uint64_t most_entry_bytes(const Message& message, std::uint64_t queues, std::uint64_t backlogs) {
+  const std::uint64_t copies = backlogs + (message.scheduled() ? queues : 1);
+  const std::uint64_t id_bytes = message.duplicate_id.empty() ? 0 : 2 * message.address.size() + kRowOverhead;
+  return copies * (message.variable_bytes() + kRowOverhead) + queues * kRowOverhead + id_bytes;
+}
+
 Router::Router(Context& context, Catalog& catalog, Tables& tables)
     : context_(context), catalog_(catalog), tables_(tables) {
   watch_disk();
@@ -104,11 +110,7 @@ void Router::plan(Message& message, const std::string& sender, Route& route) {
   backlogs_of(plain_address(message), route.backlogs);
   std::erase_if(route.backlogs, passed_over);
 
-  const std::uint64_t size = message.payload.size() + message.address.size() + message.group.size() +
-                             message.duplicate_id.size() + message.trail.size() + kRowOverhead;
-  const std::uint64_t copies = route.backlogs.size() + (message.scheduled() ? route.queues.size() : 1);
-  route.bytes = copies * size + route.queues.size() * kRowOverhead;
-  if (!message.duplicate_id.empty()) route.bytes += message.address.size() + kRowOverhead;
+  route.bytes = most_entry_bytes(message, route.queues.size(), route.backlogs.size());
 }
 
 void Router::check_entry_room(std::uint64_t bytes) {

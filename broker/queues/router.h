@@ -9,6 +9,9 @@
 
 namespace baton::queues {
 
+// What storing the message in so many queues and backlogs adds to an entry, at most.
+std::uint64_t most_entry_bytes(const Message& message, std::uint64_t queues, std::uint64_t backlogs);
+
 // Puts published messages in their queues, and says how many more those can take.
 class Router {
  public:
@@ -28,7 +31,7 @@ class Router {
   struct Route {
     std::vector<Queue*> queues;
     std::vector<Queue*> backlogs;
-    std::uint64_t bytes = 0;  // What storing the message adds to an entry, at most.
+    std::uint64_t bytes = 0;  // From most_entry_bytes().
   };
 
   void plan(Message& message, const std::string& sender, Route& route);

@@ -105,6 +105,7 @@ class Conversation final : private Access {
     return rig_.loop().after(
         1ms, [done, login = password == "right" ? Login::kAccepted : Login::kRefused] { done(login); });
   }
+  [[nodiscard]] bool knows(const std::string& /*user*/) const override { return true; }
   [[nodiscard]] bool allows(const std::string& user, config::Right /*right*/,
                             std::string_view address) const override {
     return user.empty() || address != "t";

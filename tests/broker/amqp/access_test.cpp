@@ -75,5 +75,71 @@ TEST(AmqpLogin, RightsCoverLinksTheRelayAndOtherPeoplesSubscriptions) {
   EXPECT_EQ(rig.status("peer.sub").address, "bob.news");
 }
 
+TEST(AmqpAccess, ALostRightClosesItsLinksAndRemovalTheConnection) {
+  AmqpRig rig;
+  rig.send("ann.lost", {text_body("held")});
+  rig.create("ann.news::peer.sub", {}, AddressKind::kTopic);
+  rig.access.guarded = true;
+  Peer peer(rig, "");
+  log_in(peer, "PLAIN", "\0ann\0secret"s);
+  peer.attach_sender(0, target("ann.kept"));
+  peer.attach_sender(1, target("ann.lost"));
+  peer.attach_receiver(2, source("ann.lost"));
+  peer.attach_receiver(3, "", "sub");
+  peer.flow(2, 1);
+  peer.receive();
+
+  for (const auto& [address, closed_so_far] : {std::pair("ann.news", 1U), {"ann.lost", 3U}}) {
+    rig.access.withdrawn_address = address;
+    rig.server->review_access();
+    rig.run_until_idle();
+    EXPECT_EQ(peer.count(Descriptor::kDetach), closed_so_far) << address;
+  }
+  EXPECT_EQ(peer.expect(Descriptor::kDetach).condition(), "amqp:unauthorized-access");
+  EXPECT_EQ(peer.call(1, text_body("late")).field(4).descriptor(), Descriptor::kRejected);
+  EXPECT_EQ(peer.call(0, text_body("a")).field(4).descriptor(), Descriptor::kAccepted);
+  peer.send(Descriptor::kDetach, {encode::uint(3), boolean(true)});
+  EXPECT_TRUE(rig->find("peer.sub"));
+  EXPECT_EQ(rig.drain("ann.lost"), Texts{text_body("held")});
+
+  rig.access.removed_user = "ann";
+  rig.server->review_access();
+  EXPECT_EQ(peer.closing_condition(), "amqp:unauthorized-access");
+}
+
+TEST(AmqpAccess, ARightThatIsLostDuringAnAttachClosesThatLinkToo) {
+  AmqpRig rig;
+  rig.access.guarded = true;
+  Peer peer(rig, "");
+  log_in(peer, "PLAIN", "\0ann\0secret"s);
+  peer.expect(Descriptor::kBegin);
+  rig.hold_commits();
+  peer.send(Descriptor::kAttach,
+            {encode::string("s"), encode::uint(0), boolean(false), "", "", "", target("ann.new")});
+  rig.access.withdrawn_address = "ann.new";
+  rig.server->review_access();
+  rig.log().go_alone();
+  EXPECT_EQ(peer.expect(Descriptor::kDetach).condition(), "amqp:unauthorized-access");
+  EXPECT_EQ(peer.count(Descriptor::kFlow), 0);
+}
+
+TEST(AmqpAccess, ALostRightDoomsATransactionThatUsedIt) {
+  AmqpRig rig;
+  rig.access.guarded = true;
+  Peer peer(rig, "");
+  log_in(peer, "PLAIN", "\0ann\0secret"s);
+  peer.attach_sender(0, composite(Descriptor::kCoordinator));
+  peer.attach_sender(1, target("ann.q"));
+  const auto request = [&peer](Descriptor kind, const Fields& fields) {
+    return peer.call(0, encode::described(Descriptor::kValue, composite(kind, fields)));
+  };
+  const std::string id(amqp::Items(request(Descriptor::kDeclare, {}).field(4)).next().encoded());
+  peer.call(1, text_body("a"), composite(Descriptor::kTransactionalState, {id}));
+  rig.access.withdrawn_address = "ann.q";
+  rig.server->review_access();
+  EXPECT_EQ(request(Descriptor::kDischarge, {id}).condition(), "amqp:transaction:rollback");
+  EXPECT_EQ(rig.status("ann.q").depth, 0);
+}
+
 }  // namespace
 }  // namespace baton::test

@@ -1,4 +1,5 @@
 #include <gtest/gtest.h>
+#include <malloc.h>
 
 #include "tests/broker/amqp/peer.h"
 
@@ -66,6 +67,78 @@ TEST(AmqpLimits, UnsettledDeliveriesAreBounded) {
   peer.flow(0, 10, true);
   EXPECT_TRUE(peer.expect(Descriptor::kFlow).field(8).is_true());
   EXPECT_EQ(peer.count(Descriptor::kTransfer), 2);
+}
+
+TEST(AmqpLimits, DeliveriesThatAwaitOurSettlementCountAsUnsettled) {
+  AmqpRig rig({.limits = {.max_unsettled = 2}});
+  rig.send("q", Texts(3, text_body("a")));
+  Peer peer(rig);
+  peer.attach_receiver(0, source("q"));
+  rig.hold_commits();
+  peer.flow(0, 10);
+  for (int i = 0; i < 2; ++i) peer.dispose(peer.receive().first, accepted_state(), false);
+  rig.run_until_idle();
+  EXPECT_EQ(peer.count(Descriptor::kTransfer), 0);
+  rig.log().go_alone();
+  peer.receive();
+}
+
+TEST(AmqpLimits, AllSessionsTogetherStopAtTheMarkForDeliveries) {
+  constexpr std::uint16_t kSessions = 40;
+  AmqpRig rig;
+  rig.send("q", Texts(500, text_body(std::string(10'000, 'x'))));
+  Peer peer(rig);
+  const std::string zero = encode::uint(0);
+  const std::string many = encode::uint(1000);
+  for (std::uint16_t channel = 1; channel <= kSessions; ++channel) {
+    peer.begin(channel);
+    peer.send(Descriptor::kAttach,
+              {encode::string(std::to_string(channel)), zero, boolean(true), "", "", source("q")}, {},
+              channel);
+    peer.expect(Descriptor::kAttach);
+  }
+  rig.run_until_idle();
+  peer.set_reading(false);
+  for (std::uint16_t channel = 1; channel <= kSessions; ++channel)
+    peer.send(Descriptor::kFlow, {zero, many, zero, many, zero, zero, many}, {}, channel);
+  rig.run_until_idle();
+  EXPECT_LT(peer.unread(), 300 * kKiB);
+  peer.set_reading(true);
+  rig.wait_for([&] { return peer.count(Descriptor::kTransfer) == 500; });
+}
+
+TEST(AmqpLimits, RewrittenSectionsGoOutInPiecesLikeABody) {
+  AmqpRig rig({.limits = {.max_unread_output = kMiB}});
+  const std::string payload =
+      composite(Descriptor::kProperties, {"", "", "", encode::string(std::string(2 * kMiB, 's'))}) +
+      text_body("a");
+  rig.send("q", {payload});
+  Peer peer(rig);
+  peer.attach_receiver(0, source("q"));
+  peer.flow(0, 2);
+  const std::uint32_t delivery = peer.receive().first;
+  peer.set_reading(false);
+  peer.dispose(delivery, composite(Descriptor::kModified, {boolean(true)}));
+  rig.run_until_idle();
+  EXPECT_LT(peer.unread(), 300 * kKiB);
+  peer.set_reading(true);
+  EXPECT_TRUE(peer.receive().second.ends_with(payload));
+}
+
+TEST(AmqpLimits, OneDispositionsStateIsNotKeptForEachDelivery) {
+  AmqpRig rig;
+  rig.send("q", Texts(2000, text_body("a")));
+  Peer peer(rig);
+  peer.attach_receiver(0, source("q"));
+  peer.flow(0, 2000);
+  rig.wait_for([&] { return rig.status("q").in_flight == 2000; });
+  rig.run_until_idle();
+  const std::size_t before = mallinfo2().uordblks;
+  peer.send(Descriptor::kDisposition,
+            {boolean(true), encode::uint(0), encode::uint(1999), boolean(false),
+             composite(Descriptor{0x99}, {encode::binary(std::string(30'000, 'x'))})});
+  EXPECT_LT(mallinfo2().uordblks, before + 10 * kMiB);
+  EXPECT_FALSE(peer.closed());
 }
 
 }  // namespace

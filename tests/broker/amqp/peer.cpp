@@ -16,7 +16,7 @@ Handle TestAccess::log_in(const std::string& user, const std::string& password,
 }
 
 bool TestAccess::allows(const std::string& user, config::Right /*right*/, std::string_view address) const {
-  return !guarded || address.starts_with(user + ".");
+  return !guarded || (address.starts_with(user + ".") && address != withdrawn_address);
 }
 
 AmqpRig::AmqpRig(config::BrokerSettings broker_settings)
@@ -159,7 +159,8 @@ std::deque<Seen>& Peer::frames() {
       continue;
     }
     std::string_view body = frame.substr(8);
-    Seen& seen = frames_.emplace_back(Seen{.body = std::string(body)});
+    Seen& seen = frames_.emplace_back(
+        Seen{.channel = ByteReader(frame.substr(6)).fixed<std::uint16_t>(), .body = std::string(body)});
     if (body.empty()) continue;
     const amqp::Value performative = amqp::Value::read(body);
     if (int budget = 1000; !performative.well_formed(budget))

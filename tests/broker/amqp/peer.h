@@ -25,10 +25,13 @@ class TestAccess final : public Access {
   [[nodiscard]] bool allows_anonymous() const override { return !guarded; }
   [[nodiscard]] Handle log_in(const std::string& user, const std::string& password,
                               std::function<void(Login)> done) override;
+  [[nodiscard]] bool knows(const std::string& user) const override { return user != removed_user; }
   [[nodiscard]] bool allows(const std::string& user, config::Right right,
                             std::string_view address) const override;
 
   bool guarded = false;
+  std::string removed_user;
+  std::string withdrawn_address;
 
  private:
   Scheduler& loop_;
@@ -57,6 +60,7 @@ std::uint64_t delivery_count(const std::string& payload);
 // A frame from the broker.
 struct Seen {
   Descriptor kind = Descriptor::kUnknown;
+  std::uint16_t channel = 0;
   std::string body;
 
   [[nodiscard]] amqp::Value field(std::size_t place) const;

@@ -27,6 +27,11 @@ class AmqpTransactions : public ::testing::Test {
   Descriptor send(const std::string& payload) {
     return amqp::fields_of<2>(peer.call(1, payload, state()).field(4))[1].descriptor();
   }
+  void send_first_part() {
+    peer.send(Descriptor::kTransfer,
+              {encode::uint(1), encode::uint(peer.next_delivery++), "", "", "", boolean(true), "", state()},
+              composite(Descriptor::kHeader));
+  }
   void expect_rolled_back() {
     EXPECT_EQ(delivery_count(peer.receive().second), 1);
     EXPECT_EQ(rig.status("out").depth, 0);
@@ -95,6 +100,51 @@ TEST_F(AmqpTransactions, ADuplicateIsReportedOnlyOnceItsOriginalIsCommitted) {
   EXPECT_EQ(peer.count(Descriptor::kDisposition), 0);
   rig.log().go_alone();
   EXPECT_EQ(peer.expect(Descriptor::kDisposition).condition(), "amqp:transaction:rollback");
+}
+
+TEST_F(AmqpTransactions, SettlingWhatWentBackWithItsLinkDoomsTheCommit) {
+  rig.send("in", {text_body("second")});
+  const std::uint32_t delivery = peer.receive().first;
+  send(text_body("invoice"));
+  peer.detach(2, true);
+  peer.expect(Descriptor::kDisposition);  // Proton settles what the link held.
+  peer.dispose(delivery, state(accepted_state()));
+  EXPECT_EQ(peer.call(0, discharge(false)).condition(), "amqp:transaction:rollback");
+  EXPECT_EQ(rig.status("in").depth, 2);
+  EXPECT_EQ(rig.status("out").depth, 0);
+}
+
+TEST_F(AmqpTransactions, SettlingAnUnknownDeliveryDoomsTheCommit) {
+  peer.dispose(77, state(accepted_state()));
+  EXPECT_EQ(peer.call(0, discharge(false)).condition(), "amqp:transaction:rollback");
+  expect_rolled_back();
+}
+
+TEST_F(AmqpTransactions, ARangeMayBeSettledAndAMessageComeInParts) {
+  rig.send("in", Texts(2, text_body("more")));
+  const std::string first = encode::uint(peer.receive().first);
+  const std::string last = encode::uint(peer.receive().first);
+  for (const bool settled : {false, true})
+    peer.send(Descriptor::kDisposition,
+              {boolean(true), first, last, boolean(settled), state(accepted_state())});
+  send_first_part();
+  peer.send(Descriptor::kTransfer, {encode::uint(1)}, text_body("rest"));
+  peer.expect(Descriptor::kDisposition);
+  EXPECT_EQ(peer.call(0, discharge(false)).field(4).descriptor(), Descriptor::kAccepted);
+  EXPECT_EQ(rig.status("in").depth, 0);
+  EXPECT_EQ(rig.status("out").depth, 1);
+}
+
+TEST_F(AmqpTransactions, ACommitThatOvertakesTheEndOfAMessageFails) {
+  send_first_part();
+  EXPECT_EQ(peer.call(0, discharge(false)).condition(), "amqp:transaction:rollback");
+  expect_rolled_back();
+}
+
+TEST_F(AmqpTransactions, TheSizeLimitCountsWhatIsKeptBesideThePayload) {
+  peer.attach_sender(3, target(std::string(1000, 'q')));
+  for (int i = 0; i < 10; ++i) peer.call(3, text_body("a"), state());
+  EXPECT_EQ(peer.call(0, discharge(false)).condition(), "amqp:transaction:rollback");
 }
 
 }  // namespace

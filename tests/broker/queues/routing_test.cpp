@@ -2,6 +2,7 @@
 
 #include "base/pattern.h"
 #include "broker/queues/address.h"
+#include "broker/queues/router.h"
 #include "broker/queues/stored.h"
 #include "tests/broker/queues/rig.h"
 
@@ -23,6 +24,13 @@ TEST(Addresses, PatternsMatchByWord) {
     EXPECT_FALSE(matches_pattern(pattern, "a.b.c")) << pattern;
   EXPECT_TRUE(matches_pattern("a.#", "a.*"));
   EXPECT_FALSE(matches_pattern("a.*", "a.#"));
+}
+
+TEST(Addresses, AQualifiedNameNeedsItsQueue) {
+  QueueRig rig;
+  EXPECT_EQ(refusal_of([&] { rig->open_address("q::", AddressKind::kAny); }), Why::kInvalid);
+  EXPECT_EQ(refusal_of([&] { Taker(rig, subscription("s", "t::")); }), Why::kInvalid);
+  EXPECT_TRUE(rig->list().empty());
 }
 
 TEST(Topics, ABodyIsStoredOnceAndGoesWithItsLastReference) {
@@ -170,6 +178,49 @@ TEST(Transactions, AllOfOneIsInOneEntryOrNoneOfItIs) {
   EXPECT_EQ(rig.store().entries, entries + 1);
   EXPECT_EQ(rig.status("q").depth, 0);
   EXPECT_EQ(rig.drain("out"), numbered(4, kMiB));
+}
+
+TEST(Transactions, TheEstimateOfAnEntryCoversWhatIsWrittenForEveryKindOfCopy) {
+  constexpr std::uint64_t kMessages = 50;
+  const std::string topic(queues::kMaxNameBytes, 't');
+  const std::string text(2000, 'x');
+  for (const bool scheduled : {false, true}) {
+    QueueRig rig;
+    for (const char* name : {"s1", "s2", "s3"}) Taker(rig, subscription(name, topic));
+    rig->set_backlog("east", {.addresses = {"#"}});
+    rig.run_until_idle();
+    queues::Message message{.payload = text, .address = topic, .group = text, .trail = text};
+    if (scheduled) message.due_at = rig.loop.wall_time() + 1h;
+    queues::Transaction transaction;
+    for (std::uint64_t i = 0; i < kMessages; ++i) {
+      message.duplicate_id = text + std::to_string(i);
+      transaction.messages.push_back(message);
+    }
+    const std::uint64_t before = rig.store().bytes_written;
+    rig->commit(transaction, [] {});
+    rig.run_until_idle();
+    const std::uint64_t written = rig.store().bytes_written - before;
+    const std::uint64_t estimate = kMessages * queues::most_entry_bytes(message, 3, 1);
+    EXPECT_LE(written, estimate) << scheduled;
+    EXPECT_GT(written, estimate / 2) << scheduled;
+  }
+}
+
+TEST(Transactions, OneWhoseCopiesOutgrowAnEntryIsRefusedWhole) {
+  QueueRig rig;
+  for (const std::string& name : numbered(100)) Taker(rig, subscription(name));
+  rig.run_until_idle();
+  const queues::Message message{
+      .payload = std::string(kMiB, 'x'), .address = "t", .due_at = rig.loop.wall_time() + 1h};
+  queues::Transaction transaction{.messages = std::vector(4, message)};
+  const std::uint64_t before = rig.store().bytes_written;
+  EXPECT_EQ(refusal_of([&] { rig->commit(transaction, [] {}); }), Why::kLimit);
+  rig.run_until_idle();
+  EXPECT_EQ(rig.store().bytes_written, before);
+
+  for (queues::Message& each : transaction.messages) each.due_at.reset();
+  rig->commit(transaction, [] {});
+  EXPECT_EQ(rig.status("m99").depth, 4) << "a shared body counts once";
 }
 
 TEST(Backlogs, GetEveryMessageInOrderWhateverItsPriorityOrTime) {

@@ -143,9 +143,20 @@ func aTemporaryQueueEndsWithItsLink(session *amqp.Session, _ string) {
 	expectRefusal(relay.Send(ctx, reply, nil), amqp.ErrCondNotFound)
 }
 
+func aDrainEndsAlsoWhenAllCreditIsUsed(session *amqp.Session, queue string) {
+	send(session, queue, &amqp.Message{Value: "one"}, &amqp.Message{Value: "two"})
+	receiver := must(session.NewReceiver(ctx, queue, &amqp.ReceiverOptions{Credit: -1}))
+	for _, value := range []string{"one", "two"} {
+		ok(receiver.IssueCredit(1))
+		expect(next(receiver).Value, value)
+		ok(receiver.DrainCredit(ctx, nil))
+	}
+}
+
 func main() {
 	for name, check := range map[string]func(*amqp.Session, string){
 		"durable":       aDurableSubscriptionThroughAKill,
+		"drain":         aDrainEndsAlsoWhenAllCreditIsUsed,
 		"settle-modes":  settleModesAndLargeMessages,
 		"undeliverable": undeliverableHereGoesToAnotherConsumer,
 		"selectors":     selectorsAndSchedules,
