@@ -4,6 +4,7 @@
 
 #include "base/log.h"
 #include "base/text.h"
+#include "config/settings.h"
 #include "tests/fuzz/targets.h"
 
 namespace baton::fuzz {
@@ -42,6 +43,12 @@ INSTANTIATE_TEST_SUITE_P(, FuzzTarget, testing::Range<std::size_t>(0, all_target
 // One that the broker refused early on would teach the fuzzer nothing.
 TEST(FuzzSeeds, EachAmqpConversationGetsAMessageThrough) {
   for (const std::string& seed : amqp_target().seeds) EXPECT_GT(play_amqp(seed), 0U) << printable(seed);
+}
+
+TEST(FuzzSeeds, TheCheckpointAndTheSettingsAreAccepted) {
+  const std::vector<Target> targets = file_targets();
+  EXPECT_TRUE(takes_checkpoint(targets.at(0).seeds.back()));
+  EXPECT_NO_THROW(config::parse_settings(targets.at(1).seeds.front(), "baton.toml"));
 }
 
 }  // namespace

@@ -17,12 +17,15 @@ struct Target {
 std::vector<Target> all_targets();
 
 std::vector<Target> parser_targets();
+std::vector<Target> file_targets();
 Target amqp_target();
 Target gateway_target();
 Target admin_target();
 
 // Returns how many messages went all the way from a producer to a consumer.
 std::uint64_t play_amqp(std::string_view script);
+// Whether the receiving end takes these bytes for a whole checkpoint.
+bool takes_checkpoint(std::string_view stream);
 
 // An input that stands for several frames has a mark between them, which survives mutation better than a
 // length.
