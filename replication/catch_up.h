@@ -12,8 +12,7 @@ namespace baton {
 enum class Obstacle {
   kNone,
   kForeign,      // The follower holds another journal, and no operator has said that it may go.
-  kNotAdvanced,  // The follower holds the live member's version, so that member has yet to notice a lost
-                 // link.
+  kNotAdvanced,  // The follower holds the live member's version: that member has yet to notice a lost link.
   kAhead,        // The follower holds a version that the live member's does not succeed.
 };
 

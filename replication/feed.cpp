@@ -12,16 +12,15 @@ Feed::Feed(Scheduler& loop, Log& log, LiveLog& live_log, std::unique_ptr<net::Li
     : loop_(loop),
       log_(log),
       live_log_(live_log),
-      link_(std::move(link)),
+      link_(loop, std::move(link), options,
+            {[this](std::optional<message::Message> message) { on_message(std::move(message)); },
+             [this](const std::string& cause) { lose(cause); }, [this] { on_beat(); }}),
       options_(options),
       events_(std::move(events)),
       version_(*log.state().marks.held),
-      follower_is_primary_(follow.primary),
-      pulse_(loop, *link_, options.failure_timeout, [this] { on_beat(); }) {
-  pulse_.learn(follow.failure_timeout);
-  link_->receive({[this](std::string_view frame) { on_frame(frame); },
-                  [this](const std::string& cause) { lose(cause); }});
-  plan(follow.state, false);
+      follower_is_primary_(follow.primary) {
+  link_.pulse().learn(follow.failure_timeout);
+  plan(follow.state);
 }
 
 CatchUpProgress Feed::progress() const {
@@ -29,11 +28,8 @@ CatchUpProgress Feed::progress() const {
           checkpoint_ ? checkpoint_->size() : 0};
 }
 
-void Feed::plan(const JournalState& follower, bool after_checkpoint) {
-  JournalState theirs = follower;
-  // What our own checkpoint lacks, a second one would lack too.
-  if (after_checkpoint) theirs.needs.reset();
-  const CatchUp catch_up = plan_catch_up(log_.state(), theirs);
+void Feed::plan(const JournalState& follower) {
+  const CatchUp catch_up = plan_catch_up(log_.state(), follower);
   const message::Plan plan{log_.state().journal_id, version_, catch_up.prefix, 0, catch_up.loses_committed};
   checkpoint_.reset();
   if (catch_up.needs_checkpoint) return send_checkpoint(plan);
@@ -41,7 +37,7 @@ void Feed::plan(const JournalState& follower, bool after_checkpoint) {
   phase_ = Phase::kAwaitingCut;
   sent_ = acknowledged_ = catch_up.prefix;
   pin_ = log_.pin(sent_);
-  send(plan);
+  link_.send(plan);
 }
 
 void Feed::send_checkpoint(message::Plan plan) {
@@ -52,30 +48,30 @@ void Feed::send_checkpoint(message::Plan plan) {
     if (!checkpoint) return lose("no checkpoint could be made for it");
     plan.checkpoint_bytes = checkpoint->size();
     log::info("Sending {} a checkpoint of {}.", follower().name, format_bytes(plan.checkpoint_bytes));
-    send(plan);
+    link_.send(plan);
     checkpoint_.emplace(loop_, std::move(checkpoint), options_.checkpoint_rate, [this](std::string chunk) {
       if (chunk.empty()) return lose("its checkpoint could not be read");
-      send(message::Chunk{std::move(chunk)});
+      link_.send(message::Chunk{std::move(chunk)});
     });
   }));
 }
 
-void Feed::on_frame(std::string_view frame) {
-  options_.traffic.replication_bytes_received += frame.size();
-  const auto decoded = message::decode(frame);
+void Feed::on_message(std::optional<message::Message> decoded) {
   if (!decoded) return lose("it sent a malformed frame");
   if (const auto* ack = std::get_if<message::Ack>(&*decoded)) return on_ack(*ack);
   if (const auto* goodbye = std::get_if<message::Goodbye>(&*decoded)) return lose(goodbye->reason);
-  const auto* follow = std::get_if<message::Follow>(&*decoded);
+  auto* follow = std::get_if<message::Follow>(&*decoded);
   if (follow == nullptr || !checkpoint_ || !checkpoint_->all_sent())
     return lose("it sent a frame out of turn");
-  plan(follow->state, true);
+  // What our own checkpoint lacks, a second one would lack too.
+  follow->state.needs.reset();
+  plan(follow->state);
 }
 
 void Feed::on_ack(const message::Ack& ack) {
-  const Duration patience = pulse_.shorter_timeout() / 2;
-  if (ack.stalled >= patience) return lose("its disk has synced nothing for " + format_duration(ack.stalled));
-  if (ack.unheard >= patience) return lose("it has heard nothing for " + format_duration(ack.unheard));
+  if (ack.stalled >= patience())
+    return lose("its disk has synced nothing for " + format_duration(ack.stalled));
+  if (ack.unheard >= patience()) return lose("it has heard nothing for " + format_duration(ack.unheard));
   if (checkpoint_) checkpoint_->on_staged(ack.staged_bytes);
   if (!ack.synced) return;
 
@@ -105,10 +101,8 @@ void Feed::on_ack(const message::Ack& ack) {
 }
 
 void Feed::on_beat() {
-  // Sooner than the follower gives up on us, so that a cut link leaves the clients where they are.
-  if (pulse_.unheard() >= pulse_.shorter_timeout() / 2) {
-    return lose("it was silent for " + format_duration(pulse_.unheard()));
-  }
+  const Duration unheard = link_.pulse().unheard();
+  if (unheard >= patience()) return lose("it was silent for " + format_duration(unheard));
   if (checkpoint_ && checkpoint_->overdue()) return lose("it has stopped storing its checkpoint");
   send_entries({});
 }
@@ -155,8 +149,8 @@ void Feed::send_entries(std::vector<EntryPtr> entries, std::optional<Position> n
     in_flight_.push_back({sent_, bytes});
     in_flight_bytes_ += bytes;
   }
-  send(message::Append{first, std::move(entries), live_log_.progress().committed, log_.state().last, needs,
-                       log_.stalled_for(), options_.failure_timeout});
+  link_.send(message::Append{first, std::move(entries), live_log_.progress().committed, log_.state().last,
+                             needs, log_.stalled_for(), options_.failure_timeout});
 }
 
 void Feed::grant() {
@@ -164,13 +158,7 @@ void Feed::grant() {
   grant_index_ = log_.state().last;
   const message::Grant grant{version_, *grant_index_};
   live_log_.set_ceiling(acknowledged_, false);
-  send(grant);
-}
-
-void Feed::send(const message::Message& message) {
-  std::string frame = message::encode(message);
-  options_.traffic.replication_bytes_sent += frame.size();
-  link_->send(std::move(frame));
+  link_.send(grant);
 }
 
 void Feed::lose(const std::string& cause) { std::exchange(events_.on_lost, nullptr)(std::string(cause)); }

@@ -6,13 +6,10 @@
 #include <optional>
 #include <string>
 
-#include "net/link.h"
 #include "replication/catch_up.h"
 #include "replication/checkpoint_sender.h"
-#include "replication/link_options.h"
 #include "replication/live_log.h"
-#include "replication/messages.h"
-#include "replication/pulse.h"
+#include "replication/message_link.h"
 
 namespace baton {
 
@@ -31,9 +28,9 @@ class Feed {
 
   // Sends what was appended, as far as the window allows.
   void pump();
-  void tell_to_take_over(Cause cause) { send(message::TakeOver{cause}); }
+  void tell_to_take_over(Cause cause) { link_.send(message::TakeOver{cause}); }
 
-  [[nodiscard]] const net::Identity& follower() const { return link_->peer(); }
+  [[nodiscard]] const net::Identity& follower() const { return link_.peer(); }
   [[nodiscard]] bool follower_is_primary() const { return follower_is_primary_; }
   [[nodiscard]] bool granted() const { return grant_index_.has_value(); }
   [[nodiscard]] bool in_sync() const { return in_sync_; }
@@ -50,26 +47,26 @@ class Feed {
     std::size_t bytes;
   };
 
-  void plan(const JournalState& follower, bool after_checkpoint);
+  // Less than the follower has with us, so that a cut link leaves the clients where they are.
+  [[nodiscard]] Duration patience() { return link_.pulse().shorter_timeout() / 2; }
+  void plan(const JournalState& follower);
   void send_checkpoint(message::Plan plan);
-  void on_frame(std::string_view frame);
+  void on_message(std::optional<message::Message> decoded);
   void on_ack(const message::Ack& ack);
   void on_beat();
   void read_committed();
   void send_entries(std::vector<EntryPtr> entries, std::optional<Position> needs = std::nullopt);
   void grant();
-  void send(const message::Message& message);
   void lose(const std::string& cause);
 
   Scheduler& loop_;
   Log& log_;
   LiveLog& live_log_;
-  std::unique_ptr<net::Link> link_;
+  MessageLink link_;
   LinkOptions options_;
   Events events_;
   Version version_;
   bool follower_is_primary_;
-  Pulse pulse_;
 
   Phase phase_ = Phase::kAwaitingCut;
   std::optional<CheckpointSender> checkpoint_;

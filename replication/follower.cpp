@@ -9,15 +9,12 @@ namespace baton {
 
 Follower::Follower(Scheduler& loop, Log& log, std::unique_ptr<net::Link> link, LinkOptions options,
                    Events events)
-    : log_(log),
-      link_(std::move(link)),
-      live_member_(link_->peer()),
-      options_(options),
-      events_(std::move(events)) {
-  pulse_.emplace(loop, *link_, options.failure_timeout, [this] { on_beat(); });
+    : log_(log), live_member_(link->peer()), options_(options), events_(std::move(events)) {
+  link_.emplace(
+      loop, std::move(link), options,
+      MessageLink::Events{[this](std::optional<message::Message> message) { on_message(std::move(message)); },
+                          [this](const std::string& cause) { part({cause}); }, [this] { on_beat(); }});
   log_.observe([this] { on_synced(); });
-  link_->receive({[this](std::string_view frame) { on_frame(frame); },
-                  [this](const std::string& cause) { part({cause}); }});
   ask_to_follow();
 }
 
@@ -29,7 +26,7 @@ Follower::~Follower() {
 
 void Follower::say_goodbye(const std::string& reason) {
   if (!link_) return;
-  send(message::Goodbye{reason});
+  link_->send(message::Goodbye{reason});
   link_->finish();
 }
 
@@ -40,12 +37,10 @@ CatchUpProgress Follower::progress() const {
 
 void Follower::ask_to_follow() {
   phase_ = Phase::kAwaitingPlan;
-  send(message::Follow{log_.state(), options_.primary, options_.failure_timeout});
+  link_->send(message::Follow{log_.state(), options_.primary, options_.failure_timeout});
 }
 
-void Follower::on_frame(std::string_view frame) {
-  options_.traffic.replication_bytes_received += frame.size();
-  auto decoded = message::decode(frame);
+void Follower::on_message(std::optional<message::Message> decoded) {
   if (!decoded) return refuse("a frame was malformed");
   std::visit(
       [this](auto& message) {
@@ -116,7 +111,7 @@ void Follower::install() {
 }
 
 void Follower::on(message::Append& append) {
-  pulse_->learn(append.failure_timeout);
+  link_->pulse().learn(append.failure_timeout);
   if (append.stalled >= options_.failure_timeout) {
     return part({"its disk has synced nothing for " + format_duration(append.stalled), Cause::kFailover});
   }
@@ -167,22 +162,18 @@ void Follower::on_synced() {
 }
 
 void Follower::on_beat() {
-  if (pulse_->unheard() >= options_.failure_timeout) {
-    return part({"it was silent for " + format_duration(pulse_->unheard()), Cause::kFailover});
+  const Duration unheard = link_->pulse().unheard();
+  if (unheard >= options_.failure_timeout) {
+    return part({"it was silent for " + format_duration(unheard), Cause::kFailover});
   }
   acknowledge();
 }
 
 void Follower::acknowledge() {
-  send(message::Ack{phase_ == Phase::kStreaming ? std::optional(log_.synced()) : std::nullopt, staged_bytes_,
-                    in_sync_, in_sync_ && events_.can_take_over(),
-                    phase_ == Phase::kInstalling ? Duration{} : log_.stalled_for(), pulse_->unheard()});
-}
-
-void Follower::send(const message::Message& message) {
-  std::string frame = message::encode(message);
-  options_.traffic.replication_bytes_sent += frame.size();
-  link_->send(std::move(frame));
+  link_->send(message::Ack{phase_ == Phase::kStreaming ? std::optional(log_.synced()) : std::nullopt,
+                           staged_bytes_, in_sync_, in_sync_ && events_.can_take_over(),
+                           phase_ == Phase::kInstalling ? Duration{} : log_.stalled_for(),
+                           link_->pulse().unheard()});
 }
 
 void Follower::refuse(const std::string& cause) {
@@ -191,7 +182,6 @@ void Follower::refuse(const std::string& cause) {
 }
 
 void Follower::part(Parting parting) {
-  pulse_.reset();
   link_.reset();
   if (phase_ == Phase::kInstalling) {
     parting_ = std::move(parting);

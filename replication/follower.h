@@ -6,10 +6,7 @@
 #include <string>
 
 #include "journal/log.h"
-#include "net/link.h"
-#include "replication/link_options.h"
-#include "replication/messages.h"
-#include "replication/pulse.h"
+#include "replication/message_link.h"
 
 namespace baton {
 
@@ -44,7 +41,7 @@ class Follower {
   enum class Phase { kAwaitingPlan, kStaging, kInstalling, kCutting, kStreaming };
 
   void ask_to_follow();
-  void on_frame(std::string_view frame);
+  void on_message(std::optional<message::Message> decoded);
   void on(const message::Plan& plan);
   void on(message::Chunk& chunk);
   void on(message::Append& append);
@@ -55,16 +52,14 @@ class Follower {
   void on_synced();
   void install();
   void acknowledge();
-  void send(const message::Message& message);
   void refuse(const std::string& cause);
   void part(Parting parting);
 
   Log& log_;
-  std::unique_ptr<net::Link> link_;
   net::Identity live_member_;
   LinkOptions options_;
   Events events_;
-  std::optional<Pulse> pulse_;
+  std::optional<MessageLink> link_;  // Empty once it has parted.
 
   Phase phase_ = Phase::kAwaitingPlan;
   message::Plan plan_;

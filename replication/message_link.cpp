@@ -1,0 +1,25 @@
+#include "replication/message_link.h"
+
+#include <utility>
+
+namespace baton {
+
+MessageLink::MessageLink(Scheduler& loop, std::unique_ptr<net::Link> link, const LinkOptions& options,
+                         Events events)
+    : link_(std::move(link)),
+      traffic_(options.traffic),
+      pulse_(loop, *link_, options.failure_timeout, std::move(events.on_beat)) {
+  const auto on_frame = [this, on_message = std::move(events.on_message)](std::string_view frame) {
+    traffic_.replication_bytes_received += frame.size();
+    on_message(message::decode(frame));
+  };
+  link_->receive({on_frame, std::move(events.on_closed)});
+}
+
+void MessageLink::send(const message::Message& message) {
+  std::string frame = message::encode(message);
+  traffic_.replication_bytes_sent += frame.size();
+  link_->send(std::move(frame));
+}
+
+}  // namespace baton

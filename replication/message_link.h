@@ -1,0 +1,41 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "net/link.h"
+#include "replication/link_options.h"
+#include "replication/messages.h"
+#include "replication/pulse.h"
+
+namespace baton {
+
+// What both ends of a replication link do alike: encode and decode, count the bytes, and keep a pulse.
+// Destroying it closes the link.
+class MessageLink {
+ public:
+  // Each may destroy the MessageLink.
+  struct Events {
+    std::function<void(std::optional<message::Message>)> on_message;  // Empty for a malformed frame.
+    std::function<void(const std::string& cause)> on_closed;
+    Task on_beat;
+  };
+
+  MessageLink(Scheduler& loop, std::unique_ptr<net::Link> link, const LinkOptions& options, Events events);
+
+  void send(const message::Message& message);
+  // Lets what was sent leave, even if this is then destroyed.
+  void finish() { link_->finish(); }
+
+  [[nodiscard]] const net::Identity& peer() const { return link_->peer(); }
+  [[nodiscard]] Pulse& pulse() { return pulse_; }
+
+ private:
+  std::unique_ptr<net::Link> link_;
+  ReplicationTraffic& traffic_;
+  Pulse pulse_;
+};
+
+}  // namespace baton
