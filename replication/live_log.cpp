@@ -35,11 +35,6 @@ LogIndex LiveLog::append(Changes changes) {
   return index;
 }
 
-void LiveLog::watch(Task on_append, Task on_commit) {
-  on_append_ = std::move(on_append);
-  on_commit_ = std::move(on_commit);
-}
-
 const EntryPtr& LiveLog::uncommitted(LogIndex index) const {
   BATON_ASSERT(!tail_.empty() && index >= tail_.front().index, "entry {} is committed", number(index));
   const Uncommitted& found = tail_.at(index - tail_.front().index);

@@ -2,6 +2,7 @@
 
 #include <deque>
 #include <optional>
+#include <utility>
 
 #include "base/histogram.h"
 #include "journal/log.h"
@@ -29,8 +30,9 @@ class LiveLog final : public Store {
   Tables& tables() override { return log_.tables(); }
   [[nodiscard]] JournalId journal_id() const override { return log_.state().journal_id; }
 
-  // For the owner. `on_append` runs inside append(), and `on_commit` after the Store's observer.
-  void watch(Task on_append, Task on_commit);
+  // For the owner. The first runs inside append(), and the second after the Store's observer.
+  void watch_appends(Task on_append) { on_append_ = std::move(on_append); }
+  void watch_commits(Task on_commit) { on_commit_ = std::move(on_commit); }
   [[nodiscard]] const EntryPtr& uncommitted(LogIndex index) const;
 
   // Commits nothing beyond `ceiling` from now on. This is how the member waits for a backup.

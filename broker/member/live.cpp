@@ -32,44 +32,35 @@ Live::Live(const MemberContext& context, std::string lock, const std::optional<A
                [this](const Record& successor) {
                  end(fmt::format("{} went live at sequence {}", successor.activation.member_name,
                                  number(successor.activation.version.sequence)));
-               }}) {
+               }}),
+      runner_(context.loop(), context.service, live_log_,
+              {[this] { on_serving(); }, [this](const std::string& cause) { on_start_failed(cause); }}) {
   const Cause cause = context_.log().state().history.back().cause;
   if (previous &&
       (cause == Cause::kSwitchover || cause == Cause::kFailback || cause == Cause::kZooKeeperLost)) {
-    reservation_ = Reservation{*previous, context_.loop().now() + context_.ha.failure_timeout};
+    reservation_ = Reservation{previous->member_id, previous->member_name,
+                               context_.loop().now() + context_.ha.failure_timeout};
   }
-  live_log_.watch(
-      [this] {
-        if (feed_) feed_->pump();
-      },
-      [this] {
-        // Posted, so that the last acknowledgements reach the clients' sockets first.
-        if (handover_) context_.loop().post(lifetime_.guard([this] { finish_handover_if_drained(); }));
-      });
+  live_log_.watch_appends([this] {
+    if (feed_) feed_->pump();
+  });
   review_timer_ = context_.loop().after(kReviewInterval, [this] { review(); });
-  start_timer_ = context_.loop().after(0ms, [this] { start_service(); });
+  runner_.start();
 }
 
-Live::~Live() { stop_service(); }
+void Live::on_serving() {
+  start_failure_.clear();
+  events_.on_change();
+}
 
-void Live::start_service() {
-  service_started_ = true;
-  const auto serving = [this] {
-    serving_ = true;
-    start_failure_.clear();
-    events_.on_change();
-  };
-  // Giving up the role would only lead to another advance. Keeping it lets a backup get in sync and take
-  // over.
-  const auto failed = [this](const std::string& cause) {
-    start_failure_ = cause;
-    start_timer_ = context_.loop().after(0ms, [this] {
-      stop_service();
-      start_timer_ = context_.loop().after(kStartRetryDelay, [this] { start_service(); });
-      events_.on_change();
-    });
-  };
-  context_.service.start(live_log_, lifetime_.guard(serving), lifetime_.guard(failed));
+// Giving up the role would only lead to another advance. Keeping it lets a backup get in sync and take over.
+void Live::on_start_failed(const std::string& cause) {
+  start_failure_ = cause;
+  retry_timer_ = context_.loop().after(kStartRetryDelay, [this] {
+    retry_timer_.reset();
+    runner_.start();
+  });
+  events_.on_change();
 }
 
 void Live::on_quorum_change() {
@@ -79,8 +70,8 @@ void Live::on_quorum_change() {
 std::string Live::follower_other_than(const MemberId& asker) const {
   if (feed_) return feed_->follower().name;
   const bool reserved =
-      reservation_ && reservation_->member.member_id != asker && context_.loop().now() < reservation_->until;
-  return reserved ? reservation_->member.member_name : "";
+      reservation_ && reservation_->member_id != asker && context_.loop().now() < reservation_->until;
+  return reserved ? reservation_->name : "";
 }
 
 void Live::describe(message::Standing& standing, const MemberId& asker) const {
@@ -106,7 +97,7 @@ void Live::accept(std::unique_ptr<net::Link> link, const message::Follow& follow
 
 void Live::on_feed_lost(const std::string& cause) {
   const std::string name = feed_->follower().name;
-  if (handover_ && handover_->closed) return end(fmt::format("it handed over to {}", name));
+  if (handover_ && handover_->backup_told) return end(fmt::format("it handed over to {}", name));
   if (handover_) return end(fmt::format("it lost {} during a handover ({})", name, cause));
 
   log::warning("Lost the link to {}: {}.", name, cause);
@@ -131,7 +122,6 @@ void Live::on_advanced() {
   events_.on_change();
 }
 
-// Ends the role if not.
 bool Live::may_serve() {
   if (backup_in_sync() || handover_) return true;
   if (context_.quorum().connected() && !tenure_.record_lost()) return true;
@@ -144,10 +134,10 @@ void Live::review() {
   review_timer_ = context_.loop().after(kReviewInterval, [this] { review(); });
   if (!may_serve() || handover_) return;
   const Instant now = context_.loop().now();
-  if (!start_failure_.empty() && !service_started_ && feed_ && feed_->can_take_over()) {
+  if (retry_timer_ && feed_ && feed_->can_take_over()) {
     return begin_handover(Cause::kCannotServe);
   }
-  const bool replaceable = serving_ && feed_ && feed_->can_take_over();
+  const bool replaceable = runner_.serving() && feed_ && feed_->can_take_over();
   const bool connected = context_.quorum().connected();
 
   const auto cut_off = track(cut_off_since_, replaceable && !connected, now);
@@ -162,52 +152,44 @@ void Live::review() {
   if (delay && *waited >= *delay) begin_handover(Cause::kFailback);
 }
 
-std::string Live::hand_over(Cause cause) {
+std::string Live::switch_over() {
   if (handover_) return "a handover is already under way";
-  if (!serving_) return "this member is still going live";
+  if (!runner_.serving()) return "this member is still going live";
   if (!backup_in_sync()) return "there is no backup in sync";
   if (!feed_->can_take_over()) {
     return fmt::format("{} is in sync, but does not find the current record in ZooKeeper",
                        feed_->follower().name);
   }
-  begin_handover(cause);
+  begin_handover(Cause::kSwitchover);
   return "";
 }
 
 void Live::retire() {
   if (handover_) return;
-  if (!serving_ || live_log_.progress().paused) return end("it is stopping");
+  if (!runner_.serving() || live_log_.progress().paused) return end("it is stopping");
   begin_handover(Cause::kShutdown);
 }
 
 void Live::begin_handover(Cause cause) {
   handover_ = Handover{cause};
-  serving_ = false;
   events_.on_withdraw();
-  events_.on_change();
-  start_timer_.reset();
-  if (service_started_) context_.service.quiesce();
+  retry_timer_.reset();
+  runner_.drain([this] { on_drained(); });
   deadline_ =
       context_.loop().after(context_.ha.failure_timeout, [this] { end("its handover took too long"); });
-  context_.loop().post(lifetime_.guard([this] { finish_handover_if_drained(); }));
+  events_.on_change();
 }
 
-void Live::finish_handover_if_drained() {
-  if (handover_->closed || live_log_.progress().committed < context_.log().state().last) return;
-  handover_->closed = true;
+void Live::on_drained() {
   if (!backup_in_sync()) return end("it is stopping");
   // The role ends when the backup closes the link, which shows that the word has arrived.
   feed_->tell_to_take_over(handover_->cause);
-  stop_service();
-}
-
-void Live::stop_service() {
-  if (std::exchange(service_started_, false)) context_.service.stop();
-  live_log_.observe(nullptr);
+  handover_->backup_told = true;
+  runner_.stop();
 }
 
 void Live::end(const std::string& cause) {
-  if (std::exchange(serving_, false)) events_.on_withdraw();
+  if (runner_.serving()) events_.on_withdraw();
   std::exchange(events_.on_ended, nullptr)(std::string(cause), handover_.has_value());
 }
 
@@ -239,8 +221,8 @@ MemberStatus Live::status() const {
                   start_failure_ + ".",
         .warning = start_failure_};
   }
-  if (!serving_ && !handover_) return {MemberState::kStarting, "Going live: loading the queues."};
-  MemberStatus status{MemberState::kLive, reason(), serving_, backup_in_sync()};
+  if (!runner_.serving() && !handover_) return {MemberState::kStarting, "Going live: loading the queues."};
+  MemberStatus status{MemberState::kLive, reason(), runner_.serving(), backup_in_sync()};
   if (feed_) status.partner = {feed_->progress(), feed_->follower().name, feed_->follower().member_id};
   if (tenure_.record_lost()) status.warning = reason::record_lost_while_in_sync();
   return status;

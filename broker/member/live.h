@@ -7,6 +7,7 @@
 
 #include "broker/member/member_context.h"
 #include "broker/member/member_status.h"
+#include "broker/member/service_runner.h"
 #include "quorum/tenure.h"
 #include "replication/feed.h"
 #include "replication/live_log.h"
@@ -25,7 +26,6 @@ class Live {
   // `previous` is the activation that this member's has replaced.
   Live(const MemberContext& context, std::string lock, const std::optional<Activation>& previous,
        Events events);
-  ~Live();
 
   void on_quorum_change();
   void describe(message::Standing& standing, const MemberId& asker) const;
@@ -33,7 +33,7 @@ class Live {
   void accept(std::unique_ptr<net::Link> link, const message::Follow& follow);
 
   // Empty if the handover has begun, and otherwise why it cannot.
-  [[nodiscard]] std::string hand_over(Cause cause);
+  [[nodiscard]] std::string switch_over();
   // Ends the role soon, with a handover if there is a backup in sync, and never advances again.
   void retire();
 
@@ -45,24 +45,26 @@ class Live {
 
   struct Handover {
     Cause cause;
-    bool closed = false;  // Clients have been closed, and any backup told.
+    bool backup_told = false;
   };
   struct Reservation {
-    Activation member;
+    MemberId member_id;
+    std::string name;
     Instant until;
   };
 
   [[nodiscard]] bool backup_in_sync() const { return feed_ && feed_->in_sync(); }
   [[nodiscard]] std::string follower_other_than(const MemberId& asker) const;
   [[nodiscard]] std::string reason() const;
-  void start_service();
+  void on_serving();
+  void on_start_failed(const std::string& cause);
   void on_feed_lost(const std::string& cause);
   void on_advanced();
+  // Ends the role if not.
   [[nodiscard]] bool may_serve();
   void review();
   void begin_handover(Cause cause);
-  void finish_handover_if_drained();
-  void stop_service();
+  void on_drained();
   void end(const std::string& cause);
 
   const MemberContext& context_;
@@ -70,10 +72,9 @@ class Live {
   LiveLog live_log_;
   Tenure tenure_;
   std::optional<Feed> feed_;
-  bool service_started_ = false;
-  bool serving_ = false;
+  ServiceRunner runner_;  // After the feed, so that the clients are closed first.
   std::string start_failure_;
-  Handle start_timer_;
+  Handle retry_timer_;  // Set between a failed start and the next.
   std::optional<Handover> handover_;
   // After a handover the old live member has everything, so a spare must not take its place.
   std::optional<Reservation> reservation_;
@@ -81,7 +82,6 @@ class Live {
   std::optional<Instant> cut_off_since_;
   Handle deadline_;  // Of an advance or a handover.
   Handle review_timer_;
-  Lifetime lifetime_;
 };
 
 }  // namespace baton

@@ -107,7 +107,7 @@ message::Standing Membership::standing(const MemberId& asker) const {
 }
 
 void Membership::switchover(Done done) {
-  const std::string refusal = live_ ? live_->hand_over(Cause::kSwitchover) : "this member is not live";
+  const std::string refusal = live_ ? live_->switch_over() : "this member is not live";
   if (!refusal.empty()) return context_.loop().post([done = std::move(done), refusal] { done(refusal); });
   switchover_ = std::move(done);
   switchover_deadline_ = context_.loop().after(4 * context_.ha.failure_timeout, [this] {

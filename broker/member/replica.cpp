@@ -53,11 +53,10 @@ class Replica::Impl {
     if (stopped_) return;
     const JournalState& state = journal_.log().state();
     if (!options_.ha && (state.marks.in_group || state.marks.pending)) {
-      return events_.on_fatal(
-          fmt::format("{} holds a group's journal, which must not be served alone. Restore the [ha] "
-                      "settings, or run `baton "
-                      "journal detach` to make it a standalone broker's for good.",
-                      options_.data_dir.string()));
+      return events_.on_fatal(fmt::format(
+          "{} holds a group's journal, which must not be served alone. Restore the [ha] settings, "
+          "or run `baton journal detach` to make it a standalone broker's for good.",
+          options_.data_dir.string()));
     }
     const bool first = !opened_at_;
     opened_at_ = loop_.now();
@@ -65,7 +64,7 @@ class Replica::Impl {
       join(state.marks.member_id);
     } else {
       standalone_.emplace(loop_, journal_.log(), service_, options_.name, counters_,
-                          Standalone::Events{[this] { on_change(); }, events_.on_fatal});
+                          ServiceRunner::Events{[this] { on_change(); }, events_.on_fatal});
     }
     if (first) events_.on_opened();
     advertise(false);

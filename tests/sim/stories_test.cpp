@@ -152,6 +152,19 @@ TEST(SimulatedStory, AMemberThatCannotServeBringsItsBackupInSyncAndHandsOver) {
   EXPECT_EQ(number(group.zookeeper().record()->activation.version.sequence), 2);
 }
 
+TEST(SimulatedStory, AFailedStartIsNotTriedAgainUntilWhatItWroteIsCommitted) {
+  Group group(10, {.members = 1});
+  group.start(kA);
+  group.break_service(kA, 100);
+  group.run_until("A has the role", [&] { return group.disk(kA).synced.state.marks.held.has_value(); });
+  group.disk(kA).stalled_until = group.world().now() + 10s;
+  group.run_for(1s);
+  group.break_service(kA, 0);
+  group.run_for(8s);
+  EXPECT_FALSE(group.serving());
+  run_until_serving(group, kA, 2s);
+}
+
 TEST(SimulatedStory, FailbackDoesNotUndoASwitchover) {
   Group group(7, {});
   start_pair(group);

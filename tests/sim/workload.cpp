@@ -6,6 +6,7 @@ namespace baton::sim {
 
 void Workload::start(Store& store, Task serving, std::function<void(const std::string&)> failed) {
   BATON_ASSERT(store_ == nullptr);
+  BATON_ASSERT(store.progress().committed == store.progress().appended);
   store_ = &store;
   last_key_.clear();
   const Task report = [this] {
@@ -13,9 +14,9 @@ void Workload::start(Store& store, Task serving, std::function<void(const std::s
   };
   store.observe(report);
   process_.at(world_.within(5ms), lifetime_.guard([this, report, serving, failed] {
-    if (world_.chance(failing_starts_percent)) return failed("its queues are damaged");
     report();
-    write();
+    write();  // Loading writes too, even if it then fails.
+    if (world_.chance(failing_starts_percent)) return failed("its queues are damaged");
     serving();
   }));
 }
