@@ -41,6 +41,7 @@ Live::Live(const MemberContext& context, std::string lock, const std::optional<A
     reservation_ = Reservation{previous->member_id, previous->member_name,
                                context_.loop().now() + context_.ha.failure_timeout};
   }
+  if (cause == Cause::kCannotServe) keep_trying_until_ = context_.loop().now() + kHandBackDelay;
   live_log_.watch_appends([this] {
     if (feed_) feed_->pump();
   });
@@ -134,7 +135,7 @@ void Live::review() {
   review_timer_ = context_.loop().after(kReviewInterval, [this] { review(); });
   if (!may_serve() || handover_) return;
   const Instant now = context_.loop().now();
-  if (retry_timer_ && feed_ && feed_->can_take_over()) {
+  if (retry_timer_ && feed_ && feed_->can_take_over() && now >= keep_trying_until_) {
     return begin_handover(Cause::kCannotServe);
   }
   const bool replaceable = runner_.serving() && feed_ && feed_->can_take_over();

@@ -42,6 +42,8 @@ class Live {
  private:
   static constexpr Duration kReviewInterval = 100ms;
   static constexpr Duration kStartRetryDelay = 2s;
+  // When neither member can serve, the role passes between them no faster than this.
+  static constexpr Duration kHandBackDelay = 30s;
 
   struct Handover {
     Cause cause;
@@ -74,7 +76,8 @@ class Live {
   std::optional<Feed> feed_;
   ServiceRunner runner_;  // After the feed, so that the clients are closed first.
   std::string start_failure_;
-  Handle retry_timer_;  // Set between a failed start and the next.
+  Handle retry_timer_;         // Set between a failed start and the next.
+  Instant keep_trying_until_;  // A failed start causes no handover before this.
   std::optional<Handover> handover_;
   // After a handover the old live member has everything, so a spare must not take its place.
   std::optional<Reservation> reservation_;

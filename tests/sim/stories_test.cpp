@@ -152,6 +152,18 @@ TEST(SimulatedStory, AMemberThatCannotServeBringsItsBackupInSyncAndHandsOver) {
   EXPECT_EQ(number(group.zookeeper().record()->activation.version.sequence), 2);
 }
 
+TEST(SimulatedStory, TwoMembersThatCannotServePassTheRoleSlowly) {
+  Group group(11, {});
+  for (const std::size_t member : {kA, kB}) {
+    group.start(member);
+    group.break_service(member, 100);
+  }
+  group.run_for(100s);
+  EXPECT_EQ(number(group.zookeeper().record()->activation.version.sequence), 5);
+  group.break_service(kB, 0);
+  run_until_serving(group, kB, 35s);
+}
+
 TEST(SimulatedStory, AFailedStartIsNotTriedAgainUntilWhatItWroteIsCommitted) {
   Group group(10, {.members = 1});
   group.start(kA);
