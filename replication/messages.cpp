@@ -87,10 +87,19 @@ void put(pb::Frame& frame, const Standing& standing) {
   out->set_accepting(standing.accepting);
   out->set_follower(standing.follower);
   out->set_stalled_ms(to_wire(standing.stalled));
+  if (standing.last_force) put(out->mutable_last_force(), *standing.last_force);
 }
 Standing get(const pb::Standing& in) {
-  return {in.process(), {get(in.journal_id())}, get(in.marks()), LogIndex{in.last()},      in.primary(),
-          in.live(),    in.accepting(),         in.follower(),   Duration{in.stalled_ms()}};
+  return {in.process(),
+          {get(in.journal_id())},
+          get(in.marks()),
+          LogIndex{in.last()},
+          in.primary(),
+          in.live(),
+          in.accepting(),
+          in.follower(),
+          Duration{in.stalled_ms()},
+          get_if(in.has_last_force(), in.last_force())};
 }
 
 void put(pb::Frame& frame, const Follow& follow) {

@@ -117,13 +117,14 @@ NextStep when_not_eligible(const JournalState& state, const Situation& situation
   return {Kind::kWait, reason::stale(state, record)};
 }
 
-// ZooKeeper has lost a write if a peer holds a later sequence than its record, unless an operator forced
-// that.
+// ZooKeeper has lost a write if a peer holds a later sequence than its record. A force can lower the
+// sequence, so a peer that the latest one left behind proves nothing.
 bool outdates_record(const message::Standing& peer, const JournalState& state, const Record& record) {
-  return peer.journal_id == state.journal_id &&
-         sequence_of(peer.marks.held) > record.activation.version.sequence &&
-         record.activation.cause != Cause::kForced &&
-         std::ranges::count(state.history, Cause::kForced, &Activation::cause) == 0;
+  const Activation& current = record.activation;
+  const auto force = current.cause == Cause::kForced ? current.version : last_force(state.history);
+  const bool left_behind = force && peer.last_force != force;
+  return peer.journal_id == state.journal_id && !left_behind &&
+         sequence_of(peer.marks.held) > current.version.sequence;
 }
 
 NextStep when_eligible(const JournalState& state, const Situation& situation, const QuorumView& view) {
@@ -172,6 +173,11 @@ NextStep decide(const JournalState& state, const Situation& situation) {
 }
 
 }  // namespace
+
+std::optional<Version> last_force(const History& history) {
+  const auto found = std::ranges::find(history.rbegin(), history.rend(), Cause::kForced, &Activation::cause);
+  return found == history.rend() ? std::nullopt : std::optional(found->version);
+}
 
 NextStep next_step(const JournalState& state, const Situation& situation) {
   NextStep step = decide(state, situation);

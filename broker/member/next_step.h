@@ -26,7 +26,7 @@ struct Situation {
   Duration failure_timeout{};
   // The journal was just opened, and may have lost the end of its log.
   bool restarted = false;
-  // The live member of this version has handed over or fallen silent.
+  // The live member of this version has just handed over or fallen silent.
   std::optional<Version> abandoned;
 
   Duration stalled{};              // This member's own disk.
@@ -48,5 +48,8 @@ struct NextStep {
 };
 
 NextStep next_step(const JournalState& state, const Situation& situation);
+
+// The newest version that an operator forced, if there is one.
+std::optional<Version> last_force(const History& history);
 
 }  // namespace baton

@@ -11,6 +11,7 @@ Search::Search(const MemberContext& context, Orders orders, Events events)
     : context_(context),
       cause_(orders.cause),
       hold_off_until_(context.loop().now() + orders.hold_off),
+      hurry_until_(context.loop().now() + context.ha.failure_timeout),
       events_(std::move(events)),
       situation_{context.ha.group,           context.process,  context.primary(),
                  context.ha.failure_timeout, orders.restarted, orders.abandoned} {
@@ -76,6 +77,7 @@ void Search::ask(const Address& address, const std::optional<MemberId>& member_i
 
 void Search::consider(std::optional<std::size_t> answered, std::unique_ptr<net::Link> link) {
   if (advancing_) return;
+  if (context_.loop().now() >= hurry_until_) situation_.abandoned.reset();
   situation_.stalled = context_.log().stalled_for();
   NextStep step = next_step(context_.log().state(), situation_);
   if (step.kind == NextStep::Kind::kFollow && step.live == answered) {

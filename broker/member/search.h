@@ -55,6 +55,8 @@ class Search {
   const MemberContext& context_;
   Cause cause_;
   Instant hold_off_until_;
+  // Until then it replaces an abandoned version without asking. Later a peer may know more than ZooKeeper.
+  Instant hurry_until_;
   Events events_;
   Situation situation_;
   std::map<Address, Handle> probes_;

@@ -50,7 +50,7 @@ class Group {
   void switchover(std::size_t member);
   // `baton quorum force`, on a stopped member.
   void force(std::size_t member);
-  // The member's disk has lost synced entries, so it is not checked under the version that it holds now.
+  // The member's disk, or ZooKeeper, has lost writes. So it is not checked under the version that it holds.
   void excuse_damage(std::size_t member) {
     disk(member).damaged_under = disk(member).synced.state.marks.held;
   }

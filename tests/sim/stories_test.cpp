@@ -206,5 +206,43 @@ TEST(SimulatedStory, AMemberThatLostTheEndOfItsLogLeavesTheRoleToItsPeer) {
   EXPECT_EQ(group.serving(), kB);
 }
 
+// With the pair whole and A live: A serves alone, and ZooKeeper then forgets that B is stale.
+void expect_b_to_wait_after_the_record_is_put_back(Group& group) {
+  ASSERT_EQ(group.serving(), kA);
+  const QuorumView snapshot = group.zookeeper().view();
+  for (const auto& [from, to] : {std::pair{kA, kB}, std::pair{kB, kA}})
+    group.network().cut(from, to, group.world().now() + 1h);
+  group.run_for(10s);
+  // A leaves the role, or B would simply follow it.
+  group.zookeeper().cut_off(kA, group.world().now() + 1h);
+  group.run_for(5s);
+  group.network().heal();
+  group.run_for(5s);
+
+  group.excuse_damage(kB);
+  group.zookeeper().put_back(snapshot);
+  group.zookeeper().heal();
+  for (const bool restart : {false, true}) {
+    if (restart) group.crash(kB);
+    group.start(kB);
+    group.run_for(1min);
+    EXPECT_EQ(group.zookeeper().record(), snapshot.record);
+    EXPECT_THAT(group.status(kB)->reason, HasSubstr("ZooKeeper has lost a write"));
+  }
+
+  group.crash(kA);
+  group.force(kA);
+  group.start(kA);
+  group.run_until_whole();
+}
+
+TEST(SimulatedStory, AStaleMemberBelievesItsPeerOverARecordThatWasPutBack) {
+  Group group(12, {});
+  start_pair(group);
+  expect_b_to_wait_after_the_record_is_put_back(group);
+  // Again, now that the history holds a force.
+  expect_b_to_wait_after_the_record_is_put_back(group);
+}
+
 }  // namespace
 }  // namespace baton::sim

@@ -88,8 +88,9 @@ void ZooKeeper::expire(std::size_t member) {
   notify(connections_[member]);
 }
 
-void ZooKeeper::wipe() {
-  views_ = {QuorumView{}};
+void ZooKeeper::put_back(QuorumView snapshot) {
+  snapshot.holder.reset();
+  views_ = {std::move(snapshot)};
   for (const auto& [member, connection] : connections_) expire(member);
 }
 

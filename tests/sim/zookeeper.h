@@ -22,11 +22,14 @@ class ZooKeeper {
 
   void cut_off(std::size_t member, Instant until);
   void expire(std::size_t member);
-  void wipe();
+  // Replaces its data, as a restored snapshot does. Every session ends.
+  void put_back(QuorumView snapshot);
+  void wipe() { put_back({}); }
   // How many requests in a hundred are late, lose their reply or are answered from the past.
   void set_trouble(unsigned percent) { trouble_ = percent; }
   void heal();
 
+  [[nodiscard]] const QuorumView& view() const { return views_.back(); }
   [[nodiscard]] const std::optional<Record>& record() const { return views_.back().record; }
 
  private:

@@ -100,6 +100,17 @@ TEST_F(NextStepTest, APeerAheadOfTheRecordStopsATakeoverUnlessItWasForced) {
   EXPECT_EQ(step().kind, Kind::kAdvance);
 }
 
+TEST_F(NextStepTest, AnEarlierForceExcusesOnlyThePeersThatItLeftBehind) {
+  const Version forced{Sequence{3}, 33};
+  state.history = {{.version = forced, .cause = Cause::kForced}, {.version = version}};
+  a_answers(false, later);
+  EXPECT_EQ(step().kind, Kind::kAdvance);
+  a_answers(false, later).last_force = Version{Sequence{2}, 22};
+  EXPECT_EQ(step().kind, Kind::kAdvance);
+  a_answers(false, later).last_force = forced;
+  EXPECT_EQ(step().kind, Kind::kWait);
+}
+
 TEST_F(NextStepTest, ACloneOfTheLiveMemberNeitherFollowsNorTakesOver) {
   a_answers(true, version).marks.member_id = state.marks.member_id;
   EXPECT_EQ(step().kind, Kind::kWait);
