@@ -45,7 +45,8 @@ Group::Group(std::uint64_t seed, GroupOptions options)
       zookeeper_(world_, config::HaSettings{}.session_timeout),
       disks_(options.members),
       running_(options.members),
-      checked_whole_(options.members) {
+      checked_whole_(options.members),
+      highest_held_(options.members) {
   log::set_level(log::Level::kOff);
   for (std::size_t member = 0; member < size(); ++member) {
     Disk& disk = disks_[member];
@@ -211,8 +212,19 @@ void Group::on_visible(std::size_t member, const Progress& progress) {
   confirmed_ = std::max(confirmed_, confirmed);
 }
 
+// A `pending` left behind `held` matches a stale read of the record, and would then replace the newer `held`.
+void Group::check_marks(std::size_t member) {
+  const Disk& disk = disks_[member];
+  const Marks& marks = disk.synced.state.marks;
+  const Sequence held = sequence_of(marks.held);
+  if (marks.pending && marks.pending->sequence <= held)
+    violate(disk.name + "'s pending is not above its held");
+  if (held < std::exchange(highest_held_[member], held)) violate(disk.name + "'s held has gone back");
+}
+
 void Group::check() {
   if (!broken_.empty()) violate(broken_);
+  for (std::size_t member = 0; member < size(); ++member) check_marks(member);
   const auto& record = zookeeper_.record();
   if (!record) return;
   const Version& current = record->activation.version;

@@ -75,6 +75,7 @@ class Group {
   void on_visible(std::size_t member, const Progress& progress);
   [[nodiscard]] bool holds_promised(const Contents& contents, std::size_t count) const;
   void check();
+  void check_marks(std::size_t member);
   [[noreturn]] void violate(const std::string& rule) const;
 
   GroupOptions options_;
@@ -87,6 +88,7 @@ class Group {
   std::vector<std::uint64_t> promised_;  // See Contents::chain.
   std::size_t confirmed_ = 0;
   std::vector<std::optional<Version>> checked_whole_;
+  std::vector<Sequence> highest_held_;
   std::string broken_;
 };
 
