@@ -28,7 +28,7 @@ class Receiver::Session {
       : receiver_(receiver), link_(std::move(link)) {}
 
   void start() {
-    link_->receive({.on_frame = [this](std::string_view bytes) { on_frame(parse_frame(bytes)); },
+    link_->receive({.on_frame = [this](std::string_view bytes) { on_frame(bytes); },
                     .on_closed = [this](const std::string&) { end(); }});
     watch();
   }
@@ -54,13 +54,18 @@ class Receiver::Session {
   }
 
  private:
-  void on_frame(wire::Frame frame) {
+  void on_frame(std::string_view bytes) {
+    wire::Frame frame = parse_frame(bytes);
     if (!source_) return on_open(frame.open());
     if (frame.has_heartbeat()) return beat();
     const auto& items = frame.batch().items();
     if (items.empty() ||
         std::ranges::any_of(items, [](const wire::Item& item) { return item.lane() >= kLanes; }))
       return refuse("it sent a frame that makes no sense");
+    const auto count = static_cast<std::size_t>(items.size());
+    if (count > SenderSettings::kMaxBatchSize ||
+        bytes.size() > (count == 1 ? kMaxLoneMessageBytes : kMaxBatchBytes))
+      return refuse("it sent a batch that is too large");
     if (++unanswered_ > kMaxBatchesInFlight) return refuse("it has too many batches in flight");
     waiting_.push_back(std::move(*frame.mutable_batch()));
     apply_waiting();

@@ -54,6 +54,10 @@ struct ReceiverCounters {
 class Receiver {
  public:
   static constexpr std::size_t kMaxLinks = 1024;
+  // Far above what a sender makes. Within these a batch fits one journal entry, even if its first messages
+  // use up the room for copies and the rest are parked.
+  static constexpr std::size_t kMaxBatchBytes = 32 * kMiB;
+  static constexpr std::size_t kMaxLoneMessageBytes = 320 * kMiB;
   // Above the longest timeout of a dispatcher, whose heartbeats come every second.
   static constexpr Duration kSilenceLimit = 90s;
 

@@ -201,8 +201,10 @@ void Sender::dispatch(std::size_t dispatcher, bool lingered) {
     }
     std::vector<Parcel> batch;
     std::size_t bytes = 0;
-    while (outbox.in_flight < outbox.parcels.size() && batch.size() < batch_size && bytes < kBatchBytes)
+    while (outbox.in_flight < outbox.parcels.size() && batch.size() < batch_size && bytes < kBatchBytes) {
+      if (!batch.empty() && outbox.parcels[outbox.in_flight].size >= kBatchBytes) break;
       bytes += batch.emplace_back(outbox.parcels[outbox.in_flight++]).size;
+    }
     outbox.waiting_bytes -= bytes;
     outbox.batches.push_back(batch.size());
     outbox.linger.reset();

@@ -53,7 +53,7 @@ struct SenderStatus {
 // is in doubt is sent again, in order, and the receiver drops what it already has.
 class Sender {
  public:
-  // A batch ends with the parcel that takes it to this size.
+  // A batch ends with the parcel that takes it to this size. A parcel that large goes alone.
   static constexpr std::size_t kBatchBytes = kMiB;
   // Parcels in memory, in flight or waiting for their dispatcher.
   static constexpr std::size_t kMaxHeldBytes = 32 * kMiB;

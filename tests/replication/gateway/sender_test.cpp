@@ -94,13 +94,23 @@ TEST_F(SenderTest, AFullBatchLeavesAtOnceAndAShortOneLingers) {
   answer(*lines[0], receiver);
   commit();
   for (int i = 0; i < 4; ++i) publish(0);
-  publish(0, Sender::kBatchBytes);
+  publish(0, Sender::kBatchBytes - 1);
   publish(0);
   const auto& sent = lines[0]->on_the_way;
   EXPECT_THAT(sent, testing::ElementsAre(testing::SizeIs(3), testing::SizeIs(2)));
   const Instant before = loop.now();
   ASSERT_TRUE(loop.run_until([&] { return sent.size() == 3; }, 60s));
   EXPECT_GE(loop.now() - before, 10ms);
+}
+
+TEST_F(SenderTest, ALargeMessageGoesAlone) {
+  start();
+  for (const std::size_t size : {std::size_t{10}, std::size_t{10}, Sender::kBatchBytes, std::size_t{10}})
+    publish(0, size);
+  answer(*lines[0], receiver);
+  commit();
+  EXPECT_THAT(lines[0]->on_the_way,
+              testing::ElementsAre(testing::SizeIs(2), testing::SizeIs(1), testing::SizeIs(1)));
 }
 
 TEST_F(SenderTest, WhatIsInFlightAndInMemoryIsBounded) {
