@@ -32,15 +32,13 @@ std::string refused(const Address& peer, const std::string& cause) {
 
 std::string awaiting_first_start() {
   return "The group has no record in ZooKeeper yet. Waiting for a primary to create it. To start the group "
-         "from "
-         "this member instead, stop it and run `baton quorum init`.";
+         "from this member instead, stop it and run `baton quorum init`.";
 }
 
 std::string peer_unasked(const Address& peer) {
   return fmt::format(
       "The group has no record in ZooKeeper. Waiting for {} to say that it was never in the group. If this "
-      "is "
-      "the group's first start, start that member, or stop this one and run `baton quorum init`.",
+      "is the group's first start, start that member, or stop this one and run `baton quorum init`.",
       peer.text());
 }
 
@@ -61,8 +59,7 @@ std::string record_lost(const std::string& group, const JournalState& state) {
 std::string record_lost_while_in_sync() {
   return fmt::format(
       "ZooKeeper has lost the group's current record. The pair serves while it stays in sync, but cannot "
-      "fail "
-      "over. {}",
+      "fail over. {}",
       kForceNewest);
 }
 
@@ -70,8 +67,7 @@ std::string peer_outlived_record(const JournalState& state, const std::string& p
                                  const JournalId& theirs) {
   return fmt::format(
       "ZooKeeper has no record of the group, but {} has been in it with journal {}, so this member's journal "
-      "{} "
-      "does not start a new one. {}",
+      "{} does not start a new one. {}",
       peer, theirs.text(), state.journal_id.text(), kForceNewest);
 }
 
@@ -85,8 +81,7 @@ std::string stale(const JournalState& state, const Record& record) {
                                             : "has yet to get in sync";
   return fmt::format(
       "This journal {}. Waiting for {}, which raised the sequence to {}, or for a backup that was in sync "
-      "with "
-      "it. If their data is lost for good, `baton quorum force` goes on from this journal and may lose "
+      "with it. If their data is lost for good, `baton quorum force` goes on from this journal and may lose "
       "acknowledged messages.",
       mine, current.member_name, number(current.version.sequence));
 }
@@ -101,9 +96,8 @@ std::string foreign(const JournalState& state, const JournalId& groups) {
 std::string ahead_of_record(const JournalState& state, const Record& record) {
   return fmt::format(
       "This journal holds sequence {}, which the record's sequence {} does not succeed: ZooKeeper was put "
-      "back "
-      "in time, or another journal was forced. To go on from this journal, stop every member and run `baton "
-      "quorum force` here. To follow the group instead, {}",
+      "back in time, or another journal was forced. To go on from this journal, stop every member and run "
+      "`baton quorum force` here. To follow the group instead, {}",
       held_sequence(state), number(record.activation.version.sequence), kRejoin);
 }
 

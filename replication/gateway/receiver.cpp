@@ -8,7 +8,7 @@
 
 #include "net/handshake.h"
 #include "replication/gateway/frames.h"
-#include "replication/gateway/marks.h"
+#include "replication/gateway/lane_marks.h"
 
 namespace baton::gateway {
 
@@ -16,7 +16,7 @@ namespace baton::gateway {
 struct Receiver::Source {
   enum class Phase { kLoading, kReady, kUnreadable };
 
-  Marks marks;
+  LaneMarks marks;
   IncomingStatus status;
   Phase phase = Phase::kLoading;
 };
@@ -87,7 +87,7 @@ class Receiver::Session {
   }
 
   bool apply(const wire::Batch& sent) {
-    Marks marks = source_->marks;  // They move only if the inbox takes the batch.
+    LaneMarks marks = source_->marks;  // They move only if the inbox takes the batch.
     Inbox::Batch batch{.from = link_->peer().journal_id};
     for (const wire::Item& item : sent.items()) {
       if (marks.advance(static_cast<std::uint8_t>(item.lane()), item.sequence(),
@@ -162,7 +162,7 @@ void Receiver::accept(std::unique_ptr<net::Link> link) {
 std::shared_ptr<Receiver::Source> Receiver::source_for(const net::Identity& from, SenderId sender_id,
                                                        const std::string& name) {
   std::erase_if(sources_, [](const auto& entry) { return entry.second.expired(); });
-  Marks marks(from.journal_id, sender_id);
+  LaneMarks marks(from.journal_id, sender_id);
   std::weak_ptr<Source>& known = sources_[marks.key_prefix()];
   if (auto source = known.lock()) {
     source->status.from = from;

@@ -3,7 +3,7 @@
 #include <array>
 
 #include "base/error.h"
-#include "replication/gateway/marks.h"
+#include "replication/gateway/lane_marks.h"
 
 namespace baton::gateway {
 namespace {
@@ -41,7 +41,7 @@ TEST(LaneTest, NeverChangesAndSpreadsSimilarKeys) {
   EXPECT_THAT(shares, testing::Each(testing::AllOf(testing::Gt(160), testing::Lt(240))));
 }
 
-class MarksTest : public testing::Test {
+class LaneMarksTest : public testing::Test {
  protected:
   Rows stored() {
     Rows rows;
@@ -51,12 +51,12 @@ class MarksTest : public testing::Test {
     return rows;
   }
 
-  const Marks empty{JournalId::random(), SenderId::random()};
-  Marks marks = empty;
+  const LaneMarks empty{JournalId::random(), SenderId::random()};
+  LaneMarks marks = empty;
   const WallTime noon = from_millis(1'700'000'000'000);
 };
 
-TEST_F(MarksTest, DropRepeatsInEachLaneAlsoAfterALoad) {
+TEST_F(LaneMarksTest, DropRepeatsInEachLaneAlsoAfterALoad) {
   EXPECT_TRUE(marks.advance(239, 10, noon));
   EXPECT_TRUE(marks.advance(0, 0, noon));
   EXPECT_TRUE(marks.advance(239, 11, noon - 1h));  // The sender's clock went back.
@@ -70,7 +70,7 @@ TEST_F(MarksTest, DropRepeatsInEachLaneAlsoAfterALoad) {
   EXPECT_TRUE(marks.advance(239, 12, noon - 1h));
 }
 
-TEST_F(MarksTest, TakeTheNewMessagesOfASenderRestoredFromABackup) {
+TEST_F(LaneMarksTest, TakeTheNewMessagesOfASenderRestoredFromABackup) {
   EXPECT_TRUE(marks.advance(1, 1000, noon));
   EXPECT_FALSE(marks.advance(1, 5, noon - 1h));
   EXPECT_TRUE(marks.advance(1, 6, noon + 1h));
@@ -78,7 +78,7 @@ TEST_F(MarksTest, TakeTheNewMessagesOfASenderRestoredFromABackup) {
   EXPECT_FALSE(marks.advance(1, 6, noon + 1h));
 }
 
-TEST_F(MarksTest, RefuseANewerFormat) {
+TEST_F(LaneMarksTest, RefuseANewerFormat) {
   EXPECT_TRUE(marks.advance(1, 1, noon));
   Rows rows = stored();
   rows.rows.at(0).value.front() = 2;

@@ -9,7 +9,7 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "net/event_loop.h"
-#include "replication/gateway/marks.h"
+#include "replication/gateway/lane_marks.h"
 
 namespace baton::gateway {
 namespace {
@@ -142,7 +142,7 @@ TEST_F(SenderTest, ScatteredDispatchersChangeTheirNumberOnlyWithAnEmptyBacklog) 
 
 TEST_F(SenderTest, EachLaneArrivesOnceAndInOrderWhateverHappens) {
   std::minstd_rand random(20);
-  Marks marks(JournalId::random(), record.id);
+  LaneMarks marks(JournalId::random(), record.id);
   std::map<std::uint8_t, std::uint64_t> last_applied;
   std::set<std::uint64_t> applied;
   std::size_t repeats = 0;

@@ -14,10 +14,10 @@ namespace baton::gateway {
 // How far a receiver has applied each lane of one sender. Every link brings a lane's messages in order, from
 // one that is not beyond its mark, so however links interleave, taking what is new keeps order and leaves no
 // gap.
-class Marks {
+class LaneMarks {
  public:
   // The journal counts too, since a cloned directory has the same senders and other messages.
-  Marks(JournalId sending_journal, SenderId sender);
+  LaneMarks(JournalId sending_journal, SenderId sender);
 
   [[nodiscard]] const std::string& key_prefix() const { return key_prefix_; }
   [[nodiscard]] Scan scan() const;

@@ -1,4 +1,4 @@
-#include "replication/gateway/marks.h"
+#include "replication/gateway/lane_marks.h"
 
 #include <fmt/core.h>
 
@@ -11,15 +11,15 @@ constexpr std::uint8_t kMarkVersion = 1;
 
 }  // namespace
 
-Marks::Marks(JournalId sending_journal, SenderId sender)
+LaneMarks::LaneMarks(JournalId sending_journal, SenderId sender)
     : key_prefix_(fmt::format("gateway/mark/{}/{}/", sending_journal.text(), sender.text())) {}
 
-Scan Marks::scan() const {
+Scan LaneMarks::scan() const {
   static_assert(kLanes < 0xff);
   return {.from = key_prefix_, .to = key_prefix_ + '\xff', .max_rows = kLanes + 1};
 }
 
-bool Marks::load(const Rows& rows) {
+bool LaneMarks::load(const Rows& rows) {
   for (const Row& row : rows.rows) {
     const auto lane = static_cast<std::uint8_t>(row.key.back());
     ByteReader reader(row.value);
@@ -30,7 +30,7 @@ bool Marks::load(const Rows& rows) {
   return true;
 }
 
-bool Marks::advance(std::uint8_t lane, std::uint64_t sequence, WallTime taken_at) {
+bool LaneMarks::advance(std::uint8_t lane, std::uint64_t sequence, WallTime taken_at) {
   Mark& mark = marks_.at(lane);
   // A repeat rewrites its mark too, so that its acknowledgement waits for an entry of its own.
   touched_.set(lane);
@@ -39,7 +39,7 @@ bool Marks::advance(std::uint8_t lane, std::uint64_t sequence, WallTime taken_at
   return true;
 }
 
-Changes Marks::take_changes() {
+Changes LaneMarks::take_changes() {
   Changes changes;
   for (std::size_t lane = 0; lane < kLanes; ++lane) {
     if (!touched_.test(lane)) continue;
