@@ -97,18 +97,16 @@ TEST(Failover, CutsOnlyTheUnacknowledgedTail) {
 }
 
 TEST(Failover, AOneWayCutEndsWithOneLiveMember) {
-  Pair pair({.proxied = true, .failure_timeout = 2s});
-  pair.start();
-  Producer producer(pair.amqp_addresses());
+  BusyPair pair({.proxied = true, .failure_timeout = 2s});
   for (const Way way : {Way::kToTarget, Way::kFromTarget}) {
     Proxy& link = pair.member_proxy(pair.wait_until_in_sync());
     link.stall(way);
-    producer.wait_for_more();
+    pair.producer.wait_for_more();
     EXPECT_NE(pair.a.serving(), pair.b.serving());
     link.heal();
   }
   pair.wait_until_in_sync().kill();
-  EXPECT_TRUE(serves_with_nothing_lost(pair, producer));
+  EXPECT_TRUE(serves_with_nothing_lost(pair));
 }
 
 }  // namespace

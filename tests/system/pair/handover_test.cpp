@@ -9,13 +9,11 @@ namespace {
 constexpr Duration kNoTimeout = 2 * kPatience;
 
 TEST(Handover, SigtermHandsOverAndExitsWithZero) {
-  Pair pair({.failure_timeout = kNoTimeout});
-  pair.start();
-  Producer producer(pair.amqp_addresses());
-  producer.wait_for_more();
+  BusyPair pair({.failure_timeout = kNoTimeout});
+  pair.producer.wait_for_more();
 
   EXPECT_EQ(pair.a.stop(), 0);
-  EXPECT_TRUE(serves_with_nothing_lost(pair, producer));
+  EXPECT_TRUE(serves_with_nothing_lost(pair));
   const QuorumView view = quorum_view(pair);
   EXPECT_EQ(view.record->activation.cause, Cause::kShutdown);
   EXPECT_EQ(view.members.size(), 1);
@@ -41,39 +39,33 @@ TEST(Handover, SwitchoverWorksThroughEitherMemberAndCopiesNothing) {
 }
 
 TEST(Handover, SwitchoverIsRefusedWithoutABackupInSync) {
-  Pair pair;
-  pair.start();
-  Producer producer(pair.amqp_addresses());
+  BusyPair pair;
   ASSERT_EQ(pair.b.stop(), 0);
-  producer.wait_for_more();
+  pair.producer.wait_for_more();
 
   const Outcome refused = pair.a.cli({"switchover"});
   EXPECT_EQ(refused.status, 1) << refused;
   EXPECT_THAT(refused.err, HasSubstr("no backup in sync"));
-  EXPECT_TRUE(serves_with_nothing_lost(pair, producer));
-  EXPECT_EQ(producer.connections_lost(), 0);
+  EXPECT_TRUE(serves_with_nothing_lost(pair));
+  EXPECT_EQ(pair.producer.connections_lost(), 0);
 }
 
 TEST(Handover, TheLiveMemberServesAgainIfItsBackupNeverTakesOver) {
-  Pair pair({.proxied = true, .failure_timeout = 2s});
-  pair.start();
-  Producer producer(pair.amqp_addresses());
+  BusyPair pair({.proxied = true, .failure_timeout = 2s});
   const Tripwire claim(pair.zookeeper_proxy(pair.b), Way::kToTarget, carries_record);
 
   const Outcome failed = pair.a.cli({"switchover"});
   claim.wait();
   EXPECT_EQ(failed.status, 1) << failed;
-  producer.wait_for_more();
+  pair.producer.wait_for_more();
   // The backup's claim arrives late, and must lose.
   pair.zookeeper_proxy(pair.b).heal();
   EXPECT_EQ(&pair.wait_until_in_sync(), &pair.a);
-  EXPECT_TRUE(serves_with_nothing_lost(pair, producer));
+  EXPECT_TRUE(serves_with_nothing_lost(pair));
 }
 
 TEST(Failback, ReturnsTheRoleAtOnceButBacksOffForAFlappingPrimary) {
-  Pair pair({.failback = true});
-  pair.start();
-  Producer producer(pair.amqp_addresses());
+  BusyPair pair({.failback = true});
   const auto flap = [&] {
     pair.a.kill();
     pair.b.wait_until_serving();
@@ -89,7 +81,7 @@ TEST(Failback, ReturnsTheRoleAtOnceButBacksOffForAFlappingPrimary) {
   pair.a.wait_for("in-sync");
   EXPECT_TRUE(stays([&] { return pair.b.serving(); }, 2s));
   pair.a.wait_until_serving();
-  EXPECT_TRUE(serves_with_nothing_lost(pair, producer));
+  EXPECT_TRUE(serves_with_nothing_lost(pair));
 }
 
 TEST(Failback, DoesNotUndoASwitchover) {

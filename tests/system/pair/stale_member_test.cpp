@@ -30,14 +30,12 @@ TEST(StaleMember, WaitsForTheOneThatServedLastAndThenTakesTheRoleBack) {
 }
 
 TEST(StaleMember, StaysOutAfterACutLinkThoughTheLockIsFree) {
-  Pair pair({.proxied = true});
-  pair.start();
-  Producer producer(pair.amqp_addresses());
+  BusyPair pair({.proxied = true});
 
   // Both notice the cut at once. This decides their race.
   pair.zookeeper_proxy(pair.b).stall();
   pair.cut_links();
-  producer.wait_for_more();
+  pair.producer.wait_for_more();
   ASSERT_EQ(pair.a.stop(), 0);
   const QuorumView left = quorum_view(pair);
   ASSERT_FALSE(left.holder);
@@ -53,20 +51,18 @@ TEST(StaleMember, StaysOutAfterACutLinkThoughTheLockIsFree) {
   EXPECT_EQ(pair.b.cli_json({"journal", "age"}).at("verdict"), "stale");
 
   pair.a.start();
-  EXPECT_TRUE(serves_with_nothing_lost(pair, producer));
+  EXPECT_TRUE(serves_with_nothing_lost(pair));
 }
 
 TEST(StaleMember, GivesUpAClaimThatWasOvertakenAndGetsInSyncWithoutARestart) {
-  Pair pair({.proxied = true});
-  pair.start();
-  Producer producer(pair.amqp_addresses());
+  BusyPair pair({.proxied = true});
 
   pair.zookeeper_proxy(pair.a).stall();
   const Tripwire claim(pair.zookeeper_proxy(pair.b), Way::kToTarget, carries_record);
   pair.cut_links();
   claim.wait();
   pair.zookeeper_proxy(pair.a).heal();
-  producer.wait_for_more();
+  pair.producer.wait_for_more();
   pair.a.kill();
   pair.zookeeper_proxy(pair.b).heal();
   pair.heal_links();
@@ -76,18 +72,16 @@ TEST(StaleMember, GivesUpAClaimThatWasOvertakenAndGetsInSyncWithoutARestart) {
   pair.a.start();
   EXPECT_EQ(&pair.wait_until_in_sync(), &pair.a);
   pair.a.kill();
-  EXPECT_TRUE(serves_with_nothing_lost(pair, producer));
+  EXPECT_TRUE(serves_with_nothing_lost(pair));
 }
 
 TEST(StaleMember, StaysOutAfterAStalledLink) {
-  Pair pair({.proxied = true, .failure_timeout = 3s});
-  pair.start();
-  Producer producer(pair.amqp_addresses());
-  producer.wait_for_more();
+  BusyPair pair({.proxied = true, .failure_timeout = 3s});
+  pair.producer.wait_for_more();
 
   pair.stall_links();
-  producer.wait_for_more();
-  EXPECT_EQ(producer.connections_lost(), 0) << "the live member gives up first, so clients stay";
+  pair.producer.wait_for_more();
+  EXPECT_EQ(pair.producer.connections_lost(), 0) << "the live member gives up first, so clients stay";
   pair.a.kill();
   pair.b.wait_for_reason("stale");
   EXPECT_TRUE(stays_waiting(pair.b));
@@ -96,7 +90,7 @@ TEST(StaleMember, StaysOutAfterAStalledLink) {
   drop_and_heal(pair.member_proxy(pair.b));
   pair.a.start();
   EXPECT_EQ(&pair.wait_until_in_sync(), &pair.a);
-  EXPECT_TRUE(serves_with_nothing_lost(pair, producer));
+  EXPECT_TRUE(serves_with_nothing_lost(pair));
 }
 
 }  // namespace

@@ -9,6 +9,14 @@
 #include "tests/support/ports.h"
 
 namespace baton::test {
+namespace {
+
+Pair& started(Pair& pair) {
+  pair.start();
+  return pair;
+}
+
+}  // namespace
 
 QuorumView quorum_view(const Group& group) {
   net::EventLoop loop;
@@ -42,6 +50,13 @@ testing::AssertionResult serves_with_nothing_lost(const Group& group, Producer& 
   producer.wait_for_more();
   producer.finish();
   return producer.check(browse(group.amqp_addresses()));
+}
+
+BusyPair::BusyPair(GroupOptions options)
+    : Pair(std::move(options)), producer(started(*this).amqp_addresses()) {}
+
+testing::AssertionResult serves_with_nothing_lost(BusyPair& pair) {
+  return serves_with_nothing_lost(pair, pair.producer);
 }
 
 Tripwire::Tripwire(Proxy& proxy, Way watched, std::function<bool(std::string_view)> matches, Way stalled) {

@@ -34,6 +34,16 @@ testing::AssertionResult stays_waiting(Member& member);
 // Waits for new acknowledgements, finishes the producer, and checks what the group's queue holds.
 testing::AssertionResult serves_with_nothing_lost(const Group& group, Producer& producer);
 
+// A pair that is in sync, and a producer that sends to whichever member serves.
+class BusyPair : public Pair {
+ public:
+  explicit BusyPair(GroupOptions options = {});
+
+  Producer producer;
+};
+
+testing::AssertionResult serves_with_nothing_lost(BusyPair& pair);
+
 // Stalls a proxy just before the first piece that matches is passed on.
 class Tripwire {
  public:

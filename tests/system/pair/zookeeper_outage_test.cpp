@@ -28,26 +28,24 @@ void wait_for_holder(const Group& group, const Member& member, const std::string
 
 TEST(ZooKeeperOutage, AnInSyncPairServesThroughShortAndLongOnes) {
   // After this long without ZooKeeper, a live member would hand over to a backup that has it back.
-  Pair pair({.session_timeout = kOutageSession, .failure_timeout = 30s});
-  pair.start();
-  Producer producer(pair.amqp_addresses());
+  BusyPair pair({.session_timeout = kOutageSession, .failure_timeout = 30s});
   const std::uint64_t sequence = pair.a.status().sequence;
 
   for (const Duration outage : {Duration{1s}, 3 * kOutageSession}) {
     pair.zookeeper().stop();
-    EXPECT_TRUE(serves_throughout(producer, outage));
+    EXPECT_TRUE(serves_throughout(pair.producer, outage));
     pair.zookeeper().start();
     wait_for_holder(pair, pair.a);
   }
   pair.zookeeper().freeze();
-  EXPECT_TRUE(serves_throughout(producer, 2 * kOutageSession));
+  EXPECT_TRUE(serves_throughout(pair.producer, 2 * kOutageSession));
   pair.zookeeper().thaw();
   wait_for_holder(pair, pair.a);
-  EXPECT_EQ(producer.connections_lost(), 0);
+  EXPECT_EQ(pair.producer.connections_lost(), 0);
   EXPECT_EQ(pair.a.status().sequence, sequence);
 
   pair.a.kill();
-  EXPECT_TRUE(serves_with_nothing_lost(pair, producer));
+  EXPECT_TRUE(serves_with_nothing_lost(pair));
 }
 
 TEST(ZooKeeperOutage, AnIsolatedMemberAcknowledgesNothingThatItsSuccessorLacks) {
@@ -69,9 +67,7 @@ TEST(ZooKeeperOutage, AnIsolatedMemberAcknowledgesNothingThatItsSuccessorLacks) 
 }
 
 TEST(ZooKeeperOutage, AnExpiredLockIsTakenAgainWithoutAnAdvance) {
-  Pair pair({.proxied = true, .session_timeout = kOutageSession, .failure_timeout = 30s});
-  pair.start();
-  Producer producer(pair.amqp_addresses());
+  BusyPair pair({.proxied = true, .session_timeout = kOutageSession, .failure_timeout = 30s});
   const Record before = *quorum_view(pair).record;
 
   // With the backup cut off too, there is nobody to hand over to.
@@ -82,27 +78,23 @@ TEST(ZooKeeperOutage, AnExpiredLockIsTakenAgainWithoutAnAdvance) {
   pair.zookeeper_proxy(pair.b).heal();
 
   EXPECT_EQ(quorum_view(pair).record->activation, before.activation);
-  EXPECT_TRUE(serves_with_nothing_lost(pair, producer));
-  EXPECT_EQ(producer.connections_lost(), 0);
+  EXPECT_TRUE(serves_with_nothing_lost(pair));
+  EXPECT_EQ(pair.producer.connections_lost(), 0);
 }
 
 TEST(ZooKeeperOutage, ALiveMemberThatAloneIsCutOffHandsOver) {
-  Pair pair({.proxied = true, .session_timeout = kOutageSession, .failure_timeout = 2s});
-  pair.start();
-  Producer producer(pair.amqp_addresses());
+  BusyPair pair({.proxied = true, .session_timeout = kOutageSession, .failure_timeout = 2s});
 
   pair.zookeeper_proxy(pair.a).cut();
   pair.b.wait_until_serving();
   EXPECT_EQ(&pair.wait_until_in_sync(), &pair.b);
-  EXPECT_TRUE(serves_with_nothing_lost(pair, producer));
+  EXPECT_TRUE(serves_with_nothing_lost(pair));
 }
 
 TEST(ZooKeeperOutage, AMemberWithoutABackupStopsServingUntilItEnds) {
-  Pair pair;
-  pair.start();
-  Producer producer(pair.amqp_addresses());
+  BusyPair pair;
   pair.b.kill();
-  producer.wait_for_more();
+  pair.producer.wait_for_more();
 
   pair.zookeeper().stop();
   pair.a.wait_for_reason("ZooKeeper");
@@ -113,50 +105,44 @@ TEST(ZooKeeperOutage, AMemberWithoutABackupStopsServingUntilItEnds) {
   EXPECT_EQ(pair.b.stop(), 0);
 
   pair.zookeeper().start();
-  EXPECT_TRUE(serves_with_nothing_lost(pair, producer));
+  EXPECT_TRUE(serves_with_nothing_lost(pair));
 }
 
 TEST(ZooKeeperOutage, APairThatLosesItsLinkMeanwhileWaitsForTheEnd) {
-  Pair pair({.proxied = true});
-  pair.start();
-  Producer producer(pair.amqp_addresses());
-  producer.wait_for_more();
+  BusyPair pair({.proxied = true});
+  pair.producer.wait_for_more();
 
   pair.zookeeper().stop();
   pair.member_proxy(pair.a).disconnect();
   pair.a.wait_for("waiting");
-  const std::uint64_t acknowledged = producer.acknowledged();
+  const std::uint64_t acknowledged = pair.producer.acknowledged();
   EXPECT_TRUE(stays_waiting(pair.b));
-  EXPECT_EQ(producer.acknowledged(), acknowledged);
+  EXPECT_EQ(pair.producer.acknowledged(), acknowledged);
 
   pair.zookeeper().start();
   pair.wait_until_in_sync();
-  EXPECT_TRUE(serves_with_nothing_lost(pair, producer));
+  EXPECT_TRUE(serves_with_nothing_lost(pair));
 }
 
 TEST(ZooKeeperOutage, ANewLeaderDisturbsNoClientAndFailoverStillWorks) {
-  Pair pair({.zookeeper = std::make_shared<ZooKeeper>(3)});
-  pair.start();
-  Producer producer(pair.amqp_addresses());
+  BusyPair pair({.zookeeper = std::make_shared<ZooKeeper>(3)});
 
   pair.zookeeper().stop(pair.zookeeper().leader());
   wait_for_holder(pair, pair.a);
-  producer.wait_for_more();
-  EXPECT_EQ(producer.connections_lost(), 0);
+  pair.producer.wait_for_more();
+  EXPECT_EQ(pair.producer.connections_lost(), 0);
   pair.a.kill();
-  EXPECT_TRUE(serves_with_nothing_lost(pair, producer));
+  EXPECT_TRUE(serves_with_nothing_lost(pair));
 }
 
 TEST(WipedZooKeeper, ARunningPairServesOnAndNamesTheCommandThatMendsIt) {
-  Pair pair({.session_timeout = kOutageSession, .failure_timeout = 30s});
-  pair.start();
-  Producer producer(pair.amqp_addresses());
+  BusyPair pair({.session_timeout = kOutageSession, .failure_timeout = 30s});
 
   pair.zookeeper().wipe();
   pair.zookeeper().start();
   pair.a.wait_for_reason("baton quorum force");
-  producer.wait_for_more();
-  EXPECT_EQ(producer.connections_lost(), 0);
+  pair.producer.wait_for_more();
+  EXPECT_EQ(pair.producer.connections_lost(), 0);
   EXPECT_FALSE(quorum_view(pair).record);
 
   ASSERT_EQ(pair.b.stop(), 0);
@@ -164,7 +150,7 @@ TEST(WipedZooKeeper, ARunningPairServesOnAndNamesTheCommandThatMendsIt) {
   const Outcome forced = pair.a.cli({"quorum", "force", "--yes"});
   ASSERT_EQ(forced.status, 0) << forced;
   pair.start();
-  EXPECT_TRUE(serves_with_nothing_lost(pair, producer));
+  EXPECT_TRUE(serves_with_nothing_lost(pair));
 }
 
 TEST(WipedZooKeeper, AnEmptyPrimaryIsNotServedInPlaceOfTheData) {
