@@ -158,6 +158,39 @@ TEST(GatewayStory, PauseAndResumeLoopAtFullLoadAlsoIntoABlackHole) {
   EXPECT_TRUE(producer.check(copied));
 }
 
+TEST(GatewayStory, WhileTheOtherSiteIsDownTheBacklogIsBoundedAndItCatchesUpAfterwards) {
+  constexpr std::uint64_t kLimit = std::uint64_t{1} << 20;
+  Pair west;
+  west.start();
+  Site east("east");
+  create_gateway(west.a, east.gateway, {"--max-backlog", "1MiB"});
+  Producer producer(west.amqp_addresses(), {.window = 50, .size = 1000, .pause = 0ms});
+  await_gateway(west.a, [](const json& status) { return status.at("sent") > 500; });
+  east.kill();
+
+  const auto expect_held_back = [&](const Member& live) {
+    await_gateway(live, [](const json& status) {
+      return status.at("state") == "connecting" && status.at("full") == true;
+    });
+    // Credit that was given before the backlog filled is honoured.
+    EXPECT_TRUE(stays([&] { return live.get("/api/gateways/link").at("backlog_bytes") < 2 * kLimit; }, 1s));
+    const json status = live.get("/api/gateways/link");
+    EXPECT_EQ(status.at("full"), true);
+    return status.at("backlog").get<std::uint64_t>();
+  };
+  const std::uint64_t backlog = expect_held_back(west.a);
+  west.a.kill();
+  EXPECT_GE(expect_held_back(west.b), backlog);
+
+  east.start();
+  producer.wait_for_more(2000);
+  producer.finish();
+  await_gateway(west.b, drained);
+  const auto copied = drain({east.amqp});
+  EXPECT_TRUE(producer.check(copied));
+  EXPECT_TRUE(copied == drain({west.b.amqp})) << "the sites differ";
+}
+
 TEST(GatewayStory, AReceiverThatNeverReadsDoesNotHoldUpASwitchover) {
   Pair west;
   west.start();
