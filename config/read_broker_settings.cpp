@@ -2,12 +2,25 @@
 
 #include <utility>
 
+#include "base/bytes.h"
+#include "base/pattern.h"
+#include "base/text.h"
+
 namespace baton::config {
 namespace {
 
 template <typename Value>
 void assign(Value& setting, std::optional<Value> written) {
   if (written) setting = std::move(*written);
+}
+
+// The same names as a policy may give for one queue.
+std::optional<std::string> read_queue_name(Table& table, Table::Key key) {
+  auto name = table.text_or_empty(key);
+  if (name && (name->size() > kKiB || printable(*name) != *name || is_pattern(*name) ||
+               name->find("::") != std::string::npos))
+    table.refuse(key, "expected a queue's name: up to 1024 bytes of printable text, without wildcards or ::");
+  return name;
 }
 
 QueueSettings read_queues(Table table) {
@@ -23,8 +36,8 @@ QueueSettings read_queues(Table table) {
   assign(policy.max_deliveries, table.number("max_deliveries"));
   assign(policy.redelivery_delay, table.duration("redelivery_delay"));
   assign(policy.time_to_live, table.duration("time_to_live"));
-  assign(policy.dead_letter_queue, table.text_or_empty("dead_letter_queue"));
-  assign(policy.expiry_queue, table.text_or_empty("expiry_queue"));
+  assign(policy.dead_letter_queue, read_queue_name(table, "dead_letter_queue"));
+  assign(policy.expiry_queue, read_queue_name(table, "expiry_queue"));
   return queues;
 }
 

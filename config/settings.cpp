@@ -73,7 +73,8 @@ std::optional<HaSettings> read_ha(Table table) {
   ha.failure_timeout = table.duration("failure_timeout", 50ms, 1h).value_or(ha.failure_timeout);
   ha.failback = table.boolean("failback").value_or(ha.failback);
   ha.require_backup = table.boolean("require_backup").value_or(ha.require_backup);
-  if (table.texts("zookeeper").empty() && !table.present()) return std::nullopt;
+  table.texts("zookeeper");  // Makes it a known key, so that a misplaced one is pointed here.
+  if (!table.present()) return std::nullopt;
 
   for (const Table::Key key : {"group", "role", "zookeeper"})
     if (!table.has(key)) table.refuse(key, "[ha] needs this key; leave [ha] out for a standalone broker");

@@ -16,11 +16,13 @@
 #include "base/bytes.h"
 #include "base/error.h"
 #include "base/parse.h"
+#include "base/text.h"
 
 namespace baton::config {
 namespace {
 
 constexpr std::size_t kMaxTextFileBytes = 4 * kMiB;
+constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
 
 std::string last_system_error() { return std::generic_category().message(errno); }
 
@@ -63,7 +65,7 @@ std::string read_text_file(const std::filesystem::path& file) {
     if (text.size() > kMaxTextFileBytes) throw UsageError("cannot read {}: it is over 4 MiB", file.string());
   }
   if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) text = from_utf16(std::move(text), file);
-  if (text.starts_with("\xef\xbb\xbf")) text.erase(0, 3);
+  if (text.starts_with(kByteOrderMark)) text.erase(0, kByteOrderMark.size());
   if (text.find('\n') == std::string::npos) std::ranges::replace(text, '\r', '\n');
   // Likelier a failed copy than a wish for no settings, no users or no secret.
   if (trimmed(text).empty()) throw UsageError("{} is empty", file.string());
@@ -71,8 +73,15 @@ std::string read_text_file(const std::filesystem::path& file) {
 }
 
 std::string read_secret_file(const std::filesystem::path& file) {
-  std::string secret(trimmed(read_text_file(file)));
-  if (secret.find('\n') != std::string::npos) throw UsageError("{} has more than one line", file.string());
+  return secret_in(read_text_file(file), file.string());
+}
+
+std::string secret_in(std::string_view text, std::string_view source) {
+  if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
+  std::string secret(trimmed(text));
+  if (secret.find('\n') != std::string::npos) throw UsageError("{} has more than one line", source);
+  // Nobody would see why it differs from its other copies.
+  if (printable(secret) != secret) throw UsageError("{} has a control character, or is not UTF-8", source);
   return secret;
 }
 

@@ -8,6 +8,7 @@
 #include "base/bytes.h"
 #include "base/error.h"
 #include "base/ids.h"
+#include "base/parse.h"
 #include "base/text.h"
 #include "config/table.h"
 #include "config/text_file.h"
@@ -30,6 +31,13 @@ std::string random_salt() {
 
 void check_argon(int status) {
   if (status != ARGON2_OK) throw Error("cannot hash the password: {}", argon2_error_message(status));
+}
+
+// "$argon2id$VERSION$COSTS$SALT$HASH". One that was cut short in copying would refuse every login.
+bool is_whole_hash(const std::string& hash) {
+  const auto parts = split(hash, '$');
+  return hash.starts_with("$argon2id$") && parts.size() == 6 &&
+         parts.back().size() * 6 / 8 >= kArgonHashBytes;
 }
 
 std::vector<std::string> read_patterns(Table& table, Table::Key key) {
@@ -61,8 +69,8 @@ Users load_users(const std::filesystem::path& file) {
     Table table = all.table(name);
     User& user = users[name];
     user.password_hash = table.text("password_hash").value_or("");
-    if (!user.password_hash.starts_with("$argon2id$"))
-      table.refuse("password_hash", "expected an Argon2id hash, as `baton user add` writes it");
+    if (!is_whole_hash(user.password_hash))
+      table.refuse("password_hash", "expected a whole Argon2id hash, as `baton user add` writes it");
     user.rights = {read_patterns(table, "send"), read_patterns(table, "receive"),
                    read_patterns(table, "administer")};
   }

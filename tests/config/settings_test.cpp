@@ -5,6 +5,7 @@
 #include <regex>
 
 #include "base/error.h"
+#include "config/text_file.h"
 #include "tests/support/process.h"
 
 namespace baton::config {
@@ -123,6 +124,7 @@ TEST(Settings, EachMistakeGetsTheFileTheLineTheKeyAndTheRemedy) {
       {"[limits]\nmax_links = -1", ":2: limits.max_links: it must be at least 1"},
       {"[limits]\nmax_frame_size = '1GiB'", ":2: limits.max_frame_size: it must be at most 16.0 MiB"},
       {"[tls]\ncertificate_file = 'c'", ":1: tls.key_file: the certificate needs its private key"},
+      {"[queues]\nexpiry_queue = 'old.#'", ":2: queues.expiry_queue: expected a queue's name"},
       {"[tls]", ":1: tls.certificate_file: [tls] needs this key"},
   };
   for (const auto& [text, complaint] : mistakes) EXPECT_THAT(complaint_about(text), HasSubstr(complaint));
@@ -189,6 +191,13 @@ TEST(Settings, FilesReadTheSameHoweverTheyWereSaved) {
   }
   test::write_file(folder / "a.toml", "");
   EXPECT_THROW(load_settings(folder / "a.toml"), UsageError);
+}
+
+TEST(Settings, ASecretHoldsNothingInvisible) {
+  EXPECT_EQ(secret_in("\xef\xbb\xbf two wörds\r", "it"), "two wörds");
+  for (const std::string& text :
+       {std::string("a\0b\0", 4), std::string("\x1b[1mbold"), std::string("w\xf6rd")})
+    EXPECT_THROW(secret_in(text, "it"), UsageError);
 }
 
 TEST(Settings, EveryExampleIsValid) {

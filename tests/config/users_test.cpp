@@ -37,7 +37,7 @@ TEST(Users, AreSavedAndLoadedWholeInAPrivateFile) {
   EXPECT_EQ(status(folder / "users.toml").permissions(), perms::owner_all | perms::group_read);
 }
 
-TEST(Users, APlainPasswordOrANewerFormatIsRefused) {
+TEST(Users, APlainPasswordACutHashOrANewerFormatIsRefused) {
   const test::TempDir folder;
   const auto complaint = [&](const std::string& text) -> std::string {
     test::write_file(folder / "users.toml", text);
@@ -47,9 +47,12 @@ TEST(Users, APlainPasswordOrANewerFormatIsRefused) {
       return error.what();
     }
   };
-  EXPECT_THAT(complaint("[users.ann]\npassword_hash = 'plain'"),
-              testing::EndsWith(
-                  ":2: users.ann.password_hash: expected an Argon2id hash, as `baton user add` writes it"));
+  EXPECT_THAT(
+      complaint("[users.ann]\npassword_hash = 'plain'"),
+      testing::EndsWith(
+          ":2: users.ann.password_hash: expected a whole Argon2id hash, as `baton user add` writes it"));
+  EXPECT_THAT(complaint("[users.ann]\npassword_hash = '" + hash_password("x").substr(0, 80) + "'"),
+              testing::HasSubstr("expected a whole"));
   EXPECT_THAT(complaint("format = 2\nnew = true"), testing::HasSubstr("has format 2"));
 }
 
