@@ -1,8 +1,8 @@
 include(GNUInstallDirs)
 
 set(manual ${PROJECT_BINARY_DIR}/manual)
+file(MAKE_DIRECTORY ${manual})
 add_custom_command(OUTPUT ${manual}/baton.1.gz ${manual}/baton
-  COMMAND ${CMAKE_COMMAND} -E make_directory ${manual}
   COMMAND baton manual man > ${manual}/baton.1
   COMMAND gzip -9nf ${manual}/baton.1
   COMMAND baton completion bash > ${manual}/baton
@@ -17,7 +17,9 @@ install(FILES packaging/baton.toml DESTINATION ${CMAKE_INSTALL_DATADIR}/baton)
 install(DIRECTORY config/ DESTINATION ${CMAKE_INSTALL_DATADIR}/baton/examples USE_SOURCE_PERMISSIONS
         REGEX "\\.(cpp|h)$" EXCLUDE)
 install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/baton)
-install(FILES README.md DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/baton OPTIONAL)
+# The manual links to the examples as ../config.
+file(CREATE_LINK ../../baton/examples ${manual}/config SYMBOLIC)
+install(FILES README.md ${manual}/config DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/baton)
 
 set(CPACK_GENERATOR DEB)
 set(CPACK_PACKAGE_NAME baton)
