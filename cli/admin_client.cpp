@@ -1,10 +1,9 @@
 #include "cli/admin_client.h"
 
-#include <cstdlib>
 #include <nlohmann/json.hpp>
 
 #include "base/base64.h"
-#include "config/text_file.h"
+#include "cli/connection_options.h"
 #include "net/event_loop.h"
 #include "net/http.h"
 #include "net/tls.h"
@@ -15,19 +14,10 @@ namespace {
 // A member sends something on an event stream every two seconds.
 constexpr Duration kMaxStreamSilence = 10s;
 
-std::string from_environment(const char* name) {
-  const char* value = secure_getenv(name);
-  return value == nullptr ? "" : value;
-}
-
 Address admin_address_in(const config::Settings& settings) {
   if (!settings.listen.admin)
     throw UsageError("{} opens no admin port: see [listen]", settings.file.string());
-  // A certificate names the member as others reach it.
-  if (settings.tls.admin) return *settings.advertise.admin;
-  Address address = *settings.listen.admin;
-  if (config::is_wildcard(address.host)) address.host = address.host == "::" ? "::1" : "127.0.0.1";
-  return address;
+  return address_to_dial(*settings.listen.admin, *settings.advertise.admin, settings.tls.admin.has_value());
 }
 
 }  // namespace
@@ -40,9 +30,8 @@ class AdminClient::Impl {
       const std::filesystem::path ca = arguments.text("--ca-file").value_or(tls ? tls->ca_file.string() : "");
       tls_ = std::make_shared<net::TlsContext>(net::TlsContext::Side::kClient, net::TlsFiles{.ca = ca});
     }
-    const std::string user = arguments.text("--user").value_or(from_environment("BATON_USER"));
-    if (!user.empty())
-      headers_["authorization"] = "Basic " + to_base64(user + ":" + password_from(arguments));
+    if (const auto [user, password] = credentials_in(arguments); !user.empty())
+      headers_["authorization"] = "Basic " + to_base64(user + ":" + password);
   }
 
   [[nodiscard]] net::HttpCall prepare(const std::string& method, const std::string& target,
@@ -90,7 +79,7 @@ class AdminClient::Impl {
 
 AdminClient::AdminClient(const Arguments& arguments) {
   const auto file = arguments.text("--config");
-  const config::Settings settings = file ? config::load_settings(*file) : config::Settings{};
+  const config::Settings settings = file ? config::load_settings(*file) : config::default_settings();
   const auto address = arguments.address("--admin");
   impl_ =
       std::make_unique<Impl>(arguments, address ? *address : admin_address_in(settings), settings.tls.admin);
@@ -125,9 +114,9 @@ Json AdminClient::call(const std::string& method, const std::string& target, con
 }
 
 bool AdminClient::watch(const std::string& target, const std::function<bool(const Json&)>& on_event,
-                        std::optional<Duration> limit) {
+                        Duration limit) {
   net::EventLoop& loop = impl_->loop;
-  const Instant deadline = limit ? loop.now() + *limit : Instant::max();
+  const Instant deadline = loop.now() + limit;
   std::string unread;
   std::optional<net::HttpResult> ended;
   bool began = false;
@@ -156,14 +145,6 @@ bool AdminClient::watch(const std::string& target, const std::function<bool(cons
   }
   if (!began) (void)impl_->body_of(*ended, false);
   throw Error("{} closed the connection", address().text());
-}
-
-std::string password_from(const Arguments& arguments) {
-  if (const auto file = arguments.text("--password-file")) return config::read_secret_file(*file);
-  std::string password = from_environment("BATON_PASSWORD");
-  if (password.empty())
-    throw UsageError("a user needs a password: pass --password-file, or set BATON_PASSWORD");
-  return password;
 }
 
 }  // namespace baton::cli

@@ -2,7 +2,6 @@
 
 #include <functional>
 #include <memory>
-#include <optional>
 #include <string>
 
 #include "base/address.h"
@@ -36,13 +35,12 @@ class AdminClient {
   AdminClient(const Arguments& arguments, const Address& address);
   ~AdminClient();
 
-  // Build `target` with admin::url_encoded() around every name.
+  // Build `target` with net::percent_encode() around every name.
   Json get(const std::string& target);
   Json call(const std::string& method, const std::string& target, const Json& body, Duration timeout = 30s);
   // Passes on each event of a stream until `on_event` returns false. False if `limit` passed first.
   // It throws if the stream ends or falls silent.
-  bool watch(const std::string& target, const std::function<bool(const Json&)>& on_event,
-             std::optional<Duration> limit);
+  bool watch(const std::string& target, const std::function<bool(const Json&)>& on_event, Duration limit);
 
   [[nodiscard]] const Address& address() const;
 
@@ -50,9 +48,5 @@ class AdminClient {
   class Impl;
   std::unique_ptr<Impl> impl_;
 };
-
-// From the file that --password-file names, or else from BATON_PASSWORD: never from the command line, which
-// other users of the machine can read.
-std::string password_from(const Arguments& arguments);
 
 }  // namespace baton::cli

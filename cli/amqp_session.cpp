@@ -1,32 +1,42 @@
 #include "cli/amqp_session.h"
 
-#include <cstdlib>
 #include <nlohmann/json.hpp>
 
 #include "base/error.h"
-#include "cli/admin_client.h"
+#include "cli/connection_options.h"
 #include "cli/output.h"
+#include "config/settings.h"
 #include "net/tls.h"
 
 namespace baton::cli {
 namespace {
 
+std::string amqp_url_in(const config::Settings& settings) {
+  if (!settings.listen.amqp) throw UsageError("{} opens no AMQP port: see [listen]", settings.file.string());
+  const bool tls = settings.tls.amqp.has_value();
+  return (tls ? "amqps://" : "amqp://") +
+         address_to_dial(*settings.listen.amqp, *settings.advertise.amqp, tls).text();
+}
+
 client::ConnectionOptions amqp_options(const Arguments& arguments) {
   // A member that freezes is left well within the default timeout.
   client::ConnectionOptions options{.retry_delay = 50ms, .idle_timeout = 4s};
+  const auto file = arguments.text("--config");
+  const config::Settings settings = file ? config::load_settings(*file) : config::default_settings();
   for (const auto& list : arguments.texts("--url"))
     for (auto& url : client::parse_urls(list)) options.urls.push_back(std::move(url));
-  if (options.urls.empty()) options.urls = client::parse_urls("127.0.0.1");
+  if (options.urls.empty()) options.urls = client::parse_urls(amqp_url_in(settings));
+  const std::string authorities = settings.tls.amqp ? settings.tls.amqp->ca_file.string() : "";
   for (const auto& url : options.urls) {
     if (!url.tls || options.tls) continue;
     options.tls = std::make_shared<net::TlsContext>(
-        net::TlsContext::Side::kClient,
-        net::TlsFiles{arguments.text("--certificate-file").value_or(""),
-                      arguments.text("--key-file").value_or(""), arguments.text("--ca-file").value_or("")});
+        net::TlsContext::Side::kClient, net::TlsFiles{arguments.text("--certificate-file").value_or(""),
+                                                      arguments.text("--key-file").value_or(""),
+                                                      arguments.text("--ca-file").value_or(authorities)});
   }
-  const char* user = secure_getenv("BATON_USER");
-  options.user = arguments.text("--user").value_or(user == nullptr ? "" : user);
-  if (!options.user.empty()) options.password = password_from(arguments);
+  const Credentials credentials = credentials_in(arguments);
+  options.user = credentials.user;
+  options.password = credentials.password;
   options.container_id = arguments.text("--client-id").value_or("");
   return options;
 }
@@ -37,10 +47,10 @@ Command& talks_amqp(Command& command) {
   return command
       .option("--url", "URL,...", "Brokers to fail over between (default amqp://127.0.0.1:5672)",
               Occurs::kAnyNumber)
+      .option("--config", "FILE", "Instead of --url: the settings of the live member")
       .flag("--topic", "The address is a topic")
-      .option("--timeout", "DURATION", "Give up after this long without an answer (default 10s)")
-      .option("--user", "NAME", "Log in as this user (default $BATON_USER)")
-      .option("--password-file", "FILE", "Read the user's password here (default $BATON_PASSWORD)")
+      .option("--timeout", "DURATION", "Give up after this long without an answer (default 10s); 0 for never")
+      .logs_in()
       .option("--ca-file", "FILE", "Trust these authorities for amqps (default the system's)")
       .option("--certificate-file", "FILE", "Show this certificate to an amqps broker that asks")
       .option("--key-file", "FILE", "The key of that certificate");
@@ -52,10 +62,6 @@ std::string amqp_address(const Arguments& arguments) {
   return address;
 }
 
-std::string messages_text(std::uint64_t count) {
-  return fmt::format("{} message{}", count, count == 1 ? "" : "s");
-}
-
 bool is_utf8(const std::string& text) {
   const Json json = text;
   return json.dump(-1, ' ', false, Json::error_handler_t::ignore) ==
@@ -63,8 +69,7 @@ bool is_utf8(const std::string& text) {
 }
 
 AmqpSession::AmqpSession(const Arguments& arguments)
-    : timeout_(arguments.duration("--timeout").value_or(10s)),
-      connection_(loop_, with_handlers(amqp_options(arguments))) {}
+    : timeout_(timeout_in(arguments, 10s)), connection_(loop_, with_handlers(amqp_options(arguments))) {}
 
 void AmqpSession::fail(const std::string& cause) {
   if (!failure_) failure_ = cause;

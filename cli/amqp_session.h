@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstdint>
 #include <functional>
 #include <optional>
 #include <string>
@@ -10,15 +9,13 @@
 #include "client/connection.h"
 #include "net/event_loop.h"
 
-// What `send` and `receive` share.
+// What the commands that speak AMQP share.
 namespace baton::cli {
 
 // Declares the options that AmqpSession reads.
 Command& talks_amqp(Command& command);
 
 std::string amqp_address(const Arguments& arguments);
-// "1 message", "2 messages"
-std::string messages_text(std::uint64_t count);
 bool is_utf8(const std::string& text);
 
 // A connection that a command waits on. The first failure ends the wait with an Error.

@@ -22,11 +22,15 @@ Command& Command::flag(std::string label, std::string help) {
   return option(std::move(label), "", std::move(help));
 }
 
+Command& Command::logs_in() {
+  return option("--user", "NAME", "Log in as this user (default $BATON_USER)")
+      .option("--password-file", "FILE", "Read the user's password here (default $BATON_PASSWORD)");
+}
+
 Command& Command::talks_to_member() {
   return option("--admin", "HOST:PORT", "The member's admin port (default 127.0.0.1:8161)")
       .option("--config", "FILE", "The member's settings, which give its admin port and TLS")
-      .option("--user", "NAME", "Log in as this user (default $BATON_USER)")
-      .option("--password-file", "FILE", "Read the user's password here (default $BATON_PASSWORD)")
+      .logs_in()
       .flag("--tls", "Use TLS, and trust the system's authorities")
       .option("--ca-file", "FILE", "Use TLS, and trust these authorities");
 }
@@ -34,5 +38,13 @@ Command& Command::talks_to_member() {
 Command& Command::reports() { return flag("--json", "Print JSON"); }
 
 Command& Command::asks_first() { return flag("--yes", "Do not ask first"); }
+
+std::vector<CommandEntry> entries_of(const Command& command, const std::string& path) {
+  std::vector<CommandEntry> all{{path, &command}};
+  for (const Command& subcommand : command.subcommands)
+    for (CommandEntry& entry : entries_of(subcommand, path + " " + subcommand.name))
+      all.push_back(std::move(entry));
+  return all;
+}
 
 }  // namespace baton::cli

@@ -39,11 +39,14 @@ struct Command {
   Command& add(std::string subcommand, std::string subcommand_summary);
 
   Command& argument(std::string label, std::string help, Occurs occurs = Occurs::kRequired);
+  // A `value` of N, SIZE, DURATION or HOST:PORT is checked before the command runs. An option whose value is
+  // "true|false" may also be given bare, which means true.
   Command& option(std::string label, std::string value, std::string help, Occurs occurs = Occurs::kOptional);
-  // An option whose value is "true|false" may also be given bare, which means true.
   Command& flag(std::string label, std::string help);
 
-  // --admin, --config, --user, --password-file and the TLS options, for AdminClient. An option that the
+  // --user and --password-file, for credentials_in().
+  Command& logs_in();
+  // Those, --admin, --config and the TLS options, for AdminClient. An option that the
   // command has already declared is left as it is.
   Command& talks_to_member();
   // --json, for report().
@@ -53,6 +56,14 @@ struct Command {
 
   void runs(std::function<Exit(const Arguments&)> function) { action = std::move(function); }
 };
+
+struct CommandEntry {
+  std::string path;  // "baton queue list"
+  const Command* command;
+};
+
+// The command and all below it, in the order of the help text.
+std::vector<CommandEntry> entries_of(const Command& command, const std::string& path);
 
 // Parses the command line, runs the command that it names and reports its errors.
 Exit run(const Command& program, int argc, const char* const* argv);

@@ -6,6 +6,7 @@
 namespace baton::cli {
 
 void add_serve_command(Command& program);
+void add_status_command(Command& program);
 void add_member_commands(Command& program);
 void add_queue_commands(Command& program);
 void add_gateway_commands(Command& program);
@@ -15,6 +16,7 @@ void add_send_command(Command& program);
 void add_receive_command(Command& program);
 void add_user_commands(Command& program);
 void add_config_commands(Command& program);
+void add_completion_commands(Command& program);
 void add_manual_commands(Command& program);
 
 }  // namespace baton::cli

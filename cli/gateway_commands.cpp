@@ -4,10 +4,10 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "broker/admin/router.h"
 #include "cli/admin_client.h"
 #include "cli/commands.h"
 #include "cli/output.h"
+#include "net/http.h"
 
 namespace baton::cli {
 namespace {
@@ -15,7 +15,7 @@ namespace {
 std::string gateway_target(const Arguments& arguments) {
   const std::string name = arguments.required("NAME");
   if (name.empty()) throw UsageError("the gateway's name is empty");
-  return "/api/gateways/" + admin::url_encoded(name);
+  return "/api/gateways/" + net::percent_encode(name);
 }
 
 std::string shown_pin(const Json& gateway) {
@@ -46,20 +46,20 @@ void print_dispatchers(const Json& dispatchers) {
 }
 
 void print_gateway(const Json& gateway) {
-  print_fields({{"gateway", shown(gateway["name"])},
-                {"state", shown(gateway["state"])},
-                {"reason", shown(gateway["reason"])},
-                {"receiver", shown(gateway["receiver"])},
-                {"addresses", shown(gateway["addresses"])},
-                {"order by", shown(gateway["order_by"])},
-                {"pin", shown_pin(gateway)},
-                {"backlog", fmt::format("{} messages, {} of {}{}", shown(gateway["backlog"]),
+  print_fields({{"Gateway", shown(gateway["name"])},
+                {"State", shown(gateway["state"])},
+                {"Reason", shown(gateway["reason"])},
+                {"Receiver", shown(gateway["receiver"])},
+                {"Addresses", shown(gateway["addresses"])},
+                {"Order by", shown(gateway["order_by"])},
+                {"Pin", shown_pin(gateway)},
+                {"Backlog", fmt::format("{}, {} of {}{}", messages_text(gateway["backlog"]),
                                         format_bytes(gateway["backlog_bytes"]),
                                         format_bytes(gateway["max_backlog_bytes"]),
                                         gateway["full"] == true ? ": producers are held back" : "")},
-                {"oldest", gateway["backlog"] == 0 ? "" : shown_seconds(gateway["oldest_age_seconds"])},
-                {"sent", shown(gateway["sent"])},
-                {"parked there", shown_parked(gateway)}});
+                {"Oldest", gateway["backlog"] == 0 ? "" : shown_seconds(gateway["oldest_age_seconds"])},
+                {"Sent", shown(gateway["sent"])},
+                {"Parked there", shown_parked(gateway)}});
   print_line();
   print_dispatchers(gateway["dispatchers"]);
 }
@@ -96,10 +96,10 @@ Exit show_gateways(const Arguments& arguments) {
 Exit show_gateway_receiver(const Arguments& arguments) {
   const Json receiver = AdminClient(arguments).get("/api/gateway-receiver");
   report(arguments, receiver, [&] {
-    print_fields({{"listening", shown(receiver["listening"])},
-                  {"received", shown(receiver["received"])},
-                  {"repeats dropped", shown(receiver["repeats_dropped"])},
-                  {"parked in " + shown(receiver["parking_queue"]), shown_parked(receiver)}});
+    print_fields({{"Listening", shown(receiver["listening"])},
+                  {"Received", shown(receiver["received"])},
+                  {"Repeats dropped", shown(receiver["repeats_dropped"])},
+                  {"Parked in " + shown(receiver["parking_queue"]), shown_parked(receiver)}});
     std::vector<std::vector<std::string>> rows;
     for (const Json& each : receiver["senders"]) {
       rows.push_back({shown(each["name"]), shown(each["from"]["group"]), shown(each["from"]["name"]),
@@ -114,7 +114,7 @@ Exit show_gateway_receiver(const Arguments& arguments) {
 
 Command& with_sender_options(Command& command, bool creating) {
   const auto help = [creating](const std::string& text, const char* fallback) {
-    return creating ? fmt::format("{} (default: {})", text, fallback) : text;
+    return creating ? fmt::format("{} (default {})", text, fallback) : text;
   };
   return command.argument("NAME", "The gateway's name")
       .option("--receiver", "HOST:PORT", "The other site's gateway port, or a load balancer before it",
@@ -180,8 +180,8 @@ Exit update_gateway(const Arguments& arguments) {
 
 Exit delete_gateway(const Arguments& arguments) {
   const Json gateway = AdminClient(arguments).get(gateway_target(arguments));
-  confirm(arguments, fmt::format("Delete the gateway {}, and the {} messages that it has yet to send?",
-                                 shown(gateway["name"]), shown(gateway["backlog"])));
+  confirm(arguments, fmt::format("Delete the gateway {}, and the {} that it has yet to send?",
+                                 shown(gateway["name"]), messages_text(gateway["backlog"])));
   return change_gateway(arguments, "DELETE", gateway_target(arguments), Json::object(), "Deleted");
 }
 
@@ -192,9 +192,9 @@ void add_gateway_commands(Command& program) {
   with_sender_options(
       family.add("create", "Create a sender, which copies every later message to its addresses"), true)
       .option("--order-by", "group|producer|address",
-              "The key within which order holds (default: group, or else the address)")
+              "The key within which order holds (default group, or else the address)")
       .option("--receivers-sharing-ip-and-port", "true|false",
-              "Pin all dispatchers to one receiver (default: true)")
+              "Pin all dispatchers to one receiver (default true)")
       .flag("--paused", "Collect a backlog, and send nothing until `resume`")
       .talks_to_member()
       .reports()
@@ -205,7 +205,7 @@ void add_gateway_commands(Command& program) {
       .runs(update_gateway);
   family.add("list", "List the senders").talks_to_member().reports().runs(list_gateways);
   family.add("status", "Show a sender's state, backlog, pin and dispatchers")
-      .argument("NAME", "The gateway's name (default: all)", Occurs::kOptional)
+      .argument("NAME", "The gateway's name (default all)", Occurs::kOptional)
       .talks_to_member()
       .reports()
       .runs(show_gateways);

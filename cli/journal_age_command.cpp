@@ -102,10 +102,10 @@ void name_newest(Json& comparison) {
   std::set<std::string> journals;
   for (const Json* age : candidates) journals.insert(shown(age->at("journal_id")));
   if (journals.size() != 1) {
-    comparison.update(
-        {{"newest", nullptr},
-         {"advice", journals.empty() ? "None of these holds anything."
-                                     : "These are different journals, so none is newer than another."}});
+    const char* why_none = !journals.empty() ? "These are different journals, so none is newer than another."
+                           : all_read        ? "None of these holds anything."
+                                             : "The newest may be one that could not be read.";
+    comparison.update({{"newest", nullptr}, {"advice", why_none}});
     return;
   }
 

@@ -5,6 +5,7 @@
 
 #include "base/parse.h"
 #include "base/text.h"
+#include "broker/admin/message_json.h"
 #include "broker/amqp/payload.h"
 #include "broker/queues/message.h"
 #include "cli/amqp_session.h"
@@ -84,15 +85,14 @@ Exit show_saved_messages(const Arguments& arguments) {
       return false;
     }
     const auto summary = amqp::summarize(message.payload);
-    const std::string preview(summary.body.substr(0, kSavedBodyPreviewBytes));
-    messages.push_back({{"number", number},
-                        {"address", message.address},
-                        {"sent_at", format_time(message.sent_at)},
-                        {"message_id", summary.message_id},
-                        {"bytes", message.payload.size()},
-                        {"body", preview}});
-    rows.push_back({std::to_string(number), message.address, format_time(message.sent_at), summary.message_id,
-                    format_bytes(message.payload.size()), preview});
+    Json& json = messages.emplace_back(Json{{"number", number},
+                                            {"address", message.address},
+                                            {"sent_at", format_time(message.sent_at)},
+                                            {"message_id", admin::text_or_null(summary.message_id)},
+                                            {"bytes", message.payload.size()}});
+    admin::add_body(json, summary.body, summary.body_is_text, kSavedBodyPreviewBytes);
+    rows.push_back({std::to_string(number), message.address, format_time(message.sent_at),
+                    shown(json.at("message_id")), format_bytes(message.payload.size()), shown_body(json)});
     return true;
   });
   report(arguments, messages, [&] {

@@ -76,6 +76,9 @@ Json JournalTarget::ask(const Arguments& arguments,
   } catch (const Unreachable& error) {
     silence = error.what();
   }
+  // A verdict about the default directory would be taken for one about the member that was meant.
+  if (never_started && settings->file.empty())
+    throw Error("{}, and {}. Name the member with --config", obstacle, silence);
   if (never_started && absent) return absent();
   throw Error("{}, and {}", obstacle, silence);
 }

@@ -9,6 +9,7 @@ int main(int argc, char** argv) {
 
   Command program{"baton", "A highly available AMQP 1.0 message broker"};
   add_serve_command(program);
+  add_status_command(program);
   add_member_commands(program);
   add_queue_commands(program);
   add_gateway_commands(program);
@@ -18,6 +19,7 @@ int main(int argc, char** argv) {
   add_quorum_commands(program);
   add_user_commands(program);
   add_config_commands(program);
+  add_completion_commands(program);
   add_manual_commands(program);
 
   return static_cast<int>(run(program, argc, argv));

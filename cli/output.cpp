@@ -82,6 +82,15 @@ std::string shown_seconds(const Json& seconds) {
   return format_duration(std::chrono::round<Duration>(std::chrono::duration<double>(seconds.get<double>())));
 }
 
+std::string shown_body(const Json& message) {
+  return fmt::format("{}{}{}", message.at("body_encoding") == "hex" ? "0x" : "", shown(message.at("body")),
+                     message.at("body_truncated") == true ? "..." : "");
+}
+
+std::string messages_text(std::uint64_t count) {
+  return fmt::format("{} message{}", count, count == 1 ? "" : "s");
+}
+
 void report(const Arguments& arguments, const Json& answer, const std::function<void()>& for_people) {
   if (arguments.has("--json")) {
     write_output(to_text(answer, 2) + "\n");

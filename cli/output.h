@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <string>
 #include <string_view>
@@ -26,6 +27,10 @@ void print_fields(const std::vector<std::pair<std::string, std::string>>& fields
 std::string shown(const Json& value);
 // A number of seconds as "2.5 s" or "3 min", and null as "-".
 std::string shown_seconds(const Json& seconds);
+// The body of a message in JSON, marked if it is hexadecimal or cut short.
+std::string shown_body(const Json& message);
+// "1 message", "2 messages"
+std::string messages_text(std::uint64_t count);
 
 // Prints `answer` if --json was given, and otherwise calls `for_people`.
 void report(const Arguments& arguments, const Json& answer, const std::function<void()>& for_people);

@@ -3,11 +3,12 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "base/error.h"
 #include "base/text.h"
-#include "broker/admin/router.h"
 #include "cli/admin_client.h"
 #include "cli/commands.h"
 #include "cli/output.h"
+#include "net/http.h"
 
 namespace baton::cli {
 namespace {
@@ -18,7 +19,7 @@ constexpr Duration kBulkTimeout = 1h;
 std::string queue_path(const Arguments& arguments) {
   const std::string name = arguments.required("NAME");
   if (name.empty()) throw UsageError("the queue's name is empty");
-  return "/api/queues/" + admin::url_encoded(name);
+  return "/api/queues/" + net::percent_encode(name);
 }
 
 // The given ones among `options`, under the API's names: --max-bytes becomes max_bytes.
@@ -32,13 +33,12 @@ Json fields_from(const Arguments& arguments, std::initializer_list<std::string_v
   return fields;
 }
 
-std::string counted_messages(const Json& count) {
-  return shown(count) + (count == 1 ? " message" : " messages");
-}
-
 std::string queue_notes(const Json& queue) {
   std::vector<std::string> notes;
-  if (queue.at("kind") != "queue") notes.push_back(queue.at("kind"));
+  if (queue.at("kind") == "topic") notes.emplace_back("topic");
+  if (queue.at("kind") == "subscription") notes.push_back("subscription to " + shown(queue.at("address")));
+  if (queue.at("kind") == "queue" && queue.at("address") != queue.at("name"))
+    notes.push_back("on " + shown(queue.at("address")));
   for (const char* mark : {"temporary", "paused", "full"})
     if (queue.at(mark) == true) notes.emplace_back(mark);
   return fmt::format("{}", fmt::join(notes, ", "));
@@ -82,6 +82,8 @@ Exit print_queue_list(const Arguments& arguments) {
 
 void print_queue(const Json& queue) {
   const Json& policy = queue.at("policy");
+  if (policy.is_null())
+    return print_line(shown(queue.at("name")) + " is a topic, whose subscriptions hold its messages.");
   const auto unless_zero = [&](const char* field, const std::string& text) {
     return policy.at(field) == 0 ? "none" : text;
   };
@@ -129,7 +131,7 @@ Exit print_browsed(const Arguments& arguments) {
   std::string target = queue_path(arguments) + "/messages";
   char separator = '?';
   for (const auto& [field, value] : fields.items())
-    target += fmt::format("{}{}={}", std::exchange(separator, '&'), field, admin::url_encoded(shown(value)));
+    target += fmt::format("{}{}={}", std::exchange(separator, '&'), field, net::percent_encode(shown(value)));
 
   const Json messages = AdminClient(arguments).call("GET", target, nullptr, kBulkTimeout);
   report(arguments, messages, [&] {
@@ -141,8 +143,7 @@ Exit print_browsed(const Arguments& arguments) {
           {shown(message.at("message_id")), message.at("sent_at"), shown(message.at("failed_deliveries")),
            origin.is_null() ? "-"
                             : fmt::format("{} ({})", shown(origin.at("queue")), shown(origin.at("cause"))),
-           fmt::format("{}{}{}", message.at("body_encoding") == "hex" ? "0x" : "", shown(message.at("body")),
-                       message.at("body_truncated") == true ? "..." : "")});
+           shown_body(message)});
     }
     print_table({"MESSAGE ID", "SENT", "FAILED", "ORIGIN", "BODY"}, rows);
   });
@@ -157,7 +158,7 @@ Exit act_on_messages(const Arguments& arguments, const char* action, const char*
   const Json answer = AdminClient(arguments).call("POST", fmt::format("{}/{}", queue_path(arguments), action),
                                                   fields, kBulkTimeout);
   report(arguments, answer,
-         [&] { print_line(fmt::format("{} {}.", verb, counted_messages(answer.at(field)))); });
+         [&] { print_line(fmt::format("{} {}.", verb, messages_text(answer.at(field)))); });
   return Exit::kDone;
 }
 
@@ -169,7 +170,7 @@ void confirm_loss(const Arguments& arguments, std::string_view what) {
                          ? fmt::format("{} is a topic, whose subscriptions hold its messages. {}",
                                        shown(queue.at("name")), what)
                          : fmt::format("{} holds {}. {}", shown(queue.at("name")),
-                                       counted_messages(queue.at("depth")), what));
+                                       messages_text(queue.at("depth")), what));
 }
 
 Exit purge_messages(const Arguments& arguments) {
@@ -188,8 +189,8 @@ Exit remove_queue(const Arguments& arguments) {
   confirm_loss(arguments, "Delete it, with all of them?");
   const Json answer = AdminClient(arguments).call("DELETE", queue_path(arguments), nullptr, kBulkTimeout);
   report(arguments, answer, [&] {
-    print_line(fmt::format("Deleted {}, with {}.", shown(answer.at("name")),
-                           counted_messages(answer.at("deleted"))));
+    print_line(
+        fmt::format("Deleted {}, with {}.", shown(answer.at("name")), messages_text(answer.at("deleted"))));
   });
   return Exit::kDone;
 }

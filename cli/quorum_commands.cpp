@@ -1,20 +1,15 @@
 #include <nlohmann/json.hpp>
-#include <set>
 #include <utility>
-#include <vector>
 
+#include "base/error.h"
 #include "base/log.h"
 #include "broker/admin/journal_report.h"
-#include "broker/process/certificates.h"
+#include "cli/admin_client.h"
 #include "cli/commands.h"
-#include "cli/journal_target.h"
+#include "cli/members_table.h"
 #include "cli/output.h"
-#include "cli/quorum_session.h"
-#include "journal/journal.h"
-#include "net/link_dialer.h"
-#include "quorum/advance.h"
+#include "cli/stopped_member.h"
 #include "quorum/eligibility.h"
-#include "replication/probe.h"
 
 namespace baton::cli {
 namespace {
@@ -26,101 +21,17 @@ config::Settings group_settings(const Arguments& arguments) {
   return settings;
 }
 
-struct AskedPeer {
-  Address address;
-  ProbeAnswer answer;
-};
-
-// A stopped member, for a command that raises the sequence in its name. It holds the data directory's lock.
-class StoppedMember {
- public:
-  explicit StoppedMember(const Arguments& arguments)
-      : settings_(group_settings(arguments)), session_(*settings_.ha) {
-    check_owner(settings_.data_dir);
-    // A directory is made only once the operator has agreed.
-    if (journal::has_journal(settings_.data_dir)) open();
-    view_ = session_.view();
-  }
-
-  [[nodiscard]] const config::Settings& settings() const { return settings_; }
-  [[nodiscard]] const QuorumView& view() const { return view_; }
-  JournalState state() { return journal_ ? journal_->log().state() : JournalState{}; }
-
-  // Those in the settings and those in the registry.
-  std::vector<AskedPeer> ask_peers() {
-    const config::HaSettings& ha = *settings_.ha;
-    std::set<Address> addresses(ha.peers.begin(), ha.peers.end());
-    for (const Registration& member : view_.members) {
-      if (member.endpoints.member) addresses.insert(*member.endpoints.member);
-    }
-    if (settings_.advertise.member) addresses.erase(*settings_.advertise.member);
-
-    const net::Identity identity{ha.group, settings_.name, state().marks.member_id, state().journal_id};
-    net::LinkDialer dialer(session_.loop(), {[&] { return net::Identity(identity); }, ha.secret,
-                                             Certificates(settings_).member_dialer});
-    std::vector<AskedPeer> peers;
-    std::vector<Handle> probes;
-    probes.reserve(addresses.size());
-    for (const Address& address : addresses) {
-      probes.push_back(probe(session_.loop(), dialer, address, {.group = ha.group}, ha.failure_timeout,
-                             [&](ProbeAnswer answer, std::unique_ptr<net::Link> /*link*/) {
-                               peers.push_back({address, std::move(answer)});
-                             }));
-    }
-    session_.wait([&] { return peers.size() == addresses.size(); });
-    return peers;
-  }
-
-  // Fails if the record is no longer as it was shown to the operator.
-  void advance(const Arguments& arguments, Cause cause) {
-    if (!journal_) open();
-    if (cause != Cause::kForced && state().marks.in_group)
-      throw Error("the data directory changed meanwhile");
-    std::optional<std::string> error;
-    const Advance advance(
-        {session_.loop(), journal_->log(), session_.quorum(), {state().marks.member_id, settings_.name}},
-        view_, cause, [&](const std::string& given) { error = given; });
-    wait([&] { return error.has_value(); });
-    if (!error->empty()) throw Error("{}. `baton quorum show` says how the record stands now", *error);
-
-    const auto sequence = number(sequence_of(state().marks.held));
-    report(
-        arguments,
-        {{"group", settings_.ha->group}, {"journal_id", state().journal_id.text()}, {"sequence", sequence}},
-        [&] {
-          print_line(fmt::format(
-              "Journal {} of {} is now current in group {}, at sequence {}. Start {}, then the other "
-              "members.",
-              state().journal_id.text(), settings_.name, settings_.ha->group, sequence, settings_.name));
-        });
-  }
-
- private:
-  void open() {
-    try {
-      journal_.emplace(session_.loop(),
-                       JournalOptions{settings_.data_dir, settings_.journal.log_retention,
-                                      settings_.journal.saved_retention},
-                       Journal::Events{[this] { opened_ = true; },
-                                       [this](const std::string& cause) { failure_ = cause; }});
-    } catch (const journal::InUse& error) {
-      throw Error("{}. Stop the member first", error.what());
-    }
-    wait([this] { return opened_; });
-  }
-
-  void wait(const std::function<bool()>& done) {
-    session_.wait([&] { return failure_ || done(); });
-    if (failure_) throw Error("{}", *failure_);
-  }
-
-  config::Settings settings_;
-  QuorumSession session_;
-  QuorumView view_;
-  bool opened_ = false;
-  std::optional<std::string> failure_;
-  std::optional<Journal> journal_;
-};
+void advance_and_report(const Arguments& arguments, StoppedMember& member, Cause cause) {
+  member.advance(cause);
+  const config::Settings& settings = member.settings();
+  const std::string journal_id = member.state().journal_id.text();
+  const auto sequence = number(sequence_of(member.state().marks.held));
+  report(arguments, {{"group", settings.ha->group}, {"journal_id", journal_id}, {"sequence", sequence}}, [&] {
+    print_line(fmt::format(
+        "Journal {} of {} is now current in group {}, at sequence {}. Start {}, then the other members.",
+        journal_id, settings.name, settings.ha->group, sequence, settings.name));
+  });
+}
 
 Exit show_quorum(const Arguments& arguments) {
   Json record;
@@ -142,24 +53,16 @@ Exit show_quorum(const Arguments& arguments) {
                                            shown(record.at("member")), shown(record.at("cause")))},
                     {"Lock", lock.is_null() ? "free" : "held by " + shown(lock.at("name"))}});
     }
-    std::vector<std::vector<std::string>> rows;
-    for (const Json& member : record.at("members")) {
-      rows.push_back({shown(member.at("name")), shown(member.at("member_id")), shown(member.at("member")),
-                      shown(member.at("admin")), shown(member.at("amqp"))});
-    }
-    if (rows.empty()) return;
-    print_line();
-    print_table({"NAME", "MEMBER ID", "MEMBER", "ADMIN", "AMQP"}, rows);
+    print_members(record.at("members"), record.at("lock"));
   });
   return Exit::kDone;
 }
 
 Exit init_quorum(const Arguments& arguments) {
   constexpr const char* kForceInstead =
-      "If ZooKeeper has lost the record, find the newest journal with `baton journal age`, and run `baton "
-      "quorum "
-      "force` there";
-  StoppedMember member(arguments);
+      "If ZooKeeper has lost the record, find the newest journal with `baton journal age`, and run "
+      "`baton quorum force` there";
+  StoppedMember member(group_settings(arguments));
   if (member.view().record) {
     throw Error("group {} has a record already. `baton quorum show` prints it", member.settings().ha->group);
   }
@@ -176,7 +79,7 @@ Exit init_quorum(const Arguments& arguments) {
                       answer.name));
     }
   }
-  member.advance(arguments, Cause::kFirstStart);
+  advance_and_report(arguments, member, Cause::kFirstStart);
   return Exit::kDone;
 }
 
@@ -202,7 +105,7 @@ std::string what_force_loses(const JournalState& state, const std::optional<Reco
 }
 
 Exit force_quorum(const Arguments& arguments) {
-  StoppedMember member(arguments);
+  StoppedMember member(group_settings(arguments));
   const JournalState state = member.state();
   const auto& record = member.view().record;
   if (const auto& holder = member.view().holder) {
@@ -234,7 +137,7 @@ Exit force_quorum(const Arguments& arguments) {
       "Stop every member that cannot be reached first: one that still serves would acknowledge messages that "
       "are then lost.");
   confirm(arguments, fmt::format("Make the journal of {} the current one?", member.settings().name));
-  member.advance(arguments, Cause::kForced);
+  advance_and_report(arguments, member, Cause::kForced);
   return Exit::kDone;
 }
 

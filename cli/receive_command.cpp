@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "broker/admin/message_json.h"
 #include "cli/amqp_session.h"
 #include "cli/commands.h"
 #include "cli/output.h"
@@ -15,39 +16,26 @@ namespace {
 
 Json fields_json(const std::map<std::string, client::Value>& fields) {
   Json json = Json::object();
-  for (const auto& [name, value] : fields) {
-    json[name] = std::visit(
-        []<typename Kind>(const Kind& held) -> Json {
-          if constexpr (std::is_same_v<Kind, std::monostate>)
-            return nullptr;
-          else
-            return held;
-        },
-        value);
-  }
+  for (const auto& [name, value] : fields) json[name] = admin::property_json(value);
   return json;
 }
 
 std::string shown_message(const Arguments& arguments, const client::Message& message) {
   if (arguments.has("--raw")) return message.body;
   if (!arguments.has("--json")) return printable(message.body) + "\n";
-  const bool text = is_utf8(message.body);
-  std::string hex;
-  if (!text)
-    for (const char byte : message.body) hex += fmt::format("{:02x}", static_cast<unsigned char>(byte));
-  return to_text({{"body", text ? message.body : hex},
-                  {"body_encoding", text ? "text" : "hex"},
-                  {"id", message.id},
-                  {"correlation_id", message.correlation_id},
-                  {"reply_to", message.reply_to},
-                  {"subject", message.subject},
-                  {"content_type", message.content_type},
-                  {"group_id", message.group_id},
-                  {"priority", message.priority},
-                  {"delivery_count", message.delivery_count},
-                  {"properties", fields_json(message.properties)},
-                  {"annotations", fields_json(message.annotations)}}) +
-         "\n";
+  // Under the names that `baton queue browse` gives them.
+  Json json{{"message_id", admin::text_or_null(message.id)},
+            {"correlation_id", admin::text_or_null(message.correlation_id)},
+            {"subject", admin::text_or_null(message.subject)},
+            {"reply_to", admin::text_or_null(message.reply_to)},
+            {"content_type", admin::text_or_null(message.content_type)},
+            {"group_id", admin::text_or_null(message.group_id)},
+            {"priority", message.priority},
+            {"failed_deliveries", message.delivery_count},
+            {"properties", fields_json(message.properties)},
+            {"annotations", fields_json(message.annotations)}};
+  admin::add_body(json, message.body, is_utf8(message.body), message.body.size());
+  return to_text(json) + "\n";
 }
 
 Exit receive_messages(const Arguments& arguments) {
@@ -128,7 +116,7 @@ void add_receive_command(Command& program) {
           .option("--wait", "DURATION",
                   "Stop after this long without a message (default 1s, with --count 10s)")
           .flag("--follow", "Wait for messages until interrupted")
-          .option("--selector", "TEXT", "Take only what this JMS selector matches")
+          .option("--selector", "EXPRESSION", "Take only what this JMS selector matches")
           .flag("--browse", "Leave the messages in the queue")
           .option("--subscription", "NAME", "Use this durable subscription to a topic")
           .option("--client-id", "ID", "The AMQP container ID, which owns the subscription")

@@ -1,5 +1,8 @@
 // The only file that includes CLI11, which is slow to compile.
+#include <fmt/format.h>
+
 #include <CLI/CLI.hpp>
+#include <algorithm>
 #include <exception>
 #include <utility>
 
@@ -50,6 +53,15 @@ Chosen chosen_in(const Command& program, const CLI::App& root) {
   return chosen;
 }
 
+// Here, so that a complaint names the option as it was typed, and comes before any question or change.
+void check_value(const Parameter& parameter, const std::string& value) {
+  const Arguments given(Arguments::Values{{parameter.name, {value}}});
+  if (parameter.value == "N") (void)given.number(parameter.name);
+  if (parameter.value == "SIZE") (void)given.bytes(parameter.name);
+  if (parameter.value == "DURATION") (void)given.duration(parameter.name);
+  if (parameter.value == "HOST:PORT") (void)given.address(parameter.name);
+}
+
 Arguments arguments_of(const Chosen& chosen) {
   Arguments::Values values;
   for (const Parameter& parameter : chosen.command->parameters) {
@@ -57,23 +69,45 @@ Arguments arguments_of(const Chosen& chosen) {
     if (option->count() == 0) continue;
     auto& given = values[parameter.name] = option->results();
     if (parameter.value == "true|false" && given.back().empty()) given.back() = "true";
+    for (const std::string& value : given) check_value(parameter, value);
   }
   return Arguments(std::move(values));
 }
 
-std::string explain(const CLI::ParseError& error, const Chosen& chosen) {
-  const std::vector<std::string> extras = chosen.app->remaining();
-  if (extras.empty()) return error.what();
-  const std::string word = extras.front().substr(0, extras.front().find('='));
+std::string explain_extra(const std::string& word, const Command& command) {
   const bool is_option = word.starts_with('-');
-  std::vector<std::string> known;
-  for (const Parameter& parameter : chosen.command->parameters)
-    if (is_option && !parameter.positional()) known.push_back(parameter.name);
-  for (const Command& subcommand : chosen.command->subcommands)
-    if (!is_option) known.push_back(subcommand.name);
-  if (known.empty()) return fmt::format("did not expect \"{}\"", word);
-  return fmt::format("unknown {} \"{}\"; the nearest is \"{}\"", is_option ? "option" : "command", word,
-                     nearest(word, known));
+  std::vector<std::string> options;
+  std::vector<std::string> commands;
+  for (const Parameter& parameter : command.parameters)
+    if (!parameter.positional()) options.push_back(parameter.name);
+  for (const Command& subcommand : command.subcommands) commands.push_back(subcommand.name);
+  const auto takes = [&](std::string_view option) { return std::ranges::count(options, option) > 0; };
+
+  if (takes(word)) return fmt::format("{} comes after the command", word);
+  if (word.ends_with(".toml") && takes("--config")) return fmt::format("write --config before {}", word);
+  if (!is_option && commands.empty()) return fmt::format("did not expect \"{}\"", word);
+  const std::string unknown = fmt::format("unknown {} \"{}\"", is_option ? "option" : "command", word);
+  const std::string guess = nearest(word, is_option ? options : commands);
+  if (!guess.empty() && (edit_distance(word, guess) <= 2 || guess.find(word) != std::string::npos))
+    return fmt::format("{}; did you mean \"{}\"?", unknown, guess);
+  return is_option ? unknown : fmt::format("{}; there are {}", unknown, fmt::join(commands, ", "));
+}
+
+std::string explain(const CLI::ParseError& error, const CLI::App& root, const Command& chosen) {
+  const std::vector<std::string> extras = root.remaining(/*recurse=*/true);
+  if (extras.empty()) return error.what();
+  return explain_extra(extras.front().substr(0, extras.front().find('=')), chosen);
+}
+
+// Last word first, as CLI11 takes them. `baton help queue` and `baton version` stand for the two flags.
+std::vector<std::string> words_of(int argc, const char* const* argv) {
+  std::vector<std::string> words(argv + std::min(argc, 1), argv + argc);
+  if (!words.empty() && (words.front() == "help" || words.front() == "version")) {
+    words.push_back("--" + words.front());
+    words.erase(words.begin());
+  }
+  std::ranges::reverse(words);
+  return words;
 }
 
 Exit parse_and_run(const Command& program, int argc, const char* const* argv) {
@@ -82,13 +116,13 @@ Exit parse_and_run(const Command& program, int argc, const char* const* argv) {
   root.get_formatter()->label("SUBCOMMAND", "COMMAND");
   declare(root, program);
   try {
-    root.parse(argc, argv);
+    root.parse(words_of(argc, argv));
   } catch (const CLI::Success& request_for_help) {
     root.exit(request_for_help);
     return Exit::kDone;
   } catch (const CLI::ParseError& error) {
     const Chosen chosen = chosen_in(program, root);
-    throw UsageError("{} (see `{} --help`)", explain(error, chosen), chosen.path);
+    throw UsageError("{} (see `{} --help`)", explain(error, root, *chosen.command), chosen.path);
   }
   const Chosen chosen = chosen_in(program, root);
   if (chosen.command->action) return chosen.command->action(arguments_of(chosen));

@@ -33,8 +33,8 @@ client::Message message_from(const Arguments& arguments) {
   client::Message message;
   message.subject = arguments.text("--subject").value_or("");
   message.group_id = arguments.text("--group-id").value_or("");
-  message.time_to_live = arguments.duration("--ttl").value_or(0ms);
-  if (message.time_to_live.count() > UINT32_MAX) throw UsageError("--ttl can be 49 days at most");
+  message.time_to_live = arguments.duration("--time-to-live").value_or(0ms);
+  if (message.time_to_live.count() > UINT32_MAX) throw UsageError("--time-to-live can be 49 days at most");
   const auto priority = arguments.number("--priority").value_or(message.priority);
   if (priority > 9) throw UsageError("--priority is a number from 0 to 9");
   message.priority = static_cast<std::uint8_t>(priority);
@@ -178,7 +178,7 @@ void add_send_command(Command& program) {
           .option("--subject", "TEXT", "The subject, which JMS calls the type")
           .option("--group-id", "ID", "The message group")
           .option("--priority", "0-9", "Higher goes first (default 4)")
-          .option("--ttl", "DURATION", "Expire after this long")
+          .option("--time-to-live", "DURATION", "Expire after this long")
           .option("--delay", "DURATION", "Deliver no sooner than this")
           .option("--duplicate-id", "ID",
                   "The broker keeps one message for each ID (default a new one each)");

@@ -1,14 +1,13 @@
 #include <termios.h>
 #include <unistd.h>
 
-#include <cstdlib>
 #include <iostream>
 #include <nlohmann/json.hpp>
 
-#include "base/parse.h"
-#include "cli/admin_client.h"
+#include "base/error.h"
 #include "cli/commands.h"
 #include "cli/output.h"
+#include "config/text_file.h"
 #include "config/users.h"
 
 namespace baton::cli {
@@ -41,16 +40,16 @@ std::string read_unseen(std::string_view prompt) {
 
 // BATON_PASSWORD is the operator's own, so it never becomes a new user's.
 std::string new_password(const Arguments& arguments) {
-  if (arguments.has("--password-file")) return password_from(arguments);
+  if (const auto file = arguments.text("--password-file")) return config::read_secret_file(*file);
   std::string password;
   if (isatty(STDIN_FILENO) == 0) {
     std::getline(std::cin, password);
   } else if (password = read_unseen("Password: "); password != read_unseen("Once more: ")) {
     throw Error("the two passwords differ, so nothing was changed");
   }
-  if (trimmed(password).empty())
-    throw UsageError("give a password: type it, pipe it in, or pass --password-file");
-  return std::string(trimmed(password));
+  password = config::secret_in(password, "the password");
+  if (password.empty()) throw UsageError("give a password: type it, pipe it in, or pass --password-file");
+  return password;
 }
 
 std::vector<std::string> patterns_of(const Arguments& arguments, std::string_view option) {
@@ -85,6 +84,8 @@ Exit add_user(const Arguments& arguments) {
                    patterns_of(arguments, "--administer")};
   if (!arguments.has("--keep-password")) user.password_hash = config::hash_password(new_password(arguments));
   config::save_users(file, users);
+  if (user.rights.send.empty() && user.rights.receive.empty() && user.rights.administer.empty())
+    print_note(fmt::format("{} may only watch. --send, --receive and --administer give rights.", name));
   report(arguments, user_json(name, user.rights), [&] {
     print_line(
         fmt::format("{} {} in {}. {}", exists ? "Changed" : "Added", name, file.string(), kHowToApply));

@@ -21,8 +21,8 @@ net::HttpHeaders headers_for(std::string_view content_type) {
            "base-uri 'none'; form-action 'none'; frame-ancestors 'none'"}};
 }
 
-void respond_json(net::HttpExchange& exchange, const Answer& answer) {
-  net::HttpResponse response{answer.status, headers_for("application/json"), answer.body + "\n"};
+void respond_json(net::HttpExchange& exchange, Answer answer) {
+  net::HttpResponse response{answer.status, headers_for("application/json"), std::move(answer.body) + "\n"};
   if (answer.status == 401) response.headers["www-authenticate"] = R"(Basic realm="Baton", charset="UTF-8")";
   exchange.respond(response);
 }
@@ -42,7 +42,8 @@ AdminPort::AdminPort(Scheduler& loop, const config::Settings& settings, UserDire
       users_(users),
       sources_(std::move(sources)),
       guard_(settings),
-      events_(loop, sources_.standing) {}
+      events_(loop, sources_.standing),
+      scrapes_(loop) {}
 
 std::optional<bool> AdminPort::health(std::string_view path) const {
   if (path == "/health/alive") return true;
@@ -106,18 +107,29 @@ void AdminPort::serve(const Exchange& exchange, const std::string& user) {
   if (!file && path != "/metrics" && path != "/api/events")
     return sources_.api({request.method, request.target, request.body, user,
                          user.empty() ? config::Rights::all() : users_.rights_of(user)},
-                        Reply([exchange](const Answer& answer) { respond_json(*exchange, answer); }));
+                        Reply([exchange](Answer answer) { respond_json(*exchange, std::move(answer)); }));
 
   if (request.method != "GET")
     return refuse_request(*exchange, Failure::kMethodNotAllowed, "this path takes GET");
   if (file) return exchange->respond({200, headers_for(file->content_type), std::string(file->content)});
-  if (path == "/metrics")
-    return exchange->respond(
-        {200, headers_for("text/plain; version=0.0.4; charset=utf-8"), sources_.metrics()});
+  if (path == "/metrics") return serve_metrics(exchange);
   if (events_.full())
     return refuse_request(*exchange, Failure::kUnavailable, "too many event streams are open");
   events_.add(exchange, headers_for("text/event-stream"),
               [this, user] { return user.empty() || users_.has(user); });
+}
+
+void AdminPort::serve_metrics(const Exchange& exchange) {
+  if (scrapes_.full()) return respond_json(*exchange, busy_answer());
+  scrapes_.add([this, exchange] {
+    net::HttpResponse response{200, headers_for("text/plain; version=0.0.4; charset=utf-8"),
+                               sources_.metrics()};
+    // With many queues, copying it out takes a slice of its own.
+    scrapes_.repeat([exchange, made = std::move(response)] {
+      exchange->respond(made);
+      return false;
+    });
+  });
 }
 
 }  // namespace baton::admin

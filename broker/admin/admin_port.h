@@ -9,6 +9,7 @@
 #include "broker/access/user_directory.h"
 #include "broker/admin/browser_guard.h"
 #include "broker/admin/event_streams.h"
+#include "broker/admin/pacer.h"
 #include "broker/admin/router.h"
 #include "broker/member/member_status.h"
 #include "config/settings.h"
@@ -43,12 +44,14 @@ class AdminPort {
   void log_in(const Exchange& exchange, std::string_view authorization);
   void on_login(const Exchange& exchange, const std::string& user, Login login);
   void serve(const Exchange& exchange, const std::string& user);
+  void serve_metrics(const Exchange& exchange);
 
   const config::SecuritySettings& security_;
   UserDirectory& users_;
   const Sources sources_;
   const BrowserGuard guard_;
   EventStreams events_;
+  Pacer scrapes_;
   std::list<Handle> logins_;
 };
 

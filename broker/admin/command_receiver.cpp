@@ -25,13 +25,14 @@ void CommandReceiver::on_frame(Slot caller, std::string_view bytes) {
     return;
   }
   if (++caller->running == 1) keep_beating(caller);
-  sight_.admit(frame->call, caller->lifetime.guard([this, caller, frame](bool admitted) {
-    on_admitted(caller, *frame, admitted);
+  admission_.admit(frame->call, caller->lifetime.guard([this, caller, frame](Admission::Verdict verdict) {
+    on_verdict(caller, *frame, verdict);
   }));
 }
 
-void CommandReceiver::on_admitted(Slot caller, const CallFrame& frame, bool admitted) {
-  if (!admitted) {
+void CommandReceiver::on_verdict(Slot caller, const CallFrame& frame, Admission::Verdict verdict) {
+  if (verdict == Admission::Verdict::kBusy) return respond(caller, {frame.id, busy_answer()});
+  if (verdict == Admission::Verdict::kNotLive) {
     log::debug("refused a command from member {}: this member is not live", caller->link->peer().name);
     return respond(caller, {frame.id, NotLive{sight_.live_hint()}});
   }
@@ -40,7 +41,7 @@ void CommandReceiver::on_admitted(Slot caller, const CallFrame& frame, bool admi
   if (router_.scope_of(frame.call) != Scope::kGroup)
     return reply.fail(Failure::kNotFound,
                       "the live member does not know this command; it may run an older release");
-  router_.execute(frame.call, reply);
+  router_.execute(frame.call, admission_.paced(reply));
 }
 
 void CommandReceiver::respond(Slot caller, const ResponseFrame& response) {

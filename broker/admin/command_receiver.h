@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "base/scheduler.h"
+#include "broker/admin/admission.h"
 #include "broker/admin/command_frames.h"
 #include "broker/admin/group_sight.h"
 #include "broker/admin/router.h"
@@ -21,8 +22,8 @@ class CommandReceiver {
   // One more closes the link that was used longest ago.
   static constexpr std::size_t kMaxLinks = 64;
 
-  CommandReceiver(Scheduler& loop, const Router& router, GroupSight& sight)
-      : loop_(loop), router_(router), sight_(sight) {}
+  CommandReceiver(Scheduler& loop, const Router& router, const GroupSight& sight, Admission& admission)
+      : loop_(loop), router_(router), sight_(sight), admission_(admission) {}
 
   void accept(std::unique_ptr<net::Link> link);
 
@@ -36,13 +37,14 @@ class CommandReceiver {
   using Slot = std::list<Caller>::iterator;
 
   void on_frame(Slot caller, std::string_view bytes);
-  void on_admitted(Slot caller, const CallFrame& frame, bool admitted);
+  void on_verdict(Slot caller, const CallFrame& frame, Admission::Verdict verdict);
   void respond(Slot caller, const ResponseFrame& response);
   void keep_beating(Slot caller);
 
   Scheduler& loop_;
   const Router& router_;
-  GroupSight& sight_;
+  const GroupSight& sight_;
+  Admission& admission_;
   std::list<Caller> callers_;
 };
 

@@ -3,6 +3,7 @@
 #include <memory>
 #include <optional>
 
+#include "broker/admin/admission.h"
 #include "broker/admin/command_receiver.h"
 #include "broker/admin/forwarder.h"
 
@@ -12,7 +13,11 @@ namespace baton::admin {
 class Dispatcher {
  public:
   Dispatcher(Scheduler& loop, const Router& router, GroupSight& sight)
-      : loop_(loop), router_(router), sight_(sight), receiver_(loop, router, sight) {}
+      : loop_(loop),
+        router_(router),
+        sight_(sight),
+        admission_(loop, sight),
+        receiver_(loop, router, sight, admission_) {}
 
   // Once the journal is open, since a link's handshake needs the member's identity.
   void start_forwarding(net::Dialer& dialer, const config::HaSettings& ha) {
@@ -27,9 +32,9 @@ class Dispatcher {
   Scheduler& loop_;
   const Router& router_;
   GroupSight& sight_;
+  Admission admission_;
   CommandReceiver receiver_;
   std::optional<Forwarder> forwarder_;
-  Lifetime lifetime_;
 };
 
 }  // namespace baton::admin

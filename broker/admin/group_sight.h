@@ -4,7 +4,6 @@
 #include <optional>
 #include <vector>
 
-#include "broker/admin/router.h"
 #include "quorum/quorum.h"
 
 namespace baton::admin {
@@ -25,13 +24,6 @@ class GroupSight {
   // As ZooKeeper gave it last, however long ago that was. Empty before the first answer.
   [[nodiscard]] virtual std::optional<std::vector<Registration>> registry() const = 0;
   [[nodiscard]] virtual Quorum& quorum() = 0;
-
-  // Tells whether `call` may run here. A change waits for proof, so that a deposed member refuses it
-  // untouched.
-  void admit(const Call& call, std::function<void(bool)> done) {
-    if (call.method == "GET" || !serving()) return done(serving());
-    confirm_serving(std::move(done));
-  }
 };
 
 }  // namespace baton::admin

@@ -39,8 +39,8 @@ Verdict verdict_against(const JournalState& state, const Record& record) {
     return {
         "ahead",
         "The record does not come after it: ZooKeeper was put back in time, or another journal was forced. "
-        "To "
-        "go on from this journal, stop every member and run `baton quorum force` here. To follow the group "
+        "To go on from this journal, stop every member and run `baton quorum force` here. To follow the "
+        "group "
         "instead, run `baton journal rejoin`."};
   }
   return {"stale",

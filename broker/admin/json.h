@@ -2,6 +2,7 @@
 
 #include <nlohmann/json_fwd.hpp>
 #include <string>
+#include <string_view>
 
 #include "base/time.h"
 
@@ -13,6 +14,10 @@ using Json = nlohmann::ordered_json;
 // Use this rather than dump(), which throws on users' text that is not UTF-8. The result is plain ASCII, so
 // it is safe on a terminal too.
 std::string to_text(const Json& json, int indent = -1);
+
+namespace admin {
+Json text_or_null(std::string_view text);
+}
 
 // How the API and the metrics give a length of time.
 inline double in_seconds(Duration duration) { return std::chrono::duration<double>(duration).count(); }

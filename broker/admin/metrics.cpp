@@ -81,8 +81,11 @@ void write_queue_metrics(MetricsText& out, const queues::Queues& queues) {
   // Each temporary queue would leave a series behind.
   std::erase_if(
       all, [](const Queue& queue) { return queue.temporary || queue.kind == queues::QueueKind::kTopic; });
-  const auto each = [&all](MetricsText& family, const auto& figure) {
-    for (const Queue& queue : all) family.sample(std::invoke(figure, queue), {{"queue", queue.name}});
+  std::vector<MetricsText::Labels> labels;
+  labels.reserve(all.size());
+  for (const Queue& queue : all) labels.push_back({{"queue", queue.name}});
+  const auto each = [&](MetricsText& family, const auto& figure) {
+    for (std::size_t i = 0; i < all.size(); ++i) family.sample(std::invoke(figure, all[i]), labels[i]);
   };
   const auto count = [&](std::string_view name, std::string_view help,
                          std::uint64_t queues::QueueCounters::* field) {

@@ -2,8 +2,11 @@
 
 #include <fmt/format.h>
 
+#include <cmath>
+#include <cstdint>
 #include <iterator>
 
+#include "base/bytes.h"
 #include "base/text.h"
 
 namespace baton::admin {
@@ -16,19 +19,30 @@ std::string label_value(std::string_view text) {
 
 }  // namespace
 
+MetricsText::Labels::Labels(std::initializer_list<std::pair<std::string_view, std::string_view>> labels) {
+  for (const auto& [label, value] : labels)
+    text += fmt::format("{}{}=\"{}\"", text.empty() ? '{' : ',', label, label_value(value));
+  if (!text.empty()) text += '}';
+}
+
 MetricsText& MetricsText::begin(std::string_view name, std::string_view type, std::string_view help) {
   family_ = fmt::format("baton_{}", name);
   fmt::format_to(std::back_inserter(text_), "# HELP {0} {1}\n# TYPE {0} {2}\n", family_, help, type);
   return *this;
 }
 
-MetricsText& MetricsText::line(std::string_view suffix, double value, Labels labels) {
-  text_.append(family_).append(suffix);
-  char before = '{';
-  for (const auto& [label, text] : labels)
-    fmt::format_to(std::back_inserter(text_), "{}{}=\"{}\"", std::exchange(before, ','), label,
-                   label_value(text));
-  fmt::format_to(std::back_inserter(text_), "{} {}\n", labels.size() == 0 ? "" : "}", value);
+MetricsText& MetricsText::line(std::string_view suffix, double value, const Labels& labels) {
+  // Many queues make megabytes, and doubling would copy them again and again.
+  if (text_.capacity() - text_.size() < kKiB) text_.reserve(8 * text_.capacity());
+  text_.append(family_).append(suffix).append(labels.text) += ' ';
+  // Most are counts, which are several times quicker to write as such.
+  if (value >= 0 && value < 0x1p53 && value == std::floor(value)) {
+    const fmt::format_int digits(static_cast<std::uint64_t>(value));
+    text_.append(digits.data(), digits.size());
+  } else {
+    text_ += fmt::to_string(value);
+  }
+  text_ += '\n';
   return *this;
 }
 

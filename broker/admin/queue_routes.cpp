@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "base/parse.h"
+#include "broker/admin/message_json.h"
 #include "broker/admin/queue_json.h"
 #include "broker/queues/address.h"
 #include "broker/queues/queues.h"
@@ -17,6 +18,7 @@ namespace {
 using queues::Queues;
 using Why = queues::Refused::Why;
 
+constexpr std::size_t kMaxShownConsumers = 1000;
 constexpr std::uint64_t kDefaultBrowseLimit = 20;
 constexpr std::uint64_t kMaxBrowseLimit = 10'000;
 constexpr std::uint64_t kDefaultBrowseBodyBytes = 4 * kKiB;
@@ -36,7 +38,8 @@ queues::QueueStatus named_queue(const Queues& queues, const Request& request) {
     if (other.name.size() <= name.size() + 2 && name.size() <= other.name.size() + 2 && similar.size() < 1000)
       similar.push_back(other.name);
   const std::string guess = nearest(name, similar);
-  const bool close = !guess.empty() && edit_distance(name, guess) <= 2;
+  const bool close =
+      !guess.empty() && edit_distance(name, guess) <= std::min<std::size_t>(2, name.size() / 2);
   throw queues::Refused(Why::kNotFound, "there is no queue \"{}\"{}", name,
                         close ? fmt::format("; did you mean \"{}\"?", guess) : "");
 }
@@ -79,6 +82,9 @@ queues::PolicyChange policy_in(const Queues& queues, const Request& request) {
 
 queues::Selection selection_in(const Request& request) {
   queues::Selection selection{request.text("selector").value_or("")};
+  // Likelier an unset variable in a script than a wish to purge or move everything.
+  if (request.has("selector") && trimmed(selection.selector).empty())
+    throw UsageError("the selector is empty; leave it out to take every message");
   selection.limit = request.number("limit").value_or(selection.limit);
   if (selection.limit == 0) throw UsageError("limit must be at least 1");
   return selection;
@@ -88,25 +94,34 @@ Queues::Count answer_count(const Reply& reply, const std::string& name, const ch
   return [reply, name, field](std::uint64_t messages) { reply.ok({{"name", name}, {field, messages}}); };
 }
 
-void list_queues(Queues& queues, const Request& /*request*/, const Reply& reply) {
-  Json list = Json::array();
-  for (const auto& queue : queues.list()) list.push_back(queue_json(queue));
-  reply.ok(list);
+void list_queues(Queues& queues, const Request& request, const Reply& reply) {
+  auto all = queues.list();
+  // Whoever knows the name of a temporary address may send to it.
+  std::erase_if(all, [&](const queues::QueueStatus& queue) {
+    return queue.address.starts_with(queues::kTemporaryPrefix) &&
+           !request.allows(config::Right::kAdminister, queue.address);
+  });
+  const std::size_t size = all.size();
+  reply.ok_list(size, [listed = std::move(all)](std::size_t index) { return queue_json(listed[index]); });
 }
 
 void show_queue(Queues& queues, const Request& request, const Reply& reply) {
   const auto queue = named_queue(queues, request);
   Json json = queue_json(queue);
-  json["policy"] = policy_json(queue.policy);
+  json["policy"] = queue.kind == queues::QueueKind::kTopic ? Json() : policy_json(queue.policy);
   Json& clients = json["clients"] = Json::array();
-  for (const auto& consumer : queues.consumers(queue.name)) clients.push_back(consumer_json(consumer));
+  for (const auto& consumer : queues.consumers(queue.name))
+    if (clients.size() < kMaxShownConsumers) clients.push_back(consumer_json(consumer));
   reply.ok(json);
 }
 
 void update_queue(Queues& queues, const Request& request, const Reply& reply) {
   const std::string name = permitted_queue(queues, request);
-  queues.change_policy(name, policy_in(queues, request),
-                       [reply, name] { reply.ok({{"name", name}, {"created", false}}); });
+  const queues::PolicyChange policy = policy_in(queues, request);
+  const auto answer = [reply, name] { reply.ok({{"name", name}, {"created", false}}); };
+  // A topic has no policy, yet may be created again like a queue.
+  if (policy == queues::PolicyChange{}) return queues.when_committed(answer);
+  queues.change_policy(name, policy, answer);
 }
 
 void create_queue(Queues& queues, const Request& request, const Reply& reply) {
@@ -119,7 +134,7 @@ void create_queue(Queues& queues, const Request& request, const Reply& reply) {
     return update_queue(queues, request, reply);
   }
   require_right(request, config::Right::kAdminister, queues::split_name(name).address);
-  queues.create(name, topic ? queues::AddressKind::kTopic : queues::AddressKind::kQueue,
+  queues.create(name, topic ? queues::AddressKind::kTopic : queues::AddressKind::kAny,
                 policy_in(queues, request), [reply, name] { reply.ok({{"name", name}, {"created", true}}); });
 }
 
@@ -133,12 +148,11 @@ void browse_queue(Queues& queues, const Request& request, const Reply& reply) {
   queues::Selection selection = selection_in(request);
   if (!request.has("limit")) selection.limit = kDefaultBrowseLimit;
   if (selection.limit > kMaxBrowseLimit) throw UsageError("limit must be at most {}", kMaxBrowseLimit);
-  const std::uint64_t body_bytes =
-      std::min<std::uint64_t>(request.bytes("max_body_bytes").value_or(kDefaultBrowseBodyBytes), kMiB);
+  const std::uint64_t body_bytes = request.bytes("max_body_bytes").value_or(kDefaultBrowseBodyBytes);
+  if (body_bytes > kMiB) throw UsageError("max_body_bytes must be at most 1MiB");
   queues.browse(name, selection, [reply, body_bytes](const std::vector<queues::Delivery>& found) {
-    Json list = Json::array();
-    for (const auto& delivery : found) list.push_back(message_json(delivery, body_bytes));
-    reply.ok(list);
+    reply.ok_list(found.size(),
+                  [found, body_bytes](std::size_t index) { return message_json(found[index], body_bytes); });
   });
 }
 

@@ -4,6 +4,8 @@
 #include <nlohmann/json.hpp>
 #include <utility>
 
+#include "base/text.h"
+
 namespace baton::admin {
 namespace {
 
@@ -34,6 +36,10 @@ Answer failure_answer(Failure failure, const std::string& message) {
   return {code_of(failure).status, to_text({{"error", name_of(failure)}, {"message", message}})};
 }
 
+Answer busy_answer() {
+  return failure_answer(Failure::kUnavailable, "too many requests are waiting, so nothing was executed");
+}
+
 struct Reply::Pending {
   std::function<void(Answer)> deliver;
 
@@ -51,7 +57,33 @@ Reply::Reply(std::function<void(Answer)> deliver) : pending_(std::make_shared<Pe
   pending_->deliver = std::move(deliver);
 }
 
+Reply Reply::paced_by(Pacer& pacer) const {
+  Reply paced = *this;
+  paced.pacer_ = &pacer;
+  return paced;
+}
+
 void Reply::ok(const Json& body) const { send({200, to_text(body)}); }
+
+void Reply::ok_list(std::size_t size, std::function<Json(std::size_t index)> item) const {
+  auto step = [reply = *this, size, make = std::move(item), next = std::size_t{0},
+               text = std::string("[")]() mutable {
+    if (text.size() > kMaxListBytes) {
+      reply.fail(Failure::kFailed, "the answer would be over " + format_bytes(kMaxListBytes));
+      return false;
+    }
+    if (next == size) {
+      reply.send({200, std::move(text) + "]"});
+      return false;
+    }
+    if (next > 0) text += ',';
+    text += to_text(make(next++));
+    return true;
+  };
+  if (pacer_ != nullptr) return pacer_->repeat(std::move(step));
+  while (step()) {
+  }
+}
 
 void Reply::fail(Failure failure, const std::string& message) const {
   send(failure_answer(failure, message));

@@ -6,8 +6,10 @@
 #include <string>
 #include <string_view>
 
+#include "base/bytes.h"
 #include "base/named_values.h"
 #include "broker/admin/json.h"
+#include "broker/admin/pacer.h"
 #include "config/right.h"
 
 namespace baton::admin {
@@ -36,20 +38,30 @@ struct Answer {
 };
 
 Answer failure_answer(Failure failure, const std::string& message);
+// For a request that finds its Pacer full.
+Answer busy_answer();
 
 // Answers one request, at once or later, on the loop. Copies share the request, and only the first answer
 // counts. If the last copy is dropped unanswered, the caller is told that the outcome is unknown.
 class Reply {
  public:
+  // Well within a link's frame, and within what a command reads.
+  static constexpr std::size_t kMaxListBytes = 128 * kMiB;
+
   explicit Reply(std::function<void(Answer)> deliver);
+  // A copy that makes its lists in the pacer's slices.
+  [[nodiscard]] Reply paced_by(Pacer& pacer) const;
 
   void ok(const Json& body) const;
+  // For a list that may be long. `item` may be called later, so it must own what it reads.
+  void ok_list(std::size_t size, std::function<Json(std::size_t index)> item) const;
   void fail(Failure failure, const std::string& message) const;
   void send(Answer answer) const;
 
  private:
   struct Pending;
   std::shared_ptr<Pending> pending_;
+  Pacer* pacer_ = nullptr;
 };
 
 // The fields of a request, whether they came in the path, the query or the JSON body.

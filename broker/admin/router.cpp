@@ -43,6 +43,7 @@ Fields fields_of_body(const std::string& text) {
   };
   const Json body = Json::parse(text, small, /*allow_exceptions=*/false);
   if (body.is_null()) return {};
+  if (body.is_discarded()) throw UsageError("the body is not valid JSON");
   if (!body.is_object()) throw UsageError("the body is not a JSON object");
   Fields fields;
   for (const auto& [name, value] : body.items()) {
@@ -112,7 +113,5 @@ void Router::execute(const Call& call, const Reply& reply) const {
   if (other_methods.empty()) return reply.fail(Failure::kNotFound, "there is no such path in the API");
   reply.fail(Failure::kMethodNotAllowed, fmt::format("this path takes {}", fmt::join(other_methods, " or ")));
 }
-
-std::string url_encoded(std::string_view text) { return net::percent_encode(text); }
 
 }  // namespace baton::admin

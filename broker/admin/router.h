@@ -54,7 +54,4 @@ class Router {
   std::vector<Route> routes_;
 };
 
-// For a name that becomes part of a path or a query.
-std::string url_encoded(std::string_view text);
-
 }  // namespace baton::admin

@@ -208,17 +208,19 @@ function drawActivations() {
 
 // ---- Queues and gateways
 
-const latestRate = (queue) => model.rates.get(queue.name)?.points.at(-1) ?? { added: 0, acknowledged: 0 };
+// A queue and a topic may share a name.
+const keyOf = (queue) => `${queue.kind} ${queue.name}`;
+const latestRate = (queue) => model.rates.get(keyOf(queue))?.points.at(-1) ?? { added: 0, acknowledged: 0 };
 
 function recordRates(queues) {
   const now = performance.now();
   model.rates = new Map(queues.map((queue) => {
-    const before = model.rates.get(queue.name);
-    if (!before) return [queue.name, { queue, at: now, points: [] }];
+    const before = model.rates.get(keyOf(queue));
+    if (!before) return [keyOf(queue), { queue, at: now, points: [] }];
     // The counters start again on a member that has just gone live.
     const rate = (field) => (queue[field] - (queue[field] < before.queue[field] ? 0 : before.queue[field])) / (now - before.at) * 1000;
     const points = [...before.points, { at: now, added: rate("added"), acknowledged: rate("acknowledged") }];
-    return [queue.name, { queue, at: now, points: points.filter((point) => now - point.at <= CHART_MS) }];
+    return [keyOf(queue), { queue, at: now, points: points.filter((point) => now - point.at <= CHART_MS) }];
   }));
 }
 
@@ -242,7 +244,7 @@ function drawQueues() {
     [queue.name, queue.kind === "queue" ? null : tag(queue.kind, "idle"), queue.paused ? tag("paused", "warn") : null,
       queue.full ? tag("full", "bad") : null],
     count(queue.depth), count(queue.in_flight), count(queue.consumers), queue.depth ? age(queue.oldest_age_seconds) : "–",
-    count(latestRate(queue).added), count(latestRate(queue).acknowledged), chart(model.rates.get(queue.name).points))));
+    count(latestRate(queue).added), count(latestRate(queue).acknowledged), chart(model.rates.get(keyOf(queue)).points))));
 
   let note = model.queuesProblem;
   if (!note && !model.queues.length) note = "There are no queues yet. Try: baton send orders hello";

@@ -4,8 +4,7 @@
 #include <gmock/gmock.h>
 
 #include "base/error.h"
-#include "broker/admin/browser_guard.h"
-#include "broker/admin/metrics_text.h"
+#include "net/http.h"
 
 namespace baton::admin {
 namespace {
@@ -45,7 +44,7 @@ class RouterTest : public testing::Test {
 };
 
 TEST_F(RouterTest, TakesFieldsFromThePathTheQueryAndTheBody) {
-  EXPECT_EQ(post(url_encoded("a/b c?") + "?limit=5", R"({"tags": ["x", "y"]})"), "200 a/b c? 5 2");
+  EXPECT_EQ(post(net::percent_encode("a/b c?") + "?limit=5", R"({"tags": ["x", "y"]})"), "200 a/b c? 5 2");
   EXPECT_EQ(post("a", R"({"limit": 7, "tags": null})"), "200 a 7 0");
 }
 
@@ -75,36 +74,6 @@ TEST_F(RouterTest, RefusesWhatIsWrongBeforeExecuting) {
 TEST_F(RouterTest, EveryRequestGetsOneAnswer) {
   EXPECT_EQ(post("a?limit=13"), R"(409 {"error":"CONFLICT","message":"unlucky"})");
   EXPECT_THAT(post("a?limit=14"), testing::StartsWith(R"(504 {"error":"OUTCOME_UNKNOWN")"));
-}
-
-TEST(BrowserGuard, AdmitsOnlyKnownHostsAndItsOwnSite) {
-  config::Settings settings;
-  settings.security.admin_hosts = {"baton.example"};
-  const BrowserGuard guard(settings);
-  const auto admits = [&](net::HttpHeaders headers, const char* method = "POST",
-                          const char* target = "/api/x") {
-    return guard.objection({method, target, std::move(headers)}).empty();
-  };
-  for (const char* host : {"127.0.0.1:8161", "[::1]:8161", "[::1]", "localhost", "Baton.Example:443"})
-    EXPECT_TRUE(admits({{"host", host}})) << host;
-  for (const char* host : {"other.example", "127.0.0.1.example:8161", "localhost, other.example", ""})
-    EXPECT_FALSE(admits({{"host", host}})) << host;
-
-  EXPECT_TRUE(
-      admits({{"host", "localhost:1"}, {"origin", "http://localhost:1"}, {"sec-fetch-site", "same-origin"}}));
-  for (const char* origin : {"http://localhost:2", "http://other.example", "null"})
-    EXPECT_FALSE(admits({{"host", "localhost:1"}, {"origin", origin}})) << origin;
-  EXPECT_FALSE(admits({{"host", "localhost"}, {"sec-fetch-site", "same-site"}}, "GET"));
-  EXPECT_TRUE(admits({{"host", "localhost"}, {"sec-fetch-site", "cross-site"}}, "GET", "/"));
-}
-
-TEST(MetricsText, KeepsNamesApartAndInsideTheirLabels) {
-  MetricsText out;
-  out.gauge("depth", "Help.").sample(1, {{"queue", "a\n\"}"}}).sample(2, {{"queue", "a\\x0a\"}"}});
-  EXPECT_THAT(out.text(), testing::EndsWith(R"(gauge
-baton_depth{queue="a\\x0a\"}"} 1
-baton_depth{queue="a\\\\x0a\"}"} 2
-)"));
 }
 
 }  // namespace

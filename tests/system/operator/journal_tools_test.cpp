@@ -48,6 +48,14 @@ TEST(JournalTools, AnswerAlikeRunningOrStoppedAndChangeNothing) {
   }
 }
 
+TEST(JournalTools, AgeDoesNotCallAJournalEmptyThatItCouldNotRead) {
+  const Member silent;
+  const Member also_silent;
+  const Outcome compared = run_baton({"journal", "age", silent.admin.text(), also_silent.admin.text()});
+  EXPECT_EQ(compared.status, 3);
+  EXPECT_THAT(compared.out, HasSubstr("The newest may be one that could not be read."));
+}
+
 TEST(JournalTools, AgeGivesEveryVerdictOfAGroup) {
   Pair pair({.session_timeout = 4s});
   EXPECT_EQ(verdict(pair.a), "empty");

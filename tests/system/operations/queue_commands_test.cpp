@@ -4,7 +4,6 @@
 
 #include "client/blocking_client.h"
 #include "tests/support/member.h"
-#include "tests/support/ports.h"
 #include "tests/support/workload.h"
 
 namespace baton::test {
@@ -96,43 +95,29 @@ TEST_F(QueueCommands, NamesAndBodiesStayTextOnATerminal) {
   EXPECT_THAT(shown, testing::Not(HasSubstr("\x1b")));
 }
 
-TEST(CommandLine, ExitStatusesTellWrongUsageFromFailureAndFromACheckThatDoesNotHold) {
-  const std::string nobody = free_address().text();
-  EXPECT_EQ(run_baton({"--help"}).status, 0);
-  EXPECT_EQ(run_baton({}).status, 2);
-  const Outcome misspelt = run_baton({"queue", "lst"});
-  EXPECT_EQ(misspelt.status, 2);
-  EXPECT_THAT(misspelt.err, HasSubstr(R"(the nearest is "list")"));
-  EXPECT_EQ(run_baton({"status", "--admin", "nowhere"}).status, 2);
-  EXPECT_EQ(run_baton({"status", "--admin", nobody, "--wait", "alive"}).status, 2);
-  EXPECT_EQ(run_baton({"status", "--admin", nobody}).status, 1);
-  EXPECT_EQ(run_baton({"status", "--admin", nobody, "--wait", "live", "--timeout", "200ms"}).status, 3);
+TEST_F(QueueCommands, AQualifiedNameOnATopicMakesASubscription) {
+  EXPECT_EQ(queue({"create", "news", "--topic"})["created"], true);
+  EXPECT_EQ(queue({"create", "news", "--topic"})["created"], false);
+  EXPECT_TRUE(queue({"show", "news"})["policy"].is_null());
+  EXPECT_EQ(queue({"create", "news::archive"})["created"], true);
+  EXPECT_EQ(member.cli({"send", "news", "extra", "--topic"}).status, 0);
+  EXPECT_THAT(member.cli({"queue", "list"}).out, HasSubstr("subscription to news"));
+  EXPECT_EQ(member.cli({"receive", "news::archive", "--count", "1"}).out, "extra\n");
 }
 
-TEST(CommandLine, ConfigCheckReadsWhatTheSettingsNameAndTouchesNothing) {
-  Member member;
-  const Outcome valid = run_baton({"config", "check", member.config_file(), "--json"});
-  EXPECT_EQ(valid.status, 0) << valid;
-  EXPECT_EQ(nlohmann::json::parse(valid.out)["listeners"]["amqp"]["address"], member.amqp.text());
-
-  member.set("tls.certificate_file", "absent.pem").set("tls.key_file", "absent.key");
-  for (const Outcome& refused : {member.cli({"config", "check"}), member.cli({"serve"})}) {
-    EXPECT_EQ(refused.status, 2);
-    EXPECT_THAT(refused.err, HasSubstr("absent.pem"));
-  }
-  EXPECT_FALSE(exists(member.data_dir()));
+TEST_F(QueueCommands, AnEmptySelectorPurgesNothing) {
+  send_all({member.amqp}, "orders", {"kept"});
+  EXPECT_EQ(member.cli({"queue", "purge", "orders", "--selector", " ", "--yes"}).status, 2);
+  EXPECT_THAT(drain({member.amqp}), ElementsAre("kept"));
 }
 
-TEST(CommandLine, TheReferenceInTheManualIsCurrent) {
-  EXPECT_TRUE(run_baton({"manual", "markdown"}).out == read_file(source_file("docs/commands.md")))
-      << "Run: build/baton manual markdown >docs/commands.md";
-}
-
-TEST(CommandLine, BashCompletesCommandsAndOptions) {
-  const std::string script = run_baton({"completion", "bash"}).out + R"(
-try() { COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1)); _baton; echo "${COMPREPLY[*]}"; }
-try baton sw; try baton queue p; try baton queue purge list --se)";
-  EXPECT_EQ(run({.arguments = {"bash"}, .input = script}).out, "switchover\npurge pause\n--selector\n");
+TEST_F(QueueCommands, BrowseAndReceiveNameAMessagesFieldsAlike) {
+  ASSERT_EQ(member.cli({"send", "orders", "x", "--group-id", "g", "--timeout", "0"}).status, 0);
+  const auto browsed = queue({"browse", "orders"})[0];
+  auto received = member.cli_json({"receive", "orders", "--count", "1"});
+  received.erase("annotations");
+  EXPECT_EQ(received["group_id"], "g");
+  for (const auto& [field, value] : received.items()) EXPECT_EQ(browsed.at(field), value) << field;
 }
 
 }  // namespace

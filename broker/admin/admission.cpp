@@ -1,0 +1,21 @@
+#include "broker/admin/admission.h"
+
+#include <utility>
+
+namespace baton::admin {
+
+void Admission::admit(const Call& call, std::function<void(Verdict)> done) {
+  if (!sight_.serving()) return done(Verdict::kNotLive);
+  if (call.method == "GET") return take_turn(reads_, std::move(done));
+  sight_.confirm_serving(lifetime_.guard([this, tell = std::move(done)](bool serving) {
+    serving ? take_turn(changes_, tell) : tell(Verdict::kNotLive);
+  }));
+}
+
+void Admission::take_turn(Pacer& pacer, std::function<void(Verdict)> done) {
+  if (pacer.full()) return done(Verdict::kBusy);
+  pacer.add(
+      [this, tell = std::move(done)] { tell(sight_.serving() ? Verdict::kAdmitted : Verdict::kNotLive); });
+}
+
+}  // namespace baton::admin

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstddef>
+#include <nlohmann/json.hpp>
+#include <string_view>
+#include <type_traits>
+#include <variant>
+
+#include "broker/admin/json.h"
+#include "broker/queues/consumer.h"
+
+// Messages as the API and the commands show them.
+namespace baton::admin {
+
+Json message_json(const queues::Delivery& delivery, std::size_t max_body_bytes);
+
+// Adds `body`, `body_encoding`, `body_bytes` and `body_truncated`.
+void add_body(Json& message, std::string_view body, bool is_text, std::size_t max_bytes);
+
+template <typename... Kinds>
+Json property_json(const std::variant<Kinds...>& value) {
+  return std::visit(
+      []<typename Kind>(const Kind& held) -> Json {
+        if constexpr (std::is_same_v<Kind, std::monostate>) {
+          return nullptr;
+        } else {
+          return held;
+        }
+      },
+      value);
+}
+
+}  // namespace baton::admin

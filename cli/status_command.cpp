@@ -1,0 +1,166 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+#include <thread>
+
+#include "base/parse.h"
+#include "base/text.h"
+#include "cli/admin_client.h"
+#include "cli/commands.h"
+#include "cli/connection_options.h"
+#include "cli/members_table.h"
+#include "cli/output.h"
+
+namespace baton::cli {
+namespace {
+
+constexpr Duration kDefaultWait = 60s;
+constexpr Duration kRedialDelay = 100ms;
+
+std::string partner_line(const Json& status) {
+  const Json& partner = status.at("partner");
+  if (partner.is_null()) return "";
+  const std::string name = partner.at("name");
+  if (const Json& copy = partner.at("checkpoint"); !copy.is_null())
+    return fmt::format("{}, copying the journal: {} of {}", name, format_bytes(copy.at("done_bytes")),
+                       format_bytes(copy.at("total_bytes")));
+  if (status.at("backup_in_sync") == true) return name + ", in sync";
+  return fmt::format("{}, catching up: {} entries to go", name,
+                     partner.value("lag_entries", std::uint64_t{0}));
+}
+
+void print_status(const Json& status) {
+  const bool grouped = !status.at("group").is_null();
+  const Json& zookeeper = status.at("zookeeper");
+  const std::string partner = partner_line(status);
+  const bool live = status.at("state") == "live";
+  print_fields({
+      {"Member", fmt::format("{} ({}{})", shown(status.at("name")), shown(status.at("role")),
+                             grouped ? " of group " + shown(status.at("group")) : "")},
+      {"State", status.at("state")},
+      {"Reason", status.at("reason")},
+      {"Warning", status.at("warning").is_null() ? "" : shown(status.at("warning"))},
+      {live ? "Backup" : "Follows",
+       partner.empty() && live && grouped ? "none: there is only one copy" : partner},
+      {"Sequence", grouped ? shown(status.at("sequence")) : ""},
+      {"ZooKeeper",
+       grouped ? fmt::format("{} ({})", zookeeper.at("connected") == true ? "connected" : "not connected",
+                             shown(zookeeper.at("servers")))
+               : ""},
+      {"AMQP", status.at("serving") == true ? shown(status.at("addresses").at("amqp")) : ""},
+      {"Journal", status.contains("disk")
+                      ? fmt::format("{}, with {} free", format_bytes(status["disk"].at("journal_bytes")),
+                                    format_bytes(status["disk"].at("free_bytes")))
+                      : ""},
+      {"Member ID", status.at("member_id")},
+  });
+  if (grouped) print_members(status.at("members"), zookeeper.at("lock"));
+}
+
+bool has_reached(const Json& status, const std::string& goal) {
+  const bool live = status.at("state") == "live" && status.at("serving") == true;
+  const bool in_sync = status.at("state") == "in-sync";
+  if (goal == "live") return live;
+  if (goal == "ready") return live || in_sync;
+  // After a failback the member that caught up is the live one.
+  if (goal == "in-sync") return in_sync || (live && status.at("backup_in_sync") == true);
+  return status.at("state") == goal;
+}
+
+// Follows the event stream through restarts of the member. False if `limit` passed first.
+bool follow_status(AdminClient& client, Duration limit, const std::function<bool(const Json&)>& on_status,
+                   const std::function<void(const std::string&)>& on_trouble) {
+  const Instant start = std::chrono::steady_clock::now();
+  const auto left = [&] { return limit - elapsed(start, std::chrono::steady_clock::now()); };
+  while (left() > 0s) {
+    bool in_handler = false;
+    const auto handle = [&](const Json& status) {
+      in_handler = true;
+      const bool go_on = on_status(status);
+      in_handler = false;
+      return go_on;
+    };
+    try {
+      return client.watch("/api/events", handle, left());
+    } catch (const Refusal&) {
+      throw;
+    } catch (const Error& error) {
+      if (in_handler) throw;
+      on_trouble(error.what());
+    }
+    std::this_thread::sleep_for(kRedialDelay);
+  }
+  return false;
+}
+
+Exit wait_for_state(const Arguments& arguments, AdminClient& client) {
+  const std::vector<std::string> goals{"live",    "in-sync", "ready",   "starting",
+                                       "waiting", "syncing", "stopping"};
+  const std::string goal = lower_case(arguments.required("--wait"));
+  if (std::ranges::find(goals, goal) == goals.end())
+    throw UsageError(R"(--wait takes one of {}; did you mean "{}"?)", fmt::join(goals, ", "),
+                     nearest(goal, goals));
+  const Duration limit = timeout_in(arguments, kDefaultWait);
+
+  Json last;
+  std::string seen = "the member did not answer";
+  const auto on_status = [&](const Json& status) {
+    last = status;
+    seen = fmt::format("it is {}: {}", shown(status.at("state")), shown(status.at("reason")));
+    return !has_reached(status, goal);
+  };
+  if (follow_status(client, limit, on_status, [&](const std::string& trouble) { seen = trouble; })) {
+    report(arguments, last, [&] { print_status(last); });
+    return Exit::kDone;
+  }
+  print_note(fmt::format("baton: not {} after {}; {}", goal, format_duration(limit), seen));
+  return Exit::kCheckFailed;
+}
+
+Exit watch_status(const Arguments& arguments, AdminClient& client) {
+  std::string last;
+  const auto if_new = [&last](const std::string& line, void (*print)(std::string_view)) {
+    if (std::exchange(last, line) != line) print(format_time(wall_now()) + "  " + line);
+  };
+  const auto on_status = [&](const Json& status) {
+    if (arguments.has("--json")) {
+      last.clear();
+      print_line(to_text(status));
+    } else {
+      if_new(fmt::format("{}  {}  sequence {}  {}{}", shown(status.at("name")), shown(status.at("state")),
+                         shown(status.at("sequence")), shown(status.at("reason")),
+                         status.at("warning").is_null() ? "" : "  Warning: " + shown(status.at("warning"))),
+             print_line);
+    }
+    return true;
+  };
+  follow_status(client, timeout_in(arguments, kForEver), on_status,
+                [&](const std::string& trouble) { if_new(trouble, print_note); });
+  return Exit::kDone;
+}
+
+Exit show_status(const Arguments& arguments) {
+  if (arguments.has("--wait") && arguments.has("--watch")) throw UsageError("give either --wait or --watch");
+  AdminClient client(arguments);
+  if (arguments.has("--wait")) return wait_for_state(arguments, client);
+  if (arguments.has("--watch")) return watch_status(arguments, client);
+  const Json status = client.call("GET", "/api/status", nullptr, timeout_in(arguments, 10s));
+  report(arguments, status, [&] { print_status(status); });
+  return Exit::kDone;
+}
+
+}  // namespace
+
+void add_status_command(Command& program) {
+  program.add("status", "Show this member, and the group as it sees it")
+      .flag("--watch", "Print the state now, and then each change")
+      .option("--wait", "STATE",
+              "Wait until it is live, in-sync, ready (either) or in another state; exit 3 if not")
+      .option("--timeout", "DURATION", "How long to wait (default 60s) or watch; 0 for ever")
+      .talks_to_member()
+      .reports()
+      .runs(show_status);
+}
+
+}  // namespace baton::cli

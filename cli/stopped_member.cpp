@@ -1,0 +1,74 @@
+#include "cli/stopped_member.h"
+
+#include <set>
+#include <utility>
+
+#include "broker/process/certificates.h"
+#include "cli/journal_target.h"
+#include "net/link_dialer.h"
+#include "quorum/advance.h"
+
+namespace baton::cli {
+
+StoppedMember::StoppedMember(config::Settings settings)
+    : settings_(std::move(settings)), session_(*settings_.ha) {
+  check_owner(settings_.data_dir);
+  // A directory is made only once the operator has agreed.
+  if (journal::has_journal(settings_.data_dir)) open();
+  view_ = session_.view();
+}
+
+std::vector<AskedPeer> StoppedMember::ask_peers() {
+  const config::HaSettings& ha = *settings_.ha;
+  std::set<Address> addresses(ha.peers.begin(), ha.peers.end());
+  for (const Registration& member : view_.members) {
+    if (member.endpoints.member) addresses.insert(*member.endpoints.member);
+  }
+  if (settings_.advertise.member) addresses.erase(*settings_.advertise.member);
+
+  const net::Identity identity{ha.group, settings_.name, state().marks.member_id, state().journal_id};
+  net::LinkDialer dialer(session_.loop(), {[&] { return net::Identity(identity); }, ha.secret,
+                                           Certificates(settings_).member_dialer});
+  std::vector<AskedPeer> peers;
+  std::vector<Handle> probes;
+  probes.reserve(addresses.size());
+  for (const Address& address : addresses) {
+    probes.push_back(probe(session_.loop(), dialer, address, {.group = ha.group}, ha.failure_timeout,
+                           [&](ProbeAnswer answer, std::unique_ptr<net::Link> /*link*/) {
+                             peers.push_back({address, std::move(answer)});
+                           }));
+  }
+  session_.wait([&] { return peers.size() == addresses.size(); });
+  return peers;
+}
+
+void StoppedMember::advance(Cause cause) {
+  if (!journal_) open();
+  if (cause != Cause::kForced && state().marks.in_group) throw Error("the data directory changed meanwhile");
+  std::optional<std::string> error;
+  const Advance advance(
+      {session_.loop(), journal_->log(), session_.quorum(), {state().marks.member_id, settings_.name}}, view_,
+      cause, [&](const std::string& given) { error = given; });
+  wait([&] { return error.has_value(); });
+  if (!error->empty()) throw Error("{}. `baton quorum show` says how the record stands now", *error);
+}
+
+void StoppedMember::open() {
+  try {
+    journal_.emplace(
+        session_.loop(),
+        JournalOptions{settings_.data_dir, settings_.journal.log_retention,
+                       settings_.journal.saved_retention},
+        Journal::Events{[this] { opened_ = true; }, [this](const std::string& cause) { failure_ = cause; }});
+  } catch (const journal::InUse& error) {
+    throw Error("{}. Stop the member first", error.what());
+  }
+  wait([this] { return opened_; });
+}
+
+void StoppedMember::wait(const std::function<bool()>& done) {
+  session_.wait([&] { return failure_ || done(); });
+  if (failure_) throw Error("{}", *failure_);
+}
+
+}  // namespace baton::cli

@@ -1,0 +1,28 @@
+#include "broker/admin/queue_routes.h"
+
+#include <gmock/gmock.h>
+
+#include "tests/broker/queues/rig.h"
+
+namespace baton::admin {
+namespace {
+
+TEST(QueueRoutes, ListATemporaryQueueOnlyForThoseWhoAdministerIt) {
+  test::QueueRig rig;
+  rig.create("orders");
+  const auto temporary = rig->create_temporary(queues::AddressKind::kQueue);
+  Router router;
+  add_queue_routes(router, [&rig]() -> queues::Queues& { return rig.queues(); });
+  const auto list_for = [&](const config::Rights& rights) {
+    std::string body;
+    router.execute({"GET", "/api/queues", "", "ann", rights},
+                   Reply([&](const Answer& given) { body = given.body; }));
+    return body;
+  };
+  EXPECT_THAT(list_for({}), testing::HasSubstr("orders"));
+  EXPECT_THAT(list_for({}), testing::Not(testing::HasSubstr(temporary.address)));
+  EXPECT_THAT(list_for(config::Rights::all()), testing::HasSubstr(temporary.address));
+}
+
+}  // namespace
+}  // namespace baton::admin
