@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "base/bytes.h"
+#include "journal/checksums.h"
 
 namespace baton::journal {
 namespace {
@@ -39,7 +40,7 @@ StreamSource::StreamSource(Path directory) : directory_(std::move(directory)) {
   framing_ = kStreamMagic;
   framing_.push_back(kStreamVersion);
   put_fixed(framing_, static_cast<std::uint32_t>(table.size()));
-  put_fixed(framing_, checksum(table));
+  put_fixed(framing_, crc32(table));
   framing_ += table;
   size_ += framing_.size();
 }
@@ -54,7 +55,7 @@ std::string StreamSource::read(std::size_t max_bytes) {
     } else if (left_ > 0) {
       const std::string bytes = file_->read(std::min<std::uint64_t>(room, left_));
       if (bytes.empty()) throw Error("a file in {} has shrunk", directory_.string());
-      checksum_ = checksum(bytes, checksum_);
+      checksum_ = crc32(bytes, checksum_);
       left_ -= bytes.size();
       out += bytes;
     } else if (file_) {
@@ -84,7 +85,7 @@ void StreamSink::write(std::string_view bytes) {
     left_ -= piece.size();
     if (part_ == Part::kContent) {
       file_->write(piece);
-      checksum_ = checksum(piece, checksum_);
+      checksum_ = crc32(piece, checksum_);
     } else {
       framing_ += piece;
     }
@@ -134,7 +135,7 @@ void StreamSink::end_part() {
 }
 
 void StreamSink::read_table() {
-  if (checksum(framing_) != checksum_) throw Error("the checkpoint's table of files fails its checksum");
+  if (crc32(framing_) != checksum_) throw Error("the checkpoint's table of files fails its checksum");
   for (ByteReader in(framing_); !in.rest().empty();) {
     files_.push_back({std::string(in.sized()), in.varint()});
     if (!in.ok() || !is_plain_name(files_.back().name)) throw Error("the checkpoint has a bad file name");

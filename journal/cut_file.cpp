@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/bytes.h"
+#include "journal/checksums.h"
 #include "journal/reading.h"
 #include "journal/records.h"
 
@@ -27,7 +28,7 @@ Path save_cut(DataDirectory& directory, const Database& database, LogIndex after
         log_key(index) + encode_record(record.start, with_values(database, std::move(record.entry), omitted));
     std::string frame;
     put_fixed(frame, static_cast<std::uint32_t>(body.size()));
-    put_fixed(frame, checksum(body));
+    put_fixed(frame, crc32(body));
     file.write(frame.append(body));
     return true;
   });
@@ -46,7 +47,7 @@ void visit_cut(const Path& saved, const std::function<void(const Entry&)>& visit
     const auto size = fields.fixed<std::uint32_t>();
     const auto expected = fields.fixed<std::uint32_t>();
     const std::string body = size <= file_bytes ? file.read(size) : std::string();
-    if (!fields.ok() || body.size() != size || checksum(body) != expected) {
+    if (!fields.ok() || body.size() != size || crc32(body) != expected) {
       throw Damaged("{} fails its checksum", path.string());
     }
     ByteReader in(body);

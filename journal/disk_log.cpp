@@ -45,8 +45,7 @@ void DiskLog::start_session(Task prepare, Task opened) {
   const Session::Events events{
       posting<Writer::Synced>(loop_,
                               session_lifetime_.guard([this](const auto& synced) { on_synced(synced); })),
-      posting<Writer::Surplus>(loop_,
-                               session_lifetime_.guard([this](const auto& more) { on_surplus(more); })),
+      posting<LogIndex>(loop_, session_lifetime_.guard([this](LogIndex up_to) { on_surplus(up_to); })),
       posting<std::string>(loop_, session_lifetime_.guard([this](const auto& cause) { fail(cause); }))};
   errands_.run<Opening>(
       keeper_thread_,
@@ -174,9 +173,8 @@ Handle DiskLog::pin(LogIndex index) {
   return pin;
 }
 
-void DiskLog::on_surplus(const Writer::Surplus& surplus) {
+void DiskLog::on_surplus(LogIndex up_to) {
   if (session_ == nullptr || installing_) return;
-  LogIndex up_to = surplus.up_to;
   for (const auto& pin : pins_) {
     if (const auto index = pin.lock()) up_to = std::min(up_to, *index);
   }

@@ -69,7 +69,7 @@ class DiskLog final : public Log, public Tables {
   void end_session();
   void fail(const std::string& cause);
   void on_synced(const Writer::Synced& synced);
-  void on_surplus(const Writer::Surplus& surplus);
+  void on_surplus(LogIndex up_to);
   void drop_met_needs();
   void watch_disk();
   void tidy();

@@ -7,19 +7,21 @@
 #include <string>
 #include <string_view>
 
+#include "journal/checksums.h"
+#include "journal/wal_file_system.h"
+
 namespace baton::journal {
 namespace {
 
 constexpr std::string_view kNeededSuffix = ".needed";
 constexpr const char* kSealFile = "SEAL";
 
-bool is_write_ahead_log(std::string_view name) { return name.ends_with(".log"); }
 bool is_manifest(const Path& path) { return path.filename().string().starts_with("MANIFEST-"); }
 
 std::string manifest_summary(const Path& directory) {
   std::string summary;
   for (const auto& name : names_in(directory)) {
-    if (is_manifest(name)) summary += fmt::format("{} {:08x}\n", name, checksum(read_file(directory / name)));
+    if (is_manifest(name)) summary += fmt::format("{} {:08x}\n", name, crc32(read_file(directory / name)));
   }
   return summary;
 }
@@ -28,20 +30,9 @@ void remove_synced(const Path& path) {
   if (std::filesystem::remove(path)) sync_path(path.parent_path());
 }
 
-// No exception may pass through RocksDB.
-template <typename Step>
-rocksdb::IOStatus as_status(const Step& step) {
-  try {
-    step();
-    return {};
-  } catch (const std::exception& failure) {
-    return rocksdb::IOStatus::IOError(failure.what());
-  }
-}
-
 class GuardedFileSystem final : public rocksdb::FileSystemWrapper {
  public:
-  GuardedFileSystem() : FileSystemWrapper(rocksdb::FileSystem::Default()) {}
+  GuardedFileSystem() : FileSystemWrapper(make_wal_file_system()) {}
 
   [[nodiscard]] const char* Name() const override { return "BatonFileGuard"; }
 
@@ -52,7 +43,7 @@ class GuardedFileSystem final : public rocksdb::FileSystemWrapper {
     rocksdb::IOStatus status;
     if (is_manifest(name)) status = as_status([&] { remove_synced(directory / kSealFile); });
     if (status.ok()) status = target()->NewWritableFile(name, options, file, debug);
-    if (!status.ok() || !is_write_ahead_log(name)) return status;
+    if (!status.ok() || !is_wal(name)) return status;
     return as_status([&] {
       sync_newest_log_before(name);
       sync_path(directory);  // The log must be sure to exist before its marker may.
@@ -63,8 +54,7 @@ class GuardedFileSystem final : public rocksdb::FileSystemWrapper {
   rocksdb::IOStatus DeleteFile(const std::string& name, const rocksdb::IOOptions& options,
                                rocksdb::IODebugContext* debug) override {
     rocksdb::IOStatus status;
-    if (is_write_ahead_log(name))
-      status = as_status([&] { remove_synced(name + std::string(kNeededSuffix)); });
+    if (is_wal(name)) status = as_status([&] { remove_synced(name + std::string(kNeededSuffix)); });
     return status.ok() ? target()->DeleteFile(name, options, debug) : status;
   }
 
@@ -74,7 +64,7 @@ class GuardedFileSystem final : public rocksdb::FileSystemWrapper {
     Path newest;
     for (const auto& name : names_in(next.parent_path())) {
       const Path path = next.parent_path() / name;
-      if (!is_write_ahead_log(name) || path == next) continue;
+      if (!is_wal(name) || path == next) continue;
       if (path.native().size() >= newest.native().size()) newest = path;  // Numbers outgrow their padding.
     }
     if (!newest.empty()) sync_path(newest);

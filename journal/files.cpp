@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <sys/file.h>
 #include <unistd.h>
-#include <zlib.h>
 
 #include <algorithm>
 #include <cerrno>
@@ -56,6 +55,19 @@ void File::write(std::string_view bytes) {
     if (count > 0) bytes.remove_prefix(count);
     if (count < 0 && errno != EINTR) throw_errno("write", path_);
   }
+}
+
+void File::write_at(std::uint64_t offset, std::string_view bytes) {
+  for (std::size_t done = 0; done < bytes.size();) {
+    const auto count =
+        ::pwrite(descriptor_, bytes.data() + done, bytes.size() - done, static_cast<off_t>(offset + done));
+    if (count > 0) done += count;
+    if (count < 0 && errno != EINTR) throw_errno("write", path_);
+  }
+}
+
+void File::sync_data() {
+  if (::fdatasync(descriptor_) != 0) throw_errno("sync", path_);
 }
 
 void File::sync() {
@@ -121,12 +133,6 @@ std::uint64_t bytes_under(const Path& directory) {
     if (!no_file) total += size;
   }
   return total;
-}
-
-std::uint32_t checksum(std::string_view bytes, std::uint32_t so_far) {
-  // zlib starts afresh when it is given a null pointer.
-  if (bytes.empty()) return so_far;
-  return crc32_z(so_far, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
 }
 
 }  // namespace baton::journal

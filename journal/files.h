@@ -33,7 +33,10 @@ class File {
   // Shorter than `size` only at the end of the file.
   std::string read(std::size_t size);
   void write(std::string_view bytes);
+  void write_at(std::uint64_t offset, std::string_view bytes);
   void sync();
+  // Leaves out metadata that reading does not need, such as times.
+  void sync_data();
   // `operation` as for flock(2). False if a lock of someone else is in the way.
   [[nodiscard]] bool try_lock(int operation);
 
@@ -57,8 +60,5 @@ std::vector<std::string> names_in(const Path& directory);
 // These never fail, and pass over what they cannot reach.
 void remove_tree(const Path& path);
 std::uint64_t bytes_under(const Path& directory);
-
-// CRC-32, continued from `so_far`.
-std::uint32_t checksum(std::string_view bytes, std::uint32_t so_far = 0);
 
 }  // namespace baton::journal

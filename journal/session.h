@@ -19,7 +19,7 @@ class Session {
   // All are called off the loop.
   struct Events {
     std::function<void(Writer::Synced)> on_synced;
-    std::function<void(Writer::Surplus)> on_surplus;
+    std::function<void(LogIndex)> on_surplus;
     std::function<void(std::string cause)> on_failed;  // At most once.
   };
 

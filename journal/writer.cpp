@@ -136,8 +136,7 @@ void Writer::report_surplus() {
   if (recorder_.applied_weight() < next_surplus_weight_) return;
   next_surplus_weight_ = recorder_.applied_weight() + log_retention_ / kTrimsPerRetention + 1;
   const LogIndex up_to = recorder_.trim_point(log_retention_);
-  if (up_to == recorder_.state().trimmed) return;
-  events_.on_surplus({up_to});
+  if (up_to != recorder_.state().trimmed) events_.on_surplus(up_to);
 }
 
 }  // namespace baton::journal

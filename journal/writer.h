@@ -32,15 +32,11 @@ class Writer {
     std::chrono::nanoseconds latency{};
   };
 
-  // How far the log could be trimmed. The loop decides, since it knows the pins.
-  struct Surplus {
-    LogIndex up_to{};
-  };
-
   // All are called on the writer's thread.
   struct Events {
     std::function<void(Synced)> on_synced;
-    std::function<void(Surplus)> on_surplus;
+    // How far the log could be trimmed. The loop decides, since it knows the pins.
+    std::function<void(LogIndex)> on_surplus;
     OnFailure on_failure;  // Nothing is written afterwards.
   };
 

@@ -9,6 +9,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <climits>
@@ -24,11 +25,12 @@ namespace {
 
 // Set before main, and never destroyed: threads may write while the process exits.
 const char* root = nullptr;
+const char* control = nullptr;
 const Switches* switches = nullptr;
 int ledger = -1;
 
 [[gnu::constructor]] void attach() {
-  const char* control = secure_getenv(kControlVariable);
+  control = secure_getenv(kControlVariable);
   if (control == nullptr) return;
   const int file = ::open((std::string(control) + kSwitchesFile).c_str(), O_RDONLY | O_CLOEXEC);
   void* mapped = ::mmap(nullptr, sizeof(Switches), PROT_READ, MAP_SHARED, file, 0);
@@ -43,10 +45,11 @@ Fault fault() { return switches == nullptr ? Fault::kNone : switches->fault.load
 
 bool affects(std::string_view path) { return root != nullptr && path.starts_with(root); }
 
+std::string link_to(int descriptor) { return "/proc/self/fd/" + std::to_string(descriptor); }
+
 bool affects(int descriptor) {
   std::array<char, PATH_MAX> path{};
-  const std::string link = "/proc/self/fd/" + std::to_string(descriptor);
-  return ::readlink(link.c_str(), path.data(), path.size() - 1) > 0 && affects(path.data());
+  return ::readlink(link_to(descriptor).c_str(), path.data(), path.size() - 1) > 0 && affects(path.data());
 }
 
 int failure(int code) {
@@ -54,7 +57,29 @@ int failure(int code) {
   return -1;
 }
 
+std::string overwritten_of(const struct stat& file) {
+  return std::string(control) + kOverwrittenFile + std::to_string(file.st_ino);
+}
+
+void keep_overwritten(int descriptor, off_t offset, std::size_t size) {
+  struct stat file{};
+  if (!affects(descriptor) || ::fstat(descriptor, &file) != 0 || offset >= file.st_size) return;
+  const Overwrite overwrite{static_cast<std::uint64_t>(offset),
+                            std::min<std::uint64_t>(size, file.st_size - offset)};
+  std::string kept(reinterpret_cast<const char*>(&overwrite), sizeof overwrite);
+  kept.resize(sizeof overwrite + overwrite.bytes);
+  const int from = ::open(link_to(descriptor).c_str(), O_RDONLY | O_CLOEXEC);
+  const int to = ::open(overwritten_of(file).c_str(), O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0600);
+  if (::pread(from, kept.data() + sizeof overwrite, overwrite.bytes, offset) < 0 ||
+      ::syscall(SYS_write, to, kept.data(), kept.size()) < 0) {
+    std::abort();
+  }
+  ::close(from);
+  ::close(to);
+}
+
 void record(const struct stat& file) {
+  ::unlink(overwritten_of(file).c_str());
   const SyncedLength length{file.st_ino, static_cast<std::uint64_t>(file.st_size)};
   if (S_ISREG(file.st_mode) && ::syscall(SYS_write, ledger, &length, sizeof length) < 0) std::abort();
 }
@@ -84,6 +109,7 @@ int faulty_fdatasync(int descriptor) __asm__("fdatasync");
 int faulty_open(const char* path, int flags, ...) __asm__("open");
 int faulty_open64(const char* path, int flags, ...) __asm__("open64") __attribute__((alias("open")));
 ssize_t faulty_write(int descriptor, const void* bytes, size_t size) __asm__("write");
+ssize_t faulty_pwrite(int descriptor, const void* bytes, size_t size, off_t offset) __asm__("pwrite");
 int faulty_statvfs(const char* path, struct statvfs* space) __asm__("statvfs");
 int faulty_statvfs64(const char* path, struct statvfs* space) __asm__("statvfs64")
     __attribute__((alias("statvfs")));
@@ -110,6 +136,13 @@ int faulty_open(const char* path, int flags, ...) {
 ssize_t faulty_write(int descriptor, const void* bytes, size_t size) {
   static auto* const real = next<ssize_t(int, const void*, size_t)>("write");
   return has_no_room(descriptor) ? failure(ENOSPC) : real(descriptor, bytes, size);
+}
+
+ssize_t faulty_pwrite(int descriptor, const void* bytes, size_t size, off_t offset) {
+  static auto* const real = next<ssize_t(int, const void*, size_t, off_t)>("pwrite");
+  if (has_no_room(descriptor)) return failure(ENOSPC);
+  keep_overwritten(descriptor, offset, size);
+  return real(descriptor, bytes, size, offset);
 }
 
 int faulty_statvfs(const char* path, struct statvfs* space) {

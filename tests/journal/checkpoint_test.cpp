@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "journal/checkpoint_stream.h"
+#include "journal/checksums.h"
 #include "journal/files.h"
 #include "tests/journal/open_journal.h"
 
@@ -125,7 +126,7 @@ TEST(CheckpointStream, RefusesANameThatLeavesItsDirectory) {
   put_varint(table, 0);
   std::string stream = "BATONCP\x01";
   put_fixed(stream, static_cast<std::uint32_t>(table.size()));
-  put_fixed(stream, journal::checksum(table));
+  put_fixed(stream, journal::crc32(table));
   const TempDir folder;
   EXPECT_THROW(journal::StreamSink(folder / "in").write(stream + table), Error);
   EXPECT_THAT(journal::names_in(folder.path()), ElementsAre("in"));

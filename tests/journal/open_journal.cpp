@@ -101,9 +101,13 @@ std::string OpenJournal::checkpoint() {
   sync();
   const auto made = answer<std::unique_ptr<Checkpoint>>([&](auto done) { log().checkpoint(done); });
   if (!made) throw Error("no checkpoint was made");
+  return bytes_of(*made);
+}
+
+std::string OpenJournal::bytes_of(Checkpoint& made) {
   std::string bytes;
-  while (bytes.size() < made->size()) {
-    const auto piece = answer<std::string>([&](auto done) { made->read(10'000, done); });
+  while (bytes.size() < made.size()) {
+    const auto piece = answer<std::string>([&](auto done) { made.read(10'000, done); });
     if (piece.empty()) throw Error("the checkpoint ended early");
     bytes += piece;
   }

@@ -59,6 +59,7 @@ class OpenJournal {
   Contents contents(Table table);
   LogRead read(LogIndex after, std::size_t max_bytes = kGiB);
   std::string checkpoint();
+  std::string bytes_of(Checkpoint& made);
   // These return the error.
   std::string install(const std::string& checkpoint, std::size_t piece_bytes = 4096);
   std::string verify();

@@ -7,6 +7,7 @@
 
 #include <cstdlib>
 #include <cstring>
+#include <functional>
 #include <map>
 #include <random>
 #include <string>
@@ -14,6 +15,40 @@
 #include "base/error.h"
 
 namespace baton::test {
+namespace {
+
+constexpr std::size_t kDiskSectorBytes = 512;
+
+// Puts back what was overwritten, in the sectors that `is_lost` picks. Returns the bytes put back.
+std::uint64_t undo_overwrites(const std::filesystem::path& file, const std::filesystem::path& overwritten,
+                              const std::function<bool()>& is_lost) {
+  if (!std::filesystem::exists(overwritten)) return 0;
+  const std::string list = read_file(overwritten);
+  std::filesystem::remove(overwritten);
+  std::map<std::uint64_t, char> synced;
+  disk::Overwrite overwrite{};
+  for (std::size_t at = 0; at + sizeof overwrite <= list.size(); at += overwrite.bytes) {
+    std::memcpy(&overwrite, list.data() + at, sizeof overwrite);
+    at += sizeof overwrite;
+    for (std::size_t i = 0; i < overwrite.bytes && at + i < list.size(); ++i)
+      synced.emplace(overwrite.offset + i, list[at + i]);
+  }
+
+  std::string bytes = read_file(file);
+  std::map<std::uint64_t, bool> lost_sectors;
+  std::uint64_t lost = 0;
+  for (const auto& [offset, byte] : synced) {
+    const auto [sector, is_new] = lost_sectors.try_emplace(offset / kDiskSectorBytes);
+    if (is_new) sector->second = is_lost();
+    if (!sector->second || offset >= bytes.size()) continue;
+    bytes[offset] = byte;
+    ++lost;
+  }
+  write_file(file, bytes);
+  return lost;
+}
+
+}  // namespace
 
 FaultyDisk::FaultyDisk(Member& member) : root_(std::filesystem::weakly_canonical(member.data_dir())) {
   const std::string control = member.folder() / "disk";
@@ -55,6 +90,9 @@ std::uint64_t FaultyDisk::forget_unsynced(std::uint64_t seed) {
   for (const auto& entry : std::filesystem::recursive_directory_iterator(root_)) {
     struct stat file{};
     if (!entry.is_regular_file() || ::stat(entry.path().c_str(), &file) != 0) continue;
+    const auto overwritten =
+        fmt::format("{}{}{}", ledger_.parent_path().string(), disk::kOverwrittenFile, file.st_ino);
+    lost += undo_overwrites(entry, overwritten, [&] { return seed == 0 || random() % 2 == 0; });
     const auto found = synced.find(file.st_ino);
     const auto size = static_cast<std::uint64_t>(file.st_size);
     if (found == synced.end() || found->second >= size) continue;

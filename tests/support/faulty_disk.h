@@ -21,7 +21,8 @@ class FaultyDisk {
   void set(Fault fault) { switches_->fault = fault; }
 
   // After the member was killed, this makes it a power cut: each file loses what was written since its last
-  // sync. With a seed, a random part of that survives. Names are kept, synced or not. Returns the bytes lost.
+  // sync. With a seed, a random length of what was appended survives, and random sectors of what was
+  // overwritten. Names are kept, synced or not. Returns the bytes lost.
   std::uint64_t forget_unsynced(std::uint64_t seed = 0);
 
  private:

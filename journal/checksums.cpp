@@ -1,0 +1,42 @@
+#include "journal/checksums.h"
+
+#include <isa-l/crc.h>
+
+#include <cstddef>
+
+#include "base/bytes.h"
+
+namespace baton::journal {
+namespace {
+
+unsigned char* as_unsigned(std::string_view bytes) {
+  return reinterpret_cast<unsigned char*>(const_cast<char*>(bytes.data()));
+}
+
+}  // namespace
+
+std::uint32_t crc32(std::string_view bytes, std::uint32_t so_far) {
+  return crc32_gzip_refl(so_far, as_unsigned(bytes), bytes.size());
+}
+
+std::uint32_t crc32c(std::string_view bytes, std::uint32_t so_far) {
+  while (!bytes.empty()) {
+    const std::string_view piece = bytes.substr(0, kGiB);  // Its length is an int.
+    so_far = ~crc32_iscsi(as_unsigned(piece), static_cast<int>(piece.size()), ~so_far);
+    bytes.remove_prefix(piece.size());
+  }
+  return so_far;
+}
+
+}  // namespace baton::journal
+
+// Debian builds RocksDB for the oldest processors, so it sums every byte that it logs by table: a quarter of
+// the writer's time. The dynamic linker prefers this definition to the library's. The sums are the same.
+namespace rocksdb::crc32c {
+
+// NOLINTNEXTLINE(readability-identifier-naming)
+std::uint32_t Extend(std::uint32_t so_far, const char* bytes, std::size_t size) {
+  return baton::journal::crc32c({bytes, size}, so_far);
+}
+
+}  // namespace rocksdb::crc32c
