@@ -21,6 +21,10 @@ baton_library(broker USES baton_config baton_quorum baton_replication
                           nlohmann_json::nlohmann_json Proton::proton OpenSSL::Crypto)
 baton_library(client USES baton_net PRIVATE Proton::proton)
 baton_program(baton cli USES baton_broker baton_client CLI11::CLI11)
+# Quicker than the C library's allocator when one thread frees what another took. Sanitizers bring their own.
+if(NOT BATON_SANITIZERS)
+  target_link_libraries(baton PRIVATE PkgConfig::Jemalloc)
+endif()
 
 foreach(folder IN ITEMS broker bench packaging)
   include(${folder}/Build.cmake OPTIONAL)

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <string>
@@ -14,8 +15,10 @@ inline constexpr std::size_t kGiB = 1024 * kMiB;
 // Big-endian, so that keys sort as their numbers do.
 template <typename Number>
 void put_fixed(std::string& out, Number number) {
-  for (int shift = 8 * (sizeof number - 1); shift >= 0; shift -= 8)
-    out.push_back(static_cast<char>(number >> shift));
+  std::array<char, sizeof number> bytes{};
+  for (std::size_t i = 0; i < bytes.size(); ++i)
+    bytes[bytes.size() - 1 - i] = static_cast<char>(number >> (8 * i));
+  out.append(bytes.data(), bytes.size());
 }
 
 inline void put_varint(std::string& out, std::uint64_t number) {

@@ -19,9 +19,13 @@ else()
   add_compile_options(-Wno-deprecated-declarations)
 endif()
 add_compile_definitions(_GLIBCXX_ASSERTIONS)
+# Assertions name files from the project's root, wherever it was built.
+add_compile_options(-fmacro-prefix-map=${PROJECT_SOURCE_DIR}/=)
 
 if(BATON_SANITIZERS)
   add_compile_options(-O1 -fsanitize=${BATON_SANITIZERS} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  # This check opens a pipe, so it reports a fault wherever a test has used up the file descriptors.
+  add_compile_options(-fno-sanitize=vptr)
   add_link_options(-fsanitize=${BATON_SANITIZERS})
 endif()
 

@@ -11,6 +11,7 @@ find_package(Threads REQUIRED)
 find_package(tomlplusplus REQUIRED)
 pkg_check_modules(Argon2 REQUIRED IMPORTED_TARGET libargon2)
 pkg_check_modules(IsaL REQUIRED IMPORTED_TARGET libisal)
+pkg_check_modules(Jemalloc REQUIRED IMPORTED_TARGET jemalloc)
 
 find_library(ZOOKEEPER_LIBRARY zookeeper_mt REQUIRED)
 add_library(ZooKeeper::client UNKNOWN IMPORTED)
