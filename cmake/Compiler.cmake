@@ -14,6 +14,8 @@ add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wnon-virtual-dtor -Werror
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   # g++ 12 reports these inside std::string and std::optional where nothing is wrong.
   add_compile_options(-Wno-restrict -Wno-maybe-uninitialized -Wno-subobject-linkage)
+  # TSan cannot follow Asio's fences. Its locks, which TSan does follow, give the same order.
+  add_compile_options(-Wno-tsan)
 else()
   # clang 19 reports this inside libstdc++ 12's std::stable_sort.
   add_compile_options(-Wno-deprecated-declarations)
