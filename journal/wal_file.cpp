@@ -98,6 +98,7 @@ bool only_zeros_remain(std::string bytes, File& file) {
 }  // namespace
 
 void WalWriter::append(std::string_view bytes) {
+  const std::lock_guard lock(mutex_);
   const std::uint64_t end = length_ + bytes.size();
   file_.write_at(length_, bytes);
   length_ = end;
@@ -109,6 +110,7 @@ void WalWriter::append(std::string_view bytes) {
 }
 
 void WalWriter::sync() {
+  const std::lock_guard lock(mutex_);
   file_.sync_data();
   small_syncs_in_a_row_ = length_ - synced_ <= kSmallSyncBytes ? small_syncs_in_a_row_ + 1 : 0;
   synced_ = length_;

@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <mutex>
 #include <string_view>
 
 #include "journal/files.h"
@@ -14,7 +15,7 @@
 // a damaged one.
 namespace baton::journal {
 
-// For one thread at a time, apart from length().
+// For any thread: RocksDB also syncs from the one that flushes.
 class WalWriter {
  public:
   explicit WalWriter(const Path& path) : file_(File::create(path)) {}
@@ -25,6 +26,7 @@ class WalWriter {
   [[nodiscard]] std::uint64_t length() const { return length_; }
 
  private:
+  std::mutex mutex_;
   File file_;
   std::atomic<std::uint64_t> length_ = 0;
   std::uint64_t synced_ = 0;

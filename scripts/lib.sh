@@ -3,6 +3,8 @@
 
 cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit 1
 
+export TSAN_OPTIONS="suppressions='$PWD/tests/tsan-suppressions.txt' ${TSAN_OPTIONS:-}"
+
 # Installs those of the named Debian packages that are missing.
 install_packages() {
   local missing=() package root=()
