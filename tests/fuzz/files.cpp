@@ -8,6 +8,7 @@
 #include "config/settings.h"
 #include "config/users.h"
 #include "journal/checkpoint_stream.h"
+#include "journal/checksums.h"
 #include "tests/fuzz/targets.h"
 
 // The targets that write or read files.
@@ -32,10 +33,10 @@ struct Scratch {
 std::string with_checksums(const std::vector<std::string>& pieces) {
   std::string stream = "BATONCP\1";
   put_fixed(stream, static_cast<std::uint32_t>(pieces.front().size()));
-  put_fixed(stream, journal::checksum(pieces.front()));
+  put_fixed(stream, journal::crc32(pieces.front()));
   stream += pieces.front();
   for (std::size_t i = 1; i < pieces.size(); ++i)
-    put_fixed(stream.append(pieces[i]), journal::checksum(pieces[i]));
+    put_fixed(stream.append(pieces[i]), journal::crc32(pieces[i]));
   return stream;
 }
 
