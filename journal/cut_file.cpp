@@ -11,7 +11,8 @@
 namespace baton::journal {
 namespace {
 
-// A run of frames: size (4 bytes), checksum (4), then what both cover: index (8) and record.
+// A run of frames: size (4 bytes), checksum (4), then what both cover: index (8) and record. An empty
+// frame ends it.
 constexpr const char* kCutFile = "entries";
 constexpr std::size_t kCutFrameHeadBytes = 8;
 
@@ -32,6 +33,7 @@ Path save_cut(DataDirectory& directory, const Database& database, LogIndex after
     file.write(frame.append(body));
     return true;
   });
+  file.write(std::string(kCutFrameHeadBytes, '\0'));
   file.sync();
   write_format(draft);
   return directory.save(draft, "cut");
@@ -42,13 +44,18 @@ void visit_cut(const Path& saved, const std::function<void(const Entry&)>& visit
   const Path path = saved / kCutFile;
   File file = File::open(path);
   const auto file_bytes = std::filesystem::file_size(path);
-  for (std::string head; !(head = file.read(kCutFrameHeadBytes)).empty();) {
+  for (;;) {
+    const std::string head = file.read(kCutFrameHeadBytes);
     ByteReader fields(head);
     const auto size = fields.fixed<std::uint32_t>();
     const auto expected = fields.fixed<std::uint32_t>();
     const std::string body = size <= file_bytes ? file.read(size) : std::string();
     if (!fields.ok() || body.size() != size || crc32(body) != expected) {
-      throw Damaged("{} fails its checksum", path.string());
+      throw Damaged("{} is cut short, or fails its checksum", path.string());
+    }
+    if (body.empty()) {
+      if (file.read(1).empty()) return;
+      throw Damaged("{} has zeros among its entries", path.string());
     }
     ByteReader in(body);
     in.take(sizeof(LogIndex));

@@ -108,8 +108,12 @@ void DataDirectory::swap_in(const Path& staged, std::string_view save_as) {
 
 void DataDirectory::complete_swap(std::string_view save_as) {
   const Path current = root_ / kCurrentJournal;
-  if (save_as.empty() || names_in(current).empty()) {
+  if (names_in(current).empty()) {
     remove_tree(current);
+  } else if (save_as.empty()) {
+    // Out of the way first, or a crash would leave half of it for the next start to save.
+    const StagedDirectory unwanted(stage("unwanted"));
+    move_path(current, unwanted.path());
   } else {
     log::warning("the {} journal is kept in {}", save_as, save(current, save_as).string());
   }

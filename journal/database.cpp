@@ -12,7 +12,7 @@
 #include "base/bytes.h"
 #include "journal/data_directory.h"
 #include "journal/database_options.h"
-#include "journal/file_guard.h"
+#include "journal/guarded_file.h"
 
 namespace baton::journal {
 namespace {
@@ -105,7 +105,7 @@ Database::Database(Path directory, Mode mode, OnFailure on_failure) : directory_
     write_format(directory_);
   }
   check_format(directory_);
-  check_guarded_files(directory_);
+  check_guards(directory_);
 
   rocksdb::DBOptions options = database_options();
   options.create_if_missing = options.create_missing_column_families = mode == Mode::kCreate;
@@ -130,7 +130,6 @@ void Database::close() {
   options.allow_write_stall = true;
   expect_ok(db_->Flush(options, handles_));
   expect_ok(release());
-  seal(directory_);
 }
 
 rocksdb::Status Database::release() {

@@ -13,7 +13,7 @@
 
 #include "base/bytes.h"
 #include "base/log.h"
-#include "journal/file_guard.h"
+#include "journal/environment.h"
 
 namespace baton::journal {
 namespace {
@@ -98,7 +98,7 @@ rocksdb::ColumnFamilyOptions sized_family(std::size_t buffer_bytes,
 
 rocksdb::DBOptions database_options() {
   rocksdb::DBOptions options;
-  options.env = guarded_environment();
+  options.env = environment();
   options.info_log = std::make_shared<DebugLogger>();
   options.info_log_level = rocksdb::WARN_LEVEL;
   options.db_host_id.clear();

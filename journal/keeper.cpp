@@ -47,7 +47,12 @@ void Keeper::tidy() {
 std::shared_ptr<StagedDirectory> Keeper::checkpoint() {
   if (!session_) throw Error("the journal is not open");
   auto staged = std::make_shared<StagedDirectory>(directory_.stage("checkpoint"));
-  session_->database().checkpoint(staged->path());
+  try {
+    session_->database().checkpoint(staged->path());
+  } catch (const Damaged& finding) {
+    session_->fail(finding);
+    throw;
+  }
   return staged;
 }
 

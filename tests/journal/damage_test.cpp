@@ -45,11 +45,27 @@ class JournalDamage : public testing::Test {
 
 TEST_F(JournalDamage, ATornLastWriteIsNoDamage) {
   const LogIndex last = open.state().last;
+  const std::string guard = file(".log").string() + ".needed";
+  const std::string guarded = read_file(guard);
+  open.insert("torn", "");
+  open.sync();
   crash();
+  write_file(guard, guarded);
   std::filesystem::resize_file(file(".log"), std::filesystem::file_size(file(".log")) - 10);
   open.reopen();
-  EXPECT_EQ(open.state().last, last - 1);
-  EXPECT_EQ(open.log().synced(), last - 1);
+  EXPECT_EQ(open.state().last, last);
+  EXPECT_EQ(open.log().synced(), last);
+}
+
+TEST_F(JournalDamage, TheLossOfASyncedEndOfTheWriteAheadLog) {
+  const auto before = std::filesystem::file_size(file(".log"));
+  open.insert("lost", "");
+  open.sync();
+  crash();
+  std::filesystem::resize_file(file(".log"), before + 10);
+  expect_refused_untouched("checksum");
+  std::filesystem::resize_file(file(".log"), before);
+  expect_refused_untouched("were synced");
 }
 
 TEST_F(JournalDamage, AMissingWriteAheadLog) {
@@ -78,9 +94,18 @@ TEST_F(JournalDamage, AnyOtherMissingFile) {
 }
 
 TEST_F(JournalDamage, AShortenedManifest) {
-  open.close();
+  crash();
   std::filesystem::resize_file(file("MANIFEST"), std::filesystem::file_size(file("MANIFEST")) - 30);
   expect_refused_untouched("manifest");
+}
+
+TEST_F(JournalDamage, AnUnsyncedEndOfTheManifestThatReadsAsZerosIsNoDamage) {
+  const JournalState state = open.state();
+  crash();
+  const std::string header_of_2000_bytes("abcd\xd0\x07\x01");
+  write_file(file("MANIFEST"), read_file(file("MANIFEST")) + header_of_2000_bytes + std::string(2000, '\0'));
+  open.reopen();
+  EXPECT_EQ(open.state(), state);
 }
 
 TEST_F(JournalDamage, AFlippedBitInAMessageFailsItsReadAndEveryLaterOpeningUntilItIsMended) {

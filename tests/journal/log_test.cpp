@@ -124,6 +124,9 @@ TEST(JournalLog, ACutIsSavedWithItsValuesAndItsKeysCanBeUsedAgain) {
   journal::visit_saved_messages(journal::list_saved(open.data_dir()).at(0),
                                 [&](auto key, auto value) { return saved.emplace(key, value).second; });
   EXPECT_THAT(saved, ElementsAre(Pair("2", "cut")));
+  const auto item = journal::list_saved(open.data_dir()).at(0);
+  write_file(item.path / "entries", "");
+  EXPECT_THROW(journal::visit_saved_messages(item, [](auto, auto) { return true; }), journal::Damaged);
 
   open.insert("2", "again");
   open.reopen();

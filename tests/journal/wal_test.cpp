@@ -1,8 +1,10 @@
 #include <gmock/gmock.h>
+#include <rocksdb/env.h>
 
 #include <fstream>
 
-#include "journal/wal_file.h"
+#include "journal/environment.h"
+#include "journal/guarded_file.h"
 #include "tests/journal/open_journal.h"
 
 namespace baton::test {
@@ -23,19 +25,22 @@ class FilledWal : public testing::Test {
     open.sync();
   }
 
-  // The length of a write-ahead log with these bytes.
+  // The length of a write-ahead log with these bytes, whose guard a power cut has emptied.
   std::uint64_t length_with(std::string_view bytes) {
     write_file(scratch, bytes);
-    return journal::wal_length(scratch);
+    return journal::whole_length(scratch);
   }
 
-  // Ends the journal as a power cut would that left these bytes in the write-ahead log.
-  void crash_leaving(const std::string& bytes) {
+  [[nodiscard]] std::string guard() const { return wal.string() + ".needed"; }
+
+  // Ends the journal as a crash would that left these bytes in the write-ahead log and its guard.
+  void crash_leaving(const std::string& bytes, const std::string& guarded) {
     const Contents files = files_under(open.data_dir());
     open.close();
     std::filesystem::remove_all(open.data_dir());
     for (const auto& [name, content] : files) write_file(open.data_dir() / name, content);
     write_file(wal, bytes);
+    write_file(guard(), guarded);
   }
 
   OpenJournal open;
@@ -47,27 +52,28 @@ class FilledWal : public testing::Test {
 
 TEST_F(FilledWal, SmallSyncsDoNotLengthenTheFileAndLargeOnesGetNoFiller) {
   const auto size = std::filesystem::file_size(wal);
-  const auto length = journal::wal_length(wal);
+  const auto length = journal::whole_length(wal);
   write_synced("small");
   EXPECT_EQ(std::filesystem::file_size(wal), size);
-  EXPECT_GT(journal::wal_length(wal), length);
+  EXPECT_GT(journal::whole_length(wal), length);
 
   write_synced(std::string(size, 'l'));
   write_synced("small");
-  EXPECT_EQ(std::filesystem::file_size(wal), journal::wal_length(wal));
+  EXPECT_EQ(std::filesystem::file_size(wal), journal::whole_length(wal));
 }
 
 TEST_F(FilledWal, WhicheverSectorsOfTheLastWriteArriveTheLogEndsBeforeOrAfterIt) {
   // Each round moves the write by a prime, so that its header and its end meet the sectors' borders.
-  for (std::size_t round = 0; round < 300; ++round) {
-    const std::string before = read_file(wal);
-    const auto start = journal::wal_length(wal);
+  const auto first_size = std::filesystem::file_size(wal);
+  for (std::size_t round = 0; round < 540; ++round) {
+    // Where the write makes the file longer, a lost sector reads as zeros.
+    const std::string before = read_file(wal) + std::string(4 * kSector, '\0');
+    const auto start = journal::whole_length(wal);
     write_synced(std::string(700 + round * 7 % 512, round % 2 == 0 ? '\0' : 'm'));
-    const auto end = journal::wal_length(wal);
+    const auto end = journal::whole_length(wal);
     const std::string after = read_file(wal).substr(0, end + 2 * kSector);
     const std::size_t first = start / kSector;
     const std::size_t sectors = (end - 1) / kSector - first + 1;
-    ASSERT_EQ(before.size(), std::filesystem::file_size(wal));
 
     // Only the last block or two matter, and each block stands alone.
     const std::size_t skipped = start - start % (32 * kKiB);
@@ -82,6 +88,7 @@ TEST_F(FilledWal, WhicheverSectorsOfTheLastWriteArriveTheLogEndsBeforeOrAfterIt)
       ASSERT_TRUE(length >= start && length < end) << "round " << round << ", lost sectors " << lost;
     }
   }
+  EXPECT_GT(std::filesystem::file_size(wal), first_size);
 }
 
 TEST_F(FilledWal, AWriteWithAHoleIsDroppedAndAllBeforeItStays) {
@@ -89,9 +96,10 @@ TEST_F(FilledWal, AWriteWithAHoleIsDroppedAndAllBeforeItStays) {
   write_synced("the last that was acknowledged");
   const LogIndex last = open.state().last;
   const std::string before = read_file(wal);
-  const std::size_t hole = (journal::wal_length(wal) / kSector + 2) * kSector;
+  const std::string guarded = read_file(guard());
+  const std::size_t hole = (journal::whole_length(wal) / kSector + 2) * kSector;
   write_synced(std::string(40'000, 't'));
-  crash_leaving(read_file(wal).replace(hole, kSector, before, hole, kSector));
+  crash_leaving(read_file(wal).replace(hole, kSector, before, hole, kSector), guarded);
 
   open.reopen();
   EXPECT_EQ(open.state().last, last);
@@ -99,8 +107,8 @@ TEST_F(FilledWal, AWriteWithAHoleIsDroppedAndAllBeforeItStays) {
   EXPECT_EQ(open.verify(), "");
 }
 
-TEST_F(FilledWal, EveryFlippedBitInARecordIsDamage) {
-  const auto length = journal::wal_length(wal);
+TEST_F(FilledWal, AFlippedBitIsDamageEvenWithoutTheGuard) {
+  const auto length = journal::whole_length(wal);
   for (const std::size_t filler : {std::size_t{0}, 2 * kSector}) {
     std::string bytes = read_file(wal).substr(0, length + filler);
     ASSERT_EQ(length_with(bytes), length);
@@ -111,20 +119,51 @@ TEST_F(FilledWal, EveryFlippedBitInARecordIsDamage) {
     for (std::size_t at = 0; at < length; put(at, bytes[at]), ++at) {
       for (int bit = 0; bit < 8; ++bit) {
         put(at, bytes[at] ^ (1 << bit));
-        ASSERT_THROW(journal::wal_length(scratch), journal::Damaged) << "byte " << at << ", bit " << bit;
+        ASSERT_THROW(journal::whole_length(scratch), journal::Damaged) << "byte " << at << ", bit " << bit;
       }
     }
   }
 }
 
-TEST_F(FilledWal, ZerosAreDamageUnlessNothingFollowsThem) {
+TEST_F(FilledWal, ASyncedSectorThatLooksUnwrittenIsDamage) {
   const std::string whole = read_file(wal);
-  const auto length = journal::wal_length(wal);
-  EXPECT_EQ(length_with(whole.substr(0, length) + std::string(100'000, '\0')), length);
+  const std::string guarded = read_file(guard());
+  for (const std::string& sector : {std::string(kSector, '\0'), whole.substr(whole.size() - kSector)}) {
+    crash_leaving(std::string(whole).replace(0, kSector, sector), guarded);
+    EXPECT_THAT(open.try_open(), testing::AllOf(testing::HasSubstr("is damaged"),
+                                                testing::HasSubstr("at byte 0 of the write-ahead log")));
+  }
+}
 
-  crash_leaving(std::string(whole).replace(0, kSector, kSector, '\0'));
-  EXPECT_THAT(open.try_open(), testing::AllOf(testing::HasSubstr("is damaged"),
-                                              testing::HasSubstr("at byte 0 of the write-ahead log")));
+TEST_F(FilledWal, TheFillerIsThatOfFormat1) {
+  EXPECT_THAT(read_file(wal), testing::EndsWith("\xf5unused\xfa\xf5unused\xfa"));
+}
+
+TEST_F(FilledWal, RocksDbSeesTheRecordsAloneWhetherOrNotItIsBeingWritten) {
+  const std::string records = read_file(wal).substr(0, journal::whole_length(wal));
+  write_file(scratch, read_file(wal));
+  for (const auto& path : {wal, scratch}) {
+    std::uint64_t size = 0;
+    std::string bytes;
+    ASSERT_TRUE(journal::environment()->GetFileSize(path, &size).ok());
+    ASSERT_TRUE(rocksdb::ReadFileToString(journal::environment(), path, &bytes).ok());
+    EXPECT_EQ(size, records.size());
+    EXPECT_TRUE(bytes == records);
+  }
+}
+
+TEST(WalSwitch, TheUnsyncedEndOfTheOlderOneBecomesSyncedAndGuarded) {
+  const TempDir folder;
+  std::unique_ptr<rocksdb::WritableFile> older;
+  std::unique_ptr<rocksdb::WritableFile> newer;
+  ASSERT_TRUE(journal::environment()->NewWritableFile(folder / "000001.log", &older, {}).ok());
+  ASSERT_TRUE(older->Append("torn").ok());
+  std::uint64_t for_a_checkpoint = 1;
+  ASSERT_TRUE(journal::environment()->GetFileSize(folder / "000001.log", &for_a_checkpoint).ok());
+  EXPECT_EQ(for_a_checkpoint, 0);
+  EXPECT_EQ(journal::whole_length(folder / "000001.log"), 0);
+  ASSERT_TRUE(journal::environment()->NewWritableFile(folder / "000002.log", &newer, {}).ok());
+  EXPECT_THROW(journal::whole_length(folder / "000001.log"), journal::Damaged);
 }
 
 TEST_F(FilledWal, CheckpointsAreWholeWhileItIsWritten) {

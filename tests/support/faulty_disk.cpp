@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <cstring>
 #include <functional>
@@ -98,6 +99,11 @@ std::uint64_t FaultyDisk::forget_unsynced(std::uint64_t seed) {
     if (found == synced.end() || found->second >= size) continue;
     const std::uint64_t kept = found->second + (seed == 0 ? 0 : random() % (size - found->second));
     std::filesystem::resize_file(entry, kept);
+    // ext4 and XFS can keep the length without the bytes.
+    if (seed % 2 == 1) {
+      std::filesystem::resize_file(entry, std::max(found->second, kept - kept % kDiskSectorBytes));
+      std::filesystem::resize_file(entry, size);
+    }
     lost += size - kept;
   }
   // What is left has survived, so it is on the disk.

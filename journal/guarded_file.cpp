@@ -1,0 +1,181 @@
+#include "journal/guarded_file.h"
+
+#include <algorithm>
+#include <bit>
+#include <cstddef>
+#include <string>
+
+#include "base/bytes.h"
+#include "journal/checksums.h"
+
+namespace baton::journal {
+namespace {
+
+constexpr std::string_view kGuardSuffix = ".needed";
+// Part of the stored format. It repeats from the start of the file, and is rarer in messages than zeros.
+constexpr std::string_view kFillerWord = "\xf5unused\xfa";
+// Filling costs as much as writing, so it pays only for syncs that are mostly waiting.
+constexpr std::uint64_t kSmallSyncBytes = 48 * kKiB;
+constexpr std::uint64_t kSmallSyncsBeforeFilling = 16;
+constexpr std::size_t kFillBytes = 512 * kKiB;
+// What a disk writes whole or not at all.
+constexpr std::size_t kSectorBytes = 512;
+
+// RocksDB's layout: blocks of records, each a checksum, a length, a type and a payload. None crosses a block.
+constexpr std::size_t kFileBlockBytes = 32 * kKiB;
+constexpr std::size_t kSumBytes = 4;
+constexpr std::size_t kSizeBytes = 2;
+constexpr std::size_t kRecordHeaderBytes = kSumBytes + kSizeBytes + 1;
+
+std::string_view filler_from(std::uint64_t offset) {
+  static const std::string filler = [] {
+    std::string words;
+    while (words.size() < kFillBytes) words += kFillerWord;
+    return words;
+  }();
+  return std::string_view(filler).substr(offset % kFillerWord.size());
+}
+
+std::uint32_t little_endian(std::string_view bytes) {
+  std::uint32_t number = 0;
+  for (auto byte = bytes.rbegin(); byte != bytes.rend(); ++byte)
+    number = number << 8 | static_cast<unsigned char>(*byte);
+  return number;
+}
+
+// A record, as its header describes it.
+class FileRecord {
+ public:
+  FileRecord(std::string_view block, std::size_t start)
+      : block_(block),
+        start_(start),
+        payload_(start + kRecordHeaderBytes),
+        size_(little_endian(block.substr(start + kSumBytes, kSizeBytes))) {}
+
+  [[nodiscard]] std::size_t end() const { return payload_ + size_; }
+  [[nodiscard]] bool whole() const { return sums_up_with(size_); }
+
+  // For one that is not whole: a crash explains that.
+  [[nodiscard]] bool unfinished() const {
+    if (has_unwritten_sector(start_, payload_)) return true;
+    // A flipped bit in the size would also make it reach into the filler, or past the end of the file.
+    for (std::size_t bit = 0; bit < 8 * kSizeBytes; ++bit)
+      if (sums_up_with(size_ ^ (std::size_t{1} << bit))) return false;
+    return end() <= kFileBlockBytes && (end() > block_.size() || has_unwritten_sector(payload_, end()));
+  }
+
+ private:
+  [[nodiscard]] bool sums_up_with(std::size_t size) const {
+    if (payload_ + size > block_.size()) return false;
+    constexpr std::uint32_t kRocksDbMask = 0xa282ead8;
+    const std::uint32_t sum = crc32c(block_.substr(payload_ - 1, size + 1));
+    return std::rotr(sum, 15) + kRocksDbMask == little_endian(block_.substr(start_, kSumBytes));
+  }
+
+  // Such a sector shows filler. Where the write made the file longer, some file systems leave zeros.
+  [[nodiscard]] bool has_unwritten_sector(std::size_t from, std::size_t to) const {
+    while (from < to) {
+      const std::string_view rest = block_.substr(from, kSectorBytes - from % kSectorBytes);
+      if (filler_from(from).starts_with(rest) || rest.find_first_not_of('\0') == std::string_view::npos)
+        return true;
+      from += rest.size();
+    }
+    return false;
+  }
+
+  std::string_view block_;
+  std::size_t start_;
+  std::size_t payload_;
+  std::size_t size_;
+};
+
+std::string described(const Path& path) {
+  return (is_wal(path) ? "the write-ahead log " : "the manifest ") + path.string();
+}
+
+Path guard_of(const Path& path) { return path.string().append(kGuardSuffix); }
+
+File create_guard(const Path& path) {
+  sync_path(path.parent_path());  // The file must be sure to exist before its guard may.
+  return File::create(guard_of(path));
+}
+
+std::string encode_guard(std::uint64_t synced) {
+  std::string guard;
+  put_fixed(guard, synced);
+  put_fixed(guard, crc32(guard));
+  return guard;
+}
+
+// 0 if the guard does not say.
+std::uint64_t surely_synced(const Path& path) {
+  if (!std::filesystem::exists(guard_of(path))) return 0;
+  const std::string guard = read_file(guard_of(path));
+  const auto synced = ByteReader(guard).fixed<std::uint64_t>();
+  return guard == encode_guard(synced) ? synced : 0;
+}
+
+}  // namespace
+
+GuardedFile::GuardedFile(const Path& path)
+    : file_(File::create(path)), guard_(create_guard(path)), fills_(is_wal(path)) {}
+
+void GuardedFile::append(std::string_view bytes) {
+  const std::lock_guard lock(mutex_);
+  const std::uint64_t end = length_ + bytes.size();
+  file_.write_at(length_, bytes);
+  length_ = end;
+  if (end <= filled_ || small_syncs_in_a_row_ < kSmallSyncsBeforeFilling || end - synced_ > kSmallSyncBytes)
+    return;
+  const std::string_view filler = filler_from(end).substr(0, kFillBytes - end % kFileBlockBytes);
+  file_.write_at(end, filler);
+  filled_ = end + filler.size();
+}
+
+void GuardedFile::sync() {
+  const std::lock_guard lock(mutex_);
+  file_.sync_data();
+  small_syncs_in_a_row_ = fills_ && length_ - synced_ <= kSmallSyncBytes ? small_syncs_in_a_row_ + 1 : 0;
+  synced_ = length_.load();
+  guard_.write_at(0, encode_guard(synced_));
+}
+
+std::uint64_t whole_length(const Path& path) {
+  const std::uint64_t synced = surely_synced(path);
+  File file = File::open(path);
+  for (std::uint64_t offset = 0;; offset += kFileBlockBytes) {
+    const std::string block = file.read(kFileBlockBytes);
+    std::size_t at = 0;
+    while (at + kRecordHeaderBytes <= block.size()) {
+      const FileRecord record(block, at);
+      if (!record.whole()) {
+        if (offset + at >= synced && record.unfinished()) return offset + at;
+        throw Damaged("the record at byte {} of {} fails its checksum", offset + at, described(path));
+      }
+      at = record.end();
+    }
+    if (block.size() == kFileBlockBytes) continue;
+    if (offset + at >= synced) return offset + at;
+    throw Damaged("{} ends at byte {}, though {} were synced", described(path), offset + at, synced);
+  }
+}
+
+bool is_wal(const Path& path) { return path.extension() == ".log"; }
+
+bool is_guarded(const Path& path) {
+  return is_wal(path) || path.filename().string().starts_with("MANIFEST-");
+}
+
+void remove_guard(const Path& path) {
+  if (std::filesystem::remove(guard_of(path))) sync_path(path.parent_path());
+}
+
+void check_guards(const Path& directory) {
+  for (const auto& name : names_in(directory)) {
+    if (!name.ends_with(kGuardSuffix)) continue;
+    const Path path = directory / name.substr(0, name.size() - kGuardSuffix.size());
+    if (!std::filesystem::exists(path)) throw Damaged("{} is missing", described(path));
+  }
+}
+
+}  // namespace baton::journal
