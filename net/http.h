@@ -39,7 +39,7 @@ struct HttpResponse {
 // A request's target, split and then decoded: {"api", "queues", "a/b"} and {{"limit", "5"}}.
 struct HttpTarget {
   std::vector<std::string> path;
-  std::map<std::string, std::string, std::less<>> query;
+  std::multimap<std::string, std::string, std::less<>> query;
 
   // Empty unless it starts with a slash and its escapes are whole.
   static std::optional<HttpTarget> parse(std::string_view target);
@@ -73,7 +73,7 @@ struct HttpLimits {
   Duration request_timeout = 30s;  // For a whole request to arrive, idle time before it included.
 };
 
-// Listens from construction on. It answers malformed and oversized requests itself, with {"error": "..."}.
+// Listens from construction on. It answers malformed and oversized requests itself, in JSON.
 class HttpServer {
  public:
   using Handler = std::function<void(std::shared_ptr<HttpExchange>)>;

@@ -13,9 +13,12 @@
 namespace baton::net {
 namespace {
 
-// `error` is our own text, which needs no escaping.
-HttpResponse http_error_response(int status, std::string_view error) {
-  return {status, {{"content-type", "application/json"}}, fmt::format("{{\"error\":\"{}\"}}\n", error)};
+// In the admin API's form. `message` is our own text, which needs no escaping.
+HttpResponse http_error_response(int status, std::string_view message) {
+  return {status,
+          {{"content-type", "application/json"}},
+          fmt::format("{{\"error\":\"{}\",\"message\":\"{}\"}}\n", status < 500 ? "BAD_REQUEST" : "FAILED",
+                      message)};
 }
 
 // Takes one request at a time. It keeps its place under max_connections until its last answer has left.

@@ -48,7 +48,7 @@ std::optional<HttpTarget> HttpTarget::parse(std::string_view target) {
     const auto name = percent_decode(take_until(pair, '='), true);
     const auto value = percent_decode(pair, true);
     if (!name || !value) return std::nullopt;
-    if (!name->empty()) parsed.query[*name] = *value;
+    if (!name->empty()) parsed.query.emplace(*name, *value);
   }
   return parsed;
 }

@@ -70,7 +70,6 @@ class Request : public NamedValues {
   Request(Values fields, config::Rights rights)
       : NamedValues(std::move(fields)), rights_(std::move(rights)) {}
 
-  [[nodiscard]] std::optional<bool> flag(std::string_view field) const { return boolean(field); }
   // For what the route's own Need cannot say, such as a second queue or the rows of a list.
   [[nodiscard]] bool allows(config::Right right, std::string_view address) const {
     return rights_.allows(right, address);

@@ -35,14 +35,14 @@ void read_changeable(const Request& request, SenderSettings& settings) {
   settings.timeout = request.duration("timeout").value_or(settings.timeout);
   settings.repin_after = request.duration("repin_after").value_or(settings.repin_after);
   settings.max_backlog_bytes = request.bytes("max_backlog").value_or(settings.max_backlog_bytes);
-  settings.relay = request.flag("relay").value_or(settings.relay);
+  settings.relay = request.boolean("relay").value_or(settings.relay);
 }
 
 SenderSettings read_new_settings(const Request& request) {
   SenderSettings settings{.name = request.required("name")};
   read_changeable(request, settings);
   if (settings.receiver.host.empty()) throw UsageError("a gateway needs a receiver, as HOST:PORT");
-  settings.pinning = request.flag("receivers_sharing_ip_and_port").value_or(settings.pinning);
+  settings.pinning = request.boolean("receivers_sharing_ip_and_port").value_or(settings.pinning);
   if (const auto order_by = request.text("order_by")) {
     const auto named = order_by_named(lower_case(trimmed(*order_by)));
     if (!named) throw UsageError("a gateway orders by group, producer or address, not by '{}'", *order_by);
@@ -89,7 +89,7 @@ void add_gateway_routes(admin::Router& router, Gateways& gateways) {
   router.add({"POST", "/api/gateways", kGroup, Need::kAdministerAll, new_fields,
               [&gateways](const Request& request, const Reply& reply) {
                 const SenderSettings settings = read_new_settings(request);
-                gateways.create(settings, request.flag("paused").value_or(false),
+                gateways.create(settings, request.boolean("paused").value_or(false),
                                 answer_with_status(gateways, settings.name, reply));
               }});
 

@@ -165,9 +165,12 @@ void Queues::browse(const std::string& name, const Selection& selection,
 
 std::vector<QueueStatus> Queues::list() const {
   std::vector<QueueStatus> all;
-  for (const auto& [name, queue] : parts_->catalog.queues()) all.push_back(queue->status());
-  for (const auto& [name, topic] : parts_->catalog.topics()) all.push_back(topic_status(topic));
-  std::ranges::sort(all, {}, [](const QueueStatus& one) { return std::tie(one.name, one.kind); });
+  const auto& queues = parts_->catalog.queues();
+  const auto& topics = parts_->catalog.topics();
+  all.reserve(queues.size() + topics.size());
+  for (const auto& [name, queue] : queues) all.push_back(queue->status());
+  for (const auto& [name, topic] : topics) all.push_back(topic_status(topic));
+  std::ranges::inplace_merge(all, all.begin() + std::ssize(queues), {}, &QueueStatus::name);
   return all;
 }
 

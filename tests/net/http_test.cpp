@@ -90,7 +90,8 @@ TEST_F(HttpTest, RefusesWhatIsMalformedOrTooLarge) {
   EXPECT_THAT(answer_to("\x16\x03\x01 nonsense\r\n\r\n"), StartsWith("HTTP/1.1 400 "));
   EXPECT_THAT(answer_to("GET /" + std::string(5000, 'a')), StartsWith("HTTP/1.1 431 "));
   EXPECT_THAT(answer_to("PUT / HTTP/1.1\r\nContent-Length: 101\r\n\r\n"),
-              EndsWith("the body is over 100 B\"}\n"));
+              EndsWith(R"({"error":"BAD_REQUEST","message":"the body is over 100 B"})"
+                       "\n"));
   EXPECT_THAT(answer_to("PUT / HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\nfff\r\n"),
               StartsWith("HTTP/1.1 413 "));
   EXPECT_THAT(answer_to("PUT / HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n1;" + std::string(5000, 'a')),

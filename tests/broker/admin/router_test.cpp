@@ -62,6 +62,7 @@ TEST_F(RouterTest, RefusesWhatIsWrongBeforeExecuting) {
   for (const std::string& body : bodies)
     EXPECT_THAT(post("a", body), testing::StartsWith(R"(400 {"error":"BAD_REQUEST")")) << body.substr(0, 20);
   EXPECT_THAT(post("a?limit=1", R"({"limit": 2})"), HasSubstr("given twice"));
+  EXPECT_THAT(post("a?limit=1&limit=2", ""), HasSubstr("given twice"));
   EXPECT_THAT(post("a", fmt::format(R"({{"tags": [{}]}})", fmt::join(std::vector<int>(5000), ","))),
               HasSubstr("more than"));
   EXPECT_THAT(post("%zz"), HasSubstr("400"));
