@@ -38,8 +38,8 @@ std::string_view filler_from(std::uint64_t offset) {
 
 std::uint32_t little_endian(std::string_view bytes) {
   std::uint32_t number = 0;
-  for (auto byte = bytes.rbegin(); byte != bytes.rend(); ++byte)
-    number = number << 8 | static_cast<unsigned char>(*byte);
+  for (std::size_t i = 0; i < bytes.size(); ++i)
+    number |= std::uint32_t{static_cast<unsigned char>(bytes[i])} << (8 * i);
   return number;
 }
 

@@ -168,9 +168,12 @@ std::vector<QueueStatus> Queues::list() const {
   const auto& queues = parts_->catalog.queues();
   const auto& topics = parts_->catalog.topics();
   all.reserve(queues.size() + topics.size());
-  for (const auto& [name, queue] : queues) all.push_back(queue->status());
-  for (const auto& [name, topic] : topics) all.push_back(topic_status(topic));
-  std::ranges::inplace_merge(all, all.begin() + std::ssize(queues), {}, &QueueStatus::name);
+  auto topic = topics.begin();
+  for (const auto& [name, queue] : queues) {
+    for (; topic != topics.end() && topic->first < name; ++topic) all.push_back(topic_status(topic->second));
+    all.push_back(queue->status());
+  }
+  for (; topic != topics.end(); ++topic) all.push_back(topic_status(topic->second));
   return all;
 }
 

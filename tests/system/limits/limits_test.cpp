@@ -90,7 +90,7 @@ TEST(Limits, FiveThousandIdleConnectionsTakeLittleMemory) {
                [&] { return queue_figure(member, "idle", "consumers") == idle.size(); });
   }
   const std::int64_t each = (resident_kibibytes(member) - before) / kConnections;
-  RecordProperty("kibibytes_each", each);
+  RecordProperty("kibibytes_each", std::to_string(each));
   EXPECT_TRUE(!kMeasuresMemory || each < 48) << each << " KiB for each";
   send_all({member.amqp}, "orders", {"after"});
   EXPECT_EQ(drain({member.amqp}), (std::vector<std::string>{"before", "after"}));
