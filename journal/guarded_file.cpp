@@ -17,7 +17,11 @@ constexpr std::string_view kFillerWord = "\xf5unused\xfa";
 // Filling costs as much as writing, so it pays only for syncs that are mostly waiting.
 constexpr std::uint64_t kSmallSyncBytes = 48 * kKiB;
 constexpr std::uint64_t kSmallSyncsBeforeFilling = 16;
-constexpr std::size_t kFillBytes = 512 * kKiB;
+// The sync that carries the filler waits for it, so there is no more than the next few dozen need.
+constexpr std::uint64_t kSyncsPerFilling = 24;
+constexpr std::uint64_t kLeastFillBytes = 32 * kKiB;
+constexpr std::uint64_t kMostFillBytes = 512 * kKiB;
+constexpr std::uint64_t kPageBytes = 4 * kKiB;
 // What a disk writes whole or not at all.
 constexpr std::size_t kSectorBytes = 512;
 
@@ -30,7 +34,7 @@ constexpr std::size_t kRecordHeaderBytes = kSumBytes + kSizeBytes + 1;
 std::string_view filler_from(std::uint64_t offset) {
   static const std::string filler = [] {
     std::string words;
-    while (words.size() < kFillBytes) words += kFillerWord;
+    while (words.size() < kMostFillBytes) words += kFillerWord;
     return words;
   }();
   return std::string_view(filler).substr(offset % kFillerWord.size());
@@ -127,7 +131,9 @@ void GuardedFile::append(std::string_view bytes) {
   length_ = end;
   if (end <= filled_ || small_syncs_in_a_row_ < kSmallSyncsBeforeFilling || end - synced_ > kSmallSyncBytes)
     return;
-  const std::string_view filler = filler_from(end).substr(0, kFillBytes - end % kFileBlockBytes);
+  const std::uint64_t wanted =
+      std::clamp(kSyncsPerFilling * (end - synced_), kLeastFillBytes, kMostFillBytes);
+  const std::string_view filler = filler_from(end).substr(0, wanted - (end + wanted) % kPageBytes);
   file_.write_at(end, filler);
   filled_ = end + filler.size();
 }
