@@ -57,7 +57,7 @@ TEST_F(FilledWal, SmallSyncsDoNotLengthenTheFileAndLargeOnesGetNoFiller) {
   EXPECT_EQ(std::filesystem::file_size(wal), size);
   EXPECT_GT(journal::whole_length(wal), length);
 
-  write_synced(std::string(size, 'l'));
+  write_synced(std::string(100'000, 'l'));
   write_synced("small");
   EXPECT_EQ(std::filesystem::file_size(wal), journal::whole_length(wal));
 }
