@@ -73,6 +73,12 @@ bool Injector::broken(const std::string& target) const {
   return std::ranges::count(active_, target, &Fault::target) != 0;
 }
 
+bool Injector::ensemble_is_whole() const {
+  for (std::size_t node = 0; node < sites_.zookeeper->size(); ++node)
+    if (broken(std::to_string(node)) || !sites_.zookeeper->serves(node)) return false;
+  return true;
+}
+
 test::Member& Injector::choose_member(const test::Group& group) {
   const auto members = group.members();
   for (test::Member* member : members) {
@@ -153,14 +159,8 @@ void Injector::break_zookeeper(bool alone) {
   test::ZooKeeper& zookeeper = *sites_.zookeeper;
   const std::size_t node = pick(zookeeper.size());
   const std::size_t choice = pick(5);
-  // ZooKeeper 3.8.0 can lose a committed write if a node's catch-up is interrupted (ZOOKEEPER-4643 and 4785),
-  // and Baton assumes that it does not. So the ensemble gets whole again between its faults.
-  if (std::ranges::any_of(active_,
-                          [](const Fault& fault) { return fault.kind.ends_with("ZooKeeper node"); }) ||
-      broken("ensemble"))
-    return;
-  for (std::size_t each = 0; each < zookeeper.size(); ++each)
-    if (!zookeeper.serves(each)) return;
+  if (broken(std::to_string(node)) || broken("ensemble")) return;
+  if (zookeeper_faults_ == ZooKeeperFaults::kOneAtATime && !ensemble_is_whole()) return;
 
   if (choice < 2) {
     zookeeper.stop(node);

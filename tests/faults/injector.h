@@ -16,7 +16,10 @@ namespace baton::faults {
 // members' own timing decides who is live when one is made.
 class Injector {
  public:
-  Injector(Sites& sites, std::uint64_t seed) : sites_(sites), random_(seed) {}
+  enum class ZooKeeperFaults : std::uint8_t { kOneAtATime, kOverlapping };
+
+  Injector(Sites& sites, std::uint64_t seed, ZooKeeperFaults zookeeper_faults)
+      : sites_(sites), random_(seed), zookeeper_faults_(zookeeper_faults) {}
 
   // Brings about one fault in healthy sites. Service must go on, or come back, while it lasts.
   void break_one();
@@ -39,6 +42,7 @@ class Injector {
   void note(Fault fault);
   void mend(std::size_t index);
   [[nodiscard]] bool broken(const std::string& target) const;
+  [[nodiscard]] bool ensemble_is_whole() const;
   // Mostly the live one.
   test::Member& choose_member(const test::Group& group);
 
@@ -50,6 +54,7 @@ class Injector {
 
   Sites& sites_;
   std::mt19937_64 random_;
+  ZooKeeperFaults zookeeper_faults_;
   std::vector<Fault> active_;
   std::vector<Cut> cuts_;
   std::map<std::string, std::uint64_t> counts_;

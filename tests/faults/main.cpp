@@ -25,18 +25,22 @@ struct RunOptions {
   std::optional<std::uint64_t> faults;
   bool proxies = false;
   std::filesystem::path logs;
+  std::optional<std::string> zookeeper_class_path;
 };
 
 RunOptions parse_options(const std::vector<std::string>& arguments) {
   const auto valid = [](auto parsed) {
     if (parsed) return *parsed;
     throw UsageError(
-        "usage: fault_runner [--seed N] [--duration 10min] [--faults N] [--proxies] [--logs DIR]");
+        "usage: fault_runner [--seed N] [--duration 10min] [--faults N] [--proxies] [--logs DIR] "
+        "[--zookeeper-class-path PATH]");
   };
   RunOptions options;
   for (std::size_t index = 0; index < arguments.size(); ++index) {
     const std::string& name = arguments[index];
-    const auto value = [&] { return ++index < arguments.size() ? arguments[index] : ""; };
+    const auto value = [&] {
+      return valid(++index < arguments.size() ? std::optional(arguments[index]) : std::nullopt);
+    };
     if (name == "--seed") {
       options.seed = valid(parse_number(value()));
     } else if (name == "--duration") {
@@ -45,7 +49,8 @@ RunOptions parse_options(const std::vector<std::string>& arguments) {
       options.faults = valid(parse_number(value()));
     } else if (name == "--logs") {
       options.logs = value();
-      valid(options.logs.empty() ? std::nullopt : std::optional(true));
+    } else if (name == "--zookeeper-class-path") {
+      options.zookeeper_class_path = value();
     } else {
       options.proxies = valid(name == "--proxies" ? std::optional(true) : std::nullopt);
     }
@@ -54,10 +59,19 @@ RunOptions parse_options(const std::vector<std::string>& arguments) {
   return options;
 }
 
+// Debian's 3.8.0 can lose a committed write if a node's catch-up is interrupted (ZOOKEEPER-4643 and 4785),
+// and Baton assumes that ZooKeeper does not.
+Injector::ZooKeeperFaults zookeeper_faults(const RunOptions& options) {
+  using enum Injector::ZooKeeperFaults;
+  return options.zookeeper_class_path ? kOverlapping : kOneAtATime;
+}
+
 class Run {
  public:
   Run(const RunOptions& options, bool firewalled)
-      : options_(options), sites_(firewalled), injector_(sites_, options.seed) {}
+      : options_(options),
+        sites_(firewalled, options.zookeeper_class_path.value_or(test::ZooKeeper::kDebiansClassPath)),
+        injector_(sites_, options.seed, zookeeper_faults(options)) {}
 
   // Returns whether every rule held.
   bool execute() {

@@ -15,8 +15,9 @@ constexpr Duration kRunFailureTimeout = 800ms;
 }  // namespace
 
 // Failback is on only at the remote site, so that the local group stands still between faults.
-Sites::Sites(bool firewalled)
-    : local({"local", !firewalled, kRunSessionTimeout, kRunFailureTimeout, false, zookeeper}),
+Sites::Sites(bool firewalled, const std::string& zookeeper_class_path)
+    : zookeeper(std::make_shared<test::ZooKeeper>(3, zookeeper_class_path)),
+      local({"local", !firewalled, kRunSessionTimeout, kRunFailureTimeout, false, zookeeper}),
       remote({"remote", !firewalled, kRunSessionTimeout, kRunFailureTimeout, true, zookeeper}) {
   local.add("a", "primary");
   local.add("b");

@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <map>
 #include <memory>
+#include <string>
 
 #include "tests/faults/network.h"
 #include "tests/support/faulty_disk.h"
@@ -15,7 +16,7 @@ namespace baton::faults {
 class Sites {
  public:
   // With `firewalled`, enter_own_network() must have succeeded.
-  explicit Sites(bool firewalled);
+  Sites(bool firewalled, const std::string& zookeeper_class_path);
 
   // Starts everything, and returns once both groups are in sync.
   void start();
@@ -23,7 +24,7 @@ class Sites {
   void wait_for_gateway();
   void save_logs(const std::filesystem::path& folder) const;
 
-  const std::shared_ptr<test::ZooKeeper> zookeeper = std::make_shared<test::ZooKeeper>(3);
+  const std::shared_ptr<test::ZooKeeper> zookeeper;
   test::Group local;
   test::Group remote;
   std::unique_ptr<test::Proxy> entrance;  // The load balancer before the remote pair.

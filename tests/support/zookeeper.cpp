@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 #include "base/error.h"
 #include "tests/support/ports.h"
@@ -23,13 +24,12 @@ forceSync=no
 metricsProvider.className=org.apache.zookeeper.metrics.impl.NullMetricsProvider
 )";
 
-Command zookeeper_command(const std::filesystem::path& folder, bool ensemble) {
+Command zookeeper_command(const std::string& class_path, const std::filesystem::path& folder, bool ensemble) {
   return {.arguments = {"java", "-Xmx128m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-XX:-UsePerfData",
                         "-Dzookeeper.jmx.log4j.disable=true",
                         "-Dzookeeper.leaderConnectDelayDuringRetryMs=50",
                         "-Dzookeeper.fastleader.maxNotificationInterval=500",
-                        "-Dorg.slf4j.simpleLogger.defaultLogLevel=error", "-cp",
-                        "/usr/share/java/zookeeper.jar:/usr/share/java/slf4j-simple.jar",
+                        "-Dorg.slf4j.simpleLogger.defaultLogLevel=error", "-cp", class_path,
                         ensemble ? "org.apache.zookeeper.server.quorum.QuorumPeerMain"
                                  : "org.apache.zookeeper.server.ZooKeeperServerMain",
                         folder / "zoo.cfg"}};
@@ -37,7 +37,7 @@ Command zookeeper_command(const std::filesystem::path& folder, bool ensemble) {
 
 }  // namespace
 
-ZooKeeper::ZooKeeper(std::size_t nodes) {
+ZooKeeper::ZooKeeper(std::size_t nodes, std::string class_path) : class_path_(std::move(class_path)) {
   std::string ensemble;
   for (std::size_t node = 0; nodes > 1 && node < nodes; ++node)
     ensemble += fmt::format("server.{}={}:{}\n", node + 1, free_address().text(), free_address().port);
@@ -76,8 +76,8 @@ void ZooKeeper::launch(Node node) {
     Server& server = servers_[index];
     if (server.process) continue;
     write_file(server.folder / "data/myid", std::to_string(index + 1));
-    server.process =
-        std::make_unique<Process>(zookeeper_command(server.folder, size() > 1), server.folder / "log");
+    server.process = std::make_unique<Process>(zookeeper_command(class_path_, server.folder, size() > 1),
+                                               server.folder / "log");
   }
 }
 

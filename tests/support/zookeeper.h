@@ -17,8 +17,11 @@ class ZooKeeper {
  public:
   using Node = std::optional<std::size_t>;
 
+  static constexpr const char* kDebiansClassPath =
+      "/usr/share/java/zookeeper.jar:/usr/share/java/slf4j-simple.jar";
+
   // One node is a standalone server; three are an ensemble. Returns once it serves.
-  explicit ZooKeeper(std::size_t nodes = 1);
+  explicit ZooKeeper(std::size_t nodes = 1, std::string class_path = kDebiansClassPath);
   ~ZooKeeper();
 
   // For the `zookeeper` setting.
@@ -51,6 +54,7 @@ class ZooKeeper {
   [[nodiscard]] std::vector<std::size_t> chosen(Node node) const;
   [[nodiscard]] std::string mode(std::size_t node) const;
 
+  std::string class_path_;
   TempDir folder_;
   std::vector<Server> servers_;
 };
