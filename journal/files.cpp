@@ -30,7 +30,9 @@ File File::create(const Path& path) { return {path, O_WRONLY | O_CREAT | O_TRUNC
 File File::open(const Path& path) { return {path, O_RDONLY}; }
 
 File::File(File&& other) noexcept
-    : path_(std::move(other.path_)), descriptor_(std::exchange(other.descriptor_, -1)) {}
+    : path_(std::move(other.path_)),
+      descriptor_(std::exchange(other.descriptor_, -1)),
+      written_(other.written_) {}
 
 File::~File() {
   if (descriptor_ >= 0) ::close(descriptor_);
@@ -50,11 +52,8 @@ std::string File::read(std::size_t size) {
 }
 
 void File::write(std::string_view bytes) {
-  while (!bytes.empty()) {
-    const auto count = ::write(descriptor_, bytes.data(), bytes.size());
-    if (count > 0) bytes.remove_prefix(count);
-    if (count < 0 && errno != EINTR) throw_errno("write", path_);
-  }
+  write_at(written_, bytes);
+  written_ += bytes.size();
 }
 
 void File::write_at(std::uint64_t offset, std::string_view bytes) {

@@ -32,6 +32,7 @@ class File {
 
   // Shorter than `size` only at the end of the file.
   std::string read(std::size_t size);
+  // After what earlier calls wrote.
   void write(std::string_view bytes);
   void write_at(std::uint64_t offset, std::string_view bytes);
   void sync();
@@ -43,6 +44,7 @@ class File {
  private:
   Path path_;
   int descriptor_;
+  std::uint64_t written_ = 0;
 };
 
 std::string read_file(const Path& path);

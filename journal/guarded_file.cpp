@@ -140,10 +140,18 @@ void GuardedFile::append(std::string_view bytes) {
 
 void GuardedFile::sync() {
   const std::lock_guard lock(mutex_);
+  if (synced_ == length_) return;
   file_.sync_data();
   small_syncs_in_a_row_ = fills_ && length_ - synced_ <= kSmallSyncBytes ? small_syncs_in_a_row_ + 1 : 0;
   synced_ = length_.load();
   guard_.write_at(0, encode_guard(synced_));
+}
+
+void GuardedFile::sync_guard() {
+  const std::lock_guard lock(mutex_);
+  if (surely_guarded_ == synced_) return;
+  guard_.sync_data();
+  surely_guarded_ = synced_;
 }
 
 std::uint64_t whole_length(const Path& path) {

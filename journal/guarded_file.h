@@ -25,7 +25,7 @@ class GuardedFile {
 
   void append(std::string_view bytes);
   void sync();
-  void sync_guard() { guard_.sync(); }
+  void sync_guard();
   // Without the filler.
   [[nodiscard]] std::uint64_t length() const { return length_; }
   [[nodiscard]] std::uint64_t synced_length() const { return synced_; }
@@ -37,6 +37,7 @@ class GuardedFile {
   const bool fills_;
   std::atomic<std::uint64_t> length_ = 0;
   std::atomic<std::uint64_t> synced_ = 0;
+  std::uint64_t surely_guarded_ = 0;
   std::uint64_t filled_ = 0;
   std::uint64_t small_syncs_in_a_row_ = 0;
 };

@@ -1,7 +1,10 @@
 #include <gmock/gmock.h>
+#include <sys/inotify.h>
+#include <unistd.h>
 
 #include "journal/checkpoint_stream.h"
 #include "journal/checksums.h"
+#include "journal/data_directory.h"
 #include "journal/files.h"
 #include "tests/journal/open_journal.h"
 
@@ -89,6 +92,29 @@ TEST_F(JournalCopy, DamageOnTheSendersDiskDoesNotReplaceAHealthyJournal) {
   flip_bit(largest_file(live.data_dir(), ".sst"), 1000);
   EXPECT_THAT(follower.install(live.checkpoint()), HasSubstr("the checkpoint is damaged"));
   EXPECT_THAT(follower.contents(Table::kMessages), ElementsAre(Key("mine")));
+}
+
+TEST_F(JournalCopy, ASenderThatFindsItsOwnFileMissingFails) {
+  live.reopen();
+  std::filesystem::remove(largest_file(live.data_dir(), ".sst"));
+  live.log().checkpoint([](const std::unique_ptr<Checkpoint>& made) { EXPECT_EQ(made, nullptr); });
+  live.wait_for_failure();
+  EXPECT_THAT(live.failure(), HasSubstr("is damaged"));
+}
+
+// Or a crash would leave a part of it for the next start to save.
+TEST_F(JournalCopy, AnUnwantedJournalIsMovedAwayBeforeItsFilesAreRemoved) {
+  live.close();
+  follower.close();
+  const int watch = ::inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
+  ASSERT_GE(::inotify_add_watch(watch, (follower.data_dir() / "journal").c_str(), IN_MOVE_SELF | IN_DELETE),
+            0);
+  journal::DataDirectory(follower.data_dir(), journal::DataDirectory::Access::kWrite)
+      .swap_in(live.data_dir() / "journal", {});
+  inotify_event first{};
+  EXPECT_EQ(::read(watch, &first, sizeof first), sizeof first);
+  EXPECT_EQ(first.mask, IN_MOVE_SELF);
+  ::close(watch);
 }
 
 TEST_F(JournalCopy, ASwapThatACrashCutShortIsFinished) {
