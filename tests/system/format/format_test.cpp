@@ -8,8 +8,8 @@
 #include "client/blocking_client.h"
 #include "tests/system/pair/story.h"
 
-// Each numbered folder holds a member's data directory and its group's znodes, as the first build with that
-// format left them after a clean stop, more messages, and a kill -9. Never change or remake one: users have
+// Each numbered folder holds data directories and a group's znodes, as the first build with that format left
+// them after a kill -9. Never change or remake one: users have
 // such directories.
 namespace baton::test {
 namespace {
@@ -88,6 +88,22 @@ TEST(StoredFormat, Format1OpensWholeAndIsReplicated) {
   EXPECT_EQ(pair.b.cli({"gateway", "resume", "east"}).status, 0);
   client::BlockingClient remote({.urls = urls_of({east.amqp})}, kPatience);
   EXPECT_EQ(remote.receive("copied", kPatience).value().body, "in the backlog");
+}
+
+// It has a saved cut, guards that hold lengths, and filler in its write-ahead log.
+TEST(StoredFormat, Format1OfAKilledFollowerOpensWhole) {
+  Member member;
+  std::filesystem::copy(source_file("tests/system/format/1/follower"), member.data_dir(),
+                        std::filesystem::copy_options::recursive);
+  EXPECT_EQ(member.cli({"journal", "verify"}).status, 0);
+  EXPECT_EQ(member.cli({"journal", "detach", "--yes"}).status, 0);
+  member.start();
+  EXPECT_EQ(member.cli({"journal", "saved", "resend", "1", "--url", member.url(), "--yes"}).status, 0);
+
+  std::vector<std::string> bodies{"replicated"};
+  for (int number = 0; number < 30; ++number) bodies.push_back(fmt::format("small {}", number));
+  bodies.emplace_back("unreplicated");
+  EXPECT_EQ(drain({member.amqp}), bodies);
 }
 
 }  // namespace
