@@ -1,97 +1,24 @@
 #include "journal/guarded_file.h"
 
 #include <algorithm>
-#include <bit>
 #include <cstddef>
 #include <string>
 
 #include "base/bytes.h"
 #include "journal/checksums.h"
+#include "journal/file_record.h"
 
 namespace baton::journal {
 namespace {
 
 constexpr std::string_view kGuardSuffix = ".needed";
-// Part of the stored format. It repeats from the start of the file, and is rarer in messages than zeros.
-constexpr std::string_view kFillerWord = "\xf5unused\xfa";
 // Filling costs as much as writing, so it pays only for syncs that are mostly waiting.
 constexpr std::uint64_t kSmallSyncBytes = 48 * kKiB;
 constexpr std::uint64_t kSmallSyncsBeforeFilling = 16;
 // The sync that carries the filler waits for it, so there is no more than the next few dozen need.
 constexpr std::uint64_t kSyncsPerFilling = 24;
-constexpr std::uint64_t kLeastFillBytes = 32 * kKiB;
-constexpr std::uint64_t kMostFillBytes = 512 * kKiB;
+constexpr std::uint64_t kLeastFillerBytes = 32 * kKiB;
 constexpr std::uint64_t kPageBytes = 4 * kKiB;
-// What a disk writes whole or not at all.
-constexpr std::size_t kSectorBytes = 512;
-
-// RocksDB's layout: blocks of records, each a checksum, a length, a type and a payload. None crosses a block.
-constexpr std::size_t kFileBlockBytes = 32 * kKiB;
-constexpr std::size_t kSumBytes = 4;
-constexpr std::size_t kSizeBytes = 2;
-constexpr std::size_t kRecordHeaderBytes = kSumBytes + kSizeBytes + 1;
-
-std::string_view filler_from(std::uint64_t offset) {
-  static const std::string filler = [] {
-    std::string words;
-    while (words.size() < kMostFillBytes) words += kFillerWord;
-    return words;
-  }();
-  return std::string_view(filler).substr(offset % kFillerWord.size());
-}
-
-std::uint32_t little_endian(std::string_view bytes) {
-  std::uint32_t number = 0;
-  for (std::size_t i = 0; i < bytes.size(); ++i)
-    number |= std::uint32_t{static_cast<unsigned char>(bytes[i])} << (8 * i);
-  return number;
-}
-
-// A record, as its header describes it.
-class FileRecord {
- public:
-  FileRecord(std::string_view block, std::size_t start)
-      : block_(block),
-        start_(start),
-        payload_(start + kRecordHeaderBytes),
-        size_(little_endian(block.substr(start + kSumBytes, kSizeBytes))) {}
-
-  [[nodiscard]] std::size_t end() const { return payload_ + size_; }
-  [[nodiscard]] bool whole() const { return sums_up_with(size_); }
-
-  // For one that is not whole: a crash explains that.
-  [[nodiscard]] bool unfinished() const {
-    if (has_unwritten_sector(start_, payload_)) return true;
-    // A flipped bit in the size would also make it reach into the filler, or past the end of the file.
-    for (std::size_t bit = 0; bit < 8 * kSizeBytes; ++bit)
-      if (sums_up_with(size_ ^ (std::size_t{1} << bit))) return false;
-    return end() <= kFileBlockBytes && (end() > block_.size() || has_unwritten_sector(payload_, end()));
-  }
-
- private:
-  [[nodiscard]] bool sums_up_with(std::size_t size) const {
-    if (payload_ + size > block_.size()) return false;
-    constexpr std::uint32_t kRocksDbMask = 0xa282ead8;
-    const std::uint32_t sum = crc32c(block_.substr(payload_ - 1, size + 1));
-    return std::rotr(sum, 15) + kRocksDbMask == little_endian(block_.substr(start_, kSumBytes));
-  }
-
-  // Such a sector shows filler. Where the write made the file longer, some file systems leave zeros.
-  [[nodiscard]] bool has_unwritten_sector(std::size_t from, std::size_t to) const {
-    while (from < to) {
-      const std::string_view rest = block_.substr(from, kSectorBytes - from % kSectorBytes);
-      if (filler_from(from).starts_with(rest) || rest.find_first_not_of('\0') == std::string_view::npos)
-        return true;
-      from += rest.size();
-    }
-    return false;
-  }
-
-  std::string_view block_;
-  std::size_t start_;
-  std::size_t payload_;
-  std::size_t size_;
-};
 
 std::string described(const Path& path) {
   return (is_wal(path) ? "the write-ahead log " : "the manifest ") + path.string();
@@ -132,7 +59,7 @@ void GuardedFile::append(std::string_view bytes) {
   if (end <= filled_ || small_syncs_in_a_row_ < kSmallSyncsBeforeFilling || end - synced_ > kSmallSyncBytes)
     return;
   const std::uint64_t wanted =
-      std::clamp(kSyncsPerFilling * (end - synced_), kLeastFillBytes, kMostFillBytes);
+      std::clamp(kSyncsPerFilling * (end - synced_), kLeastFillerBytes, kMostFillerBytes);
   const std::string_view filler = filler_from(end).substr(0, wanted - (end + wanted) % kPageBytes);
   file_.write_at(end, filler);
   filled_ = end + filler.size();
