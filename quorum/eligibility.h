@@ -15,4 +15,10 @@ inline bool eligible(const JournalState& state, const Record& record) {
   return eligible(state.journal_id, state.marks, record);
 }
 
+// A log has the entry that opens a version only after the record has named it. So the record has gone back,
+// even if it makes this journal eligible.
+inline bool has_seen_beyond(const JournalState& state, const Record& record) {
+  return !state.history.empty() && state.history.back().version.sequence > record.activation.version.sequence;
+}
+
 }  // namespace baton

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <utility>
 
 #include "replication/messages.pb.h"
 
@@ -87,19 +88,24 @@ void put(pb::Frame& frame, const Standing& standing) {
   out->set_accepting(standing.accepting);
   out->set_follower(standing.follower);
   out->set_stalled_ms(to_wire(standing.stalled));
-  if (standing.last_force) put(out->mutable_last_force(), *standing.last_force);
+  for (const Version& force : standing.forces) put(out->add_forces(), force);
+  out->set_committed(number(standing.committed));
 }
-Standing get(const pb::Standing& in) {
-  return {in.process(),
-          {get(in.journal_id())},
-          get(in.marks()),
-          LogIndex{in.last()},
-          in.primary(),
-          in.live(),
-          in.accepting(),
-          in.follower(),
-          Duration{in.stalled_ms()},
-          get_if(in.has_last_force(), in.last_force())};
+std::optional<Message> get(const pb::Standing& in) {
+  if (static_cast<std::size_t>(in.forces_size()) > kMaxHistory) return std::nullopt;
+  std::vector<Version> forces;
+  for (const pb::Version& force : in.forces()) forces.push_back(get(force));
+  return Standing{in.process(),
+                  {get(in.journal_id())},
+                  get(in.marks()),
+                  LogIndex{in.last()},
+                  in.primary(),
+                  in.live(),
+                  in.accepting(),
+                  in.follower(),
+                  Duration{in.stalled_ms()},
+                  std::move(forces),
+                  LogIndex{in.committed()}};
 }
 
 void put(pb::Frame& frame, const Follow& follow) {

@@ -25,7 +25,8 @@ struct Standing {
   bool accepting = false;  // It would take the asker as its follower now.
   std::string follower;    // The name of the one that it has, or keeps the place for.
   Duration stalled{};
-  std::optional<Version> last_force;  // The newest version in its history that an operator forced.
+  std::vector<Version> forces;  // The versions in its history that an operator forced.
+  LogIndex committed{};
 };
 
 // Sent again after a checkpoint has been installed.

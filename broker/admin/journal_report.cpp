@@ -18,7 +18,8 @@ struct Verdict {
 
 Verdict verdict_against(const JournalState& state, const Record& record) {
   const Activation& current = record.activation;
-  if (eligible(state, record)) {
+  const bool went_back = eligible(state, record) && has_seen_beyond(state, record);
+  if (eligible(state, record) && !went_back) {
     return {"current",
             "It holds every acknowledged message, and may go live. Start the member if it is not running."};
   }
@@ -35,13 +36,12 @@ Verdict verdict_against(const JournalState& state, const Record& record) {
                 : "Check `data_dir` and `group`. To follow the group, stop the member and run `baton "
                   "journal rejoin`.")};
   }
-  if (obstacle_to_following(state, record.journal_id, current.version) == Obstacle::kAhead) {
+  if (went_back || obstacle_to_following(state, record.journal_id, current.version) == Obstacle::kAhead) {
     return {
         "ahead",
         "The record does not come after it: ZooKeeper was put back in time, or another journal was forced. "
         "To go on from this journal, stop every member and run `baton quorum force` here. To follow the "
-        "group "
-        "instead, run `baton journal rejoin`."};
+        "group instead, run `baton journal rejoin`."};
   }
   return {"stale",
           fmt::format(

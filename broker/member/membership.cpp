@@ -101,7 +101,8 @@ void Membership::on_role_ended(const std::string& cause, bool handed_over) {
 message::Standing Membership::standing(const MemberId& asker) const {
   const JournalState& state = context_.log().state();
   message::Standing standing{context_.process, state.journal_id, state.marks, state.last, context_.primary()};
-  standing.last_force = last_force(state.history);
+  standing.forces = forces_in(state.history);
+  standing.committed = state.committed;
   if (live_ || search_) standing.stalled = context_.log().stalled_for();
   if (live_) live_->describe(standing, asker);
   return standing;

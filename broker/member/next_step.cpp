@@ -121,13 +121,16 @@ NextStep when_not_eligible(const JournalState& state, const Situation& situation
 // sequence, so a peer that the latest one left behind proves nothing.
 bool outdates_record(const message::Standing& peer, const JournalState& state, const Record& record) {
   const Activation& current = record.activation;
-  const auto force = current.cause == Cause::kForced ? current.version : last_force(state.history);
-  const bool left_behind = force && peer.last_force != force;
+  auto forces = forces_in(state.history);
+  if (current.cause == Cause::kForced) forces.push_back(current.version);
+  const bool left_behind = !forces.empty() && std::ranges::count(peer.forces, forces.back()) == 0;
   return peer.journal_id == state.journal_id && !left_behind &&
          sequence_of(peer.marks.held) > current.version.sequence;
 }
 
 NextStep when_eligible(const JournalState& state, const Situation& situation, const QuorumView& view) {
+  if (has_seen_beyond(state, *view.record))
+    return {Kind::kWait, reason::log_ahead_of_record(state, *view.record)};
   if (situation.abandoned == view.record->activation.version) return {Kind::kAdvance};
 
   const bool held_by_another = view.holder && view.holder->member_id != state.marks.member_id;
@@ -153,7 +156,8 @@ NextStep when_eligible(const JournalState& state, const Situation& situation, co
     if (situation.restarted && standing != nullptr && standing->last > state.last &&
         standing->stalled < situation.failure_timeout &&
         eligible(standing->journal_id, standing->marks, *view.record)) {
-      return {Kind::kWait, reason::peer_has_longer_log(peer.answer->name)};
+      if (standing->committed > state.last) return {Kind::kWait, reason::lost_committed(peer.answer->name)};
+      if (!situation.yielded_in_vain) return {Kind::kYield, reason::peer_has_longer_log(peer.answer->name)};
     }
   }
   return {Kind::kAdvance};
@@ -174,9 +178,11 @@ NextStep decide(const JournalState& state, const Situation& situation) {
 
 }  // namespace
 
-std::optional<Version> last_force(const History& history) {
-  const auto found = std::ranges::find(history.rbegin(), history.rend(), Cause::kForced, &Activation::cause);
-  return found == history.rend() ? std::nullopt : std::optional(found->version);
+std::vector<Version> forces_in(const History& history) {
+  std::vector<Version> forces;
+  for (const Activation& activation : history)
+    if (activation.cause == Cause::kForced) forces.push_back(activation.version);
+  return forces;
 }
 
 NextStep next_step(const JournalState& state, const Situation& situation) {

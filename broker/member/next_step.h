@@ -28,6 +28,8 @@ struct Situation {
   bool restarted = false;
   // The live member of this version has just handed over or fallen silent.
   std::optional<Version> abandoned;
+  // It has yielded for so long, with ZooKeeper in reach, that the peer seems unable to advance.
+  bool yielded_in_vain = false;
 
   Duration stalled{};              // This member's own disk.
   std::optional<QuorumRead> read;  // Empty while ZooKeeper is being asked.
@@ -39,6 +41,7 @@ struct NextStep {
     kFollow,
     kAdvance,    // Or create the record, if there is none.
     kUndecided,  // It may advance, depending on an answer that is still to come.
+    kYield,      // It may advance, but leaves that to a peer with a longer log.
     kWait,
   };
 
@@ -49,7 +52,7 @@ struct NextStep {
 
 NextStep next_step(const JournalState& state, const Situation& situation);
 
-// The newest version that an operator forced, if there is one.
-std::optional<Version> last_force(const History& history);
+// The versions that an operator forced, oldest first.
+std::vector<Version> forces_in(const History& history);
 
 }  // namespace baton

@@ -101,6 +101,14 @@ std::string ahead_of_record(const JournalState& state, const Record& record) {
       held_sequence(state), number(record.activation.version.sequence), kRejoin);
 }
 
+std::string log_ahead_of_record(const JournalState& state, const Record& record) {
+  return fmt::format(
+      "This journal has entries of sequence {}, but the record says {}. If that lasts, ZooKeeper has lost a "
+      "write. {}",
+      number(state.history.back().version.sequence), number(record.activation.version.sequence),
+      kForceNewest);
+}
+
 std::string ahead_of_live(const JournalState& state, const std::string& live, Sequence sequence) {
   return fmt::format(
       "{} is live at sequence {}, which is not above this journal's {}, so it may lack acknowledged messages "
@@ -141,6 +149,14 @@ std::string holder_rejects(const std::string& holder) {
 
 std::string peer_has_longer_log(const std::string& peer) {
   return fmt::format("Leaving the role to {}, whose journal is current too and whose log is longer.", peer);
+}
+
+std::string lost_committed(const std::string& peer) {
+  return fmt::format(
+      "This member's disk has lost entries that {0} knows as committed, so it waits for {0} to go live. If "
+      "that lasts, "
+      "`baton status` on {0} says why.",
+      peer);
 }
 
 }  // namespace baton::reason

@@ -24,6 +24,7 @@ std::string peer_is_current(const std::string& peer);
 std::string stale(const JournalState& state, const Record& record);
 std::string foreign(const JournalState& state, const JournalId& groups);
 std::string ahead_of_record(const JournalState& state, const Record& record);
+std::string log_ahead_of_record(const JournalState& state, const Record& record);
 std::string ahead_of_live(const JournalState& state, const std::string& live, Sequence sequence);
 std::string peer_ahead_of_record(const std::string& peer, Sequence sequence, const Record& record);
 std::string clone(const std::string& live, const JournalState& state);
@@ -33,5 +34,6 @@ std::string spare(const std::string& live, const std::string& follower);
 std::string holder_unreachable(const Registration& holder);
 std::string holder_rejects(const std::string& holder);
 std::string peer_has_longer_log(const std::string& peer);
+std::string lost_committed(const std::string& peer);
 
 }  // namespace baton::reason

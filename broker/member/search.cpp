@@ -46,6 +46,8 @@ void Search::begin_pass() {
 
 void Search::on_read(QuorumRead read) {
   reading_ = false;
+  // The peer may be as cut off as this member, and must get its time once ZooKeeper is back.
+  if (!read.view) yielding_since_.reset();
   if (read.view) {
     std::vector<Registration> known = read.view->members;
     if (read.view->holder) known.insert(known.begin(), *read.view->holder);
@@ -79,7 +81,10 @@ void Search::consider(std::optional<std::size_t> answered, std::unique_ptr<net::
   if (advancing_) return;
   if (context_.loop().now() >= hurry_until_) situation_.abandoned.reset();
   situation_.stalled = context_.log().stalled_for();
+  situation_.yielded_in_vain =
+      yielding_since_ && context_.loop().now() - *yielding_since_ >= 2 * context_.ha.session_timeout;
   NextStep step = next_step(context_.log().state(), situation_);
+  if (step.kind == NextStep::Kind::kYield && !yielding_since_) yielding_since_ = context_.loop().now();
   if (step.kind == NextStep::Kind::kFollow && step.live == answered) {
     return std::exchange(events_.on_found_live, nullptr)(std::move(link));
   }

@@ -57,6 +57,7 @@ class Search {
   Instant hold_off_until_;
   // Until then it replaces an abandoned version without asking. Later a peer may know more than ZooKeeper.
   Instant hurry_until_;
+  std::optional<Instant> yielding_since_;
   Events events_;
   Situation situation_;
   std::map<Address, Handle> probes_;

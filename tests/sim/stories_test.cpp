@@ -206,6 +206,19 @@ TEST(SimulatedStory, AMemberThatLostTheEndOfItsLogLeavesTheRoleToItsPeer) {
   EXPECT_EQ(group.serving(), kB);
 }
 
+TEST(SimulatedStory, ARestartedMemberStopsYieldingToAPeerThatCannotReachZooKeeper) {
+  Group group(8, {.failback = false});
+  start_pair(group);
+  group.zookeeper().cut_off(kB, group.world().now() + 1h);
+  group.run_until("B has synced more than A",
+                  [&] { return group.disk(kB).synced.state.last > group.disk(kA).synced.state.last; });
+  group.crash(kA);
+  group.start(kA);
+  group.run_for(5s);
+  EXPECT_THAT(group.status(kA)->reason, HasSubstr("Leaving the role"));
+  run_until_serving(group, kA, 15s);
+}
+
 // With the pair whole and A live: A serves alone, and ZooKeeper then forgets that B is stale.
 void expect_b_to_wait_after_the_record_is_put_back(Group& group) {
   ASSERT_EQ(group.serving(), kA);

@@ -105,10 +105,32 @@ TEST_F(NextStepTest, AnEarlierForceExcusesOnlyThePeersThatItLeftBehind) {
   state.history = {{.version = forced, .cause = Cause::kForced}, {.version = version}};
   a_answers(false, later);
   EXPECT_EQ(step().kind, Kind::kAdvance);
-  a_answers(false, later).last_force = Version{Sequence{2}, 22};
+  a_answers(false, later).forces = {{Sequence{2}, 22}};
   EXPECT_EQ(step().kind, Kind::kAdvance);
-  a_answers(false, later).last_force = forced;
+  a_answers(false, later).forces = {forced};
   EXPECT_EQ(step().kind, Kind::kWait);
+  a_answers(false, later).forces = {forced, later};
+  EXPECT_EQ(step().kind, Kind::kWait);
+}
+
+TEST_F(NextStepTest, ALogThatIsAheadOfTheRecordStopsATakeover) {
+  state.history = {{.version = version}, {.version = later}};
+  situation.abandoned = version;
+  EXPECT_EQ(step().kind, Kind::kWait);
+  EXPECT_THAT(step().reason, AllOf(HasSubstr("entries of sequence 6"), HasSubstr("baton quorum force")));
+}
+
+TEST_F(NextStepTest, ARestartedMemberYieldsToALongerLogForGoodOnlyIfItHasLostWhatWasCommitted) {
+  situation.restarted = true;
+  message::Standing& a = a_answers(false, version);
+  a.committed = state.last;
+  a.last = state.last + 2;
+  EXPECT_EQ(step().kind, Kind::kYield);
+  situation.yielded_in_vain = true;
+  EXPECT_EQ(step().kind, Kind::kAdvance);
+  a.committed = state.last + 1;
+  EXPECT_EQ(step().kind, Kind::kWait);
+  EXPECT_THAT(step().reason, HasSubstr("has lost entries that a knows as committed"));
 }
 
 TEST_F(NextStepTest, ACloneOfTheLiveMemberNeitherFollowsNorTakesOver) {
