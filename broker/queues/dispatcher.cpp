@@ -78,8 +78,7 @@ void Dispatcher::detach(const ReaderPtr& reader) {
   std::erase(readers_, reader);
   line_.remove(reader);
   if (reader->consumes()) --consumer_count_;
-  if (groups_.free_all_of(reader->id))
-    for (const auto& [number, lane] : queue_.lanes()) revisit_groups({number, 0});
+  if (groups_.free_all_of(reader->id)) revisit_groups(0);
   if (reader->options.on_detached) reader->options.on_detached();
 }
 
@@ -212,13 +211,12 @@ bool Dispatcher::offer(Reader& reader, Place place, const Slot& slot) {
     if (!reader.options.filter(message, failures)) return false;
   }
   if (!message.group.empty() && reader.consumes() && !queue_.plain()) {
-    if (!groups_.claim(message.group, reader.id)) {
+    if (!groups_.claim(message.group, reader.id, place.sequence)) {
       reader.cursors[place.lane].skip_group(place.sequence);
       return false;
     }
-    if (message.ends_group && groups_.end(message.group))
-      for (const auto& [number, lane] : queue_.lanes())
-        revisit_groups(number == place.lane ? place : Place{number, 0});
+    if (const auto denied = message.ends_group ? groups_.end(message.group) : std::nullopt)
+      revisit_groups(*denied);
   }
   Delivery delivery{slot.message, {queue_.definition().id, place.sequence, place.lane}, failures};
   if (!reader.options.browse) queue_.take(place, slot, failures, reader.id);
@@ -228,8 +226,9 @@ bool Dispatcher::offer(Reader& reader, Place place, const Slot& slot) {
 }
 
 // A group has become free. Whoever passed over its messages must see those before any later ones.
-void Dispatcher::revisit_groups(Place from) {
-  for (const ReaderPtr& reader : readers_) reader->cursors[from.lane].revisit_groups(from.sequence);
+void Dispatcher::revisit_groups(std::uint64_t from) {
+  for (const ReaderPtr& reader : readers_)
+    for (auto& [lane, cursor] : reader->cursors) cursor.revisit_groups(from);
   wake();
 }
 

@@ -61,7 +61,7 @@ class Dispatcher {
   Turn serve(Reader& reader);
   Turn serve_lane(Reader& reader, std::uint8_t number, Lane& lane);
   bool offer(Reader& reader, Place place, const Slot& slot);
-  void revisit_groups(Place from);
+  void revisit_groups(std::uint64_t from);
   void wake_on_progress();
 
   Context& context_;

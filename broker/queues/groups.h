@@ -1,8 +1,10 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <string_view>
 #include <unordered_map>
 
@@ -15,26 +17,40 @@ class Groups {
   static constexpr std::size_t kMaxGroups = 65'536;
   static constexpr std::size_t kBuckets = 1024;
 
-  // Pins the group to the reader unless another has it, and tells whether this one has it now.
-  bool claim(std::string_view group, std::uint64_t reader_id) {
+  // For the message at `sequence` of its lane: pins the group to the reader unless another has it, and tells
+  // whether this one has it now.
+  bool claim(std::string_view group, std::uint64_t reader_id, std::uint64_t sequence) {
     const std::size_t hash = std::hash<std::string_view>{}(group);
-    if (const auto pin = groups_.find(hash); pin != groups_.end()) return pin->second == reader_id;
-    if (groups_.size() >= kMaxGroups || buckets_.contains(hash % kBuckets))
-      return buckets_.try_emplace(hash % kBuckets, reader_id).first->second == reader_id;
-    groups_.emplace(hash, reader_id);
-    return true;
+    const bool shares =
+        !groups_.contains(hash) && (groups_.size() >= kMaxGroups || buckets_.contains(hash % kBuckets));
+    Pin& pin = (shares ? buckets_.try_emplace(hash % kBuckets, Pin{reader_id})
+                       : groups_.try_emplace(hash, Pin{reader_id}))
+                   .first->second;
+    if (pin.reader_id == reader_id) return true;
+    pin.first_denied = std::min(pin.first_denied.value_or(sequence), sequence);
+    return false;
   }
 
-  // These tell whether any group became free.
-  bool end(std::string_view group) { return groups_.erase(std::hash<std::string_view>{}(group)) != 0; }
+  // Frees the group. Returns the lowest sequence that another reader was denied, if any was.
+  std::optional<std::uint64_t> end(std::string_view group) {
+    const auto freed = groups_.extract(std::hash<std::string_view>{}(group));
+    return freed ? freed.mapped().first_denied : std::nullopt;
+  }
+
+  // Tells whether any group became free.
   bool free_all_of(std::uint64_t reader_id) {
-    const auto pinned = [reader_id](const auto& pin) { return pin.second == reader_id; };
+    const auto pinned = [reader_id](const auto& pin) { return pin.second.reader_id == reader_id; };
     return std::erase_if(groups_, pinned) + std::erase_if(buckets_, pinned) != 0;
   }
 
  private:
-  std::unordered_map<std::size_t, std::uint64_t> groups_;
-  std::unordered_map<std::size_t, std::uint64_t> buckets_;
+  struct Pin {
+    std::uint64_t reader_id = 0;
+    std::optional<std::uint64_t> first_denied;
+  };
+
+  std::unordered_map<std::size_t, Pin> groups_;
+  std::unordered_map<std::size_t, Pin> buckets_;
 };
 
 }  // namespace baton::queues

@@ -186,6 +186,20 @@ TEST(QueueDelivery, AGroupStaysWithItsConsumerUntilThatLeavesOrTheGroupEnds) {
   EXPECT_EQ(second.take(), (Texts{"a1", "a2", "a3", "b4"}));
 }
 
+TEST(QueueDelivery, WhatAGroupsConsumerPassedOverGoesToAnotherWhenTheGroupEnds) {
+  QueueRig rig;
+  rig.send("q", {"other"});
+  for (const std::string name : {"blue1", "red1", "blue2"})
+    rig.send({.payload = name, .address = "q", .group = "g"});
+  Taker red(rig, {.address = "q", .selector = "red"});
+  Taker blue(rig, {.address = "q", .selector = "blue"});
+  EXPECT_EQ(red.take(), Texts{"red1"});
+  EXPECT_TRUE(blue.take().empty());
+  rig.send({.payload = "red2", .address = "q", .group = "g", .ends_group = true});
+  EXPECT_EQ(red.take(), Texts{"red2"});
+  EXPECT_EQ(blue.take(), (Texts{"blue1", "blue2"}));
+}
+
 TEST(QueueDelivery, ABrowserTakesNothing) {
   QueueRig rig;
   rig.send("q", {"a1", "b", "a2"});
