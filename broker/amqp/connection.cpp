@@ -174,13 +174,9 @@ void Connection::refuse_open(const Condition& error) {
 
 void Connection::on_close() {
   leave(Link::Ending::kDetached);
-  shared_.queues.when_committed(wire_.answer_later([this] {
-    // Outcomes that the same commit confirms come later in this turn.
-    shared_.loop.post(lifetime_.guard([this] {
-      pn_connection_close(engine_->connection());
-      finish();
-    }));
-    wire_.hold_input();
+  shared_.queues.when_committed(wire_.answer_last([this] {
+    pn_connection_close(engine_->connection());
+    finish();
   }));
 }
 

@@ -3,9 +3,7 @@
 #include <proton/delivery.h>
 #include <proton/link.h>
 
-#include <algorithm>
 #include <utility>
-#include <vector>
 
 #include "broker/amqp/terminus.h"
 #include "broker/queues/address.h"
@@ -17,21 +15,6 @@ using queues::Outcome;
 
 // Proton keeps a delivery's buffer at its largest size, even after it is settled.
 constexpr std::size_t kPieceBytes = 16 * kKiB;
-
-std::optional<Outcome> outcome_of(const Value& state) {
-  switch (state.descriptor()) {
-    case Descriptor::kAccepted:
-      return Outcome::kAccepted;
-    case Descriptor::kRejected:
-      return Outcome::kRejected;
-    case Descriptor::kReleased:
-      return Outcome::kReleased;
-    case Descriptor::kModified:
-      return Items(state).next().is_true() ? Outcome::kFailed : Outcome::kReleased;
-    default:
-      return std::nullopt;
-  }
-}
 
 }  // namespace
 
@@ -102,6 +85,9 @@ void ConsumerLink::on_queue_deleted() {
 
 void ConsumerLink::on_flow(const Frame& frame) {
   if (frame.fields[flow::kDrain].is_true() || frame.fields[flow::kEcho].is_true()) owes_flow_ = true;
+  // A delivery that has begun has used its credit, but Proton wants credit for each of its frames.
+  if (sending_ ? pn_link_credit(link()) < 1 : pn_link_queued(link()) > 0 && pn_link_credit(link()) < 0)
+    client().wire.engine().push_credit_up_to(frame, delivery_count_);
   resume();
 }
 
@@ -188,7 +174,7 @@ void ConsumerLink::send_piece() {
     if (!part.empty()) pn_link_send(link(), part.data(), part.size());
   sending_->head_sent += head.size();
   rest.remove_prefix(piece.size());
-  client().wire.flow_control().promise(session(), head.size() + piece.size());
+  client().wire.engine().flow_control().promise(session(), head.size() + piece.size());
   client().wire.flush_soon();
   if (sending_->head_sent < whole_head.size() || !rest.empty()) return;
 
@@ -205,94 +191,6 @@ void ConsumerLink::send_pieces() {
     client().wire.collect();
     if (pn_delivery_pending(sending_->delivery) > 0 || !can_send()) return wait_for_output();
     send_piece();
-  }
-}
-
-queues::Receipt ConsumerLink::take_unsettled(pn_delivery_t* delivery) {
-  --client().unsettled;
-  return unsettled_.extract(delivery).mapped();
-}
-
-void ConsumerLink::on_delivery(pn_delivery_t* delivery, const Frame& frame) {
-  if (frame.kind != Descriptor::kDisposition) return;
-  const bool settled = frame.fields[disposition::kSettled].is_true();
-  const Value& state = frame.fields[disposition::kState];
-  const bool transactional = state.descriptor() == Descriptor::kTransactionalState;
-  const auto [transaction_id, state_inside] = fields_of<2>(state);
-  const Value& terminal = transactional ? state_inside : state;
-  if (transactional && stopped() && !browsing_)
-    client().transactions.doom(transaction_id.text(),
-                               "a message that it settles went back when its link was closed");
-  if (!unsettled_.contains(delivery) || (!settled && !outcome_of(terminal))) return;
-
-  const Outcome outcome = outcome_of(terminal).value_or(default_outcome_.value_or(Outcome::kFailed));
-  const queues::Receipt receipt = take_unsettled(delivery);
-  if (sending_ && sending_->delivery == delivery) {
-    // It has settled a message of which it has only a part.
-    sending_.reset();
-    pn_delivery_abort(delivery);
-    if (!browsing_) client().queues.settle(receipt, outcome);
-    return resume();
-  }
-  if (browsing_) return settle(delivery, Descriptor::kUnknown);
-  if (terminal.descriptor() == Descriptor::kModified && fields_of<2>(terminal)[1].is_true())
-    feed_->bar(receipt);
-
-  if (!transactional) {
-    client().queues.settle(receipt, outcome);
-    // A client that waits for us to settle may rely on the outcome being stored.
-    if (!settled) return client().queues.when_committed(settle_later(delivery, state.descriptor()));
-  } else if (auto* transaction = client().transactions.find(transaction_id.text())) {
-    client().transactions.add(*transaction, receipt, outcome);
-    if (!settled) return transaction->when_discharged.push_back(settle_later(delivery, Descriptor::kUnknown));
-  } else {
-    // Its transaction was rolled back under it, when the coordinator went away.
-    client().queues.settle(receipt, Outcome::kFailed);
-  }
-  settle(delivery, Descriptor::kUnknown);
-}
-
-void ConsumerLink::settle(pn_delivery_t* delivery, Descriptor outcome) {
-  if (outcome != Descriptor::kUnknown) pn_delivery_update(delivery, static_cast<std::uint64_t>(outcome));
-  pn_delivery_settle(delivery);
-  client().wire.flush_soon();
-}
-
-// Proton keeps the delivery until then, so it goes on counting towards the limit.
-Task ConsumerLink::settle_later(pn_delivery_t* delivery, Descriptor outcome) {
-  ++settling_later_;
-  ++client().unsettled;
-  return guard([this, delivery, outcome] {
-    --settling_later_;
-    --client().unsettled;
-    settle(delivery, outcome);
-  });
-}
-
-void ConsumerLink::on_stop(Ending ending) {
-  // Most of what a client leaves in good order was only prefetched, and must not run out of attempts.
-  const bool failed = ending == Ending::kLost || default_outcome_ == Outcome::kFailed;
-  client().wire.collect();
-  // With a redelivery delay they come back in the order in which they are settled here.
-  std::vector<std::pair<pn_delivery_t*, queues::Receipt>> in_order(unsettled_.begin(), unsettled_.end());
-  std::ranges::sort(in_order, {}, [](const auto& held) { return held.second.sequence; });
-  for (const auto& [delivery, receipt] : in_order) {
-    const bool unsent = pn_delivery_buffered(delivery) || (sending_ && sending_->delivery == delivery);
-    if (!browsing_)
-      client().queues.settle(receipt, failed && !unsent ? Outcome::kFailed : Outcome::kReleased);
-    if (unsent) pn_delivery_abort(delivery);
-  }
-  client().wire.collect();
-  client().abandoned += static_cast<std::uint64_t>(pn_link_queued(link()));
-  client().unsettled -= unsettled_.size();
-  unsettled_.clear();
-  sending_.reset();
-  feed_.reset();
-  if (ending != Ending::kClosed || durable_subscription_.empty()) return;
-  try {
-    client().queues.unsubscribe(durable_subscription_);
-  } catch (const queues::Refused& refused) {
-    assign(pn_link_condition(link()), Condition(refused));
   }
 }
 

@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <unordered_map>
 
 #include "broker/amqp/link.h"
@@ -15,7 +16,7 @@ namespace baton::amqp {
 class ConsumerLink final : public Link, private queues::Consumer {
  public:
   using Link::Link;
-  ~ConsumerLink() override { client().unsettled -= settling_later_; }
+  ~ConsumerLink() override { client().unsettled -= settling_later_.size(); }
 
   void attach(const Frame& frame) override;
   void start() override;
@@ -46,9 +47,11 @@ class ConsumerLink final : public Link, private queues::Consumer {
   void wait_for_output();
   void send_piece();
   void send_pieces();
+
+  static std::optional<queues::Outcome> outcome_of(const Value& state);
   queues::Receipt take_unsettled(pn_delivery_t* delivery);
   void settle(pn_delivery_t* delivery, Descriptor outcome);
-  Task settle_later(pn_delivery_t* delivery, Descriptor outcome);
+  Task settle_later(pn_delivery_t* delivery, Descriptor outcome, std::string_view transaction_id);
 
   std::unique_ptr<queues::Feed> feed_;
   std::string durable_subscription_;
@@ -62,9 +65,9 @@ class ConsumerLink final : public Link, private queues::Consumer {
   bool owes_flow_ = false;  // For a drain or an echo.
   std::uint32_t delivery_count_ = 0;
   std::uint64_t last_tag_ = 0;
-  std::uint64_t settling_later_ = 0;
   std::optional<Sending> sending_;
   std::unordered_map<pn_delivery_t*, queues::Receipt> unsettled_;
+  std::unordered_map<pn_delivery_t*, std::string> settling_later_;  // With the transaction's ID, if any.
 };
 
 }  // namespace baton::amqp

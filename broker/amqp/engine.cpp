@@ -62,6 +62,18 @@ void Engine::push(const Frame& frame) {
   push_bytes(frame_);
 }
 
+void Engine::push_credit_up_to(const Frame& flow, std::uint32_t delivery_count) {
+  std::string fields;
+  for (std::size_t i = 0; i <= flow::kHandle; ++i) fields += flow.fields.at(i).encoded();
+  fields += encode::uint(delivery_count) + encode::uint(0);
+  fields.append(encode::kNull).append(flow.fields[flow::kDrain].encoded());
+  frame_.clear();
+  put_frame(frame_, FrameType::kAmqp, flow.channel,
+            encode::described(Descriptor::kFlow, encode::list(fields, flow::kDrain + 1)));
+  push_bytes(frame_);
+  discard_events();
+}
+
 void Engine::push_bytes(std::string_view bytes) {
   while (!bytes.empty()) {
     const pn_rwbytes_t buffer = pn_connection_driver_read_buffer(&driver_);

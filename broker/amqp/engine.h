@@ -29,6 +29,9 @@ class Engine {
   [[nodiscard]] std::size_t promised_bytes() const { return flow_control_.promised_bytes(); }
 
   void push(const Frame& frame);
+  // Follows the client's `flow` with one that leaves the link no credit beyond `delivery_count`, and discards
+  // the events of both.
+  void push_credit_up_to(const Frame& flow, std::uint32_t delivery_count);
   // Null when there is none. It lasts until the next call.
   pn_event_t* next_event() { return pn_connection_driver_next_event(&driver_); }
   void discard_events();

@@ -16,7 +16,6 @@ class IncomingLink : public Link {
   void start() override;
   void on_flow(const Frame& frame) override;
   void on_delivery(pn_delivery_t* delivery, const Frame& frame) override;
-  [[nodiscard]] bool owes_outcomes() const override { return unanswered_ > 0; }
 
  protected:
   struct Received {

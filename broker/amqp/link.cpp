@@ -35,7 +35,7 @@ std::string Client::description() const {
 Link::Link(Client& client, pn_link_t* link, const Frame& frame)
     : client_(client),
       link_(link),
-      session_(client.wire.flow_control().session(frame.channel)),
+      session_(client.wire.engine().flow_control().session(frame.channel)),
       handle_(frame.number(attach::kHandle)) {}
 
 void Link::stop(Ending ending) {

@@ -62,8 +62,6 @@ class Link {
   virtual void start() = 0;
   virtual void on_flow(const Frame& frame) = 0;
   virtual void on_delivery(pn_delivery_t* delivery, const Frame& frame) = 0;
-  // Whether the client still awaits outcomes.
-  [[nodiscard]] virtual bool owes_outcomes() const { return false; }
 
   // Lets go of what it has in the queues. Only the first call counts.
   void stop(Ending ending);

@@ -80,14 +80,16 @@ void Links::on_detach(pn_link_t* link, bool closed) {
   // A client that closes a link over an error of its own does not mean to unsubscribe.
   const bool faulted = pn_condition_is_set(pn_link_remote_condition(link));
   ours.stop(closed && !faulted ? Link::Ending::kClosed : Link::Ending::kDetached);
-  Task answer = client_.wire.answer_later([this, link, closed] {
+  // It does not wait for a required backup, since the connection's other links would wait with it.
+  client_.queues.when_committed(client_.wire.answer_last([this, link, closed] {
     closed ? pn_link_close(link) : pn_link_detach(link);
     client_.wire.collect();
+    const bool receives = pn_link_is_receiver(link);
     links_.erase(link);
     pn_link_free(link);
-  });
-  ours.owes_outcomes() ? client_.queues.when_confirmed(std::move(answer))
-                       : client_.queues.when_committed(std::move(answer));
+    // Proton now settles unconfirmed sends without an outcome, which a client could take for success.
+    if (std::string unsent; receives) client_.wire.engine().collect(unsent);
+  }));
 }
 
 void Links::on_end(pn_session_t* session) {
@@ -107,7 +109,7 @@ void Links::after_events(const Frame& frame) {
     check_all_were_held(frame, deliveries);
   } else if (frame.kind == Descriptor::kFlow && frame.fields[flow::kHandle].null() &&
              frame.fields[flow::kEcho].is_true()) {
-    client_.wire.send_flow(client_.wire.flow_control().session(frame.channel), std::nullopt);
+    client_.wire.send_flow(client_.wire.engine().flow_control().session(frame.channel), std::nullopt);
   }
 }
 
@@ -120,8 +122,7 @@ void Links::check_all_were_held(const Frame& frame, std::uint64_t held) {
   const std::uint64_t first = frame.number(disposition::kFirst);
   const std::uint64_t last = frame.fields[disposition::kLast].unsigned_number().value_or(first);
   if (held <= static_cast<std::uint32_t>(last - first))
-    client_.transactions.doom(Items(state).next().text(),
-                              "it settles a delivery that the client does not hold");
+    client_.transactions.doom(Items(state).next().text(), Transactions::kNotHeld);
 }
 
 void Links::review_rights() {

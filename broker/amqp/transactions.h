@@ -24,6 +24,8 @@ class Transactions {
     std::vector<Task> when_discharged;
   };
 
+  static constexpr const char* kNotHeld = "it settles a delivery that the client does not hold";
+
   Transactions(queues::Queues& queues, const config::Limits& limits) : queues_(queues), limits_(limits) {}
 
   // Returns its ID, or throws Refused.

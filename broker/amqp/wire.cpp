@@ -90,6 +90,10 @@ Task Wire::answer_later(Task answer) {
   });
 }
 
+Task Wire::answer_last(Task answer) {
+  return answer_later([this, answer = std::move(answer)] { loop_.post(answer_later(answer)); });
+}
+
 void Wire::on_closed() {
   stream_.reset();
   if (holds_ == 0) return events_.on_lost();

@@ -33,8 +33,8 @@ class Wire {
 
   // From here on, output also comes from Proton.
   Engine& start_engine();
-  // Needs the engine.
-  FlowControl& flow_control() { return engine_->flow_control(); }
+  // Once it is started.
+  Engine& engine() { return *engine_; }
   // The handshake is over. `peer_timeout` is how long the client waits for a frame, or zero.
   void start_heartbeats(Duration peer_timeout);
 
@@ -43,6 +43,9 @@ class Wire {
   void release_input();
   // Holds the input until the returned task runs, which runs `answer`.
   Task answer_later(Task answer);
+  // The same, but `answer` comes after the rest of that turn of the loop, and so after the outcomes that the
+  // same commit confirms.
+  Task answer_last(Task answer);
 
   std::string& output() { return output_; }
   // Moves Proton's frames to the output, so that what is done next comes after them.

@@ -67,6 +67,24 @@ TEST(AmqpFlow, AnEchoIsAnsweredForASessionAProducerAndAConsumer) {
   EXPECT_EQ(numbers_of(flow), (Numbers{0, kWindow, 0, kWindow}));
 }
 
+TEST(AmqpFlow, WithdrawingCreditLetsAMessageThatHasBegunEnd) {
+  AmqpRig rig;
+  const std::string large = text_body(std::string(100'000, 'x'));
+  rig.send("q", {large, text_body("next")});
+  Peer peer(rig);
+  peer.incoming_window = 1;
+  peer.attach_receiver(0, source("q"));
+  peer.flow(0, 2);
+  rig.wait_for([&] { return peer.count(Descriptor::kTransfer) == 1; });
+  ask_for_echo(peer, {0, 0, 0});
+  const Seen flow = peer.expect(Descriptor::kFlow);
+  EXPECT_EQ(numbers_of(flow), (Numbers{0, kWindow, peer.count(Descriptor::kTransfer), kWindow, 0, 1, 0}));
+  EXPECT_TRUE(peer.receive().second == large);
+  EXPECT_EQ(rig.status("q").in_flight, 1);
+  peer.flow(0, 1);
+  EXPECT_EQ(peer.receive().second, text_body("next"));
+}
+
 TEST(AmqpFlow, AProducerCannotGiveItselfCredit) {
   AmqpRig rig;
   rig.create("q", {.max_messages = 1});

@@ -19,8 +19,8 @@ bool TestAccess::allows(const std::string& user, config::Right /*right*/, std::s
   return !guarded || (address.starts_with(user + ".") && address != withdrawn_address);
 }
 
-AmqpRig::AmqpRig(config::BrokerSettings broker_settings)
-    : QueueRig(std::move(broker_settings), amqp::compile_selector) {
+AmqpRig::AmqpRig(config::BrokerSettings broker_settings, bool require_backup)
+    : QueueRig(std::move(broker_settings), amqp::compile_selector, require_backup) {
   server.emplace(loop, queues(), access, settings.limits, "broker");
 }
 

@@ -39,7 +39,7 @@ class TestAccess final : public Access {
 
 // An AMQP server on the queues on a real journal.
 struct AmqpRig : QueueRig {
-  explicit AmqpRig(config::BrokerSettings broker_settings = {});
+  explicit AmqpRig(config::BrokerSettings broker_settings = {}, bool require_backup = false);
 
   TestAccess access{loop};
   std::optional<amqp::Server> server;

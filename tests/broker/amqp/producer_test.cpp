@@ -23,6 +23,16 @@ TEST(AmqpProducer, OutcomesAndTheDetachWaitForTheCommit) {
   EXPECT_EQ(outcome.field(4).descriptor(), Descriptor::kAccepted);
 }
 
+TEST(AmqpProducer, ADetachDoesNotWaitForARequiredBackup) {
+  AmqpRig rig({}, /*require_backup=*/true);
+  Peer peer(rig);
+  peer.attach_sender(0, target("q"));
+  peer.transfer(0, text_body("a"));
+  peer.detach(0, true);
+  peer.attach_receiver(0, source("q"));
+  EXPECT_EQ(peer.count(Descriptor::kDisposition), 0);
+}
+
 TEST(AmqpProducer, ReadsMayEndAnywhereInAFrame) {
   AmqpRig rig;
   Texts payloads;

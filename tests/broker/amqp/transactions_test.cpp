@@ -13,11 +13,14 @@ class AmqpTransactions : public ::testing::Test {
     peer.attach_sender(1, target("out"));
     peer.attach_receiver(2, source("in"));
     peer.flow(2, 10);
-    const std::string declare = '\0' + encode::symbol("amqp:declare:list") + encode::list({});
-    id = amqp::Items(peer.call(0, encode::described(Descriptor::kValue, declare)).field(4)).next().encoded();
+    declare();
     peer.dispose(peer.receive().first, state(accepted_state()));
   }
 
+  void declare() {
+    const std::string body = '\0' + encode::symbol("amqp:declare:list") + encode::list({});
+    id = amqp::Items(peer.call(0, encode::described(Descriptor::kValue, body)).field(4)).next().encoded();
+  }
   [[nodiscard]] std::string state(const std::string& outcome = {}) const {
     return composite(Descriptor::kTransactionalState, {id, outcome});
   }
@@ -118,6 +121,29 @@ TEST_F(AmqpTransactions, SettlingAnUnknownDeliveryDoomsTheCommit) {
   peer.dispose(77, state(accepted_state()));
   EXPECT_EQ(peer.call(0, discharge(false)).condition(), "amqp:transaction:rollback");
   expect_rolled_back();
+}
+
+TEST_F(AmqpTransactions, SettlingWhatAnotherTransactionHoldsDoomsTheCommit) {
+  rig.send("in", {text_body("second")});
+  const std::uint32_t delivery = peer.receive().first;
+  peer.dispose(delivery, state(accepted_state()), false);
+  declare();
+  peer.dispose(delivery, state(accepted_state()), false);
+  send(text_body("invoice"));
+  EXPECT_EQ(peer.call(0, discharge(false)).condition(), "amqp:transaction:rollback");
+  EXPECT_EQ(rig.status("out").depth, 0);
+}
+
+TEST_F(AmqpTransactions, SettlingAMessageBeforeItsEndDoomsTheCommitAndKeepsTheMessage) {
+  peer.incoming_window = 1;
+  peer.flow(2, 1);
+  rig.send("in", {text_body(std::string(60'000, 'x'))});
+  const Seen first_part = peer.expect(Descriptor::kTransfer);
+  ASSERT_TRUE(first_part.field(amqp::transfer::kMore).is_true());
+  peer.dispose(1, state(accepted_state()));
+  EXPECT_EQ(peer.call(0, discharge(false)).condition(), "amqp:transaction:rollback");
+  rig.run_until_idle();
+  EXPECT_EQ(rig.status("in").depth, 2);
 }
 
 TEST_F(AmqpTransactions, ARangeMayBeSettledAndAMessageComeInParts) {
