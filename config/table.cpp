@@ -48,14 +48,19 @@ std::string explain_syntax(const toml::parse_error& error, std::string_view text
   if (line.starts_with(';') || line.starts_with("//")) return "a comment starts with #";
 
   const auto equals = line.find('=');
-  if (equals == std::string_view::npos && !line.starts_with('[') && !line.starts_with('"'))
-    return "expected key = value, [table] or a # comment";
   const std::string_view key = trimmed(line.substr(0, equals));
-  const std::string_view value = equals == std::string_view::npos ? "\"" : trimmed(line.substr(equals + 1));
-  if (parse_boolean(value)) return fmt::format("{}: write true or false, in lower case", key);
-  if (value.empty()) return fmt::format("{}: the value is missing", key);
+  const bool has_key =
+      equals != std::string_view::npos && key.find_first_of(": \t") == std::string_view::npos;
+  if (!has_key && !line.starts_with('[') && !line.starts_with('"'))
+    return "expected key = value, [table] or a # comment";
+  // What stands before a secret's own "=" must not be repeated as a key.
+  const bool like_ours = key.find_first_not_of("abcdefghijklmnopqrstuvwxyz_.") == std::string_view::npos;
+  const std::string about = like_ours ? fmt::format("{}: ", key) : "";
+  const std::string_view value = has_key ? trimmed(line.substr(equals + 1)) : "\"";
+  if (parse_boolean(value)) return about + "write true or false, in lower case";
+  if (value.empty()) return about + "the value is missing";
   if (value.find_first_of("\"'[{") != 0)
-    return fmt::format("{}: put the value in quotes, unless it is a plain number, true or false", key);
+    return about + "put the value in quotes, unless it is a plain number, true or false";
   if (holds(line, "secret"))
     return "this is not valid TOML; put a secret that holds \\ or \" in single quotes";
   return std::string(description);

@@ -132,7 +132,8 @@ TEST(Settings, EachMistakeGetsTheFileTheLineTheKeyAndTheRemedy) {
 
 TEST(Settings, NoComplaintQuotesASecret) {
   for (const char* line : {"secret = truly-hidden", "secret = \"hidden\\q\"", "secret = 'hidden",
-                           "secret hidden", "secret = ['hidden']", "secrt = 'hidden'"}) {
+                           "secret hidden", "secret = ['hidden']", "secrt = 'hidden'",
+                           "secret: hidden=", "secret \"hidden==\"", "\"hidden=\"", "A1hidden="}) {
     const std::string complaint = complaint_about(std::string(kMember) + line);
     EXPECT_THAT(complaint, HasSubstr("a.toml:8:"));
     EXPECT_THAT(complaint, Not(HasSubstr("hidden")));
