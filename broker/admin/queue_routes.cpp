@@ -128,9 +128,10 @@ void create_queue(Queues& queues, const Request& request, const Reply& reply) {
   const std::string name = request.required("name");
   const bool topic = request.boolean("topic").value_or(false);
   if (const auto existing = queues.find(name)) {
-    if (existing->kind != queues::QueueKind::kSubscription &&
-        topic != (existing->kind == queues::QueueKind::kTopic))
-      throw Error("\"{}\" already exists, as a {}", name, name_of(existing->kind));
+    const bool same = existing->kind == queues::QueueKind::kSubscription
+                          ? name != existing->name
+                          : topic == (existing->kind == queues::QueueKind::kTopic);
+    if (!same) throw Error("\"{}\" already exists, as a {}", name, name_of(existing->kind));
     return update_queue(queues, request, reply);
   }
   require_right(request, config::Right::kAdminister, queues::split_name(name).address);

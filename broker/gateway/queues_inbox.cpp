@@ -11,17 +11,6 @@ namespace {
 
 constexpr Duration kInboxPoll = 100ms;
 
-void park(queues::Message& message, std::string cause, Parked& parked) {
-  parked.add({1, std::move(cause)});
-  // All that it keeps is the way back, for `baton queue retry`.
-  message = {.payload = std::move(message.payload),
-             .address = std::string(kParkingQueue),
-             .kind = queues::AddressKind::kQueue,
-             .group = message.group,
-             .trail = message.trail,
-             .origin = queues::Origin{message.address}};
-}
-
 // An AMQP message whose body is one data section.
 std::string as_data_section(std::string_view bytes) {
   std::string payload("\x00\x53\x75\xb0", 4);
@@ -42,12 +31,16 @@ std::string QueuesInbox::take(const Batch& batch, std::function<void(const Parke
     return sorted.waits_for;
   }
 
-  const auto parked = std::make_shared<Parked>(std::move(sorted.parked));
+  const auto parked = std::make_shared<Parked>();
+  const auto park = [&](queues::Message message, std::string cause) {
+    parked->add({1, std::move(cause)});
+    queues_.park(std::string(kParkingQueue), std::move(message));
+  };
+  for (auto& [message, cause] : sorted.unfit) park(std::move(message), std::move(cause));
   queues_.publish_batch(
       std::move(sorted.messages), batch.marks,
-      [parked](const queues::Message& message, const queues::Refused& refused) {
-        if (message.address != kParkingQueue) parked->add({1, refused.what()});
-        return std::string(kParkingQueue);
+      [&](queues::Message message, const queues::Refused& refused) {
+        park(std::move(message), refused.what());
       },
       [parked, committed = std::move(committed)] { committed(*parked); });
   if (parked->count > 0) {
@@ -72,11 +65,13 @@ QueuesInbox::Sorted QueuesInbox::sort(const Batch& batch) {
   sorted.messages.reserve(batch.messages.size());
   const Task on_prepared = lifetime_.guard([this] { wake(); });
   for (const std::string_view bytes : batch.messages) {
-    auto message = unpack(bytes, batch.from, sorted.parked);
+    auto message = unpack(bytes, batch.from, sorted);
     if (!message) continue;
     if (const auto full = full_for(*message)) {
       if (*full < kFullQueuePatience) return {.waits_for = "room in " + message->address};
-      park(*message, message->address + " is full", sorted.parked);
+      std::string cause = message->address + " is full";
+      sorted.unfit.emplace_back(std::move(*message), std::move(cause));
+      continue;
     }
     for (const BacklogSender* sender : overfull) {
       if (sender->copies(*message))
@@ -88,7 +83,7 @@ QueuesInbox::Sorted QueuesInbox::sort(const Batch& batch) {
   return sorted;
 }
 
-std::optional<queues::Message> QueuesInbox::unpack(std::string_view bytes, JournalId from, Parked& parked) {
+std::optional<queues::Message> QueuesInbox::unpack(std::string_view bytes, JournalId from, Sorted& sorted) {
   auto message = queues::decode_message(bytes);
   if (message && trail_names(message->trail, journal_id_)) return std::nullopt;
 
@@ -101,16 +96,14 @@ std::optional<queues::Message> QueuesInbox::unpack(std::string_view bytes, Journ
     message.reset();
   }
   if (!message) {
-    message = {.payload = as_data_section(bytes)};
-    park(*message, cause, parked);
-    message->origin.reset();
+    sorted.unfit.emplace_back(queues::Message{.payload = as_data_section(bytes)}, cause);
+    return std::nullopt;
   }
   extend_trail(message->trail, from);
   return message;
 }
 
 std::optional<Duration> QueuesInbox::full_for(const queues::Message& message) {
-  if (message.address == kParkingQueue) return std::nullopt;
   if (!queues_.queues_full(message.address, message.kind)) {
     full_addresses_.erase(message.address);
     return std::nullopt;

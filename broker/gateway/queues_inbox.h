@@ -3,6 +3,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "broker/gateway/backlog_sender.h"
@@ -26,7 +27,7 @@ class QueuesInbox final : public Inbox {
  private:
   struct Sorted {
     std::vector<queues::Message> messages;
-    Parked parked;
+    std::vector<std::pair<queues::Message, std::string>> unfit;  // To be parked, and why.
     std::string waits_for;
   };
 
@@ -36,8 +37,8 @@ class QueuesInbox final : public Inbox {
   };
 
   Sorted sort(const Batch& batch);
-  // Adds the cause to `parked` if the message must be parked. Empty if it has been here before.
-  std::optional<queues::Message> unpack(std::string_view bytes, JournalId from, Parked& parked);
+  // Empty if it has been here before, or is damaged and so added to the unfit.
+  std::optional<queues::Message> unpack(std::string_view bytes, JournalId from, Sorted& sorted);
   // For how long the message's queues have been full, if they are.
   std::optional<Duration> full_for(const queues::Message& message);
   void wait(Task retry);

@@ -6,7 +6,7 @@
 namespace baton::gateway {
 namespace {
 
-Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
+using admin::text_or_null;
 
 Json identity_json(const net::Identity& identity) {
   return {{"name", identity.name},

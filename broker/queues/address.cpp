@@ -20,4 +20,18 @@ void check_name(std::string_view name) {
                   printable(name));
 }
 
+void check_plain_name(std::string_view name) {
+  check_name(name);
+  if (split_name(name).address != name)
+    throw Refused(Refused::Why::kInvalid,
+                  "the name '{}' has '::', which stands between an address and its queue", name);
+}
+
+QualifiedName split_whole_name(std::string_view name) {
+  const QualifiedName parts = split_name(name);
+  if (parts.queue.empty() && parts.address != name)
+    throw Refused(Refused::Why::kInvalid, "'{}' has no queue's name after its '::'", name);
+  return parts;
+}
+
 }  // namespace baton::queues

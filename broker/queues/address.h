@@ -20,5 +20,9 @@ QualifiedName split_name(std::string_view name);
 
 // Throws Refused unless a queue or topic can have this name.
 void check_name(std::string_view name);
+// The same, and it must not read as "address::queue".
+void check_plain_name(std::string_view name);
+// As split_name(), but throws Refused for "address::".
+QualifiedName split_whole_name(std::string_view name);
 
 }  // namespace baton::queues

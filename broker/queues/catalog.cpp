@@ -33,6 +33,11 @@ Queue* Catalog::find(std::string_view name) const {
   return found == nullptr ? nullptr : *found;
 }
 
+Queue* Catalog::find(const QualifiedName& name) const {
+  Queue* queue = find(name.queue);
+  return queue != nullptr && queue->definition().address == name.address ? queue : nullptr;
+}
+
 Queue* Catalog::find_backlog(std::string_view name) const {
   const auto* found = named(backlogs_, name);
   return found == nullptr ? nullptr : *found;
@@ -58,12 +63,9 @@ void Catalog::check_auto_create(std::string_view address) const {
 }
 
 Catalog::Destination Catalog::resolve(std::string_view address, AddressKind asked) {
-  const QualifiedName name = split_name(address);
-  if (name.queue.empty() && name.address != address)
-    throw Refused(Refused::Why::kInvalid, "'{}' has no queue's name after its '::'", address);
+  const QualifiedName name = split_whole_name(address);
   if (!name.queue.empty()) {
-    if (Queue* queue = find(name.queue); queue != nullptr && queue->definition().address == name.address)
-      return {queue};
+    if (Queue* queue = find(name)) return {queue};
   } else if (kind_of(name.address, asked) == AddressKind::kTopic) {
     if (!topics_.contains(name.address)) {
       check_auto_create(address);
@@ -89,12 +91,24 @@ void Catalog::subscriptions_to(std::string_view topic, std::vector<Queue*>& out)
 void Catalog::queues_behind(std::string_view address, AddressKind asked, std::vector<Queue*>& out) const {
   const QualifiedName name = split_name(address);
   if (!name.queue.empty()) {
-    if (Queue* queue = find(name.queue)) out.push_back(queue);
+    if (Queue* queue = find(name)) out.push_back(queue);
   } else if (kind_of(name.address, asked) == AddressKind::kTopic) {
     subscriptions_to(name.address, out);
   } else if (const Binding* binding = named(anycast_, name.address)) {
     out.insert(out.end(), binding->queues.begin(), binding->queues.end());
   }
+}
+
+void Catalog::check_same_kind(std::string_view address, AddressKind kind) const {
+  const bool queue = anycast_.contains(address);
+  if (kind == AddressKind::kAny || queue == topics_.contains(address) ||
+      queue == (kind == AddressKind::kQueue))
+    return;
+  std::vector<Queue*> by_wildcard;
+  if (queue) subscriptions_to(address, by_wildcard);
+  if (by_wildcard.empty())
+    throw Refused(Refused::Why::kConflict, "'{}' is a {} here, and the message is for a {}", address,
+                  queue ? "queue" : "topic", queue ? "topic" : "queue");
 }
 
 void Catalog::check_room() const {
@@ -117,7 +131,7 @@ Queue& Catalog::create_named(std::string_view name, AddressKind asked, const Pol
   const auto [address, qualified] = split_name(name);
   const std::string_view queue = qualified.empty() ? address : qualified;
   check_name(address);
-  check_name(queue);
+  check_plain_name(queue);
   if (const Queue* other = find(queue))
     throw Refused(Refused::Why::kConflict, "the queue '{}' already exists, as '{}::{}'", queue,
                   other->definition().address, queue);

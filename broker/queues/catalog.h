@@ -9,6 +9,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "broker/queues/address.h"
 #include "broker/queues/queue.h"
 
 namespace baton::queues {
@@ -32,6 +33,7 @@ class Catalog {
 
   [[nodiscard]] Queue* find(std::uint64_t id) const;
   [[nodiscard]] Queue* find(std::string_view name) const;
+  [[nodiscard]] Queue* find(const QualifiedName& name) const;
   [[nodiscard]] Queue* find_backlog(std::string_view name) const;
   [[nodiscard]] const Definition* find_topic(std::string_view name) const;
   [[nodiscard]] const ByName<Queue*>& queues() const { return by_name_; }
@@ -47,6 +49,8 @@ class Catalog {
   // Adds the existing queues that a message to the address may go to.
   void queues_behind(std::string_view address, AddressKind asked, std::vector<Queue*>& out) const;
 
+  // Throws Refused if the address exists only as the other kind.
+  void check_same_kind(std::string_view address, AddressKind kind) const;
   // Throws Refused at the limit on queues.
   void check_room() const;
   // Throws Refused if dead or expired messages go to that name: whoever took it would get to read them.

@@ -15,9 +15,9 @@ namespace baton::queues {
 enum class AddressKind : std::uint8_t { kAny = 0, kQueue = 1, kTopic = 2 };
 
 // Why a message left its queue for another. The numbers are stored and sent.
-enum class DeadCause : std::uint8_t { kRejected = 1, kMaxDeliveries = 2, kExpired = 3 };
+enum class DeadCause : std::uint8_t { kRejected = 1, kMaxDeliveries = 2, kExpired = 3, kParked = 4 };
 
-// "rejected", "max-deliveries", "expired"
+// "rejected", "max-deliveries", "expired", "parked"
 std::string_view name_of(DeadCause cause);
 
 struct Origin {

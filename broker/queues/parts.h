@@ -22,6 +22,8 @@ struct Queues::Parts {
   // The same, or throws Refused.
   [[nodiscard]] Queue& existing(const std::string& name) const;
   Queue& subscription_for(const ConsumeRequest& request);
+  // Where a retry sends the message. A parked one names an address, which may be a topic.
+  [[nodiscard]] std::vector<Queue*> homes_of(const Message& message) const;
   // Hands each selected message to `act`, and removes it in the same entry.
   void take_each(Queue& queue, Filter filter, std::uint64_t limit, std::function<void(const Message&)> act,
                  Count done);

@@ -22,7 +22,7 @@ Queues::Queues(Scheduler& loop, Store& store, config::BrokerSettings settings, S
   parts_->context.forward = [this](const std::string& name, Message message) {
     Queue* queue = parts_->catalog.find(name);
     if (queue == nullptr) queue = &parts_->catalog.create({.name = name, .address = name, .shared = true});
-    parts_->router.put(*queue, std::move(message));
+    parts_->router.put({queue}, std::move(message));
   };
   parts_->context.loader.scan_state(
       state_key(StateRow::kHeader), state_key(StateRow::kDuplicateId),
@@ -82,7 +82,7 @@ void Queues::when_room(Task task) {
 
 Queue& Queues::Parts::subscription_for(const ConsumeRequest& request) {
   const NamedSubscription wanted = request.subscription.value_or(NamedSubscription{Uuid::random().text()});
-  check_name(wanted.name);
+  check_plain_name(wanted.name);
   Queue* old = catalog.find(wanted.name);
   if (old != nullptr) {
     const Definition& stored = old->definition();
@@ -217,18 +217,20 @@ void Queues::write(const Changes& changes, Task committed) {
   batcher.split_if_large();
 }
 
+void Queues::park(const std::string& name, Message message) {
+  if (!message.address.empty()) message.origin = {message.address, DeadCause::kParked};
+  message.expires_at.reset();
+  parts_->context.forward(name, std::move(message));
+}
+
 void Queues::publish_batch(std::vector<Message> messages, const Changes& changes,
-                           const std::function<std::string(const Message&, const Refused&)>& on_refused,
-                           Task accepted) {
+                           const std::function<void(Message, const Refused&)>& on_refused, Task accepted) {
   for (Message& message : messages) {
     try {
+      parts_->catalog.check_same_kind(message.address, message.kind);
       parts_->router.publish(message, {});
     } catch (const Refused& refused) {
-      const std::string parking = on_refused(message, refused);
-      if (parking.empty()) continue;
-      if (message.address != parking) message.origin = {message.address, DeadCause::kRejected};
-      message.expires_at.reset();
-      parts_->context.forward(parking, std::move(message));
+      on_refused(std::move(message), refused);
     }
   }
   parts_->context.batcher.when_confirmed(std::move(accepted));

@@ -153,11 +153,13 @@ class Queues {
   // Adds changes to keys that are not the queues', and calls `committed`, if any. Without one they ride on
   // the next entry. With one an entry is written even for no changes, which proves that this member is live.
   void write(const Changes& changes, Task committed);
+  // Puts the message in that queue instead of its address, until a retry. It shares the entry of a
+  // publish_batch() that follows at once.
+  void park(const std::string& name, Message message);
   // Publishes the messages and makes the changes in one entry. Each needs prepare(); duplicates are dropped.
-  // One that is refused goes to `on_refused`, which may return the name of a queue to put it in instead.
+  // One that is refused goes to `on_refused`, as does one whose address exists here only as the other kind.
   void publish_batch(std::vector<Message> messages, const Changes& changes,
-                     const std::function<std::string(const Message&, const Refused&)>& on_refused,
-                     Task accepted);
+                     const std::function<void(Message, const Refused&)>& on_refused, Task accepted);
 
  private:
   struct Parts;

@@ -30,10 +30,8 @@ QueueStatus topic_status(const Definition& topic) {
 }  // namespace
 
 Queue* Queues::Parts::find(const std::string& name) const {
-  if (Queue* queue = catalog.find(name)) return queue;
   const QualifiedName parts = split_name(name);
-  Queue* queue = catalog.find(parts.queue);
-  return queue != nullptr && queue->definition().address == parts.address ? queue : nullptr;
+  return parts.queue.empty() ? catalog.find(name) : catalog.find(parts);
 }
 
 Queue& Queues::Parts::existing(const std::string& name) const {
@@ -50,7 +48,7 @@ void Queues::create(const std::string& name, AddressKind kind, const PolicyChang
   if (name.starts_with(kTemporaryPrefix))
     throw Refused(Refused::Why::kInvalid, "names that start with '{}' are for temporary addresses",
                   kTemporaryPrefix);
-  if (kind == AddressKind::kTopic && split_name(name).queue.empty()) {
+  if (split_whole_name(name).queue.empty() && kind == AddressKind::kTopic) {
     if (catalog.find_topic(name) != nullptr)
       throw Refused(Refused::Why::kConflict, "the topic '{}' already exists", name);
     if (policy != PolicyChange{})
@@ -131,17 +129,33 @@ void Queues::move(const std::string& name, const std::string& to, const Selectio
   parts_->take_each(queue, std::move(filter), selection.limit, std::move(put), std::move(done));
 }
 
+std::vector<Queue*> Queues::Parts::homes_of(const Message& message) const {
+  std::vector<Queue*> homes;
+  if (!message.origin) return homes;
+  if (message.origin->cause != DeadCause::kParked) {
+    if (Queue* queue = catalog.find(message.origin->queue)) homes.push_back(queue);
+    return homes;
+  }
+  for (const AddressKind kind : {message.kind, AddressKind::kQueue, AddressKind::kTopic})
+    if (homes.empty()) catalog.queues_behind(message.origin->queue, kind, homes);
+  if (!homes.empty() && homes.front()->definition().kind == QueueKind::kQueue) homes.resize(1);
+  return homes;
+}
+
 void Queues::retry(const std::string& name, const Selection& selection, Count done) {
   Queue& queue = parts_->existing(name);
   auto can_return = [this, filter = parts_->context.filter_for(selection.selector)](const Message& message,
                                                                                     std::uint32_t failures) {
-    return message.origin && parts_->find(message.origin->queue) != nullptr &&
-           (!filter || filter(message, failures));
+    return !parts_->homes_of(message).empty() && (!filter || filter(message, failures));
   };
   const auto send_back = [this](Message message) {
-    Queue& origin = parts_->existing(message.origin->queue);
+    std::vector<Queue*> homes = parts_->homes_of(message);
+    const bool to_topic =
+        message.origin->cause == DeadCause::kParked && split_name(message.origin->queue).queue.empty();
+    if (to_topic)
+      std::erase_if(homes, [&](Queue* home) { return home->filter() && !home->filter()(message, 0); });
     message.origin.reset();
-    parts_->router.put(origin, std::move(message));
+    parts_->router.put(homes, std::move(message));
   };
   parts_->take_each(queue, std::move(can_return), selection.limit, send_back, std::move(done));
 }

@@ -163,10 +163,11 @@ void Router::store(Message message, const Route& route) {
   for (Queue* backlog : route.backlogs) backlog->add(stored);
 }
 
-void Router::put(Queue& queue, Message message) const {
+void Router::put(const std::vector<Queue*>& queues, Message message) {
   message.sent_at = context_.loop.wall_time();
   message.failed_deliveries = 0;
-  queue.add(std::make_shared<Message>(std::move(message)));
+  message.duplicate_id.clear();
+  store(std::move(message), {.queues = queues});
 }
 
 }  // namespace baton::queues

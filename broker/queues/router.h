@@ -20,8 +20,8 @@ class Router {
   // These take the messages and change the open batch, or throw Refused and leave them.
   void publish(Message& message, const std::string& sender);
   void publish_all(std::vector<Message>& messages, const std::string& sender);
-  // Starts the message's time in `queue`, whatever that holds already.
-  void put(Queue& queue, Message message) const;
+  // Starts the message's time in the queues, whatever they hold already.
+  void put(const std::vector<Queue*>& queues, Message message);
 
   [[nodiscard]] std::uint64_t room(const std::string& address, AddressKind kind, std::uint64_t message_size);
   [[nodiscard]] bool queues_full(const std::string& address, AddressKind kind);

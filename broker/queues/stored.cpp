@@ -130,6 +130,8 @@ std::string_view name_of(DeadCause cause) {
       return "rejected";
     case DeadCause::kMaxDeliveries:
       return "max-deliveries";
+    case DeadCause::kParked:
+      return "parked";
     case DeadCause::kExpired:
       return "expired";
   }

@@ -24,5 +24,21 @@ TEST(QueueRoutes, ListATemporaryQueueOnlyForThoseWhoAdministerIt) {
   EXPECT_THAT(list_for(config::Rights::all()), testing::HasSubstr(temporary.address));
 }
 
+TEST(QueueRoutes, ASubscriptionDoesNotPassForTheQueueThatIsAskedFor) {
+  test::QueueRig rig;
+  rig.create("news::archive", {}, queues::AddressKind::kTopic);
+  Router router;
+  add_queue_routes(router, [&rig]() -> queues::Queues& { return rig.queues(); });
+  const auto put = [&](const std::string& name) {
+    std::string body;
+    router.execute({"PUT", "/api/queues/" + name, "", "ann", config::Rights::all()},
+                   Reply([&](const Answer& given) { body = given.body; }));
+    rig.wait_for([&] { return !body.empty(); });
+    return body;
+  };
+  EXPECT_THAT(put("archive"), testing::HasSubstr("already exists, as a subscription"));
+  EXPECT_THAT(put("news::archive"), testing::HasSubstr(R"("created":false)"));
+}
+
 }  // namespace
 }  // namespace baton::admin

@@ -250,12 +250,53 @@ TEST(Backlogs, ABatchAndItsMarkAreOneEntryAndARefusedMessageIsParked) {
   rig.count([&](auto done) {
     rig->publish_batch(
         {{.payload = "a", .address = "q"}, {.payload = "b", .address = "bad\n"}}, mark,
-        [](const auto&, const auto&) { return "parked"; }, [done] { done(0); });
+        [&](const auto& message, const auto&) { rig->park("parked", message); }, [done] { done(0); });
   });
   EXPECT_EQ(rig.store().entries, 1);
   EXPECT_EQ(rig.rows(Table::kState, "g", "h").size(), 1);
   EXPECT_EQ(rig.drain("q"), Texts{"a"});
   EXPECT_EQ(rig.drain("parked"), Texts{"b"});
+}
+
+TEST(Backlogs, AMessageForTheOtherKindOfAddressIsRefusedAndARetryDeliversItWhole) {
+  QueueRig rig;
+  rig.create("orders");
+  rig.create("news::one", {}, AddressKind::kTopic);
+  rig.create("news::two", {}, AddressKind::kTopic);
+  const Taker choosy(
+      rig,
+      {.address = "news", .kind = AddressKind::kTopic, .selector = "other", .subscription = {{"choosy"}}});
+  rig.count([&](auto done) {
+    rig->publish_batch(
+        {{.payload = "to a topic", .address = "orders", .kind = AddressKind::kTopic, .priority = 9},
+         {.payload = "to a queue", .address = "news", .kind = AddressKind::kQueue},
+         {.payload = "later",
+          .address = "orders",
+          .kind = AddressKind::kTopic,
+          .due_at = rig.loop.wall_time() + 1h}},
+        {}, [&](const auto& message, const auto&) { rig->park("parked", message); }, [done] { done(0); });
+  });
+  EXPECT_EQ(rig->statistics().unrouted, 0);
+  rig.send("orders", {"local"});
+  EXPECT_EQ(rig.count([&](auto done) { rig->retry("parked", {}, done); }), 2);
+  EXPECT_EQ(rig.drain("orders"), (Texts{"to a topic", "local"}));
+  EXPECT_EQ(rig.drain("news::one"), Texts{"to a queue"});
+  EXPECT_EQ(rig.drain("news::two"), Texts{"to a queue"});
+  EXPECT_EQ(rig.status("choosy").depth, 0);
+  EXPECT_EQ(rig.status("parked").scheduled, 1);
+}
+
+TEST(QueueNames, NoneReadsAsAnotherAddressAndItsQueue) {
+  QueueRig rig;
+  EXPECT_EQ(refusal_of([&] { rig.create("mine::news::archive"); }), Why::kInvalid);
+  EXPECT_EQ(refusal_of([&] { rig.create("mine::"); }), Why::kInvalid);
+  EXPECT_EQ(refusal_of([&] { rig.create("mine::", {}, AddressKind::kTopic); }), Why::kInvalid);
+  EXPECT_EQ(refusal_of([&] {
+              Taker(rig,
+                    {.address = "mine", .kind = AddressKind::kTopic, .subscription = {{"news::archive"}}});
+            }),
+            Why::kInvalid);
+  EXPECT_TRUE(rig->list().empty());
 }
 
 }  // namespace
