@@ -90,7 +90,7 @@ Exit show_saved_messages(const Arguments& arguments) {
                                             {"sent_at", format_time(message.sent_at)},
                                             {"message_id", admin::text_or_null(summary.message_id)},
                                             {"bytes", message.payload.size()}});
-    admin::add_body(json, summary.body, summary.body_is_text, kSavedBodyPreviewBytes);
+    admin::add_body(json, summary, kSavedBodyPreviewBytes);
     rows.push_back({std::to_string(number), message.address, format_time(message.sent_at),
                     shown(json.at("message_id")), format_bytes(message.payload.size()), shown_body(json)});
     return true;

@@ -65,6 +65,13 @@ void add_body(Json& message, std::string_view body, bool is_text, std::size_t ma
   message["body_truncated"] = body.size() > max_bytes;
 }
 
+void add_body(Json& message, const amqp::PayloadSummary& summary, std::size_t max_bytes) {
+  add_body(message, summary.body, summary.body_is_text, max_bytes);
+  if (summary.further_body_bytes > 0)
+    message.update(
+        {{"body_bytes", summary.body.size() + summary.further_body_bytes}, {"body_truncated", true}});
+}
+
 Json message_json(const queues::Delivery& delivery, std::size_t max_body_bytes) {
   const queues::Message& message = *delivery.message;
   const amqp::PayloadSummary summary = amqp::summarize(message.payload);
@@ -83,7 +90,7 @@ Json message_json(const queues::Delivery& delivery, std::size_t max_body_bytes) 
                            ? Json{{"queue", message.origin->queue}, {"cause", name_of(message.origin->cause)}}
                            : Json()},
             {"properties", properties_json(summary)}};
-  add_body(json, summary.body, summary.body_is_text, max_body_bytes);
+  add_body(json, summary, max_body_bytes);
   return json;
 }
 

@@ -84,6 +84,9 @@ void ConsumerLink::on_queue_deleted() {
 }
 
 void ConsumerLink::on_flow(const Frame& frame) {
+  if (!lookup(frame.fields[flow::kProperties], "txn-id").null())
+    return fail(Condition(condition::kNotImplemented,
+                          "messages cannot be acquired in a transaction: acknowledge them in it"));
   if (frame.fields[flow::kDrain].is_true() || frame.fields[flow::kEcho].is_true()) owes_flow_ = true;
   // A delivery that has begun has used its credit, but Proton wants credit for each of its frames.
   if (sending_ ? pn_link_credit(link()) < 1 : pn_link_queued(link()) > 0 && pn_link_credit(link()) < 0)

@@ -49,7 +49,8 @@ enum : std::size_t {
   kDeliveryCount,
   kLinkCredit,
   kDrain = 8,
-  kEcho
+  kEcho,
+  kProperties
 };
 }
 namespace transfer {

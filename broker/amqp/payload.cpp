@@ -183,6 +183,12 @@ PayloadSummary summarize(std::string_view payload) {
   } else if (body.described() && body.type() != Type::kNull && body.descriptor() != Descriptor::kFooter) {
     summary.body = body.undescribed();
   }
+  for (std::string_view rest = sections.rest; !rest.empty();) {
+    const Value section = Value::read(rest);
+    if (section.descriptor() != body.descriptor()) break;
+    summary.further_body_bytes +=
+        (section.type() == Type::kBinary ? section.data() : section.undescribed()).size();
+  }
   return summary;
 }
 

@@ -35,6 +35,7 @@ struct PayloadSummary {
   std::vector<std::pair<std::string_view, Selector::Value>> properties;
   std::string_view body;  // A string or binary value, the first data section, or else the encoded value.
   bool body_is_text = false;
+  std::size_t further_body_bytes = 0;  // In the sections after the first.
 };
 PayloadSummary summarize(std::string_view payload);
 

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "broker/amqp/connection.h"
+#include "net/repeat_filter.h"
 
 namespace baton::amqp {
 
@@ -21,7 +22,9 @@ class Server::Impl {
     if (quiesced_) return;
     if (connections_.size() >= shared_.limits.max_connections + kExtraHandshakes) {
       ++shared_.statistics.connections_refused;
-      return;
+      return warnings_.warn(shared_.loop.now(),
+                            "Closing new AMQP connections at once: those that are open or in their handshake "
+                            "exceed limits.max_connections");
     }
     const auto place = connections_.emplace(connections_.end());
     place->emplace(shared_, std::move(stream), [this, place] {
@@ -44,6 +47,7 @@ class Server::Impl {
   Shared shared_;
   std::list<std::optional<Connection>> connections_;
   bool quiesced_ = false;
+  net::RepeatFilter warnings_;
   Lifetime lifetime_;
 };
 

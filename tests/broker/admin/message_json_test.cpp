@@ -20,6 +20,15 @@ TEST(MessageJson, CutsWhatASenderCanMakeLong) {
   EXPECT_EQ(json["group_id"], "g");
 }
 
+TEST(MessageJson, ABodyInSeveralSectionsIsNotShownAsWhole) {
+  using namespace std::string_literals;
+  const auto stored = std::make_shared<const queues::Message>(
+      amqp::parse_message("\0\x53\x75\xa0\x03one\0\x53\x75\xa0\x03two"s, {}));
+  const Json json = message_json({.message = stored}, 10);
+  EXPECT_EQ(json["body_bytes"], 6);
+  EXPECT_EQ(json["body_truncated"], true);
+}
+
 TEST(MessageJson, ABodyIsCutBetweenCharactersOrShownInHex) {
   const auto body_of = [](std::string_view body, std::size_t max_bytes) {
     Json json;

@@ -85,6 +85,19 @@ TEST(AmqpFlow, WithdrawingCreditLetsAMessageThatHasBegunEnd) {
   EXPECT_EQ(peer.receive().second, text_body("next"));
 }
 
+TEST(AmqpFlow, AcquiringInATransactionIsRefused) {
+  AmqpRig rig;
+  rig.send("q", {text_body("a")});
+  Peer peer(rig);
+  peer.attach_receiver(0, source("q"));
+  const std::string zero = encode::uint(0);
+  const std::string many = encode::uint(100);
+  peer.send(Descriptor::kFlow, {zero, many, zero, many, zero, zero, many, "", "", "",
+                                encode::map(encode::symbol("txn-id") + encode::binary("1"), 2)});
+  EXPECT_EQ(peer.expect(Descriptor::kDetach).condition(), "amqp:not-implemented");
+  EXPECT_EQ(peer.count(Descriptor::kTransfer), 0);
+}
+
 TEST(AmqpFlow, AProducerCannotGiveItselfCredit) {
   AmqpRig rig;
   rig.create("q", {.max_messages = 1});
