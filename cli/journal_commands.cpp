@@ -122,7 +122,7 @@ Exit rejoin_group(const Arguments& arguments) {
     }
     if (target.settings && target.settings->ha) {
       const auto view = QuorumSession(*target.settings->ha).read().view;
-      if (view && view->record && !view->holder && eligible(stopped.state(), *view->record)) {
+      if (view && view->record && !view->holder && is_current(stopped.state(), *view->record)) {
         print_note(
             "This journal is current, and no member is live. Unless another one is current too, the group "
             "will need `baton quorum force` afterwards.");

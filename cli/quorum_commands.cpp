@@ -84,7 +84,7 @@ Exit init_quorum(const Arguments& arguments) {
 }
 
 std::string what_force_loses(const JournalState& state, const std::optional<Record>& record) {
-  if (record && eligible(state, *record))
+  if (record && is_current(state, *record))
     return "This journal is current already, so no acknowledged message is lost.";
   if (state.empty()) return "This journal is empty. EVERY message and queue of the group will be lost.";
   const std::string end =
@@ -100,6 +100,8 @@ std::string what_force_loses(const JournalState& state, const std::optional<Reco
         "This is journal {}, and the group's is {}. EVERY message and queue of the group will be lost.",
         state.journal_id.text(), record->journal_id.text());
   }
+  if (has_seen_beyond(state, *record))
+    return fmt::format("{} The record is older, so another member may have gone further. {}", end, loss);
   return fmt::format("{} {} raised the sequence to {} at {}. {}", end, record->activation.member_name,
                      number(record->activation.version.sequence), format_time(record->activation.time), loss);
 }

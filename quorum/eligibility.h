@@ -21,4 +21,9 @@ inline bool has_seen_beyond(const JournalState& state, const Record& record) {
   return !state.history.empty() && state.history.back().version.sequence > record.activation.version.sequence;
 }
 
+// What an operator may be told holds every acknowledged write.
+inline bool is_current(const JournalState& state, const Record& record) {
+  return eligible(state, record) && !has_seen_beyond(state, record);
+}
+
 }  // namespace baton

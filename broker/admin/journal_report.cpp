@@ -18,8 +18,7 @@ struct Verdict {
 
 Verdict verdict_against(const JournalState& state, const Record& record) {
   const Activation& current = record.activation;
-  const bool went_back = eligible(state, record) && has_seen_beyond(state, record);
-  if (eligible(state, record) && !went_back) {
+  if (is_current(state, record)) {
     return {"current",
             "It holds every acknowledged message, and may go live. Start the member if it is not running."};
   }
@@ -36,7 +35,8 @@ Verdict verdict_against(const JournalState& state, const Record& record) {
                 : "Check `data_dir` and `group`. To follow the group, stop the member and run `baton "
                   "journal rejoin`.")};
   }
-  if (went_back || obstacle_to_following(state, record.journal_id, current.version) == Obstacle::kAhead) {
+  if (eligible(state, record) ||
+      obstacle_to_following(state, record.journal_id, current.version) == Obstacle::kAhead) {
     return {
         "ahead",
         "The record does not come after it: ZooKeeper was put back in time, or another journal was forced. "

@@ -92,6 +92,7 @@ TEST(Failover, CutsOnlyTheUnacknowledgedTail) {
   pair.b.launch();
   pair.wait_until_in_sync();
   EXPECT_TRUE(eventually([&] { return last_index(pair.a) == last_index(pair.b); }));
+  EXPECT_EQ(pair.a.cli_json({"journal", "history"}), pair.b.cli_json({"journal", "history"}));
   pair.a.kill();
   EXPECT_EQ(browse({pair.b.amqp}), acknowledged);
 }
