@@ -28,6 +28,12 @@ std::optional<std::string> NamedValues::text(std::string_view name) const {
   return all.empty() ? std::nullopt : std::optional{all.front()};
 }
 
+std::optional<std::string> NamedValues::filled_text(std::string_view name) const {
+  auto given = text(name);
+  if (given && given->empty()) throw UsageError("{} is empty", name);
+  return given;
+}
+
 std::vector<std::string> NamedValues::texts(std::string_view name) const {
   const auto found = values_.find(name);
   return found == values_.end() ? std::vector<std::string>{} : found->second;

@@ -26,6 +26,8 @@ class NamedValues {
   [[nodiscard]] bool has(std::string_view name) const { return values_.contains(name); }
   [[nodiscard]] std::string required(std::string_view name) const;
   [[nodiscard]] std::optional<std::string> text(std::string_view name) const;
+  // For a name or an ID, where an empty one is probably an unset variable.
+  [[nodiscard]] std::optional<std::string> filled_text(std::string_view name) const;
   [[nodiscard]] std::vector<std::string> texts(std::string_view name) const;
   [[nodiscard]] std::optional<bool> boolean(std::string_view name) const;
   [[nodiscard]] std::optional<std::uint64_t> number(std::string_view name) const;

@@ -175,7 +175,7 @@ void confirm_loss(const Arguments& arguments, std::string_view what) {
 
 Exit purge_messages(const Arguments& arguments) {
   const bool some = arguments.has("--selector") || arguments.has("--limit");
-  confirm_loss(arguments, some ? "Delete the selected ones?" : "Delete all that are waiting?");
+  confirm_loss(arguments, some ? "Delete the selected ones?" : "Delete all that are waiting or scheduled?");
   return act_on_messages(arguments, "purge", "purged", "Purged");
 }
 
@@ -237,7 +237,9 @@ void add_queue_commands(Command& program) {
       .option("--max-body-bytes", "SIZE",
               "Cut bodies at this size, up to 1MiB (default 80, or 4KiB with --json)")
       .runs(print_browsed);
-  with_selection(named("purge", "Delete waiting messages")).asks_first().runs(purge_messages);
+  with_selection(named("purge", "Delete waiting messages, and scheduled ones too unless some are selected"))
+      .asks_first()
+      .runs(purge_messages);
   with_selection(named("move", "Move waiting messages to another queue"))
       .argument("TO", "The queue that takes them", Occurs::kOptional)
       .option("--to", "NAME", "The same, as an option")

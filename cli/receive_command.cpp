@@ -42,7 +42,7 @@ Exit receive_messages(const Arguments& arguments) {
   constexpr std::uint64_t kBatch = 100;
   const auto address = amqp_address(arguments);
   if (arguments.has("--raw") && arguments.has("--json")) throw UsageError("--raw does not go with --json");
-  if (arguments.has("--subscription") && !arguments.has("--client-id"))
+  if (arguments.filled_text("--subscription") && !arguments.filled_text("--client-id"))
     throw UsageError("--subscription needs --client-id");
   const auto wanted = arguments.number("--count").value_or(UINT64_MAX);
   const auto wait = arguments.duration("--wait").value_or(arguments.has("--count") ? 10s : 1s);
@@ -55,6 +55,7 @@ Exit receive_messages(const Arguments& arguments) {
   bool interrupted = false;
   const auto signals = session.loop().on_signals({SIGINT, SIGTERM}, [&](int) { interrupted = true; });
   const auto on_message = [&](client::DeliveryId id, std::string_view encoded) {
+    if (interrupted) return;  // It could no longer be acknowledged.
     --credit;
     const auto message =
         client::Message::decode(encoded).value_or(client::Message{.body = std::string(encoded)});

@@ -1,7 +1,7 @@
+#include <array>
 #include <cerrno>
 #include <fstream>
 #include <iostream>
-#include <iterator>
 #include <map>
 #include <nlohmann/json.hpp>
 #include <set>
@@ -46,7 +46,7 @@ client::Message message_from(const Arguments& arguments) {
       throw UsageError("--property takes NAME=VALUE, not \"{}\"", property);
     message.properties[property.substr(0, equals)] = property_value(property.substr(equals + 1));
   }
-  if (const auto id = arguments.text("--duplicate-id")) message.properties[client::kDuplicateId] = *id;
+  if (const auto id = arguments.filled_text("--duplicate-id")) message.properties[client::kDuplicateId] = *id;
   return message;
 }
 
@@ -54,41 +54,64 @@ client::Message message_from(const Arguments& arguments) {
 class Bodies {
  public:
   explicit Bodies(const Arguments& arguments)
-      : lines_(arguments.has("--lines")), left_(arguments.number("--count").value_or(1)) {
+      : lines_(arguments.has("--lines")),
+        path_(arguments.text("--file")),
+        left_(arguments.number("--count").value_or(1)) {
     if (arguments.has("BODY") && (lines_ || arguments.has("--file")))
       throw UsageError("BODY goes with neither --file nor --lines");
     if (lines_ && arguments.has("--count")) throw UsageError("--count does not go with --lines");
-    // Lets may_block() see how much input is waiting.
-    if (lines_) std::ios::sync_with_stdio(false);
-    if (const auto path = arguments.text("--file")) {
-      file_.open(*path, std::ios::binary);
-      if (file_.is_open()) file_.peek();
-      if (file_.fail()) throw Error("cannot read {}: {}", *path, std::generic_category().message(errno));
+    // Lets may_block() see how much input is waiting, and a failed read be told from the end.
+    std::ios::sync_with_stdio(false);
+    if (path_) file_.open(*path_, std::ios::binary);
+    if (path_ && !file_.is_open()) throw_unreadable();
+    if (arguments.has("BODY")) {
+      body_ = arguments.required("BODY");
+    } else if (!lines_) {
+      for (std::array<char, 4096> piece{}; input().read(piece.data(), piece.size()).gcount() > 0;)
+        body_.append(piece.data(), input().gcount());
+      if (input().bad()) throw_unreadable();
     }
-    if (!lines_)
-      body_ = arguments.has("BODY") ? arguments.required("BODY")
-                                    : std::string(std::istreambuf_iterator(input()), {});
   }
 
   std::optional<std::string> next() {
     if (!lines_) return left_-- > 0 ? std::optional(body_) : std::nullopt;
-    if (!std::getline(input(), body_)) return std::nullopt;
-    if (std::exchange(first_line_, false) && body_.starts_with("\xef\xbb\xbf")) body_.erase(0, 3);
-    if (body_.ends_with('\r')) body_.pop_back();
-    return body_;
+    while (!body_.ends_with('\n') && read_byte()) {
+    }
+    if (body_.empty()) return std::nullopt;
+    std::string line = std::exchange(body_, {});
+    if (std::exchange(first_line_, false) && line.starts_with("\xef\xbb\xbf")) line.erase(0, 3);
+    for (const char ending : {'\n', '\r'})
+      if (line.ends_with(ending)) line.pop_back();
+    return line;
   }
 
-  // Whether next() may wait for somebody to type.
-  [[nodiscard]] bool may_block() { return lines_ && input().rdbuf()->in_avail() <= 0; }
+  // Whether next() may wait for somebody to type or write the rest of a line.
+  [[nodiscard]] bool may_block() {
+    while (lines_ && !body_.ends_with('\n'))
+      if (input().rdbuf()->in_avail() <= 0 || !read_byte()) return true;
+    return false;
+  }
 
  private:
-  std::istream& input() { return file_.is_open() ? file_ : std::cin; }
+  std::istream& input() { return path_ ? file_ : std::cin; }
+
+  bool read_byte() {
+    if (char byte = 0; input().get(byte)) body_ += byte;
+    if (input().bad()) throw_unreadable();
+    return input().good();
+  }
+
+  [[noreturn]] void throw_unreadable() const {
+    throw Error("cannot read {}: {}", path_.value_or("standard input"),
+                std::generic_category().message(errno));
+  }
 
   const bool lines_;
+  const std::optional<std::string> path_;
   bool first_line_ = true;
   std::uint64_t left_;
   std::ifstream file_;
-  std::string body_;
+  std::string body_;  // With `lines_`, as much of the next one as has been read.
 };
 
 Exit send_messages(const Arguments& arguments) {
@@ -101,15 +124,19 @@ Exit send_messages(const Arguments& arguments) {
 
   std::map<std::uint64_t, std::string> pending;  // Encoded and not yet accepted, by number.
   std::set<std::uint64_t> unsent;
+  std::set<std::uint64_t> in_doubt;  // Sent at least once, and neither accepted nor rejected.
   std::size_t pending_bytes = 0;
   std::uint64_t accepted = 0;
   AmqpSession session(arguments);
   client::Sender* sender = nullptr;
   const auto send_unsent = [&] {
-    for (; !unsent.empty() && sender->ready(); unsent.erase(unsent.begin()))
+    for (; !unsent.empty() && sender->ready(); unsent.erase(unsent.begin())) {
+      in_doubt.insert(*unsent.begin());
       sender->send(pending.at(*unsent.begin()), *unsent.begin());
+    }
   };
   const auto on_outcome = [&](std::uint64_t number, const client::Result& result) {
+    if (result.outcome != client::Outcome::kInDoubt) in_doubt.erase(number);
     if (result.outcome == client::Outcome::kRejected) {
       session.fail(fmt::format("{} rejected message {}: {}", address, number, result.cause));
     } else if (result.outcome == client::Outcome::kInDoubt) {
@@ -152,9 +179,9 @@ Exit send_messages(const Arguments& arguments) {
     }
     while (!pending.empty()) await_progress();
   } catch (const Error&) {
-    if (const auto in_doubt = pending.size() - unsent.size(); accepted > 0 || in_doubt > 1)
+    if (accepted > 0 || !in_doubt.empty())
       print_note(fmt::format("Accepted {}. Up to {} more may have arrived.", messages_text(accepted),
-                             pending.size()));
+                             in_doubt.size()));
     throw;
   }
   session.close();

@@ -123,7 +123,9 @@ Exit watch_status(const Arguments& arguments, AdminClient& client) {
   const auto if_new = [&last](const std::string& line, void (*print)(std::string_view)) {
     if (std::exchange(last, line) != line) print(format_time(wall_now()) + "  " + line);
   };
+  bool answered = false;
   const auto on_status = [&](const Json& status) {
+    answered = true;
     if (arguments.has("--json")) {
       last.clear();
       print_line(to_text(status));
@@ -137,7 +139,7 @@ Exit watch_status(const Arguments& arguments, AdminClient& client) {
   };
   follow_status(client, timeout_in(arguments, kForEver), on_status,
                 [&](const std::string& trouble) { if_new(trouble, print_note); });
-  return Exit::kDone;
+  return answered ? Exit::kDone : Exit::kFailed;
 }
 
 Exit show_status(const Arguments& arguments) {

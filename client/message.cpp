@@ -49,11 +49,12 @@ void put_fields(pn_data_t* data, const Fields& fields, int (*put_key)(pn_data_t*
   });
 }
 
-// Proton's own notation, such as {"a"=1}.
-std::string notation_of(pn_data_t* data) {
+// What a section holds, in Proton's own notation, such as {"a"=1}.
+std::string notation_of(pn_data_t* section) {
   const std::unique_ptr<pn_string_t, void (*)(void*)> text(pn_string(""), pn_free);
-  pn_inspect(data, text.get());
-  return text_of(pn_string_get(text.get()));
+  pn_inspect(section, text.get());
+  const std::string described = text_of(pn_string_get(text.get()));
+  return described.substr(described.find(' ') + 1);
 }
 
 Value value_of(const pn_atom_t& atom) {
@@ -115,6 +116,42 @@ Fields fields_of(pn_data_t* data) {
   return fields;
 }
 
+// As `baton queue browse` shows it.
+std::string id_text(const pn_msgid_t& id) {
+  if (id.type != PN_BINARY) return name_from(id);
+  std::string digits;
+  for (const char byte : text_of(id.u.as_bytes))
+    digits += fmt::format("{:02X}", static_cast<unsigned char>(byte));
+  return digits;
+}
+
+// `descriptor` is at a section's number or symbol.
+bool names_body(pn_data_t* descriptor) {
+  const std::uint64_t code = pn_data_get_ulong(descriptor);
+  const std::string symbol = text_of(pn_data_get_symbol(descriptor));
+  return (code >= 0x75 && code <= 0x77) || symbol == "amqp:data:binary" || symbol.starts_with("amqp:amqp-");
+}
+
+// Proton's own decoding keeps only the last section of a body.
+void read_body(std::string_view encoded, pn_data_t* section, Message& message) {
+  while (!encoded.empty()) {
+    pn_data_clear(section);
+    const auto size = pn_data_decode(section, encoded.data(), encoded.size());
+    if (size <= 0) return;
+    encoded.remove_prefix(size);
+    pn_data_rewind(section);
+    if (!pn_data_next(section) || !pn_data_enter(section) || !pn_data_next(section)) continue;
+    if (!names_body(section) || !pn_data_next(section)) continue;
+    const pn_type_t type = pn_data_type(section);
+    message.text = type != PN_BINARY;
+    if (type == PN_BINARY || type == PN_STRING) {
+      message.body += text_of(pn_data_get_bytes(section));
+    } else if (type != PN_NULL) {
+      message.body += notation_of(section);
+    }
+  }
+}
+
 pn_msgid_t id_from(const std::string& text) { return {PN_STRING, {.as_bytes = bytes_of(text)}}; }
 
 struct TextField {
@@ -168,21 +205,12 @@ std::optional<Message> Message::decode(std::string_view encoded) {
   message.priority = pn_message_get_priority(source);
   message.time_to_live = Duration{pn_message_get_ttl(source)};
   message.delivery_count = pn_message_get_delivery_count(source);
-  message.id = name_from(pn_message_get_id(source));
-  message.correlation_id = name_from(pn_message_get_correlation_id(source));
+  message.id = id_text(pn_message_get_id(source));
+  message.correlation_id = id_text(pn_message_get_correlation_id(source));
   for (const auto& field : kTextFields) message.*field.member = text_of(field.get(source));
   message.annotations = fields_of(pn_message_annotations(source));
   message.properties = fields_of(pn_message_properties(source));
-
-  auto* content = pn_message_body(source);
-  pn_data_rewind(content);
-  const auto type = pn_data_next(content) ? pn_data_type(content) : PN_NULL;
-  message.text = type != PN_BINARY;
-  if (type == PN_BINARY || type == PN_STRING) {
-    message.body = text_of(pn_data_get_bytes(content));
-  } else if (type != PN_NULL) {
-    message.body = notation_of(content);
-  }
+  read_body(encoded, pn_message_body(source), message);
   return message;
 }
 

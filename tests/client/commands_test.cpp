@@ -1,5 +1,7 @@
 #include <gmock/gmock.h>
 
+#include <algorithm>
+#include <csignal>
 #include <nlohmann/json.hpp>
 
 #include "tests/support/certificates.h"
@@ -68,6 +70,37 @@ TEST_F(SendAndReceive, ASendInDoubtArrivesOnceAndInOrder) {
   EXPECT_TRUE(everything() == lines);
 }
 
+TEST_F(SendAndReceive, AFailedSendSaysWhatMayHaveArrived) {
+  proxy.when(
+      Way::kToTarget, [](auto piece) { return piece.find("doubtful") != std::string::npos; },
+      [&] {
+        proxy.retarget(free_address());
+        proxy.disconnect();
+      });
+  const auto sent = baton({"send", "q", "doubtful", "--timeout", "3s"});
+  EXPECT_EQ(sent.status, 1);
+  EXPECT_THAT(sent.err, HasSubstr("Up to 1 more may have arrived"));
+}
+
+TEST_F(SendAndReceive, AWholeLineDoesNotWaitForTheEndOfTheNext) {
+  const auto sent = run({{"sh", "-c",
+                          R"({ printf 'a\nb'; "$0" receive q --count 1 --wait 30s --url "$1" >&2; echo c; } |
+                             "$0" send q --lines --url "$1")",
+                          built_program("baton"), broker.url()}});
+  EXPECT_EQ(sent.err, "a\n");
+  EXPECT_EQ(everything(), "bc\n");
+}
+
+TEST_F(SendAndReceive, AnInterruptedReceivePrintsOnlyWhatItConsumes) {
+  constexpr int kCount = 20'000;
+  baton({"send", "q", "x", "--count", std::to_string(kCount)});
+  Process receiver({{built_program("baton"), "receive", "q", "--follow", "--url", broker.url()}});
+  wait_until("messages flow", [&] { return !receiver.out().empty(); });
+  receiver.signal(SIGINT);
+  EXPECT_EQ(receiver.wait(), 0);
+  EXPECT_EQ(std::ranges::count(receiver.out() + everything(), '\n'), kCount);
+}
+
 TEST_F(SendAndReceive, WhatCannotBePrintedStaysInTheQueue) {
   baton({"send", "q", "precious"});
   const auto full = run(
@@ -84,6 +117,10 @@ TEST_F(SendAndReceive, MistakesAreNamed) {
   EXPECT_THAT(baton({"receive", "q", "--selector", "a != 1"}).err, HasSubstr("write <> instead"));
   EXPECT_THAT(baton({"send", "q", "--file", broker.folder() / "absent"}).err, HasSubstr("No such file"));
   EXPECT_THAT(baton({"send", "q", "--file", broker.folder()}).err, HasSubstr("Is a directory"));
+  EXPECT_THAT(baton({"send", "q", "--lines", "--file", broker.folder()}).err, HasSubstr("Is a directory"));
+  EXPECT_EQ(baton({"send", "q", "x", "--duplicate-id", ""}).status, 2);
+  EXPECT_EQ(baton({"receive", "t", "--topic", "--subscription", "s", "--client-id", ""}).status, 2);
+  EXPECT_EQ(run_baton({"status", "--watch", "--admin", nobody, "--timeout", "100ms"}).status, 1);
   EXPECT_EQ(baton({"send", "q", "x", "--priority", "10"}).status, 2);
   EXPECT_EQ(baton({"send", "q", "x", "--property", "bare"}).status, 2);
   EXPECT_EQ(everything(), "");

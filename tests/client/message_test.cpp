@@ -35,6 +35,9 @@ TEST(ClientMessage, EveryFieldSurvivesEncoding) {
 TEST(ClientMessage, OtherBodiesAreShownAndOtherBytesRefused) {
   using namespace std::string_literals;
   EXPECT_EQ(Message::decode("\x00\x53\x77\x54\x2a"s)->body, "42");
+  EXPECT_EQ(Message::decode("\0\x53\x75\xa0\x03one\0\x53\x75\xa0\x03two\0\x53\x78\xc1\x01\0"s)->body,
+            "onetwo");
+  EXPECT_EQ(Message::decode("\0\x53\x73\xc0\x05\x01\xa0\x02\xff\x01"s)->id, "FF01");
   EXPECT_FALSE(Message::decode("plain text"));
   EXPECT_FALSE(Message::decode(""));
 }
