@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+
 #include "journal/journal_state.h"
 #include "quorum/record.h"
 
@@ -15,10 +17,12 @@ inline bool eligible(const JournalState& state, const Record& record) {
   return eligible(state.journal_id, state.marks, record);
 }
 
-// A log has the entry that opens a version only after the record has named it. So the record has gone back,
-// even if it makes this journal eligible.
+// A log has the entry that opens a version only after the record has named it. So if its history goes on
+// after the record's version, the record has gone back. Sequences alone do not tell: a detached journal keeps
+// those of its old group.
 inline bool has_seen_beyond(const JournalState& state, const Record& record) {
-  return !state.history.empty() && state.history.back().version.sequence > record.activation.version.sequence;
+  const auto found = std::ranges::find(state.history, record.activation.version, &Activation::version);
+  return state.history.end() - found > 1;
 }
 
 // What an operator may be told holds every acknowledged write.

@@ -120,6 +120,13 @@ TEST_F(NextStepTest, ALogThatIsAheadOfTheRecordStopsATakeover) {
   EXPECT_THAT(step().reason, AllOf(HasSubstr("entries of sequence 6"), HasSubstr("baton quorum force")));
 }
 
+TEST_F(NextStepTest, TheSequencesOfAnEarlierGroupDoNotStopAFirstStart) {
+  state.history = {{.version = {Sequence{8}, 88}}, {.version = {Sequence{9}, 99}}};
+  state.marks = {.member_id = state.marks.member_id, .pending = version};
+  a_fails(net::DialFailure::kUnreachable, "refused");
+  EXPECT_EQ(step().kind, Kind::kAdvance);
+}
+
 TEST_F(NextStepTest, ARestartedMemberYieldsToALongerLogForGoodOnlyIfItHasLostWhatWasCommitted) {
   situation.restarted = true;
   message::Standing& a = a_answers(false, version);
