@@ -76,6 +76,7 @@ queues::NamedSubscription subscription_of(std::string_view link_name, const std:
   // Escaped, so that no two pairs of a container and a link give the same name.
   std::string name = global ? "" : backslashed(container_id, "\\.:") + ".";
   name += backslashed(link_name.substr(0, link_name.find('|')), global ? "\\.:" : "\\:");
+  if (name.ends_with(':') && (!durable || global)) name += "\\_";  // No name may have "::".
   if (!durable) name += ":shared-volatile";
   if (global) name += ":global";
   return {name, durable, shared};

@@ -38,6 +38,8 @@ TEST(AmqpTopics, SharedLinksJoinByTheNameBeforeTheBar) {
   EXPECT_EQ(rig.status("two.s:shared-volatile").consumers, 1);
   EXPECT_EQ(first.detach(0, true).condition(), "amqp:resource-locked");
   EXPECT_EQ(rig.status("s:global").consumers, 1);
+  second.attach_receiver(2, topic("t", false, {"shared"}), "s:|volatile1");
+  EXPECT_EQ(rig.status(R"(two.s\:\_:shared-volatile)").consumers, 1);
 }
 
 TEST(AmqpTopics, ADynamicNodeTakesRepliesWhileItsLinkLasts) {
