@@ -136,9 +136,14 @@ std::vector<Queue*> Queues::Parts::homes_of(const Message& message) const {
     if (Queue* queue = catalog.find(message.origin->queue)) homes.push_back(queue);
     return homes;
   }
-  for (const AddressKind kind : {message.kind, AddressKind::kQueue, AddressKind::kTopic})
-    if (homes.empty()) catalog.queues_behind(message.origin->queue, kind, homes);
-  if (!homes.empty() && homes.front()->definition().kind == QueueKind::kQueue) homes.resize(1);
+  const std::string& address = message.origin->queue;
+  catalog.queues_behind(address, message.kind, homes);
+  const AddressKind other =
+      catalog.find_topic(address) != nullptr ? AddressKind::kTopic : AddressKind::kQueue;
+  if (homes.empty()) catalog.queues_behind(address, other, homes);
+  if (homes.empty() || !split_name(address).queue.empty()) return homes;
+  if (homes.front()->definition().kind == QueueKind::kQueue) homes.resize(1);
+  std::erase_if(homes, [&](Queue* home) { return home->filter() && !home->filter()(message, 0); });
   return homes;
 }
 
@@ -149,11 +154,7 @@ void Queues::retry(const std::string& name, const Selection& selection, Count do
     return !parts_->homes_of(message).empty() && (!filter || filter(message, failures));
   };
   const auto send_back = [this](Message message) {
-    std::vector<Queue*> homes = parts_->homes_of(message);
-    const bool to_topic =
-        message.origin->cause == DeadCause::kParked && split_name(message.origin->queue).queue.empty();
-    if (to_topic)
-      std::erase_if(homes, [&](Queue* home) { return home->filter() && !home->filter()(message, 0); });
+    const std::vector<Queue*> homes = parts_->homes_of(message);
     message.origin.reset();
     parts_->router.put(homes, std::move(message));
   };

@@ -286,6 +286,16 @@ TEST(Backlogs, AMessageForTheOtherKindOfAddressIsRefusedAndARetryDeliversItWhole
   EXPECT_EQ(rig.status("parked").scheduled, 1);
 }
 
+TEST(Backlogs, ARetryLeavesAParkedMessageThatNobodyWouldGet) {
+  QueueRig rig;
+  const Taker any(rig, {.address = "orders.#", .kind = AddressKind::kTopic});
+  const Taker choosy(rig, {.address = "news", .kind = AddressKind::kTopic, .selector = "other"});
+  rig->park("parked", {.payload = "for a queue", .address = "orders.new", .kind = AddressKind::kQueue});
+  rig->park("parked", {.payload = "not chosen", .address = "news", .kind = AddressKind::kTopic});
+  EXPECT_EQ(rig.count([&](auto done) { rig->retry("parked", {}, done); }), 0);
+  EXPECT_EQ(rig.drain("parked"), (Texts{"for a queue", "not chosen"}));
+}
+
 TEST(QueueNames, NoneReadsAsAnotherAddressAndItsQueue) {
   QueueRig rig;
   EXPECT_EQ(refusal_of([&] { rig.create("mine::news::archive"); }), Why::kInvalid);
