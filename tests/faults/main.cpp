@@ -39,7 +39,9 @@ RunOptions parse_options(const std::vector<std::string>& arguments) {
   for (std::size_t index = 0; index < arguments.size(); ++index) {
     const std::string& name = arguments[index];
     const auto value = [&] {
-      return valid(++index < arguments.size() ? std::optional(arguments[index]) : std::nullopt);
+      ++index;
+      const bool given = index < arguments.size() && !arguments[index].empty();
+      return valid(given ? std::optional(arguments[index]) : std::nullopt);
     };
     if (name == "--seed") {
       options.seed = valid(parse_number(value()));
