@@ -47,6 +47,12 @@ std::string backslashed(std::string_view text, std::string_view special) {
   return out;
 }
 
+std::string upper_hex(std::string_view bytes) {
+  std::string digits;
+  for (const char byte : bytes) digits += fmt::format("{:02X}", static_cast<unsigned char>(byte));
+  return digits;
+}
+
 std::string format_bytes(std::uint64_t bytes) {
   const auto in = [bytes](std::size_t unit) {
     return static_cast<double>(bytes) / static_cast<double>(unit);

@@ -13,6 +13,9 @@ std::string printable(std::string_view text);
 // `text` with a backslash before each of the `special` characters.
 std::string backslashed(std::string_view text, std::string_view special);
 
+// Two upper-case digits for each byte, as a binary message ID is shown.
+std::string upper_hex(std::string_view bytes);
+
 // "512 B", "1.5 MiB"
 std::string format_bytes(std::uint64_t bytes);
 

@@ -10,6 +10,7 @@
 #include "base/bytes.h"
 #include "base/error.h"
 #include "base/ids.h"
+#include "base/text.h"
 #include "client/proton.h"
 
 namespace baton::client {
@@ -118,11 +119,7 @@ Fields fields_of(pn_data_t* data) {
 
 // As `baton queue browse` shows it.
 std::string id_text(const pn_msgid_t& id) {
-  if (id.type != PN_BINARY) return name_from(id);
-  std::string digits;
-  for (const char byte : text_of(id.u.as_bytes))
-    digits += fmt::format("{:02X}", static_cast<unsigned char>(byte));
-  return digits;
+  return id.type == PN_BINARY ? upper_hex(text_of(id.u.as_bytes)) : name_from(id);
 }
 
 // `descriptor` is at a section's number or symbol.

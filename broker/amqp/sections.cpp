@@ -1,11 +1,10 @@
 #include "broker/amqp/sections.h"
 
-#include <fmt/core.h>
-
 #include <array>
 
 #include "base/bytes.h"
 #include "base/ids.h"
+#include "base/text.h"
 
 namespace baton::amqp {
 
@@ -40,10 +39,7 @@ std::string id_text(const Value& id) {
     ByteReader bytes(id.data());
     return Uuid{bytes.fixed<std::uint64_t>(), bytes.fixed<std::uint64_t>()}.text();
   }
-  if (id.type() != Type::kBinary) return std::string(id.text());
-  std::string digits;
-  for (const char byte : id.data()) digits += fmt::format("{:02X}", static_cast<unsigned char>(byte));
-  return digits;
+  return id.type() == Type::kBinary ? upper_hex(id.data()) : std::string(id.text());
 }
 
 }  // namespace baton::amqp

@@ -154,8 +154,7 @@ std::string peer_has_longer_log(const std::string& peer) {
 std::string lost_committed(const std::string& peer) {
   return fmt::format(
       "This member's disk has lost entries that {0} knows as committed, so it waits for {0} to go live. If "
-      "that lasts, "
-      "`baton status` on {0} says why.",
+      "that lasts, `baton status` on {0} says why.",
       peer);
 }
 

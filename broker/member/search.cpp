@@ -46,9 +46,10 @@ void Search::begin_pass() {
 
 void Search::on_read(QuorumRead read) {
   reading_ = false;
-  // The peer may be as cut off as this member, and must get its time once ZooKeeper is back.
-  if (!read.view) yielding_since_.reset();
-  if (read.view) {
+  if (!read.view) {
+    // The peer may be as cut off as this member, and must get its time once ZooKeeper is back.
+    yielding_since_.reset();
+  } else {
     std::vector<Registration> known = read.view->members;
     if (read.view->holder) known.insert(known.begin(), *read.view->holder);
     for (const Registration& member : known) {

@@ -20,12 +20,7 @@ class Groups {
   // For the message at `sequence` of its lane: pins the group to the reader unless another has it, and tells
   // whether this one has it now.
   bool claim(std::string_view group, std::uint64_t reader_id, std::uint64_t sequence) {
-    const std::size_t hash = std::hash<std::string_view>{}(group);
-    const bool shares =
-        !groups_.contains(hash) && (groups_.size() >= kMaxGroups || buckets_.contains(hash % kBuckets));
-    Pin& pin = (shares ? buckets_.try_emplace(hash % kBuckets, Pin{reader_id})
-                       : groups_.try_emplace(hash, Pin{reader_id}))
-                   .first->second;
+    Pin& pin = find_or_pin(std::hash<std::string_view>{}(group), reader_id);
     if (pin.reader_id == reader_id) return true;
     pin.first_denied = std::min(pin.first_denied.value_or(sequence), sequence);
     return false;
@@ -48,6 +43,13 @@ class Groups {
     std::uint64_t reader_id = 0;
     std::optional<std::uint64_t> first_denied;
   };
+
+  Pin& find_or_pin(std::size_t hash, std::uint64_t reader_id) {
+    if (const auto pin = groups_.find(hash); pin != groups_.end()) return pin->second;
+    if (groups_.size() >= kMaxGroups || buckets_.contains(hash % kBuckets))
+      return buckets_.try_emplace(hash % kBuckets, Pin{reader_id}).first->second;
+    return groups_.emplace(hash, Pin{reader_id}).first->second;
+  }
 
   std::unordered_map<std::size_t, Pin> groups_;
   std::unordered_map<std::size_t, Pin> buckets_;

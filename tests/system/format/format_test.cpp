@@ -9,8 +9,7 @@
 #include "tests/system/pair/story.h"
 
 // Each numbered folder holds data directories and a group's znodes, as the first build with that format left
-// them after a kill -9. Never change or remake one: users have
-// such directories.
+// them after a kill -9. Never change or remake one: users have such directories.
 namespace baton::test {
 namespace {
 
