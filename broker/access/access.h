@@ -15,6 +15,12 @@ enum class Login {
   kBusy,  // Too many passwords are waiting to be checked. Trying again later may work.
 };
 
+struct LoginRequest {
+  std::string user;
+  std::string password;
+  std::string source;  // From source_of().
+};
+
 // Who may use one listener, and for what. Used on the event loop.
 class Access {
  public:
@@ -23,8 +29,7 @@ class Access {
   // Whether a client may go on without logging in. Its user name is then empty.
   [[nodiscard]] virtual bool allows_anonymous() const = 0;
   // Hashes off the loop, and never answers inside the call. Without a users file every login is accepted.
-  [[nodiscard]] virtual Handle log_in(const std::string& user, const std::string& password,
-                                      std::function<void(Login)> done) = 0;
+  [[nodiscard]] virtual Handle log_in(const LoginRequest& request, std::function<void(Login)> done) = 0;
   // These two follow the users file as it is reloaded. Without one, every user is known.
   [[nodiscard]] virtual bool knows(const std::string& user) const = 0;
   [[nodiscard]] virtual bool allows(const std::string& user, config::Right right,

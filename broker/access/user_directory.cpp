@@ -1,17 +1,31 @@
 #include "broker/access/user_directory.h"
 
+#include <algorithm>
+#include <optional>
 #include <utility>
 
 namespace baton {
 
-UserDirectory::UserDirectory(Scheduler& loop, std::filesystem::path file)
-    : loop_(loop), file_(std::move(file)) {
-  if (!file_.empty()) users_ = config::load_users(file_);
+struct UserDirectory::Attempt {
+  LoginQueue& queue;
+  PasswordCheck check;
+  std::function<void(Login)> done;
+  Handle queued;
+  std::optional<Login> verdict;  // The queue's answer.
+};
+
+UserDirectory::UserDirectory(Scheduler& loop, std::filesystem::path file, std::size_t threads)
+    : loop_(loop), file_(std::move(file)), threads_(loop, file_.empty() ? 0 : threads) {
+  if (has_file()) replace(config::load_users(file_));
 }
 
 void UserDirectory::replace(config::Users users) {
   users_ = std::move(users);
-  matched_.clear();
+  hashes_.clear();
+  for (const auto& [name, user] : users_) hashes_.push_back(user.password_hash);
+  std::ranges::sort(hashes_);
+  std::erase_if(matched_,
+                [this](const auto& matched) { return !std::ranges::binary_search(hashes_, matched.first); });
 }
 
 const config::Rights& UserDirectory::rights_of(const std::string& user) const {
@@ -22,67 +36,106 @@ const config::Rights& UserDirectory::rights_of(const std::string& user) const {
   return found == users_.end() ? none : found->second.rights;
 }
 
-Handle UserDirectory::log_in(const std::string& user, const std::string& password,
-                             std::function<void(Login)> done) {
-  const std::string fingerprint = file_.empty() ? "" : config::password_fingerprint(password);
-  auto attempt = std::make_shared<Attempt>(Attempt{user, password, fingerprint, std::move(done)});
-  if (waiting_.size() >= kMaxWaitingLogins)
-    std::erase_if(waiting_, [](const auto& old) { return old.expired(); });
-  if (known_to_match(*attempt)) {
-    answer(attempt, Login::kAccepted);
-  } else if (waiting_.size() >= kMaxWaitingLogins) {
-    answer(attempt, Login::kBusy);
-  } else {
-    waiting_.push_back(attempt);
-    check_next();
-  }
+LoginStatistics UserDirectory::statistics() const {
+  LoginStatistics statistics = statistics_;
+  statistics.waiting = amqp_queue_.waiting_logins() + admin_queue_.waiting_logins();
+  return statistics;
+}
+
+Handle UserDirectory::log_in(LoginPort port, LoginRequest request, std::function<void(Login)> done) {
+  std::string fingerprint = has_file() ? config::password_fingerprint(request.password) : "";
+  auto attempt = std::make_shared<Attempt>(Attempt{port == LoginPort::kAmqp ? amqp_queue_ : admin_queue_,
+                                                   {std::move(request), std::move(fingerprint)},
+                                                   std::move(done)});
+  review_soon(attempt);
   return attempt;
 }
 
-bool UserDirectory::known_to_match(const Attempt& attempt) const {
-  if (file_.empty()) return true;
-  const auto user = users_.find(attempt.user);
-  if (user == users_.end()) return false;
-  const auto matched = matched_.find(user->second.password_hash);
-  return matched != matched_.end() && matched->second == attempt.fingerprint;
+void UserDirectory::review_soon(std::weak_ptr<Attempt> attempt) {
+  to_review_.push_back(std::move(attempt));
+  if (!std::exchange(review_posted_, true)) loop_.post(lifetime_.guard([this] { review_some(); }));
 }
 
-void UserDirectory::answer(std::weak_ptr<Attempt> attempt, Login login) {
-  loop_.post([waiting = std::move(attempt), login] {
-    if (const auto wanted = waiting.lock()) std::exchange(wanted->done, nullptr)(login);
+void UserDirectory::review_some() {
+  // One check can answer thousands of logins, and each answer makes work for the loop.
+  constexpr int kLoginsPerTurn = 64;
+  for (int count = 0; count < kLoginsPerTurn && !to_review_.empty(); ++count) {
+    const auto attempt = to_review_.front().lock();
+    to_review_.pop_front();
+    if (attempt) review(attempt);
+  }
+  review_posted_ = !to_review_.empty();
+  if (review_posted_) loop_.post(lifetime_.guard([this] { review_some(); }));
+  start_checks();
+}
+
+// A login is accepted here alone, so always by the users as they are at that moment.
+void UserDirectory::review(const std::shared_ptr<Attempt>& attempt) {
+  const auto answer = [&attempt](Login login) { std::exchange(attempt->done, nullptr)(login); };
+  if (known_to_match(attempt->check)) return answer(Login::kAccepted);
+  // No user can have such a name, so a quick refusal reveals nothing.
+  if (!config::user_name_problem(attempt->check.request.user).empty()) return answer(Login::kRefused);
+  if (attempt->verdict == Login::kBusy) ++statistics_.turned_away;
+  if (attempt->verdict && attempt->verdict != Login::kAccepted) return answer(*attempt->verdict);
+  attempt->queued = attempt->queue.add(attempt->check, [this, waiting = std::weak_ptr(attempt)](Login login) {
+    waiting.lock()->verdict = login;
+    review_soon(waiting);
   });
 }
 
-void UserDirectory::check_next() {
-  while (!checking_ && !waiting_.empty()) {
-    const auto attempt = waiting_.front().lock();
-    waiting_.pop_front();
-    if (!attempt) continue;
-    if (users_.empty() || known_to_match(*attempt)) {
-      answer(attempt, users_.empty() ? Login::kRefused : Login::kAccepted);
-      continue;
-    }
-    // An unknown name is checked against someone else's hash, so that the time taken does not give it away.
-    const auto user = users_.find(attempt->user);
-    const std::string hash = (user == users_.end() ? users_.begin() : user)->second.password_hash;
-    const auto report = lifetime_.guard(
-        [this, waiting = std::weak_ptr(attempt), hash](bool matches) { on_checked(waiting, hash, matches); });
-    checking_ = true;
-    worker_.post([&loop = loop_, hash, password = attempt->password, report] {
-      loop.post(
-          [tell = report, matches = config::password_matches(hash, password)]() mutable { tell(matches); });
-    });
+// The two ports take turns, so that an operator does not wait behind all the clients after a failover.
+void UserDirectory::start_checks() {
+  for (int empty_queues = 0; empty_queues < 2 && threads_.has_idle();) {
+    empty_queues = start_check(admin_is_next_ ? admin_queue_ : amqp_queue_) ? 0 : empty_queues + 1;
+    admin_is_next_ = !admin_is_next_;
   }
 }
 
-void UserDirectory::on_checked(const std::weak_ptr<Attempt>& waiting, const std::string& hash, bool matches) {
-  checking_ = false;
-  if (const auto attempt = waiting.lock()) {
-    if (matches) matched_[hash] = attempt->fingerprint;
-    // Asked afresh, since the users may have been reloaded meanwhile.
-    answer(waiting, known_to_match(*attempt) ? Login::kAccepted : Login::kRefused);
+bool UserDirectory::start_check(LoginQueue& queue) {
+  const auto next = queue.start_next(loop_.now());
+  if (!next) return false;
+  if (users_.empty()) {
+    queue.finish(*next, Login::kRefused);
+    return true;
   }
-  check_next();
+  const std::string hash = hash_of(next->request.user);
+  threads_.check(hash.empty() ? stand_in_hash(next->request.user) : hash, next->request.password,
+                 [this, &queue, check = *next, hash](bool matches) {
+                   on_checked(queue, check, hash, matches && !hash.empty());
+                 });
+  return true;
+}
+
+void UserDirectory::on_checked(LoginQueue& queue, const PasswordCheck& check, const std::string& hash,
+                               bool matches) {
+  ++(matches ? statistics_.right_passwords : statistics_.wrong_passwords);
+  if (hash != hash_of(check.request.user)) {
+    queue.put_back(check);  // A reload has changed the user. Most clients would take a refusal as final.
+  } else if (matches) {
+    matched_[hash] = check.fingerprint;
+    amqp_queue_.finish(check, Login::kAccepted);
+    admin_queue_.finish(check, Login::kAccepted);
+  } else {
+    queue.finish(check, Login::kRefused);
+  }
+  start_checks();
+}
+
+std::string UserDirectory::hash_of(const std::string& user) const {
+  const auto found = users_.find(user);
+  return found == users_.end() ? "" : found->second.password_hash;
+}
+
+// An unknown name is checked against some user's hash, so that the time taken does not give it away. Hashes
+// can differ in cost, so a name always gets the same one, by a choice that an outsider cannot work out.
+const std::string& UserDirectory::stand_in_hash(const std::string& name) const {
+  return hashes_.at(std::hash<std::string>{}(config::password_fingerprint(name)) % hashes_.size());
+}
+
+bool UserDirectory::known_to_match(const PasswordCheck& check) const {
+  if (!has_file()) return true;
+  const auto matched = matched_.find(hash_of(check.request.user));
+  return matched != matched_.end() && matched->second == check.fingerprint;
 }
 
 }  // namespace baton

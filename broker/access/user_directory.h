@@ -1,72 +1,93 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <deque>
 #include <filesystem>
 #include <functional>
 #include <map>
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "base/scheduler.h"
-#include "base/worker.h"
 #include "broker/access/access.h"
+#include "broker/access/login_queue.h"
+#include "broker/access/password_threads.h"
 #include "config/users.h"
 
 namespace baton {
 
-// The users file, in memory, and the checking of passwords against it. Used on the event loop.
+enum class LoginPort { kAmqp, kAdmin };
+
+struct LoginStatistics {
+  std::uint64_t waiting = 0;
+  std::uint64_t right_passwords = 0;  // These two count hashes, not logins.
+  std::uint64_t wrong_passwords = 0;
+  std::uint64_t turned_away = 0;
+};
+
+// The users file, in memory, and the checking of passwords against it. A password that has been checked once
+// is accepted from then on without waiting. Used on the event loop, and must outlive its handles.
 class UserDirectory {
  public:
-  static constexpr std::size_t kMaxWaitingLogins = 4096;
+  static constexpr std::size_t kMaxWaitingAmqpLogins = 4096;
+  // Well below the admin port's limit on connections, so that logins cannot take them all.
+  static constexpr std::size_t kMaxWaitingAdminLogins = 64;
 
   // Reads `file`, or throws a UsageError. With an empty path there are no users, and every login is accepted.
-  UserDirectory(Scheduler& loop, std::filesystem::path file);
+  UserDirectory(Scheduler& loop, std::filesystem::path file,
+                std::size_t threads = PasswordThreads::default_count());
 
-  // For logins from now on, and for the rights of those who are logged in.
+  // For logins that have no answer yet, and for the rights of those who are logged in.
   void replace(config::Users users);
 
-  [[nodiscard]] Handle log_in(const std::string& user, const std::string& password,
-                              std::function<void(Login)> done);
+  [[nodiscard]] Handle log_in(LoginPort port, LoginRequest request, std::function<void(Login)> done);
   [[nodiscard]] bool has_file() const { return !file_.empty(); }
   [[nodiscard]] bool has(const std::string& user) const { return users_.contains(user); }
   // None for a user who is not, or no longer, in the file. All if there is no file.
   [[nodiscard]] const config::Rights& rights_of(const std::string& user) const;
 
- private:
-  struct Attempt {
-    std::string user;
-    std::string password;
-    std::string fingerprint;
-    std::function<void(Login)> done;
-  };
+  [[nodiscard]] LoginStatistics statistics() const;
 
-  [[nodiscard]] bool known_to_match(const Attempt& attempt) const;
-  void answer(std::weak_ptr<Attempt> attempt, Login login);
-  void check_next();
-  void on_checked(const std::weak_ptr<Attempt>& waiting, const std::string& hash, bool matches);
+ private:
+  struct Attempt;
+
+  void review_soon(std::weak_ptr<Attempt> attempt);
+  void review_some();
+  void review(const std::shared_ptr<Attempt>& attempt);
+  void start_checks();
+  bool start_check(LoginQueue& queue);
+  void on_checked(LoginQueue& queue, const PasswordCheck& check, const std::string& hash, bool matches);
+
+  // Empty for a name that is no user's.
+  [[nodiscard]] std::string hash_of(const std::string& user) const;
+  [[nodiscard]] const std::string& stand_in_hash(const std::string& name) const;
+  [[nodiscard]] bool known_to_match(const PasswordCheck& check) const;
 
   Scheduler& loop_;
   const std::filesystem::path file_;
   config::Users users_;
-  // The fingerprint of the password behind each hash that has matched. After a failover every client logs in
-  // at once, and most share a user.
-  std::map<std::string, std::string> matched_;
-  std::deque<std::weak_ptr<Attempt>> waiting_;
-  bool checking_ = false;
+  std::vector<std::string> hashes_;             // Of all users, sorted.
+  std::map<std::string, std::string> matched_;  // By hash: the fingerprint of the password that matched it.
+  LoginQueue amqp_queue_{kMaxWaitingAmqpLogins};
+  LoginQueue admin_queue_{kMaxWaitingAdminLogins};
+  bool admin_is_next_ = false;
+  std::deque<std::weak_ptr<Attempt>> to_review_;  // New logins, and those that a queue has answered.
+  bool review_posted_ = false;
+  LoginStatistics statistics_;
   Lifetime lifetime_;
-  Worker worker_{"passwords"};
+  PasswordThreads threads_;
 };
 
-// One listener's view of the users.
+// The AMQP listener's view of the users.
 class ListenerAccess final : public Access {
  public:
   ListenerAccess(UserDirectory& users, bool anonymous) : users_(users), anonymous_(anonymous) {}
 
   [[nodiscard]] bool allows_anonymous() const override { return anonymous_; }
-  [[nodiscard]] Handle log_in(const std::string& user, const std::string& password,
-                              std::function<void(Login)> done) override {
-    return users_.log_in(user, password, std::move(done));
+  [[nodiscard]] Handle log_in(const LoginRequest& request, std::function<void(Login)> done) override {
+    return users_.log_in(LoginPort::kAmqp, request, std::move(done));
   }
   [[nodiscard]] bool knows(const std::string& user) const override {
     return !users_.has_file() || users_.has(user);

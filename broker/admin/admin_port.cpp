@@ -82,12 +82,13 @@ void AdminPort::log_in(const Exchange& exchange, std::string_view authorization)
     return refuse_request(*exchange, Failure::kUnauthorized, "only HTTP basic authentication is supported");
 
   const std::string user = credentials.substr(0, colon);
-  if (logins_.size() >= kMaxWaitingLogins) return on_login(exchange, user, Login::kBusy);
+  LoginRequest request{user, credentials.substr(colon + 1), source_of(exchange->remote())};
   const auto waiting = logins_.emplace(logins_.end());
-  *waiting = users_.log_in(user, credentials.substr(colon + 1), [this, exchange, user, waiting](Login login) {
-    on_login(exchange, user, login);
-    logins_.erase(waiting);
-  });
+  *waiting =
+      users_.log_in(LoginPort::kAdmin, std::move(request), [this, exchange, user, waiting](Login login) {
+        on_login(exchange, user, login);
+        logins_.erase(waiting);
+      });
 }
 
 void AdminPort::on_login(const Exchange& exchange, const std::string& user, Login login) {

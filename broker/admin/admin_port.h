@@ -21,9 +21,6 @@ namespace baton::admin {
 // the metrics, the event stream and the API.
 class AdminPort {
  public:
-  // So that a flood of wrong passwords here cannot keep AMQP clients waiting for their turn.
-  static constexpr std::size_t kMaxWaitingLogins = 64;
-
   struct Sources {
     std::function<MemberStatus()> status;
     std::function<std::string()> standing;  // The JSON of one event.

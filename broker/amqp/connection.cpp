@@ -20,6 +20,8 @@ constexpr std::string_view kSoleConnection = "sole-connection-for-container";
 Connection::Connection(Shared& shared, std::unique_ptr<net::Stream> stream, Task on_finished)
     : shared_(shared),
       on_finished_(std::move(on_finished)),
+      source_(source_of(stream->remote())),
+      in_handshake_(shared.handshakes.add(source_, [this] { finish(); })),
       wire_(shared.loop, std::move(stream), shared.limits, shared.spare_output,
             {.on_input = [this](std::string_view bytes) { return on_input(bytes); },
              .on_lost = [this] { finish(); },
@@ -52,7 +54,7 @@ std::size_t Connection::read_header(std::string_view bytes) {
     engine_ = &wire_.start_engine();
     stage_ = Stage::kOpening;
   } else if (header == kSaslHeader && may_log_in) {
-    sasl_.emplace(shared_.access, wire_.output(), [this](Login login) { on_login(login); });
+    sasl_.emplace(shared_.access, source_, wire_.output(), [this](Login login) { on_login(login); });
     stage_ = Stage::kSasl;
   } else if (kAmqpHeader.starts_with(header) || (may_log_in && kSaslHeader.starts_with(header))) {
     return 0;
@@ -68,21 +70,33 @@ std::size_t Connection::read_sasl(std::string_view bytes) {
   if (!frame) return 0;
   wire_.hold_input();
   sasl_->on_frame(*frame);
-  if (stage_ == Stage::kSasl && !sasl_->busy()) wire_.release_input();
+  if (sasl_->busy()) {
+    wire_.stop_handshake_timeout();  // The client is waiting for us.
+  } else if (stage_ == Stage::kSasl) {
+    wire_.release_input();
+  }
   return frame->size;
 }
 
 void Connection::on_login(Login login) {
   if (stage_ == Stage::kFinished) return;
-  client_.user = sasl_->user();
+  // A name that is no user's may be a password typed in the wrong place, and must stay out of the log.
+  if (shared_.access.knows(sasl_->user())) client_.user = sasl_->user();
   if (login == Login::kAccepted) {
     stage_ = Stage::kHeaderAfterSasl;
+    wire_.start_handshake_timeout();
     wire_.flush_soon();
     return wire_.release_input();
   }
   ++shared_.statistics.logins_refused;
-  log::warning("Refused the login of AMQP client {}{}", client_.description(),
-               login == Login::kBusy ? ": too many passwords are waiting to be checked" : "");
+  if (login == Login::kBusy) {
+    shared_.warnings.warn(
+        shared_.loop.now(),
+        fmt::format("Closing AMQP connections from {}: too many passwords are waiting to be checked",
+                    source_));
+  } else {
+    log::warning("Refused the login of AMQP client {}", client_.description());
+  }
   finish();
 }
 
@@ -135,6 +149,7 @@ void Connection::on_open(const Frame& frame) {
   pn_connection_set_container(connection, shared_.name.c_str());
   pn_connection_open(connection);
   stage_ = Stage::kOpen;
+  in_handshake_.reset();
 
   if (!sasl_ && !shared_.access.allows_anonymous()) {
     ++shared_.statistics.logins_refused;
@@ -218,6 +233,7 @@ void Connection::leave(Link::Ending ending) {
 void Connection::finish() {
   if (std::exchange(stage_, Stage::kFinished) == Stage::kFinished) return;
   wire_.finish();
+  in_handshake_.reset();
   leave(Link::Ending::kLost);
   lifetime_.renew();
   on_finished_();

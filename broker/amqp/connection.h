@@ -7,10 +7,12 @@
 #include <set>
 #include <string>
 
+#include "broker/access/source_limit.h"
 #include "broker/amqp/links.h"
 #include "broker/amqp/sasl.h"
 #include "broker/amqp/screen.h"
 #include "broker/amqp/server.h"
+#include "net/repeat_filter.h"
 
 namespace baton::amqp {
 
@@ -24,6 +26,8 @@ struct Shared {
   ServerStatistics statistics;
   std::string spare_output;
   std::set<std::string> sole_containers;  // Of the clients that asked to be the only one with their ID.
+  SourceLimit handshakes;                 // The connections that are not open yet.
+  net::RepeatFilter warnings;
 };
 
 // One client, from its protocol header to its close. A frame that changes the journal is answered once that
@@ -60,6 +64,8 @@ class Connection {
 
   Shared& shared_;
   Task on_finished_;
+  const std::string source_;
+  Handle in_handshake_;
   Stage stage_ = Stage::kHeader;
   bool counted_ = false;
   bool sole_ = false;

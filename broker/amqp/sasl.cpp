@@ -4,8 +4,8 @@
 
 namespace baton::amqp {
 
-Sasl::Sasl(Access& access, std::string& out, std::function<void(Login)> done)
-    : access_(access), out_(out), done_(std::move(done)) {
+Sasl::Sasl(Access& access, std::string source, std::string& out, std::function<void(Login)> done)
+    : access_(access), source_(std::move(source)), out_(out), done_(std::move(done)) {
   out_.append(kSaslHeader);
   send(Descriptor::kSaslMechanisms,
        access_.allows_anonymous() ? encode::symbols({"PLAIN", "ANONYMOUS"}) : encode::symbols({"PLAIN"}));
@@ -36,18 +36,16 @@ void Sasl::log_in(std::string_view response) {
   user_ = response.substr(first + 1, second - first - 1);
   if (first != 0 && response.substr(0, first) != user_) return finish(Login::kRefused);
   checking_ = true;
-  login_ =
-      access_.log_in(user_, std::string(response.substr(second + 1)), [this](Login login) { finish(login); });
+  login_ = access_.log_in({user_, std::string(response.substr(second + 1)), source_},
+                          [this](Login login) { finish(login); });
 }
 
 void Sasl::finish(Login login) {
   constexpr std::uint8_t kOk = 0;
   constexpr std::uint8_t kNotAuthenticated = 1;
-  constexpr std::uint8_t kTryLater = 4;
   checking_ = false;
-  send(Descriptor::kSaslOutcome, encode::ubyte(login == Login::kAccepted ? kOk
-                                               : login == Login::kBusy   ? kTryLater
-                                                                         : kNotAuthenticated));
+  if (login != Login::kBusy)
+    send(Descriptor::kSaslOutcome, encode::ubyte(login == Login::kAccepted ? kOk : kNotAuthenticated));
   done_(login);
 }
 

@@ -12,8 +12,9 @@ namespace baton::amqp {
 // its open while its password is still being hashed.
 class Sasl {
  public:
-  // `done` comes with the outcome already in `out`, perhaps inside on_frame().
-  Sasl(Access& access, std::string& out, std::function<void(Login)> done);
+  // `done` comes with the outcome already in `out`, perhaps inside on_frame(). kBusy has no outcome: most
+  // clients give up for good after any SASL failure, even `sys-temp`, but retry a closed connection.
+  Sasl(Access& access, std::string source, std::string& out, std::function<void(Login)> done);
 
   // No frame may be passed while this holds.
   [[nodiscard]] bool busy() const { return checking_; }
@@ -26,6 +27,7 @@ class Sasl {
   void send(Descriptor kind, std::string_view field);
 
   Access& access_;
+  const std::string source_;
   std::string& out_;
   std::function<void(Login)> done_;
   bool challenged_ = false;

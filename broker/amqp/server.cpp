@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "broker/amqp/connection.h"
-#include "net/repeat_filter.h"
 
 namespace baton::amqp {
 
@@ -22,9 +21,12 @@ class Server::Impl {
     if (quiesced_) return;
     if (connections_.size() >= shared_.limits.max_connections + kExtraHandshakes) {
       ++shared_.statistics.connections_refused;
-      return warnings_.warn(shared_.loop.now(),
-                            "Closing new AMQP connections at once: those that are open or in their handshake "
+      shared_.warnings.warn(shared_.loop.now(),
+                            "Closing AMQP connections in their handshake: together with the open ones, they "
                             "exceed limits.max_connections");
+      // Closing the newcomer instead would let one source's handshakes keep everybody else out.
+      if (shared_.handshakes.size() == 0) return;
+      shared_.handshakes.evict_one();
     }
     const auto place = connections_.emplace(connections_.end());
     place->emplace(shared_, std::move(stream), [this, place] {
@@ -47,7 +49,6 @@ class Server::Impl {
   Shared shared_;
   std::list<std::optional<Connection>> connections_;
   bool quiesced_ = false;
-  net::RepeatFilter warnings_;
   Lifetime lifetime_;
 };
 

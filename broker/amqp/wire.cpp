@@ -26,6 +26,16 @@ Wire::Wire(Scheduler& loop, std::unique_ptr<net::Stream> stream, const config::L
   stream_->receive({.on_bytes = [this](std::string_view bytes) { on_bytes(bytes); },
                     .on_closed = [this](const std::string& /*cause*/) { on_closed(); },
                     .on_drained = [this] { flush_soon(); }});
+  start_handshake_timeout();
+}
+
+// Once the stream has ended, timer_ is the one that reports the loss, so these two leave it alone.
+void Wire::stop_handshake_timeout() {
+  if (stream_) timer_.reset();
+}
+
+void Wire::start_handshake_timeout() {
+  if (!stream_) return;
   timer_ = loop_.after(limits_.handshake_timeout, [this] {
     events_.on_limit(Condition(condition::kLimitExceeded, "no open came within {} (limits.handshake_timeout)",
                                format_duration(limits_.handshake_timeout)));

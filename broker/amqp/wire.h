@@ -35,6 +35,9 @@ class Wire {
   Engine& start_engine();
   // Once it is started.
   Engine& engine() { return *engine_; }
+  // The handshake's timeout runs from construction. Starting it again gives the client its whole length.
+  void stop_handshake_timeout();
+  void start_handshake_timeout();
   // The handshake is over. `peer_timeout` is how long the client waits for a frame, or zero.
   void start_heartbeats(Duration peer_timeout);
 

@@ -100,10 +100,10 @@ class Conversation final : private Access {
   using Descriptor = amqp::Descriptor;
 
   [[nodiscard]] bool allows_anonymous() const override { return true; }
-  [[nodiscard]] Handle log_in(const std::string& /*user*/, const std::string& password,
-                              std::function<void(Login)> done) override {
+  [[nodiscard]] Handle log_in(const LoginRequest& request, std::function<void(Login)> done) override {
     return rig_.loop().after(
-        1ms, [done, login = password == "right" ? Login::kAccepted : Login::kRefused] { done(login); });
+        1ms,
+        [done, login = request.password == "right" ? Login::kAccepted : Login::kRefused] { done(login); });
   }
   [[nodiscard]] bool knows(const std::string& /*user*/) const override { return true; }
   [[nodiscard]] bool allows(const std::string& user, config::Right /*right*/,

@@ -1,5 +1,6 @@
 #include <gtest/gtest.h>
 
+#include <deque>
 #include <tuple>
 
 #include "tests/broker/amqp/peer.h"
@@ -9,13 +10,18 @@ namespace {
 
 using namespace std::string_literals;
 
-// Sends its open without waiting for the outcome, whose code it returns.
-std::uint64_t log_in(Peer& peer, const std::string& mechanism, const std::string& response) {
+// Sends its open without waiting for the outcome.
+void start_login(Peer& peer, const std::string& mechanism, const std::string& response) {
   peer.write(amqp::kSaslHeader);
   peer.send(Descriptor::kSaslInit, {encode::symbol(mechanism), encode::binary(response)});
   peer.write(amqp::kAmqpHeader);
   peer.send(Descriptor::kOpen, {encode::string("peer")});
   peer.begin();
+}
+
+// Returns the outcome's code.
+std::uint64_t log_in(Peer& peer, const std::string& mechanism, const std::string& response) {
+  start_login(peer, mechanism, response);
   return peer.expect(Descriptor::kSaslOutcome).field(0).unsigned_number().value();
 }
 
@@ -26,20 +32,59 @@ TEST(AmqpLogin, OnlyTheRightPasswordGetsAnOpen) {
                                                   {"PLAIN", "root\0ann\0secret"s, 1},
                                                   {"PLAIN", "ann", 1},
                                                   {"ANONYMOUS", "", 1},
-                                                  {"EXTERNAL", "\0ann\0secret"s, 1},
-                                                  {"PLAIN", "\0busy\0x"s, 4}}) {
+                                                  {"EXTERNAL", "\0ann\0secret"s, 1}}) {
     Peer peer(rig, "");
     EXPECT_EQ(log_in(peer, mechanism, response), code) << mechanism << response;
     EXPECT_TRUE(peer.closed());
     EXPECT_EQ(peer.count(Descriptor::kOpen), 0);
   }
   EXPECT_EQ(Peer(rig).closing_condition(), "amqp:unauthorized-access");
-  EXPECT_EQ(rig.server->statistics().logins_refused, 7);
+  EXPECT_EQ(rig.server->statistics().logins_refused, 6);
 
   Peer peer(rig, "");
   EXPECT_EQ(log_in(peer, "PLAIN", "\0ann\0secret"s), 0);
   EXPECT_FALSE(has_symbol(peer.expect(Descriptor::kSaslMechanisms).field(0), "ANONYMOUS"));
   EXPECT_TRUE(has_symbol(peer.expect(Descriptor::kOpen).field(7), "ANONYMOUS-RELAY"));
+}
+
+TEST(AmqpLogin, ALoginThatIsTurnedAwayGetsNoOutcomeSoThatItsClientRetries) {
+  AmqpRig rig;
+  rig.access.guarded = true;
+  Peer peer(rig, "");
+  start_login(peer, "PLAIN", "\0busy\0x"s);
+  rig.wait_for([&] { return peer.closed(); });
+  EXPECT_EQ(peer.count(Descriptor::kSaslOutcome), 0);
+  EXPECT_EQ(peer.count(Descriptor::kOpen), 0);
+}
+
+TEST(AmqpLogin, TheHandshakeTimeoutDoesNotRunWhileThePasswordIsChecked) {
+  AmqpRig rig({.limits = {.handshake_timeout = 200ms}});
+  rig.access.check_time = 250ms;
+  Peer silent(rig, "");
+  silent.write(amqp::kSaslHeader);
+  silent.send(Descriptor::kSaslInit, {encode::symbol("PLAIN"), encode::binary("\0ann\0secret"s)});
+  Peer peer(rig, "");
+  EXPECT_EQ(log_in(peer, "PLAIN", "\0ann\0secret"s), 0);
+  peer.expect(Descriptor::kBegin);
+  // It runs again afterwards.
+  silent.expect(Descriptor::kSaslOutcome);
+  rig.wait_for([&] { return silent.closed(); });
+  EXPECT_FALSE(peer.closed());
+}
+
+TEST(AmqpLogin, HandshakesFromOneSourceKeepNobodyElseOut) {
+  AmqpRig rig({.limits = {.max_connections = 2, .handshake_timeout = 1h}});
+  rig.access.check_time = 1h;
+  const Peer open(rig, "open", "flood");
+  const Peer slow(rig, "", "slow");
+  std::deque<Peer> flood;
+  for (int i = 0; i < 300; ++i) start_login(flood.emplace_back(rig, "", "flood"), "PLAIN", "\0ann\0x"s);
+  EXPECT_EQ(std::ranges::count_if(flood, &Peer::closed), 300 - 256);
+  EXPECT_TRUE(flood.front().closed());
+  EXPECT_EQ(flood.front().count(Descriptor::kSaslOutcome), 0);
+  EXPECT_FALSE(Peer(rig, "newcomer", "other").closed());
+  EXPECT_FALSE(slow.closed());
+  EXPECT_FALSE(open.closed());
 }
 
 TEST(AmqpLogin, PlainWithoutAResponseIsChallenged) {

@@ -8,11 +8,10 @@
 
 namespace baton::test {
 
-Handle TestAccess::log_in(const std::string& user, const std::string& password,
-                          std::function<void(Login)> done) {
-  const bool known = !guarded || (user == "ann" && password == "secret");
-  const Login login = known ? Login::kAccepted : user == "busy" ? Login::kBusy : Login::kRefused;
-  return loop_.after(1ms, [done = std::move(done), login] { done(login); });
+Handle TestAccess::log_in(const LoginRequest& request, std::function<void(Login)> done) {
+  const bool known = !guarded || (request.user == "ann" && request.password == "secret");
+  const Login login = known ? Login::kAccepted : request.user == "busy" ? Login::kBusy : Login::kRefused;
+  return loop_.after(check_time, [done = std::move(done), login] { done(login); });
 }
 
 bool TestAccess::allows(const std::string& user, config::Right /*right*/, std::string_view address) const {
@@ -89,7 +88,8 @@ struct Peer::Pipe {
 
 class Peer::PipeEnd final : public net::Stream {
  public:
-  PipeEnd(Scheduler& loop, std::shared_ptr<Pipe> pipe) : loop_(loop), pipe_(std::move(pipe)) {}
+  PipeEnd(Scheduler& loop, std::shared_ptr<Pipe> pipe, const std::string& host)
+      : loop_(loop), pipe_(std::move(pipe)), remote_{host, 1} {}
   ~PipeEnd() override { pipe_->closed = true; }
 
   void receive(Handlers handlers) override { pipe_->handlers = std::move(handlers); }
@@ -108,11 +108,12 @@ class Peer::PipeEnd final : public net::Stream {
  private:
   Scheduler& loop_;
   std::shared_ptr<Pipe> pipe_;
-  Address remote_{"peer", 1};
+  Address remote_;
 };
 
-Peer::Peer(AmqpRig& rig, const std::string& container_id) : rig_(rig), pipe_(std::make_shared<Pipe>()) {
-  rig.server->accept(std::make_unique<PipeEnd>(rig.loop, pipe_));
+Peer::Peer(AmqpRig& rig, const std::string& container_id, const std::string& host)
+    : rig_(rig), pipe_(std::make_shared<Pipe>()) {
+  rig.server->accept(std::make_unique<PipeEnd>(rig.loop, pipe_, host));
   if (container_id.empty()) return;
   write(amqp::kAmqpHeader);
   send(Descriptor::kOpen, {encode::string(container_id)});

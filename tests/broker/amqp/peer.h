@@ -23,13 +23,13 @@ class TestAccess final : public Access {
   explicit TestAccess(Scheduler& loop) : loop_(loop) {}
 
   [[nodiscard]] bool allows_anonymous() const override { return !guarded; }
-  [[nodiscard]] Handle log_in(const std::string& user, const std::string& password,
-                              std::function<void(Login)> done) override;
+  [[nodiscard]] Handle log_in(const LoginRequest& request, std::function<void(Login)> done) override;
   [[nodiscard]] bool knows(const std::string& user) const override { return user != removed_user; }
   [[nodiscard]] bool allows(const std::string& user, config::Right right,
                             std::string_view address) const override;
 
   bool guarded = false;
+  Duration check_time = 1ms;
   std::string removed_user;
   std::string withdrawn_address;
 
@@ -73,7 +73,7 @@ struct Seen {
 class Peer {
  public:
   // Unless `container_id` is empty, it opens and begins a session on channel 0.
-  explicit Peer(AmqpRig& rig, const std::string& container_id = "peer");
+  explicit Peer(AmqpRig& rig, const std::string& container_id = "peer", const std::string& host = "peer");
   ~Peer() { disconnect(); }
 
   void write(std::string_view bytes);

@@ -1,0 +1,48 @@
+#include "broker/access/password_threads.h"
+
+#include <sched.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <fstream>
+#include <tuple>
+#include <utility>
+
+#include "config/users.h"
+
+namespace baton {
+
+std::size_t PasswordThreads::default_count() {
+  cpu_set_t allowed{};
+  std::size_t cores = sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : kMaxThreads;
+  // Using up the quota would suspend the event loop too. Without a quota the file starts with "max".
+  std::size_t quota = 0;
+  std::size_t period = 0;
+  if (std::ifstream("/sys/fs/cgroup/cpu.max") >> quota >> period && period > 0)
+    cores = std::min(cores, quota / period);
+  return std::clamp<std::size_t>(cores, 1, kMaxThreads);
+}
+
+PasswordThreads::PasswordThreads(Scheduler& loop, std::size_t count) : loop_(loop) {
+  constexpr int kNiceness = 5;
+  while (workers_.size() < count) {
+    idle_.push_back(&workers_.emplace_back("passwords"));
+    // On Linux this changes the calling thread alone.
+    idle_.back()->post([] { std::ignore = nice(kNiceness); });
+  }
+}
+
+void PasswordThreads::check(std::string hash, std::string password, std::function<void(bool)> done) {
+  Worker* worker = idle_.back();
+  idle_.pop_back();
+  const auto report = lifetime_.guard([this, worker, tell = std::move(done)](bool matches) {
+    idle_.push_back(worker);
+    tell(matches);
+  });
+  worker->post([&loop = loop_, stored = std::move(hash), given = std::move(password), report] {
+    loop.post(
+        [tell = report, matches = config::password_matches(stored, given)]() mutable { tell(matches); });
+  });
+}
+
+}  // namespace baton
