@@ -1,4 +1,4 @@
-"""ActiveMQ Artemis: a replicated pair with the ZooKeeper lock manager."""
+"""ActiveMQ Artemis: a replicated pair with the ZooKeeper lock manager, or one broker."""
 
 import re
 import tempfile
@@ -9,6 +9,7 @@ from bench.systems.system import CACHE, Node, System
 
 VERSION = "2.40.0"
 HOME = CACHE / f"apache-artemis-{VERSION}"
+ACTIVE = "AMQ221007"
 IN_SYNC = "AMQ221024"
 
 
@@ -31,6 +32,17 @@ def replace_once(text: str, pattern: str, replacement: str) -> str:
     return changed
 
 
+def create(instance: Path, autotune: bool) -> Path:
+    """Returns the new broker's broker.xml. `autotune` times the disk to tune the journal."""
+    options = "--silent --no-web --allow-anonymous --user a --password a".split()
+    run([HOME / "bin/artemis", "create", *options, *([] if autotune else ["--no-autotune"]), instance])
+    return instance / "etc/broker.xml"
+
+
+def node_in(folder: Path, name: str) -> Node:
+    return Node(name, Process([folder / name / "bin/artemis", "run"], folder / f"{name}.log"))
+
+
 class Artemis(System):
     warmup_seconds = 20.0
 
@@ -40,19 +52,11 @@ class Artemis(System):
         store = ["-out", f"{self.folder}/keys.p12", "-passout", "pass:loopback"]
         run(["openssl", "pkcs12", "-export", "-in", self.certificate, "-inkey", self.key, *store])
         zookeeper = self.start_zookeeper()
-        for name in ("primary", "backup"):
-            self.nodes.append(
-                Node(name, Process([self.folder / name / "bin/artemis", "run"], self.folder / f"{name}.log"))
-            )
+        self.nodes = [node_in(self.folder, name) for name in ("primary", "backup")]
 
-        # `create` times the disk to tune the journal, and once is enough.
-        create = [
-            f"{HOME}/bin/artemis",
-            *"create --silent --no-web --allow-anonymous --user a --password a".split(),
-        ]
-        run([*create, self.folder / "primary"])
-        run([*create, "--no-autotune", self.folder / "backup"])
-        defaults = (self.folder / "primary/etc/broker.xml").read_text()
+        # Both get the primary's settings, so timing the disk once is enough.
+        defaults = create(self.folder / "primary", autotune=True).read_text()
+        create(self.folder / "backup", autotune=False)
         for node in self.nodes:
             (self.folder / node.name / "etc/broker.xml").write_text(
                 self._settings_of(node, defaults, zookeeper)
@@ -114,3 +118,33 @@ class Artemis(System):
         return live is not None and all(
             IN_SYNC in node.process.output() for node in self.nodes if node is not live
         )
+
+
+class SingleArtemis(System):
+    """One broker as `artemis create` sets it up, but with only its main acceptor, which takes every protocol.
+
+    `address_settings` and `addresses` are further XML for those two elements of broker.xml.
+    """
+
+    def __init__(self, folder: Path, address_settings: str = "", addresses: str = "") -> None:
+        super().__init__(folder)
+        self.additions = {"</address-settings>": address_settings, "</addresses>": addresses}
+        self.nodes = [node_in(folder, "single")]
+
+    def start(self) -> None:
+        install()
+        (node,) = self.nodes
+        file = create(self.folder / node.name, autotune=False)
+        main_acceptor = r'<acceptors>.*?(<acceptor name="artemis">tcp://)[^?]*(.*?</acceptor>).*</acceptors>'
+        on_loopback = rf"<acceptors>\g<1>{LOOPBACK}:{node.amqp}\g<2></acceptors>"
+        settings = replace_once(file.read_text(), main_acceptor, on_loopback)
+        for end_tag, addition in self.additions.items():
+            settings = replace_once(settings, end_tag, addition + end_tag)
+        file.write_text(settings)
+        self.revive()
+
+    def version(self) -> str:
+        return VERSION
+
+    def in_sync(self) -> bool:
+        return ACTIVE in self.nodes[0].process.output()
