@@ -53,15 +53,17 @@ def read_differences():
 
 
 def explained_rows(manual):
-    """The features that the manual's tables call different or missing, with a reason in the last column."""
-    row = r"^\| ([^|\n]+) \| (?:different|missing) \|.*\| [^|\n]+ \|$"
-    return set(re.findall(row, manual, re.MULTILINE))
+    """The first cell of each row that gives a reason, in the tables whose last column is "Why"."""
+    rows = set()
+    for table in re.findall(r"^\|.*\| Why \|\n\|.*\n((?:\|.*\n)+)", manual, re.MULTILINE):
+        rows.update(re.findall(r"^\| (.+?) \|(?:.*\|)? [^|\s][^|\n]* \|$", table, re.MULTILINE))
+    return rows
 
 
 def check_listing(recorded, differences, manual):
     """Yields what is wrong with the list of differences itself."""
     for row in sorted({difference.row for difference in differences.values()} - explained_rows(manual)):
-        yield f'{MANUAL.name} has no row "{row}" that is different or missing and gives a reason'
+        yield f'{MANUAL.name} has no row "{row}" that gives a reason under "Why"'
     for name, difference in differences.items():
         if name not in recorded:
             yield f"{name} is in {DIFFERENCES.name}, but has no recorded result"

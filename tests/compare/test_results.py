@@ -5,11 +5,14 @@ import unittest
 from tests.compare.results import Difference, check_listing, check_results
 
 MANUAL = """
-| Feature | | On Artemis | In Baton | Why |
-| --- | --- | --- | --- | --- |
-| Explained | different | One thing. | Another. | A reason. |
-| Unexplained | different | One thing. | Another. | |
-| Alike | same | One thing. | One thing. | A reason. |
+| Feature | What was compared |
+| --- | --- |
+| Alike | Many things. |
+
+| Feature | On Artemis | In Baton | Why |
+| --- | --- | --- | --- |
+| Unexplained | One thing. | Another. | |
+| Explained | One thing. | Another. | A reason. |
 """
 
 

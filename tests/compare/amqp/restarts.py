@@ -1,4 +1,4 @@
-"""What outlasts a `kill -9` of the broker. Each scenario yields where the broker is killed and started again."""
+"""What outlasts a `kill -9` of the broker. A scenario yields where the broker is to be restarted."""
 
 from proton import Delivery, symbol
 
