@@ -118,13 +118,23 @@ std::size_t edit_distance(std::string_view from, std::string_view to) {
 }
 
 std::string nearest(std::string_view word, const std::vector<std::string>& candidates) {
-  const auto best = std::ranges::min_element(candidates, {}, [word](const std::string& candidate) {
+  std::string best;
+  std::size_t best_distance = std::min<std::size_t>(word.size() / 2, word.size() < 12 ? 2 : 3) + 1;
+  for (const std::string& candidate : candidates) {
+    std::size_t distance = edit_distance(word, candidate);
     // A shortened name, such as "data" for "data_dir", is nearer than its distance says.
-    const std::size_t distance = edit_distance(word, candidate);
-    return word.size() > 2 && candidate.find(word) != std::string::npos ? std::min<std::size_t>(distance, 2)
-                                                                        : distance;
-  });
-  return best == candidates.end() ? "" : *best;
+    if (word.size() > 2 && candidate.find(word) != std::string::npos)
+      distance = std::min(distance, word.size() > 3 ? 2UL : 1UL);
+    if (distance >= best_distance) continue;
+    best = candidate;
+    best_distance = distance;
+  }
+  return best;
+}
+
+std::string did_you_mean(std::string_view word, const std::vector<std::string>& candidates) {
+  const std::string guess = nearest(word, candidates);
+  return guess.empty() ? "" : "; did you mean \"" + guess + "\"?";
 }
 
 }  // namespace baton

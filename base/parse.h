@@ -24,8 +24,10 @@ std::optional<Duration> parse_duration(std::string_view text);
 // "512", "64KiB", "1.5 GB". KiB, MiB, GiB and TiB are powers of 1024; kB, MB, GB and TB of 1000.
 std::optional<std::uint64_t> parse_bytes(std::string_view text);
 
-// The candidate that `word` is most likely a misspelling of. Empty only if there are no candidates.
+// The candidate that `word` is most likely a misspelling or a shortening of. Empty if none is close.
 std::string nearest(std::string_view word, const std::vector<std::string>& candidates);
+// The end of an error message, `; did you mean "NEAREST"?`, or nothing.
+std::string did_you_mean(std::string_view word, const std::vector<std::string>& candidates);
 // How many letters must be added, dropped, changed or swapped. Case does not count.
 std::size_t edit_distance(std::string_view from, std::string_view to);
 

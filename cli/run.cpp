@@ -87,9 +87,8 @@ std::string explain_extra(const std::string& word, const Command& command) {
   if (word.ends_with(".toml") && takes("--config")) return fmt::format("write --config before {}", word);
   if (!is_option && commands.empty()) return fmt::format("did not expect \"{}\"", word);
   const std::string unknown = fmt::format("unknown {} \"{}\"", is_option ? "option" : "command", word);
-  const std::string guess = nearest(word, is_option ? options : commands);
-  if (!guess.empty() && (edit_distance(word, guess) <= 2 || guess.find(word) != std::string::npos))
-    return fmt::format("{}; did you mean \"{}\"?", unknown, guess);
+  if (const std::string guess = did_you_mean(word, is_option ? options : commands); !guess.empty())
+    return unknown + guess;
   return is_option ? unknown : fmt::format("{}; there are {}", unknown, fmt::join(commands, ", "));
 }
 

@@ -112,7 +112,9 @@ struct Table::Document {
     for (const auto& [other, keys] : known)
       if (std::ranges::find(keys, key) != keys.end())
         homes.push_back(other.empty() ? "above the first [table]" : fmt::format("under [{}]", dotted(other)));
-    if (homes.empty() || edit_distance(key, nearby) <= 1) return fmt::format("did you mean \"{}\"?", nearby);
+    if (!nearby.empty() && (homes.empty() || edit_distance(key, nearby) <= 1))
+      return fmt::format("did you mean \"{}\"?", nearby);
+    if (homes.empty()) return fmt::format("the keys here are {}", fmt::join(known.at(table), ", "));
     return fmt::format("it belongs {}", fmt::join(homes, " or "));
   }
 
@@ -205,8 +207,8 @@ std::vector<std::string> Table::choices(Key key, const std::vector<std::string>&
     if (std::ranges::find(allowed, lower_case(word)) != allowed.end()) {
       chosen.push_back(lower_case(word));
     } else {
-      refuse(key, fmt::format(R"("{}" is not one of {}; did you mean "{}"?)", word, fmt::join(allowed, ", "),
-                              nearest(word, allowed)));
+      refuse(key, fmt::format(R"("{}" is not one of {}{})", word, fmt::join(allowed, ", "),
+                              did_you_mean(word, allowed)));
     }
   }
   return chosen;

@@ -60,7 +60,8 @@ Fields fields_of_body(const std::string& text) {
 void add_field(const Route& route, Fields& fields, const std::string& name, std::vector<std::string> values) {
   if (route.fields.empty()) throw UsageError("unknown field \"{}\": this request takes none", name);
   if (std::ranges::find(route.fields, name) == route.fields.end())
-    throw UsageError(R"(unknown field "{}"; did you mean "{}"?)", name, nearest(name, route.fields));
+    throw UsageError(R"(unknown field "{}": this request takes {}{})", name, fmt::join(route.fields, ", "),
+                     did_you_mean(name, route.fields));
   if (!fields.emplace(name, std::move(values)).second) throw UsageError("{} is given twice", name);
 }
 

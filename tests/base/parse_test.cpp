@@ -30,6 +30,8 @@ TEST(Parse, FindsTheNearestSpelling) {
   const std::vector<std::string> keys{"name", "data_dir", "failure_timeout", "session_timeout", "ha"};
   EXPECT_EQ(nearest("nmae", keys), "name");
   EXPECT_EQ(nearest("data", keys), "data_dir");
+  EXPECT_EQ(nearest("min_copies", keys), "");
+  EXPECT_EQ(nearest("x", keys), "");
   EXPECT_EQ(nearest("Session-Timeout", keys), "session_timeout");
 }
 
