@@ -23,10 +23,10 @@ template <typename... Kinds>
 Json property_json(const std::variant<Kinds...>& value) {
   return std::visit(
       []<typename Kind>(const Kind& held) -> Json {
-        if constexpr (std::is_same_v<Kind, std::monostate>) {
-          return nullptr;
-        } else {
+        if constexpr (std::is_constructible_v<Json, Kind>) {
           return held;
+        } else {
+          return nullptr;
         }
       },
       value);

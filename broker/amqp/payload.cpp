@@ -18,10 +18,6 @@ constexpr std::size_t kMaxIdBytes = 4096;
 // About the year 10,000. Sums of such times do not overflow.
 constexpr std::int64_t kLatestMillis = 253'402'300'799'000;
 
-constexpr std::string_view kOriginAddress = "x-opt-ORIG-ADDRESS";
-constexpr std::string_view kOriginQueue = "x-opt-ORIG-QUEUE";
-constexpr std::string_view kOriginCause = "x-opt-baton-cause";
-
 void check_section(const Value& section, Type type, std::string_view name) {
   Items items(section);
   if (items.left() > 2 * kMaxMapEntries)

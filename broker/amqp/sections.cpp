@@ -30,7 +30,8 @@ Selector::Value selector_value(const Value& value) {
   if (value.type() == Type::kString || value.type() == Type::kSymbol) return value.text();
   if (const auto number = value.floating()) return *number;
   if (const auto number = value.integer()) return *number;
-  return {};
+  if (value.type() == Type::kNull) return {};
+  return Selector::Opaque{value.encoded()};
 }
 
 std::string id_text(const Value& id) {

@@ -45,6 +45,11 @@ struct Sections {
   std::string_view rest;  // What follows `body`.
 };
 
+// The annotations that a dead or expired message gets when it is delivered.
+inline constexpr std::string_view kOriginAddress = "x-opt-ORIG-ADDRESS";
+inline constexpr std::string_view kOriginQueue = "x-opt-ORIG-QUEUE";
+inline constexpr std::string_view kOriginCause = "x-opt-baton-cause";
+
 Selector::Value selector_value(const Value& value);
 // A message ID or correlation ID of any type, as text.
 std::string id_text(const Value& id);

@@ -35,14 +35,34 @@ bool holds(Operation comparison, Number left, Number right) {
   }
 }
 
+// Whether `value` is text for which `test` holds, in any of its spellings.
+template <typename Test>
+bool any_spelling(const Value& value, const Test& test) {
+  if (const auto* text = std::get_if<std::string_view>(&value)) return test(*text);
+  const auto* spellings = std::get_if<Selector::Spellings>(&value);
+  return spellings != nullptr && std::ranges::any_of(spellings->texts, test);
+}
+
+bool is_text(const Value& value) {
+  return any_spelling(value, [](std::string_view) { return true; });
+}
+
+bool same_text(const Value& left, const Value& right) {
+  return any_spelling(left, [&](std::string_view a) {
+    return any_spelling(right, [&](std::string_view b) { return a == b; });
+  });
+}
+
 // Every comparison of unlike types is false, <> too.
 Value compare(Operation comparison, const Value& left, const Value& right) {
   if (is_null(left) || is_null(right)) return {};
   if (std::holds_alternative<std::int64_t>(left) && std::holds_alternative<std::int64_t>(right))
     return holds(comparison, std::get<std::int64_t>(left), std::get<std::int64_t>(right));
   if (const auto a = as_real(left), b = as_real(right); a && b) return holds(comparison, *a, *b);
-  if (left.index() != right.index()) return false;
-  return comparison == (left == right ? Operation::kEqual : Operation::kNotEqual);
+  const bool texts = is_text(left) && is_text(right);
+  if (!texts && left.index() != right.index()) return false;
+  const bool equal = texts ? same_text(left, right) : left == right;
+  return comparison == (equal ? Operation::kEqual : Operation::kNotEqual);
 }
 
 // Wraps around, as Java does.
@@ -84,10 +104,10 @@ Value connect(bool decisive, std::size_t count, const Operand& operand) {
 
 Value test_text(const Expression& test, const Value& value) {
   if (is_null(value)) return {};
-  const auto* text = std::get_if<std::string_view>(&value);
-  if (text == nullptr) return false;
-  return test.pattern ? test.pattern->matches(*text)
-                      : std::binary_search(test.choices.begin(), test.choices.end(), *text);
+  return any_spelling(value, [&](std::string_view text) {
+    return test.pattern ? test.pattern->matches(text)
+                        : std::binary_search(test.choices.begin(), test.choices.end(), text);
+  });
 }
 
 }  // namespace

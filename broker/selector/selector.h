@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <span>
 #include <string>
 #include <string_view>
 #include <variant>
@@ -20,8 +21,21 @@ class Selector {
   static constexpr std::size_t kMaxPatternCharacters = 255;
   static constexpr std::size_t kMaxPatterns = 64;
 
-  // std::monostate is NULL: a field that is missing, or of a type that selectors do not know.
-  using Value = std::variant<std::monostate, bool, std::int64_t, double, std::string_view>;
+  // A value of a type that selectors have no literal for. It equals only the same bytes.
+  struct Opaque {
+    std::string_view bytes;
+    bool operator==(const Opaque&) const = default;
+  };
+
+  // Text that clients show in several ways. It equals or matches whatever one of those does.
+  struct Spellings {
+    std::span<const std::string> texts;
+    bool operator==(const Spellings& other) const { return texts.front() == other.texts.front(); }
+  };
+
+  // std::monostate is NULL: a field that is missing.
+  using Value = std::variant<std::monostate, bool, std::int64_t, double, std::string_view, Opaque, Spellings>;
+
   // Gives the field with this name, such as `color` or `JMSPriority`. Text must outlive matches().
   using Lookup = std::function<Value(std::string_view name)>;
 

@@ -95,5 +95,45 @@ TEST(AmqpPayload, SelectorsSeeHeadersAndPropertiesByTheirJmsNames) {
   }
 }
 
+bool selects(const std::string& selector, const queues::Message& message) {
+  return amqp::compile_selector(selector)(message, 0);
+}
+
+TEST(AmqpPayload, APropertyOfATypeWithoutLiteralsIsNotNullAndEqualsOnlyItself) {
+  for (const std::string& value : {'\x98' + std::string(16, '7'), "\x73\0\0\0"s + '7', encode::binary("7"),
+                                   '\x84' + std::string(8, '7')}) {
+    const auto message =
+        amqp::parse_message(map_section(Descriptor::kApplicationProperties, "p", value), kParsedAt);
+    EXPECT_TRUE(selects("p IS NOT NULL AND p = p AND NOT (p = '7') AND NOT (p LIKE '%')", message));
+  }
+}
+
+TEST(AmqpPayload, IdsMatchAsJmsShowsThemAndAsTheyWereSent) {
+  const auto with_ids = [](const std::string& id) {
+    return amqp::parse_message(composite(Descriptor::kProperties, {id, "", "", "", "", id}), kParsedAt);
+  };
+  const auto plain = with_ids(encode::string("order-1"));
+  for (const char* selector :
+       {"JMSMessageID = 'ID:AMQP_NO_PREFIX:order-1'", "JMSMessageID IN ('order-1')",
+        "AMQUserID = 'ID:order-1'", "JMSMessageID LIKE 'ID:AMQP%'", "JMSMessageID <> 'other'",
+        "JMSMessageID = JMSCorrelationID", "JMSCorrelationID NOT LIKE 'ID:%'"}) {
+    EXPECT_TRUE(selects(selector, plain)) << selector;
+  }
+  EXPECT_FALSE(selects("JMSMessageID <> 'order-1'", plain));
+  const auto marked = with_ids(encode::string("ID:AMQP_ULONG:7"));
+  EXPECT_TRUE(selects(
+      "JMSCorrelationID = 'ID:AMQP_STRING:ID:AMQP_ULONG:7' AND JMSMessageID = JMSCorrelationID", marked));
+}
+
+TEST(AmqpPayload, SelectorsSeeTheAnnotationsThatADeadLetterIsDeliveredWith) {
+  queues::Message message = amqp::parse_message(
+      map_section(Descriptor::kMessageAnnotations, "x-opt-ORIG-QUEUE", encode::string("earlier")), kParsedAt);
+  message.address = "a::q";
+  message.origin = {"q", queues::DeadCause::kRejected};
+  EXPECT_TRUE(selects(
+      R"("m.x-opt-ORIG-QUEUE" = 'q' AND "m.x-opt-ORIG-ADDRESS" = 'a' AND "m.x-opt-baton-cause" = 'rejected')",
+      message));
+}
+
 }  // namespace
 }  // namespace baton::test
