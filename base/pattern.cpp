@@ -23,6 +23,12 @@ class Words {
 
 }  // namespace
 
+std::vector<std::string_view> words_of(std::string_view address) {
+  std::vector<std::string_view> all;
+  for (Words words(address); !words.done(); words.advance()) all.push_back(words.word());
+  return all;
+}
+
 bool is_pattern(std::string_view address) {
   for (Words words(address); !words.done(); words.advance())
     if (words.word() == "*" || words.word() == "#") return true;

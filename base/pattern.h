@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string_view>
+#include <vector>
 
 namespace baton {
 
@@ -8,5 +9,6 @@ namespace baton {
 // `address` may be a pattern too, and then matches only if all that it stands for does.
 bool is_pattern(std::string_view address);
 bool matches_pattern(std::string_view pattern, std::string_view address);
+std::vector<std::string_view> words_of(std::string_view address);
 
 }  // namespace baton

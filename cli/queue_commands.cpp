@@ -56,6 +56,8 @@ Exit send_policy(const Arguments& arguments, const std::string& method) {
   if (method == "PATCH" && !changes)
     throw UsageError("name what to change (see `baton queue update --help`)");
   if (arguments.has("--topic")) fields["topic"] = true;
+  if (arguments.has("--queue")) fields["queue"] = true;
+  fields.update(fields_from(arguments, {"--selector"}));
   const Json answer = AdminClient(arguments).call(method, queue_path(arguments), fields);
   report(arguments, answer, [&] {
     const char* verb = answer.at("created") == true ? "Created"
@@ -227,6 +229,9 @@ void add_queue_commands(Command& program) {
   };
   with_policy(named("create", "Create a queue, or set the policy of one that exists"))
       .flag("--topic", "Create a topic")
+      .flag("--queue", "Create a queue, also on a pattern, or on a new address under topic_by_default")
+      .option("--selector", "EXPRESSION",
+              "The JMS selector of a subscription, exactly as its application writes it")
       .runs([](const Arguments& arguments) { return send_policy(arguments, "PUT"); });
   with_policy(named("update", "Change the policy of a queue")).runs([](const Arguments& arguments) {
     return send_policy(arguments, "PATCH");

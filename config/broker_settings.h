@@ -22,8 +22,11 @@ struct QueuePolicy {
 
 // [queues]
 struct QueueSettings {
-  bool auto_create = true;                  // An unknown address is created on first use.
-  bool topic_by_default = false;            // As a topic, when the link asks for neither a queue nor a topic.
+  bool auto_create = true;              // An unknown address is created on first use.
+  bool topic_by_default = false;        // As a topic, when the link asks for neither a queue nor a topic.
+  bool wildcards_match_queues = false;  // A wildcard subscription also gets what is sent to queues.
+  bool queue_sends_reach_topics =
+      false;  // A send that asks for a queue goes to a topic of that name, if there is no queue.
   std::uint64_t duplicate_window = 20'000;  // Duplicate IDs remembered for each address. At least 1.
   std::uint64_t cache_size = 32 * kMiB;     // Bytes of messages kept in memory, over all queues.
   QueuePolicy policy;                       // Its keys are in [queues] too.

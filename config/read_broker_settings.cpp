@@ -27,6 +27,8 @@ QueueSettings read_queues(Table table) {
   QueueSettings queues;
   assign(queues.auto_create, table.boolean("auto_create"));
   assign(queues.topic_by_default, table.boolean("topic_by_default"));
+  assign(queues.wildcards_match_queues, table.boolean("wildcards_match_queues"));
+  assign(queues.queue_sends_reach_topics, table.boolean("queue_sends_reach_topics"));
   assign(queues.duplicate_window, table.number("duplicate_window", 1));
   assign(queues.cache_size, table.bytes("cache_size"));
 

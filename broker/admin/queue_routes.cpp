@@ -18,7 +18,6 @@ namespace {
 using queues::Queues;
 using Why = queues::Refused::Why;
 
-constexpr std::size_t kMaxShownConsumers = 1000;
 constexpr std::uint64_t kDefaultBrowseLimit = 20;
 constexpr std::uint64_t kMaxBrowseLimit = 10'000;
 constexpr std::uint64_t kDefaultBrowseBodyBytes = 4 * kKiB;
@@ -33,15 +32,8 @@ Failure failure_for(Why why) {
 queues::QueueStatus named_queue(const Queues& queues, const Request& request) {
   const std::string name = request.required("name");
   if (auto queue = queues.find(name)) return std::move(*queue);
-  std::vector<std::string> similar;
-  for (const auto& other : queues.list())
-    if (other.name.size() <= name.size() + 2 && name.size() <= other.name.size() + 2 && similar.size() < 1000)
-      similar.push_back(other.name);
-  const std::string guess = nearest(name, similar);
-  const bool close =
-      !guess.empty() && edit_distance(name, guess) <= std::min<std::size_t>(2, name.size() / 2);
   throw queues::Refused(Why::kNotFound, "there is no queue \"{}\"{}", name,
-                        close ? fmt::format("; did you mean \"{}\"?", guess) : "");
+                        did_you_mean(name, queues.names_around(name)));
 }
 
 // Rights go by address, which for a subscription is its topic. To administer includes the other two.
@@ -110,8 +102,7 @@ void show_queue(Queues& queues, const Request& request, const Reply& reply) {
   Json json = queue_json(queue);
   json["policy"] = queue.kind == queues::QueueKind::kTopic ? Json() : policy_json(queue.policy);
   Json& clients = json["clients"] = Json::array();
-  for (const auto& consumer : queues.consumers(queue.name))
-    if (clients.size() < kMaxShownConsumers) clients.push_back(consumer_json(consumer));
+  for (const auto& consumer : queues.consumers(queue.name)) clients.push_back(consumer_json(consumer));
   reply.ok(json);
 }
 
@@ -127,16 +118,27 @@ void update_queue(Queues& queues, const Request& request, const Reply& reply) {
 void create_queue(Queues& queues, const Request& request, const Reply& reply) {
   const std::string name = request.required("name");
   const bool topic = request.boolean("topic").value_or(false);
+  const bool queue = request.boolean("queue").value_or(false);
+  if (topic && queue) throw UsageError("it cannot be both a queue and a topic");
+  const std::string selector = selection_in(request).selector;
   if (const auto existing = queues.find(name)) {
     const bool same = existing->kind == queues::QueueKind::kSubscription
                           ? name != existing->name
                           : topic == (existing->kind == queues::QueueKind::kTopic);
     if (!same) throw Error("\"{}\" already exists, as a {}", name, name_of(existing->kind));
+    if (request.has("selector") && selector != existing->selector) {
+      require_right(request, config::Right::kAdminister, existing->address);
+      throw Error("\"{}\" already exists with {}; delete it first to change that", name,
+                  existing->selector.empty() ? "no selector"
+                                             : fmt::format("the selector \"{}\"", existing->selector));
+    }
     return update_queue(queues, request, reply);
   }
   require_right(request, config::Right::kAdminister, queues::split_name(name).address);
-  queues.create(name, topic ? queues::AddressKind::kTopic : queues::AddressKind::kAny,
-                policy_in(queues, request), [reply, name] { reply.ok({{"name", name}, {"created", true}}); });
+  const auto kind = queue ? queues::AddressKind::kQueue : queues::AddressKind::kAny;
+  queues.create(
+      name, topic ? queues::AddressKind::kTopic : kind, policy_in(queues, request),
+      [reply, name] { reply.ok({{"name", name}, {"created", true}}); }, selector);
 }
 
 void delete_queue(Queues& queues, const Request& request, const Reply& reply) {
@@ -199,7 +201,7 @@ void add_queue_routes(Router& router, std::function<queues::Queues&()> live_queu
   add("GET", "", {}, list_queues);
   add("GET", "/{name}", {}, show_queue);
   add("PATCH", "/{name}", policy, update_queue);
-  policy.emplace_back("topic");
+  policy.insert(policy.end(), {"topic", "queue", "selector"});
   add("PUT", "/{name}", policy, create_queue);
   add("DELETE", "/{name}", {}, delete_queue);
   add("GET", "/{name}/messages", {"selector", "limit", "max_body_bytes"}, browse_queue);

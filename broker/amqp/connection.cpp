@@ -7,6 +7,7 @@
 
 #include <utility>
 
+#include "base/ids.h"
 #include "base/log.h"
 
 namespace baton::amqp {
@@ -15,6 +16,13 @@ namespace {
 constexpr std::size_t kMaxSaslFrameBytes = 8 * kKiB;
 constexpr std::string_view kSoleConnection = "sole-connection-for-container";
 
+// "ID:", a UUID, a colon and a number.
+bool is_generated_id(std::string_view id) {
+  constexpr std::size_t kNumberAt = 40;
+  return id.size() > kNumberAt && id.starts_with("ID:") && Uuid::parse(id.substr(3, 36)) &&
+         id[kNumberAt - 1] == ':' && id.find_first_not_of("0123456789", kNumberAt) == std::string_view::npos;
+}
+
 }  // namespace
 
 Connection::Connection(Shared& shared, std::unique_ptr<net::Stream> stream, Task on_finished)
@@ -22,12 +30,13 @@ Connection::Connection(Shared& shared, std::unique_ptr<net::Stream> stream, Task
       on_finished_(std::move(on_finished)),
       source_(source_of(stream->remote())),
       in_handshake_(shared.handshakes.add(source_, [this] { finish(); })),
-      wire_(shared.loop, std::move(stream), shared.limits, shared.spare_output,
+      wire_(shared.loop, shared.slicer, std::move(stream), shared.limits, shared.spare_output,
             {.on_input = [this](std::string_view bytes) { return on_input(bytes); },
              .on_lost = [this] { finish(); },
              .on_limit = [this](const Condition& error) { fail(error); }}),
       screen_(shared.limits),
-      client_{shared.loop, shared.queues, shared.access, shared.limits, wire_} {}
+      client_{shared.loop, shared.queues,   shared.access,   shared.limits,
+              wire_,       shared.refusals, shared.warnings, source_} {}
 
 std::size_t Connection::on_input(std::string_view bytes) {
   try {
@@ -37,6 +46,11 @@ std::size_t Connection::on_input(std::string_view bytes) {
     if (!frame) return 0;
     if (frame->kind == Descriptor::kTransfer && shared_.queues.congested()) {
       shared_.queues.when_room(wire_.answer_later([] {}));
+      return 0;
+    }
+    // Proton forgets a session's deliveries at its end, so the outcomes that are owed must go out first.
+    if (frame->kind == Descriptor::kEnd && !std::exchange(end_has_waited_, !end_has_waited_)) {
+      shared_.queues.when_committed(wire_.answer_last([] {}));
       return 0;
     }
     if (frame->kind != Descriptor::kUnknown) on_frame(*frame);
@@ -163,7 +177,7 @@ void Connection::on_open(const Frame& frame) {
                                  shared_.statistics.connections));
   }
   if (has_symbol(frame.fields[opening::kDesiredCapabilities], kSoleConnection)) {
-    sole_ = shared_.sole_containers.insert(client_.container_id).second;
+    sole_ = claim_container_id();
     if (!sole_) {
       assign(pn_condition_info(pn_connection_condition(connection)),
              encode::map(encode::symbol("invalid-field") + encode::symbol("container-id"), 2));
@@ -181,10 +195,26 @@ void Connection::on_open(const Frame& frame) {
   wire_.start_heartbeats(Duration{frame.number(opening::kIdleTimeout)});
 }
 
+// Qpid JMS makes up a container ID for a connection that has no client ID, and keeps it when it reconnects.
+// The holder of such an ID is then a connection that the client has given up, and must not keep it out.
+bool Connection::claim_container_id() {
+  if (const auto holder = shared_.sole_containers.find(client_.container_id);
+      holder != shared_.sole_containers.end()) {
+    Connection& old = *holder->second;
+    if (!client_.qpid_jms || !is_generated_id(client_.container_id) || old.client_.user != client_.user)
+      return false;
+    old.fail(Condition(condition::kForced, "the client has reconnected"));
+  }
+  shared_.sole_containers.emplace(client_.container_id, this);
+  return true;
+}
+
 void Connection::refuse_open(const Condition& error) {
   assign(pn_connection_properties(engine_->connection()),
          encode::map(encode::symbol("amqp:connection-establishment-failed").append(encode::kTrue), 2));
-  fail(error);
+  shared_.refusals.log(client_.lasting_description(), "a connection", error);
+  close_with(error);
+  finish();
 }
 
 void Connection::on_close() {
@@ -211,9 +241,14 @@ void Connection::close_with(const Condition& error) {
 
 void Connection::review_access() {
   if (stage_ == Stage::kFinished || client_.user.empty()) return;
-  if (!shared_.access.knows(client_.user))
-    return fail(Condition(condition::kUnauthorized, "user '{}' has been removed", client_.user));
-  links_.review_rights();
+  // Nothing more is taken from the client until its turn has come.
+  wire_.hold_input();
+  shared_.slicer.post(lifetime_.guard([this] {
+    if (!shared_.access.knows(client_.user))
+      return fail(Condition(condition::kUnauthorized, "user '{}' has been removed", client_.user));
+    links_.review_rights();
+    wire_.release_input();
+  }));
 }
 
 void Connection::step_down() {

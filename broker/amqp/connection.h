@@ -2,11 +2,12 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
-#include <set>
 #include <string>
 
+#include "base/slicer.h"
 #include "broker/access/source_limit.h"
 #include "broker/amqp/links.h"
 #include "broker/amqp/sasl.h"
@@ -15,6 +16,8 @@
 #include "net/repeat_filter.h"
 
 namespace baton::amqp {
+
+class Connection;
 
 // What the connections of one server share.
 struct Shared {
@@ -25,9 +28,12 @@ struct Shared {
   std::string name;
   ServerStatistics statistics;
   std::string spare_output;
-  std::set<std::string> sole_containers;  // Of the clients that asked to be the only one with their ID.
-  SourceLimit handshakes;                 // The connections that are not open yet.
+  std::map<std::string, Connection*>
+      sole_containers;     // Of the clients that asked to be the only one with their ID.
+  SourceLimit handshakes;  // The connections that are not open yet.
   net::RepeatFilter warnings;
+  Refusals refusals{loop};
+  Slicer slicer{loop};
 };
 
 // One client, from its protocol header to its close. A frame that changes the journal is answered once that
@@ -54,6 +60,7 @@ class Connection {
   void on_event(pn_event_t* event, const Frame& frame);
 
   void on_open(const Frame& frame);
+  bool claim_container_id();
   void refuse_open(const Condition& error);
   void on_close();
 
@@ -69,6 +76,7 @@ class Connection {
   Stage stage_ = Stage::kHeader;
   bool counted_ = false;
   bool sole_ = false;
+  bool end_has_waited_ = false;
   Wire wire_;
   Engine* engine_ = nullptr;
   std::optional<Sasl> sasl_;

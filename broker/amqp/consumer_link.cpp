@@ -45,11 +45,14 @@ queues::ConsumeRequest ConsumerLink::request_for_source(const Frame& frame) {
   source.echo(answer, pn_link_remote_source(link()));
 
   queues::ConsumeRequest request{.selector = filters.selector};
-  request.address = source.dynamic() ? create_temporary(source, answer) : source.address();
+  request.address = source.dynamic()
+                        ? create_temporary(source, answer)
+                        : client().queues.source_for(std::string(source.address()), source.kind());
   require_right(config::Right::kReceive, request.address);
-  request.kind = client().queues.kind_of(request.address, source.kind());
-  const bool topic = request.kind == queues::AddressKind::kTopic;
-  const bool subscribes = topic && queues::split_name(request.address).queue.empty();
+  request.kind = source.kind();
+  const bool subscribes =
+      queues::split_name(request.address).queue.empty() &&
+      client().queues.kind_of(request.address, request.kind) == queues::AddressKind::kTopic;
   request.browse = source.copies() && source.kind() != queues::AddressKind::kTopic && !subscribes;
   if (subscribes) {
     const bool shared = source.has_capability("shared");
@@ -144,7 +147,15 @@ void ConsumerLink::wait_for_output() {
 
 bool ConsumerLink::ready() {
   if (sending_ || pn_link_credit(link()) <= 0) return false;
-  if (can_send() && client().unsettled < client().limits.max_unsettled) return true;
+  const bool at_limit = client().unsettled >= client().limits.max_unsettled;
+  if (can_send() && !at_limit) return true;
+  if (at_limit && !std::exchange(client().warned_of_unsettled, true)) {
+    client().warnings.warn(
+        client().loop.now(),
+        fmt::format("Holding back deliveries to AMQP client {}: one connection has {} unsettled "
+                    "(limits.max_unsettled). Lower its consumers' prefetch",
+                    client().lasting_description(), client().limits.max_unsettled));
+  }
   wait_for_output();
   return false;
 }
@@ -160,7 +171,7 @@ void ConsumerLink::deliver(queues::Delivery delivery) {
   std::string tag;
   put_varint(tag, ++last_tag_);
   pn_delivery_t* sent = pn_delivery(link(), pn_dtag(tag.data(), tag.size()));
-  unsettled_.emplace(sent, delivery.receipt);
+  unsettled_.emplace(sent, Unsettled{delivery.receipt, last_tag_});
   ++client().unsettled;
   ++delivery_count_;
   sending_ = {sent, std::move(delivery.message), std::move(payload)};

@@ -32,6 +32,11 @@ class ConsumerLink final : public Link, private queues::Consumer {
     std::size_t head_sent = 0;
   };
 
+  struct Unsettled {
+    queues::Receipt receipt;
+    std::uint64_t tag = 0;  // Gives the order of delivery.
+  };
+
   bool ready() override;
   void deliver(queues::Delivery delivery) override;
   void on_drained() override;
@@ -66,7 +71,7 @@ class ConsumerLink final : public Link, private queues::Consumer {
   std::uint32_t delivery_count_ = 0;
   std::uint64_t last_tag_ = 0;
   std::optional<Sending> sending_;
-  std::unordered_map<pn_delivery_t*, queues::Receipt> unsettled_;
+  std::unordered_map<pn_delivery_t*, Unsettled> unsettled_;
   std::unordered_map<pn_delivery_t*, std::string> settling_later_;  // With the transaction's ID, if any.
 };
 

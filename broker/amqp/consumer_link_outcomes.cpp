@@ -29,7 +29,7 @@ std::optional<Outcome> ConsumerLink::outcome_of(const Value& state) {
 
 queues::Receipt ConsumerLink::take_unsettled(pn_delivery_t* delivery) {
   --client().unsettled;
-  return unsettled_.extract(delivery).mapped();
+  return unsettled_.extract(delivery).mapped().receipt;
 }
 
 void ConsumerLink::on_delivery(pn_delivery_t* delivery, const Frame& frame) {
@@ -69,7 +69,7 @@ void ConsumerLink::on_delivery(pn_delivery_t* delivery, const Frame& frame) {
     // A client that waits for us to settle may rely on the outcome being stored.
     if (!settled) return client().queues.when_committed(settle_later(delivery, state.descriptor(), {}));
   } else if (auto* transaction = client().transactions.find(transaction_id.text())) {
-    client().transactions.add(*transaction, receipt, outcome);
+    client().transactions.add(*transaction, static_cast<Link*>(this), receipt, outcome);
     if (!settled)
       return transaction->when_discharged.push_back(
           settle_later(delivery, Descriptor::kUnknown, transaction_id.text()));
@@ -99,18 +99,24 @@ Task ConsumerLink::settle_later(pn_delivery_t* delivery, Descriptor outcome,
 }
 
 void ConsumerLink::on_stop(Ending ending) {
-  // Most of what a client leaves in good order was only prefetched, and must not run out of attempts.
-  const bool failed = ending == Ending::kLost || default_outcome_ == Outcome::kFailed;
+  // A client that leaves in good order has settled what its application saw, and only prefetched the rest.
+  const bool lost = ending == Ending::kLost || ending == Ending::kLostInTransaction;
   client().wire.collect();
-  // With a redelivery delay they come back in the order in which they are settled here.
-  std::vector<std::pair<pn_delivery_t*, queues::Receipt>> in_order(unsettled_.begin(), unsettled_.end());
-  std::ranges::sort(in_order, {}, [](const auto& held) { return held.second.sequence; });
-  for (const auto& [delivery, receipt] : in_order) {
+  std::vector<std::pair<pn_delivery_t*, Unsettled>> in_order(unsettled_.begin(), unsettled_.end());
+  std::ranges::sort(in_order, {}, [](const auto& held) { return held.second.tag; });
+  std::vector<queues::Receipt> perhaps_seen;
+  for (const auto& [delivery, held] : in_order) {
     const bool unsent = pn_delivery_buffered(delivery) || (sending_ && sending_->delivery == delivery);
-    if (!browsing_)
-      client().queues.settle(receipt, failed && !unsent ? Outcome::kFailed : Outcome::kReleased);
     if (unsent) pn_delivery_abort(delivery);
+    if (browsing_) continue;
+    if (lost && !unsent) {
+      perhaps_seen.push_back(held.receipt);
+    } else {
+      client().queues.settle(held.receipt, Outcome::kReleased);
+    }
   }
+  // In a transaction, what the application was working on has been counted by the rollback.
+  client().queues.settle_lost(perhaps_seen, ending == Ending::kLost);
   client().wire.collect();
   client().abandoned += static_cast<std::uint64_t>(pn_link_queued(link()));
   client().unsettled -= unsettled_.size();

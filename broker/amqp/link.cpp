@@ -32,6 +32,10 @@ std::string Client::description() const {
   return text;
 }
 
+std::string Client::lasting_description() const {
+  return user.empty() ? source : fmt::format("{} (user {:.100})", source, user);
+}
+
 Link::Link(Client& client, pn_link_t* link, const Frame& frame)
     : client_(client),
       link_(link),

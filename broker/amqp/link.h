@@ -14,6 +14,7 @@
 #include "broker/access/access.h"
 #include "broker/amqp/condition.h"
 #include "broker/amqp/frame.h"
+#include "broker/amqp/refusals.h"
 #include "broker/amqp/transactions.h"
 #include "broker/amqp/wire.h"
 
@@ -28,6 +29,9 @@ struct Client {
   Access& access;
   const config::Limits& limits;
   Wire& wire;
+  Refusals& refusals;
+  net::RepeatFilter& warnings;
+  const std::string source;  // Its host.
 
   std::string user;
   std::string container_id;
@@ -36,12 +40,15 @@ struct Client {
   std::set<std::string, std::less<>> temporaries;
   std::uint64_t unfinished_bytes = 0;  // Of messages that have come in part.
   std::uint64_t unsettled = 0;         // Deliveries to it that we have not settled.
-  std::uint64_t abandoned = 0;         // Deliveries that Proton keeps although their links are gone.
+  bool warned_of_unsettled = false;
+  std::uint64_t abandoned = 0;  // Deliveries that Proton keeps although their links are gone.
 
   [[nodiscard]] bool has_right(config::Right right, std::string_view address) const;
   // Throws Refused.
   void check_right(config::Right right, std::string_view address) const;
   [[nodiscard]] std::string description() const;
+  // Without what changes when it reconnects, for warnings that must not repeat.
+  [[nodiscard]] std::string lasting_description() const;
 };
 
 // Our end of a link. Links opens, closes and frees Proton's.
@@ -51,6 +58,7 @@ class Link {
     kDetached,  // Also when its session or connection ends in good order.
     kClosed,
     kLost,
+    kLostInTransaction,  // The same, while an open transaction had some of its deliveries.
   };
 
   Link(Client& client, pn_link_t* link, const Frame& frame);

@@ -49,17 +49,32 @@ void Links::on_attach(pn_link_t* link, const Frame& frame) {
                             client_.limits.max_links);
     ours.attach(frame);
   } catch (const queues::Refused& refused) {
-    // Both ends, since go-amqp takes an attach with either one for a success.
-    pn_terminus_set_type(pn_link_source(link), PN_UNSPECIFIED);
-    pn_terminus_set_type(pn_link_target(link), PN_UNSPECIFIED);
-    pn_link_open(link);
-    return ours.fail(Condition(refused));
+    return refuse(link, frame, Condition(refused));
   }
   client_.queues.when_committed(client_.wire.answer_later([link, &ours] {
     pn_link_open(link);
     ours.review_right();
     ours.start();
   }));
+}
+
+void Links::refuse(pn_link_t* link, const Frame& frame, const Condition& error) {
+  const bool consumer = pn_link_is_sender(link);
+  const Terminus asked(frame.fields[consumer ? attach::kSource : attach::kTarget]);
+  client_.refusals.log(
+      client_.lasting_description(),
+      fmt::format("a {} '{:.200}'", consumer ? "consumer of" : "producer to", asked.address()), error);
+  if (client_.qpid_jms && client_.refusals.is_reconnect_loop(frame.fields[attach::kName].text())) {
+    // Attached and then closed, it costs the application this link instead of its whole connection.
+    asked.echo(consumer ? pn_link_source(link) : pn_link_target(link),
+               consumer ? pn_link_remote_source(link) : pn_link_remote_target(link));
+  } else {
+    // Both ends, since go-amqp takes an attach with either one for a success.
+    pn_terminus_set_type(pn_link_source(link), PN_UNSPECIFIED);
+    pn_terminus_set_type(pn_link_target(link), PN_UNSPECIFIED);
+  }
+  pn_link_open(link);
+  links_.at(link)->fail(error);
 }
 
 void Links::on_flow(pn_link_t* link, const Frame& frame) {
@@ -134,7 +149,11 @@ void Links::review_rights() {
 }
 
 void Links::stop_all(Link::Ending ending) {
-  for (const auto& [link, ours] : links_) ours->stop(ending);
+  const std::set<const void*> in_transaction = client_.transactions.roll_back_all();
+  for (const auto& [link, ours] : links_) {
+    const bool lost_in_transaction = ending == Link::Ending::kLost && in_transaction.contains(ours.get());
+    ours->stop(lost_in_transaction ? Link::Ending::kLostInTransaction : ending);
+  }
 }
 
 }  // namespace baton::amqp

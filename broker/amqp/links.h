@@ -27,6 +27,7 @@ class Links {
   void stop_all(Link::Ending ending);
 
  private:
+  void refuse(pn_link_t* link, const Frame& frame, const Condition& error);
   void check_all_were_held(const Frame& frame, std::uint64_t held);
 
   Client& client_;

@@ -10,7 +10,9 @@ namespace baton::amqp {
 
 class Server::Impl {
  public:
-  explicit Impl(Shared shared) : shared_(std::move(shared)) {}
+  Impl(Scheduler& loop, queues::Queues& queues, Access& access, const config::Limits& limits,
+       std::string name)
+      : shared_{loop, queues, access, limits, std::move(name)} {}
   ~Impl() {
     for (auto& connection : connections_) connection->step_down();
   }
@@ -30,7 +32,7 @@ class Server::Impl {
     }
     const auto place = connections_.emplace(connections_.end());
     place->emplace(shared_, std::move(stream), [this, place] {
-      shared_.loop.post(lifetime_.guard([this, place] { connections_.erase(place); }));
+      shared_.slicer.post(lifetime_.guard([this, place] { connections_.erase(place); }));
     });
   }
 
@@ -54,7 +56,7 @@ class Server::Impl {
 
 Server::Server(Scheduler& loop, queues::Queues& queues, Access& access, const config::Limits& limits,
                std::string name)
-    : impl_(std::make_unique<Impl>(Shared{loop, queues, access, limits, std::move(name)})) {}
+    : impl_(std::make_unique<Impl>(loop, queues, access, limits, std::move(name))) {}
 
 Server::~Server() = default;
 

@@ -47,7 +47,8 @@ void Transactions::add(Open& transaction, queues::Message message) {
   transaction.work.messages.push_back(std::move(message));
 }
 
-void Transactions::add(Open& transaction, queues::Receipt receipt, queues::Outcome outcome) {
+void Transactions::add(Open& transaction, const void* consumer, queues::Receipt receipt,
+                       queues::Outcome outcome) {
   // What the queue and the entry keep for each.
   constexpr std::uint64_t kSettlementBytes = 256;
   if (bytes_ + kSettlementBytes > limits_.max_transaction_size) {
@@ -55,6 +56,7 @@ void Transactions::add(Open& transaction, queues::Receipt receipt, queues::Outco
     return queues_.settle(receipt, queues::Outcome::kFailed);
   }
   count(transaction, kSettlementBytes);
+  transaction.consumers.insert(consumer);
   transaction.work.settlements.emplace_back(receipt, outcome);
 }
 
@@ -93,6 +95,16 @@ void Transactions::roll_back_all_of(const void* coordinator) {
   for (const auto& [id, transaction] : open_)
     if (transaction.coordinator == coordinator) ids.push_back(id);
   for (const std::string& id : ids) roll_back(id);
+}
+
+std::set<const void*> Transactions::roll_back_all() {
+  std::set<const void*> consumers;
+  while (!open_.empty()) {
+    Open transaction = take(open_.begin()->first);
+    undo(transaction);
+    consumers.merge(transaction.consumers);
+  }
+  return consumers;
 }
 
 }  // namespace baton::amqp

@@ -21,6 +21,7 @@ class Transactions {
     std::uint64_t bytes = 0;
     std::string failure;               // Why it can only roll back, or empty.
     std::set<const void*> unfinished;  // The links that are in the middle of one of its messages.
+    std::set<const void*> consumers;   // The links whose deliveries it settles.
     std::vector<Task> when_discharged;
   };
 
@@ -40,12 +41,14 @@ class Transactions {
 
   // Throws Refused if there is no room for it.
   void add(Open& transaction, queues::Message message);
-  void add(Open& transaction, queues::Receipt receipt, queues::Outcome outcome);
+  void add(Open& transaction, const void* consumer, queues::Receipt receipt, queues::Outcome outcome);
 
   // Throws Refused after rolling it back, if it cannot commit.
   void commit(std::string_view id, Task committed);
   void roll_back(std::string_view id);
   void roll_back_all_of(const void* coordinator);
+  // Returns the links whose deliveries they settled.
+  std::set<const void*> roll_back_all();
 
  private:
   void count(Open& transaction, std::uint64_t bytes);

@@ -15,9 +15,10 @@ constexpr Duration kCloseLinger = 2s;
 
 }  // namespace
 
-Wire::Wire(Scheduler& loop, std::unique_ptr<net::Stream> stream, const config::Limits& limits,
+Wire::Wire(Scheduler& loop, Slicer& slicer, std::unique_ptr<net::Stream> stream, const config::Limits& limits,
            std::string& spare_output, Events events)
     : loop_(loop),
+      slicer_(slicer),
       stream_(std::move(stream)),
       limits_(limits),
       spare_output_(spare_output),
@@ -67,6 +68,10 @@ std::size_t Wire::consume(std::string_view bytes) {
   if (flush_posted_) collect();
   std::size_t used = 0;
   while (holds_ == 0 && used < bytes.size()) {
+    if (!slicer_.has_time()) {
+      wait_for_turn();
+      break;
+    }
     const std::size_t size = events_.on_input(bytes.substr(used));
     if (size == 0) break;
     used += size;
@@ -82,13 +87,18 @@ void Wire::consume_buffered() {
 
 void Wire::release_input() {
   // It stays held until then, so that no frame is handled inside a callback of the queues.
-  loop_.post(lifetime_.guard([this] {
+  slicer_.post(lifetime_.guard([this] {
     --holds_;
     consume_buffered();
     if (holds_ > 0) return;
     if (!stream_) return events_.on_lost();
     if (std::exchange(reading_paused_, false)) stream_->pause_reading(false);
   }));
+}
+
+void Wire::wait_for_turn() {
+  hold_input();
+  release_input();
 }
 
 Task Wire::answer_later(Task answer) {
@@ -106,7 +116,8 @@ Task Wire::answer_last(Task answer) {
 
 void Wire::on_closed() {
   stream_.reset();
-  if (holds_ == 0) return events_.on_lost();
+  if (holds_ == 0 && slicer_.has_time()) return events_.on_lost();
+  if (holds_ == 0) wait_for_turn();
   // What it sent last may be messages or acknowledgements.
   timer_ = loop_.after(kCloseLinger, [this] { events_.on_lost(); });
 }
@@ -117,7 +128,7 @@ void Wire::collect() {
 }
 
 void Wire::flush_soon() {
-  if (!std::exchange(flush_posted_, true)) loop_.post(lifetime_.guard([this] { flush(); }));
+  if (!std::exchange(flush_posted_, true)) slicer_.post(lifetime_.guard([this] { flush(); }));
 }
 
 void Wire::send_flow(const FlowControl::Session& session, const std::optional<FlowControl::LinkState>& link) {

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "base/scheduler.h"
+#include "base/slicer.h"
 #include "broker/amqp/engine.h"
 #include "net/stream.h"
 
@@ -25,8 +26,8 @@ class Wire {
   };
 
   // Connections pass `spare_output` around, so that a busy one need not allocate and an idle one holds
-  // nothing.
-  Wire(Scheduler& loop, std::unique_ptr<net::Stream> stream, const config::Limits& limits,
+  // nothing. They share `slicer`, so that many busy ones together cannot hold the loop.
+  Wire(Scheduler& loop, Slicer& slicer, std::unique_ptr<net::Stream> stream, const config::Limits& limits,
        std::string& spare_output, Events events);
 
   [[nodiscard]] const std::string& remote() const { return remote_; }
@@ -68,12 +69,14 @@ class Wire {
   void on_bytes(std::string_view bytes);
   std::size_t consume(std::string_view bytes);
   void consume_buffered();
+  void wait_for_turn();
   void on_closed();
   void write_output();
   void flush();
   void tick();
 
   Scheduler& loop_;
+  Slicer& slicer_;
   std::unique_ptr<net::Stream> stream_;  // Null once it has ended.
   const config::Limits& limits_;
   std::string& spare_output_;

@@ -1,5 +1,6 @@
 #include "broker/queues/address.h"
 
+#include "base/pattern.h"
 #include "base/text.h"
 #include "broker/queues/refused.h"
 
@@ -25,6 +26,12 @@ void check_plain_name(std::string_view name) {
   if (split_name(name).address != name)
     throw Refused(Refused::Why::kInvalid,
                   "the name '{}' has '::', which stands between an address and its queue", name);
+}
+
+void refuse_pattern(std::string_view address) {
+  if (is_pattern(address))
+    throw Refused(Refused::Why::kUnsupported, "'{}' has a wildcard, which only a consumer's address may have",
+                  address);
 }
 
 QualifiedName split_whole_name(std::string_view name) {

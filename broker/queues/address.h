@@ -11,6 +11,8 @@ inline constexpr std::size_t kMaxNameBytes = 1024;
 // Temporary queues and topics have names that start so, and that nobody can guess.
 inline constexpr std::string_view kTemporaryPrefix = "baton.temp.";
 
+inline bool is_temporary(std::string_view address) { return address.starts_with(kTemporaryPrefix); }
+
 // "address::queue" in its parts. `queue` is empty for a plain address.
 struct QualifiedName {
   std::string_view address;
@@ -22,6 +24,9 @@ QualifiedName split_name(std::string_view name);
 void check_name(std::string_view name);
 // The same, and it must not read as "address::queue".
 void check_plain_name(std::string_view name);
+// Throws Refused if it has a wildcard.
+void refuse_pattern(std::string_view address);
+
 // As split_name(), but throws Refused for "address::".
 QualifiedName split_whole_name(std::string_view name);
 

@@ -1,6 +1,9 @@
 #include "broker/queues/catalog.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
+#include <tuple>
 #include <utility>
 
 #include "broker/queues/address.h"
@@ -13,12 +16,6 @@ template <typename Value>
 const Value* named(const Catalog::ByName<Value>& values, std::string_view name) {
   const auto found = values.find(name);
   return found == values.end() ? nullptr : &found->second;
-}
-
-void refuse_pattern(std::string_view address) {
-  if (is_pattern(address))
-    throw Refused(Refused::Why::kUnsupported, "'{}' has a wildcard, which only a topic subscription may have",
-                  address);
 }
 
 }  // namespace
@@ -47,14 +44,14 @@ const Definition* Catalog::find_topic(std::string_view name) const { return name
 
 AddressKind Catalog::kind_of(std::string_view address, AddressKind asked) const {
   if (asked != AddressKind::kAny) return asked;
-  if (anycast_.contains(address)) return AddressKind::kQueue;
+  if (has_queues(address)) return AddressKind::kQueue;
   const bool topic =
       topics_.contains(address) || is_pattern(address) || context_.settings.queues.topic_by_default;
   return topic ? AddressKind::kTopic : AddressKind::kQueue;
 }
 
 void Catalog::check_auto_create(std::string_view address) const {
-  if (address.starts_with(kTemporaryPrefix))
+  if (is_temporary(address))
     throw Refused(Refused::Why::kNotFound, "the temporary address '{}' does not exist any more", address);
   if (!context_.settings.queues.auto_create)
     throw Refused(Refused::Why::kNotFound,
@@ -62,53 +59,77 @@ void Catalog::check_auto_create(std::string_view address) const {
                   address);
 }
 
-Catalog::Destination Catalog::resolve(std::string_view address, AddressKind asked) {
+AddressKind Catalog::kind_for_send(std::string_view address, AddressKind asked) const {
+  const AddressKind kind = kind_of(address, asked);
+  if (kind == AddressKind::kTopic)
+    return !topics_.contains(address) && has_queues(address) ? AddressKind::kQueue : kind;
+  const bool follows = context_.settings.queues.queue_sends_reach_topics || is_temporary(address);
+  return follows && topics_.contains(address) && !has_queues(address) ? AddressKind::kTopic : kind;
+}
+
+Queue* Catalog::resolve(std::string_view address, AddressKind asked, const std::string& selector) {
   const QualifiedName name = split_whole_name(address);
   if (!name.queue.empty()) {
-    if (Queue* queue = find(name)) return {queue};
-  } else if (kind_of(name.address, asked) == AddressKind::kTopic) {
-    if (!topics_.contains(name.address)) {
-      check_auto_create(address);
-      create_topic({.name = std::string(name.address)});
-    }
-    return {.topic = name.address};
-  } else if (const auto found = anycast_.find(name.address); found != anycast_.end()) {
-    Binding& binding = found->second;
-    return {binding.queues[binding.turn++ % binding.queues.size()]};
+    if (Queue* queue = find(name)) return queue;
+    check_auto_create(address);
+    return &create_named(address, asked, {}, selector);
   }
+  const bool topic = kind_of(address, asked) == AddressKind::kTopic;
+  if (topic ? topics_.contains(address) : has_queues(address)) return nullptr;
   check_auto_create(address);
-  return {&create_named(address, asked, {})};
-}
-
-void Catalog::subscriptions_to(std::string_view topic, std::vector<Queue*>& out) const {
-  if (const Binding* binding = named(multicast_, topic))
-    out.insert(out.end(), binding->queues.begin(), binding->queues.end());
-  if (topic.starts_with(kTemporaryPrefix)) return;
-  for (const auto& [pattern, binding] : wildcards_)
-    if (matches_pattern(pattern, topic)) out.insert(out.end(), binding.queues.begin(), binding.queues.end());
-}
-
-void Catalog::queues_behind(std::string_view address, AddressKind asked, std::vector<Queue*>& out) const {
-  const QualifiedName name = split_name(address);
-  if (!name.queue.empty()) {
-    if (Queue* queue = find(name)) out.push_back(queue);
-  } else if (kind_of(name.address, asked) == AddressKind::kTopic) {
-    subscriptions_to(name.address, out);
-  } else if (const Binding* binding = named(anycast_, name.address)) {
-    out.insert(out.end(), binding->queues.begin(), binding->queues.end());
+  if (topic) {
+    create_topic({.name = std::string(address)});
+    return nullptr;
   }
+  create_named(address, asked, {}, {});
+  if (topics_.contains(address)) {
+    context_.warnings.warn(
+        context_.loop.now(),
+        fmt::format("A client has created a queue '{}' beside the topic of that name. Sends that "
+                    "do not ask for the topic now go to the queue; see "
+                    "queues.queue_sends_reach_topics",
+                    address));
+  }
+  return nullptr;
 }
 
-void Catalog::check_same_kind(std::string_view address, AddressKind kind) const {
-  const bool queue = anycast_.contains(address);
+void Catalog::queues_behind(std::string_view address, AddressKind asked, Bindings::Pick pick,
+                            std::vector<Queue*>& out) {
+  if (const QualifiedName name = split_name(address); !name.queue.empty()) {
+    if (Queue* queue = find(name)) out.push_back(queue);
+    return;
+  }
+  const bool topic = kind_for_send(address, asked) == AddressKind::kTopic;
+  if (topic) {
+    const auto& subscriptions = bindings_.subscriptions_on(address);
+    out.insert(out.end(), subscriptions.begin(), subscriptions.end());
+  } else {
+    bindings_.add_queues(address, pick, out);
+    bindings_.add_wildcard_queues(address, pick, out);
+  }
+  if (topic || asked == AddressKind::kTopic || context_.settings.queues.wildcards_match_queues)
+    bindings_.add_wildcard_subscriptions(address, out);
+}
+
+void Catalog::check_same_kind(std::string_view address, AddressKind kind) {
+  const bool queue = has_queues(address);
   if (kind == AddressKind::kAny || queue == topics_.contains(address) ||
       queue == (kind == AddressKind::kQueue))
     return;
   std::vector<Queue*> by_wildcard;
-  if (queue) subscriptions_to(address, by_wildcard);
+  if (queue) bindings_.add_wildcard_subscriptions(address, by_wildcard);
   if (by_wildcard.empty())
     throw Refused(Refused::Why::kConflict, "'{}' is a {} here, and the message is for a {}", address,
                   queue ? "queue" : "topic", queue ? "topic" : "queue");
+}
+
+std::string Catalog::temporary_name() const {
+  return temporary_prefix_ + Uuid::random().text().substr(temporary_prefix_.size() - kTemporaryPrefix.size());
+}
+
+bool Catalog::is_gone(std::string_view address) const {
+  const std::string_view plain = split_name(address).address;
+  return is_temporary(plain) && !has_queues(plain) && !topics_.contains(plain);
 }
 
 void Catalog::check_room() const {
@@ -118,16 +139,26 @@ void Catalog::check_room() const {
 }
 
 void Catalog::check_not_reserved(std::string_view name) const {
-  const auto names_it = [name](const config::QueuePolicy& policy) {
-    return policy.dead_letter_queue == name || policy.expiry_queue == name;
-  };
-  if (names_it(context_.settings.queues.policy) ||
-      std::ranges::any_of(by_name_, [&](const auto& queue) { return names_it(queue.second->policy()); })) {
+  const config::QueuePolicy& policy = context_.settings.queues.policy;
+  if (policy.dead_letter_queue == name || policy.expiry_queue == name || reserved_.contains(name)) {
     throw Refused(Refused::Why::kConflict, "the name '{}' is kept for dead or expired messages", name);
   }
 }
 
-Queue& Catalog::create_named(std::string_view name, AddressKind asked, const PolicyChange& policy) {
+void Catalog::count_reserved(const Queue& queue, int change) {
+  for (const std::string& name : {queue.policy().dead_letter_queue, queue.policy().expiry_queue})
+    if ((reserved_[name] += change) == 0) reserved_.erase(name);
+}
+
+// A queue on an address that is only a topic would take the messages away from the topic's subscribers.
+bool Catalog::names_subscription(std::string_view name, AddressKind asked) const {
+  const auto [address, queue] = split_name(name);
+  return !queue.empty() && (kind_of(address, asked) == AddressKind::kTopic ||
+                            (topics_.contains(address) && !has_queues(address)));
+}
+
+Queue& Catalog::create_named(std::string_view name, AddressKind asked, const PolicyChange& policy,
+                             const std::string& selector) {
   const auto [address, qualified] = split_name(name);
   const std::string_view queue = qualified.empty() ? address : qualified;
   check_name(address);
@@ -135,8 +166,8 @@ Queue& Catalog::create_named(std::string_view name, AddressKind asked, const Pol
   if (const Queue* other = find(queue))
     throw Refused(Refused::Why::kConflict, "the queue '{}' already exists, as '{}::{}'", queue,
                   other->definition().address, queue);
-  const bool subscription = !qualified.empty() && kind_of(address, asked) == AddressKind::kTopic;
-  if (!subscription) refuse_pattern(address);
+  const bool subscription = names_subscription(name, asked);
+  if (subscription) std::ignore = context_.filter_for(selector);
   if (subscription || queue != address) check_not_reserved(queue);
   check_room();
   if (subscription && !is_pattern(address) && !topics_.contains(address))
@@ -144,6 +175,7 @@ Queue& Catalog::create_named(std::string_view name, AddressKind asked, const Pol
   return create({.kind = subscription ? QueueKind::kSubscription : QueueKind::kQueue,
                  .name = std::string(queue),
                  .address = std::string(address),
+                 .selector = subscription ? selector : "",
                  .shared = true,
                  .policy = policy});
 }
@@ -176,33 +208,28 @@ Queue& Catalog::add(Definition definition, const Tally& tally) {
   return *queue;
 }
 
-Catalog::ByName<Catalog::Binding>& Catalog::bindings_for(const Definition& definition) {
-  if (definition.kind == QueueKind::kQueue) return anycast_;
-  return is_pattern(definition.address) ? wildcards_ : multicast_;
+void Catalog::redefine(Queue& queue, Definition definition) {
+  const bool backlog = definition.kind == QueueKind::kBacklog;
+  if (backlog) bindings_.remove(queue);
+  count_reserved(queue, -1);
+  queue.redefine(std::move(definition));
+  count_reserved(queue, 1);
+  if (backlog) bindings_.add(queue);
 }
 
 void Catalog::bind(Queue& queue) {
   const Definition& definition = queue.definition();
-  if (definition.kind == QueueKind::kBacklog) {
-    backlogs_[definition.name] = &queue;
-    return;
-  }
-  by_name_[definition.name] = &queue;
-  bindings_for(definition)[definition.address].queues.push_back(&queue);
+  (definition.kind == QueueKind::kBacklog ? backlogs_ : by_name_)[definition.name] = &queue;
+  bindings_.add(queue);
+  count_reserved(queue, 1);
 }
 
 void Catalog::unbind(Queue& queue) {
   const Definition& definition = queue.definition();
-  if (definition.kind == QueueKind::kBacklog) {
-    backlogs_.erase(definition.name);
-    return;
-  }
-  by_name_.erase(definition.name);
-  ByName<Binding>& bindings = bindings_for(definition);
-  const auto binding = bindings.find(definition.address);
-  std::erase(binding->second.queues, &queue);
-  if (binding->second.queues.empty()) bindings.erase(binding);
-  if (!anycast_.contains(definition.address) && !topics_.contains(definition.address))
+  (definition.kind == QueueKind::kBacklog ? backlogs_ : by_name_).erase(definition.name);
+  bindings_.remove(queue);
+  count_reserved(queue, -1);
+  if (!has_queues(definition.address) && !topics_.contains(definition.address))
     context_.duplicates.forget(definition.address);
 }
 
@@ -235,14 +262,21 @@ void Catalog::bury(Queue& queue) {
   context_.batcher.after_commit([this, id = queue.definition().id] { by_id_.erase(id); });
 }
 
-std::uint64_t Catalog::remove_topic(const std::string& name) {
-  std::uint64_t messages = 0;
-  while (const Binding* binding = named(multicast_, name)) messages += remove(*binding->queues.back());
-  if (!anycast_.contains(name)) context_.duplicates.forget(name);
-  const auto topic = topics_.find(name);
-  context_.batcher.changes().erase(state_key(StateRow::kDefinition, topic->second.id));
-  topics_.erase(topic);
-  return messages;
+void Catalog::remove_topic(const std::string& name, std::function<void(std::uint64_t messages)> done,
+                           std::uint64_t messages) {
+  constexpr int kSubscriptionsPerStep = 128;
+  for (int step = 0; !bindings_.subscriptions_on(name).empty(); ++step) {
+    if (step == kSubscriptionsPerStep)
+      return context_.slicer.post([this, name, done, messages] { remove_topic(name, done, messages); });
+    messages += remove(*bindings_.subscriptions_on(name).back());
+  }
+  // Another removal of it may have finished meanwhile.
+  if (const auto topic = topics_.find(name); topic != topics_.end()) {
+    if (!has_queues(name)) context_.duplicates.forget(name);
+    context_.batcher.changes().erase(state_key(StateRow::kDefinition, topic->second.id));
+    topics_.erase(topic);
+  }
+  if (done) done(messages);
 }
 
 }  // namespace baton::queues

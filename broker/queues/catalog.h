@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <memory>
 #include <string>
@@ -9,7 +10,9 @@
 #include <unordered_map>
 #include <vector>
 
+#include "base/ids.h"
 #include "broker/queues/address.h"
+#include "broker/queues/bindings.h"
 #include "broker/queues/queue.h"
 
 namespace baton::queues {
@@ -19,12 +22,6 @@ class Catalog {
  public:
   template <typename Value>
   using ByName = std::map<std::string, Value, std::less<>>;
-
-  // One queue, or else a topic.
-  struct Destination {
-    Queue* queue = nullptr;
-    std::string_view topic;
-  };
 
   Catalog(Context& context, Sweeps& sweeps) : context_(context), sweeps_(sweeps) {}
 
@@ -37,20 +34,36 @@ class Catalog {
   [[nodiscard]] Queue* find_backlog(std::string_view name) const;
   [[nodiscard]] const Definition* find_topic(std::string_view name) const;
   [[nodiscard]] const ByName<Queue*>& queues() const { return by_name_; }
-  [[nodiscard]] const ByName<Queue*>& backlogs() const { return backlogs_; }
   [[nodiscard]] const ByName<Definition>& topics() const { return topics_; }
 
   // What the address is, or would be created as.
   [[nodiscard]] AddressKind kind_of(std::string_view address, AddressKind asked) const;
-  // Creates it if need be and if that is allowed, or throws Refused. Queues that share an address take turns.
-  Destination resolve(std::string_view address, AddressKind asked);
-  // Adds the subscriptions that get a topic's messages.
-  void subscriptions_to(std::string_view topic, std::vector<Queue*>& out) const;
-  // Adds the existing queues that a message to the address may go to.
-  void queues_behind(std::string_view address, AddressKind asked, std::vector<Queue*>& out) const;
+  // What a send to the address reaches. That is the queue of that name if the sender asks for a topic and
+  // there is none, since a new topic would drop the message.
+  [[nodiscard]] AddressKind kind_for_send(std::string_view address, AddressKind asked) const;
+
+  // Makes sure that a plain address or "address::queue" exists, or throws Refused. Returns the queue that the
+  // second names, and null for the first. `selector` is for a subscription that it creates.
+  Queue* resolve(std::string_view address, AddressKind asked, const std::string& selector = {});
+
+  // Adds the existing queues that get a message to the address, their selectors apart.
+  void queues_behind(std::string_view address, AddressKind asked, Bindings::Pick pick,
+                     std::vector<Queue*>& out);
+
+  Bindings& bindings() { return bindings_; }
 
   // Throws Refused if the address exists only as the other kind.
-  void check_same_kind(std::string_view address, AddressKind kind) const;
+  void check_same_kind(std::string_view address, AddressKind kind);
+
+  // A new name for a temporary address.
+  [[nodiscard]] std::string temporary_name() const;
+  // Whether it is a temporary address that does not exist.
+  [[nodiscard]] bool is_gone(std::string_view address) const;
+  // Whether that temporary address was made before this member last went live.
+  [[nodiscard]] bool predates_serving(std::string_view address) const {
+    return !address.starts_with(temporary_prefix_);
+  }
+
   // Throws Refused at the limit on queues.
   void check_room() const;
   // Throws Refused if dead or expired messages go to that name: whoever took it would get to read them.
@@ -59,24 +72,30 @@ class Catalog {
   Queue& create(Definition definition);
   void create_topic(Definition definition);
   // "address::queue" or a plain name, which must not exist yet.
-  Queue& create_named(std::string_view name, AddressKind asked, const PolicyChange& policy);
-  // These return how many messages went with it.
+  Queue& create_named(std::string_view name, AddressKind asked, const PolicyChange& policy,
+                      const std::string& selector);
+  // Whether create_named() would make a subscription.
+  [[nodiscard]] bool names_subscription(std::string_view name, AddressKind asked) const;
+
+  // Keeps its name, address and kind.
+  void redefine(Queue& queue, Definition definition);
+  // Returns how many messages went with it.
   std::uint64_t remove(Queue& queue);
-  std::uint64_t remove_topic(const std::string& name);
+  // With its subscriptions. If there are many, some of them and the topic go in later turns of the loop.
+  void remove_topic(const std::string& name, std::function<void(std::uint64_t messages)> done = nullptr,
+                    std::uint64_t messages = 0);
 
  private:
-  struct Binding {
-    std::vector<Queue*> queues;
-    std::size_t turn = 0;
-  };
-
   Queue& add(Definition definition, const Tally& tally);
   void bind(Queue& queue);
   void unbind(Queue& queue);
   void dismantle(Queue& queue);
   void bury(Queue& queue);
   void check_auto_create(std::string_view address) const;
-  ByName<Binding>& bindings_for(const Definition& definition);
+  [[nodiscard]] bool has_queues(std::string_view address) const {
+    return !bindings_.queues_on(address).empty();
+  }
+  void count_reserved(const Queue& queue, int change);
 
   Context& context_;
   Sweeps& sweeps_;
@@ -84,10 +103,10 @@ class Catalog {
   ByName<Queue*> by_name_;
   ByName<Queue*> backlogs_;
   ByName<Definition> topics_;
-  // By address: its queues, the subscriptions to a topic, and those to a pattern.
-  ByName<Binding> anycast_;
-  ByName<Binding> multicast_;
-  ByName<Binding> wildcards_;
+  Bindings bindings_;
+  ByName<int> reserved_;  // How many policies name each dead-letter and expiry queue.
+  // Temporary names are UUIDs, and those made since this member went live share their first digits.
+  std::string temporary_prefix_ = std::string(kTemporaryPrefix) + Uuid::random().text().substr(0, 8);
 };
 
 }  // namespace baton::queues

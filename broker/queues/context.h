@@ -5,24 +5,31 @@
 #include <utility>
 #include <vector>
 
+#include "base/slicer.h"
 #include "broker/queues/batcher.h"
 #include "broker/queues/cache.h"
 #include "broker/queues/duplicates.h"
 #include "broker/queues/loader.h"
+#include "broker/queues/queue_status.h"
 #include "broker/queues/shared_bodies.h"
 #include "config/broker_settings.h"
+#include "net/repeat_filter.h"
 
 namespace baton::queues {
 
-// Tasks that wait for the same thing.
+// Tasks that wait for the same thing. There may be one for each producer, so they run in slices.
 class Waiters {
  public:
+  explicit Waiters(Slicer& slicer) : slicer_(slicer) {}
+
   void add(Task task) { tasks_.push_back(std::move(task)); }
+
   void wake() {
-    for (const Task& task : std::exchange(tasks_, {})) task();
+    for (Task& task : std::exchange(tasks_, {})) slicer_.post(std::move(task));
   }
 
  private:
+  Slicer& slicer_;
   std::vector<Task> tasks_;
 };
 
@@ -37,7 +44,7 @@ struct Context {
         loader(store.tables()),
         cache(settings.queues.cache_size),
         bodies(loop, batcher, loader),
-        duplicates(batcher, loader, settings.queues.duplicate_window) {}
+        duplicates(slicer, batcher, loader, settings.queues.duplicate_window) {}
 
   void on_progress() {
     progress_waiters.wake();
@@ -50,15 +57,18 @@ struct Context {
   Scheduler& loop;
   const config::BrokerSettings settings;
   const SelectorCompiler compile;
+  Slicer slicer{loop};
   Batcher batcher;
   Loader loader;
   Cache cache;
   SharedBodies bodies;
   Duplicates duplicates;
 
-  Waiters progress_waiters;  // For a pause or congestion to end.
-  Waiters room_waiters;
+  Waiters progress_waiters{slicer};  // For a pause or congestion to end.
+  Waiters room_waiters{slicer};
   bool room_changed = false;
+  net::RepeatFilter warnings;
+  Statistics statistics;
   // Puts a message in the queue of that name, which is created if need be.
   std::function<void(const std::string& queue, Message message)> forward;
 };

@@ -3,44 +3,67 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <deque>
 #include <limits>
-#include <optional>
-#include <set>
+#include <map>
+
+#include "broker/queues/stored.h"
 
 namespace baton::queues {
 
+// The spans of one lane that readers must look at again, because a message was put back or its group became
+// free. Each reader catches up with it at its own next turn, so adding a span costs the same for any number
+// of readers.
+class RevisitLog {
+ public:
+  static constexpr std::size_t kMaxEntries = 4096;
+
+  void add(Span span);
+
+  // Calls `visit` with each span added since `serial` was returned, and returns the serial for the next call.
+  template <typename Visit>
+  std::uint64_t read_since(std::uint64_t serial, const Visit& visit) {
+    for (auto entry = entries_.rbegin(); entry != entries_.rend() && entry->serial > serial; ++entry)
+      visit(entry->span);
+    return last_read_ = last_serial_;
+  }
+
+ private:
+  struct Entry {
+    std::uint64_t serial = 0;
+    Span span;
+  };
+
+  std::deque<Entry> entries_;
+  std::uint64_t last_serial_ = 0;
+  std::uint64_t last_read_ = 0;
+};
+
 // How far one reader has searched one lane, and what it must look at again.
-struct Cursor {
+class Cursor {
+ public:
   static constexpr std::size_t kMaxRevisits = 4096;
 
-  std::uint64_t position = 0;  // It has looked at everything before this.
+  // The reader sees nothing from here on.
   std::uint64_t end = std::numeric_limits<std::uint64_t>::max();
-  // Messages that came back behind the position. Going back for them could mean searching a deep queue again.
-  std::set<std::uint64_t> revisits;
-  bool has_skipped = false;
-  std::optional<std::uint64_t> first_skipped_group;
 
-  void on_put_back(std::uint64_t sequence) {
-    if (sequence >= position) return;
-    if (!has_skipped) return rewind(sequence);
-    revisits.insert(sequence);
-    if (revisits.size() > kMaxRevisits) rewind(*revisits.begin());
-  }
+  // Where to look next.
+  [[nodiscard]] Span next() const;
+  // The reader has looked at all of next() before `sequence`, and has left no message there.
+  void pass(std::uint64_t sequence);
+  // As pass(), but it has left the last of those messages in the lane.
+  void skip(std::uint64_t sequence);
+  [[nodiscard]] bool revisiting() const { return !revisits_.empty(); }
 
-  // The message belongs to another reader's group.
-  void skip_group(std::uint64_t sequence) {
-    first_skipped_group = std::min(first_skipped_group.value_or(sequence), sequence);
-  }
+  void catch_up(RevisitLog& log);
 
-  void revisit_groups(std::uint64_t from) {
-    if (first_skipped_group) rewind(std::max(from, *first_skipped_group));
-    if (from == 0) first_skipped_group.reset();
-  }
+ private:
+  void revisit(Span span);
 
-  void rewind(std::uint64_t sequence) {
-    position = std::min(position, sequence);
-    revisits.erase(revisits.lower_bound(position), revisits.end());
-  }
+  // 0 until it first skips a message: before that, the lane's first available message is always the next.
+  std::uint64_t position_ = 0;
+  std::map<std::uint64_t, std::uint64_t> revisits_;  // Spans before the position, which do not overlap.
+  std::uint64_t log_serial_ = 0;
 };
 
 }  // namespace baton::queues

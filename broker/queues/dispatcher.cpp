@@ -2,19 +2,21 @@
 
 #include <algorithm>
 #include <map>
+#include <optional>
 #include <set>
 #include <utility>
 
-#include "broker/queues/cursor.h"
 #include "broker/queues/queue.h"
 
 namespace baton::queues {
 namespace {
 
-// Work is counted in messages looked at, and in their kibibytes where a selector may read those.
-constexpr int kWorkPerPass = 1024;
+// Work is counted in turns, in messages looked at, and in their kibibytes where a selector may read those.
+constexpr int kWorkPerPass = 2048;
 constexpr int kMessagesPerTurn = 32;
 constexpr std::size_t kMaxBarred = 65'536;
+// A consumer that settles in batches needs more messages before it settles a suspect.
+constexpr Duration kLongestWaitForSuspect = 1s;
 
 }  // namespace
 
@@ -24,11 +26,20 @@ struct Dispatcher::Reader {
   ReaderOptions options;
   std::map<std::uint8_t, Cursor> cursors;
   std::set<Place> barred;
-  bool in_line = false;
+  std::uint64_t in_flight = 0;
+  std::optional<Line::iterator> place_in_line;  // In line_ or idle_.
+  std::optional<std::uint64_t> idle_at;         // It is in idle_ while this equals recalls_.
+  std::optional<Place> suspect;                 // That it holds.
+  Handle held_back;                             // While set, it gets nothing after the suspect.
   bool draining = false;
   bool dismissed = false;
 
   [[nodiscard]] bool consumes() const { return !options.browse && !options.sweep; }
+
+  void dismiss() {
+    dismissed = true;
+    held_back.reset();
+  }
 };
 
 class Dispatcher::ReaderFeed final : public Feed {
@@ -37,7 +48,7 @@ class Dispatcher::ReaderFeed final : public Feed {
       : dispatcher_(dispatcher), reader_(std::move(reader)) {}
   ~ReaderFeed() override {
     reader_->consumer = nullptr;
-    if (!reader_->dismissed) dispatcher_.detach(reader_);
+    if (!reader_->dismissed) dispatcher_.detach(*reader_);
   }
 
   void wake() override {
@@ -56,10 +67,13 @@ class Dispatcher::ReaderFeed final : public Feed {
   ReaderPtr reader_;
 };
 
-Dispatcher::Dispatcher(Context& context, Queue& queue) : context_(context), queue_(queue) {}
+Dispatcher::Dispatcher(Context& context, Queue& queue)
+    : context_(context),
+      queue_(queue),
+      groups_([this](std::uint8_t lane, Span span) { revisit(lane, span); }) {}
 
 Dispatcher::~Dispatcher() {
-  for (const ReaderPtr& reader : readers_) reader->dismissed = true;
+  for (const auto& [id, reader] : readers_) reader->dismiss();
 }
 
 std::unique_ptr<Feed> Dispatcher::attach(Consumer& consumer, ReaderOptions options) {
@@ -69,52 +83,61 @@ std::unique_ptr<Feed> Dispatcher::attach(Consumer& consumer, ReaderOptions optio
     for (const auto& [number, lane] : queue_.lanes()) reader->cursors[number].end = lane.next_sequence();
   }
   if (reader->consumes()) ++consumer_count_;
-  readers_.push_back(reader);
+  readers_.emplace(reader->id, reader);
   return std::make_unique<ReaderFeed>(*this, std::move(reader));
 }
 
-void Dispatcher::detach(const ReaderPtr& reader) {
-  set_draining(*reader, false);
-  std::erase(readers_, reader);
-  line_.remove(reader);
-  if (reader->consumes()) --consumer_count_;
-  if (groups_.free_all_of(reader->id)) revisit_groups(0);
-  if (reader->options.on_detached) reader->options.on_detached();
+void Dispatcher::detach(Reader& reader) {
+  leave_line(reader);
+  reader.dismiss();
+  readers_.erase(reader.id);
+  if (reader.consumes()) --consumer_count_;
+  groups_.free_all_of(reader.id);
+  if (readers_.empty()) revisits_.clear();
+  if (reader.options.on_detached) reader.options.on_detached();
 }
 
 void Dispatcher::dismiss_all() {
-  line_.clear();
-  draining_ = 0;
-  consumer_count_ = 0;
-  for (const ReaderPtr& reader : std::exchange(readers_, {})) {
-    reader->dismissed = true;
-    context_.batcher.when_committed([reader] {
-      if (reader->consumer != nullptr) reader->consumer->on_queue_deleted();
+  for (const auto& [id, reader] : std::exchange(readers_, {})) {
+    leave_line(*reader);
+    reader->dismiss();
+    context_.batcher.when_committed([dismissed = reader] {
+      if (dismissed->consumer != nullptr) dismissed->consumer->on_queue_deleted();
     });
   }
+  consumer_count_ = 0;
 }
 
 void Dispatcher::set_draining(Reader& reader, bool draining) {
-  if (std::exchange(reader.draining, draining) == draining || !reader.in_line) return;
+  if (std::exchange(reader.draining, draining) == draining || !reader.place_in_line) return;
   draining ? ++draining_ : --draining_;
 }
 
 void Dispatcher::line_up(const ReaderPtr& reader, bool drain) {
-  if (!std::exchange(reader->in_line, true)) {
-    line_.push_back(reader);
+  if (reader->idle_at == recalls_) leave_line(*reader);
+  if (!reader->place_in_line) {
+    reader->place_in_line = line_.insert(line_.end(), reader);
     if (reader->draining) ++draining_;
   }
   if (drain) set_draining(*reader, true);
-  wake();
+  deliver_soon();
+}
+
+void Dispatcher::leave_line(Reader& reader) {
+  if (!reader.place_in_line) return;
+  if (reader.draining) --draining_;
+  Line& line = std::exchange(reader.idle_at, std::nullopt) == recalls_ ? idle_ : line_;
+  line.erase(*std::exchange(reader.place_in_line, std::nullopt));
+}
+
+void Dispatcher::recall_idle() {
+  line_.splice(line_.end(), idle_);
+  ++recalls_;
 }
 
 void Dispatcher::wake() {
-  if (woken_ || line_.empty() || (draining_ == 0 && queue_.available() == 0)) return;
-  woken_ = true;
-  context_.loop.post(lifetime_.guard([this] {
-    woken_ = false;
-    deliver_now();
-  }));
+  recall_idle();
+  deliver_soon();
 }
 
 void Dispatcher::wake_on_progress() {
@@ -126,24 +149,38 @@ void Dispatcher::wake_on_progress() {
 }
 
 void Dispatcher::deliver_now() {
+  recall_idle();
+  deliver();
+}
+
+bool Dispatcher::has_work() const { return !line_.empty() && (draining_ > 0 || queue_.available() > 0); }
+
+void Dispatcher::deliver_soon() {
+  if (posted_ || !has_work()) return;
+  posted_ = true;
+  context_.slicer.post(lifetime_.guard([this] {
+    posted_ = false;
+    deliver();
+  }));
+}
+
+void Dispatcher::deliver() {
   now_ = context_.loop.wall_time();
-  work_left_ = kWorkPerPass;
   // Consumers may attach and detach in any call to one, so nothing is kept across those but `reader`.
-  for (std::size_t idle = 0; idle < line_.size() && (draining_ > 0 || queue_.available() > 0);) {
-    if (work_left_ <= 0) return wake();
+  for (work_left_ = kWorkPerPass; has_work(); --work_left_) {
+    if (work_left_ <= 0) return deliver_soon();
     const ReaderPtr reader = line_.front();
-    if (!reader->consumer->ready()) {
-      line_.pop_front();
-      reader->in_line = false;
-      if (reader->draining) --draining_;
+    if (reader->held_back || !reader->consumer->ready()) {
+      leave_line(*reader);
       continue;
     }
     line_.splice(line_.end(), line_, line_.begin());
     const Turn turn = serve(*reader);
-    idle = turn == Turn::kProgress ? 0 : idle + 1;
+    if (turn == Turn::kProgress) continue;
+    idle_.splice(idle_.end(), line_, *reader->place_in_line);
+    reader->idle_at = recalls_;
     if (turn == Turn::kNothing && reader->draining) {
       set_draining(*reader, false);
-      idle = 0;
       reader->consumer->on_drained();
     }
   }
@@ -165,15 +202,16 @@ Dispatcher::Turn Dispatcher::serve(Reader& reader) {
 
 Dispatcher::Turn Dispatcher::serve_lane(Reader& reader, std::uint8_t number, Lane& lane) {
   Cursor& cursor = reader.cursors[number];
+  if (const auto log = revisits_.find(number); log != revisits_.end() && !reader.options.browse)
+    cursor.catch_up(log->second);
   for (int looked_at = 0; looked_at < kMessagesPerTurn; ++looked_at) {
-    const bool revisit = !cursor.revisits.empty();
-    const std::uint64_t from = revisit ? *cursor.revisits.begin() : cursor.position;
-    const auto next = lane.next(from);
-    if (revisit && (!next || next->sequence != from)) {
-      cursor.revisits.erase(from);
+    const Span span = cursor.next();
+    const auto next = lane.next(span.from);
+    if (!next || next->sequence >= span.to) {
+      if (!cursor.revisiting()) return Turn::kNothing;
+      cursor.pass(span.to);
       continue;
     }
-    if (!next || next->sequence >= cursor.end) return Turn::kNothing;
     const Place place{number, next->sequence};
     if (next->slot == nullptr) {
       queue_.load(place);
@@ -184,20 +222,20 @@ Dispatcher::Turn Dispatcher::serve_lane(Reader& reader, std::uint8_t number, Lan
       wake_on_progress();
       return Turn::kWaiting;
     }
-
     --work_left_;
-    if (revisit) {
-      cursor.revisits.erase(from);
-    } else {
-      cursor.position = place.sequence + 1;
-    }
     if (death) {
+      cursor.pass(place.sequence + 1);
       queue_.remove_dead(place, *next->slot, *death);
-    } else if (offer(reader, place, *next->slot)) {
-      break;
-    } else {
-      cursor.has_skipped = true;
+      continue;
     }
+    const bool delivered = offer(reader, place, *next->slot);
+    if (delivered && !reader.options.browse) {
+      cursor.pass(place.sequence + 1);
+    } else {
+      cursor.skip(place.sequence + 1);
+      if (!reader.options.browse) revisits_.try_emplace(number);
+    }
+    if (delivered) break;
   }
   return Turn::kProgress;
 }
@@ -211,42 +249,64 @@ bool Dispatcher::offer(Reader& reader, Place place, const Slot& slot) {
     if (!reader.options.filter(message, failures)) return false;
   }
   if (!message.group.empty() && reader.consumes() && !queue_.plain()) {
-    if (!groups_.claim(message.group, reader.id, place.sequence)) {
-      reader.cursors[place.lane].skip_group(place.sequence);
-      return false;
-    }
-    if (const auto denied = message.ends_group ? groups_.end(message.group) : std::nullopt)
-      revisit_groups(*denied);
+    const bool takes_all = !reader.options.filter && reader.barred.empty();
+    if (!groups_.claim(message.group, place, reader.id, takes_all)) return false;
+    if (message.ends_group) groups_.end(message.group);
   }
   Delivery delivery{slot.message, {queue_.definition().id, place.sequence, place.lane}, failures};
-  if (!reader.options.browse) queue_.take(place, slot, failures, reader.id);
-  if (reader.consumes()) ++queue_.counters().delivered;
+  if (!reader.options.browse) {
+    queue_.take(place, slot, failures, reader.id);
+    ++reader.in_flight;
+  }
+  if (reader.consumes()) {
+    ++queue_.counters().delivered;
+    if (failures > 0 && suspects_ > 0) hold_back_behind(reader, place);
+  }
   reader.consumer->deliver(std::move(delivery));
   return true;
 }
 
-// A group has become free. Whoever passed over its messages must see those before any later ones.
-void Dispatcher::revisit_groups(std::uint64_t from) {
-  for (const ReaderPtr& reader : readers_)
-    for (auto& [lane, cursor] : reader->cursors) cursor.revisit_groups(from);
+void Dispatcher::suspect(std::uint64_t messages) {
+  suspects_ = std::min(suspects_ + messages, queue_.depth());
+}
+
+void Dispatcher::hold_back_behind(Reader& reader, Place suspect) {
+  --suspects_;
+  if (reader.suspect) return;  // It has outlasted one wait already.
+  reader.suspect = suspect;
+  reader.held_back =
+      context_.loop.after(kLongestWaitForSuspect, [this, &reader] { stop_holding_back(reader); });
+}
+
+void Dispatcher::stop_holding_back(Reader& reader) {
+  reader.held_back.reset();
+  line_up(readers_.at(reader.id), false);
+}
+
+void Dispatcher::on_settled(Place place, std::uint64_t reader_id) {
+  const auto found = readers_.find(reader_id);
+  if (found == readers_.end()) return;
+  Reader& reader = *found->second;
+  --reader.in_flight;
+  if (reader.suspect != place) return;
+  reader.suspect.reset();
+  stop_holding_back(reader);
+}
+
+void Dispatcher::on_put_back(Place place) { revisit(place.lane, {place.sequence, place.sequence + 1}); }
+
+void Dispatcher::revisit(std::uint8_t lane, Span span) {
+  if (const auto log = revisits_.find(lane); log != revisits_.end()) log->second.add(span);
   wake();
 }
 
-void Dispatcher::on_put_back(Place place) {
-  for (const ReaderPtr& reader : readers_)
-    if (!reader->options.browse) reader->cursors[place.lane].on_put_back(place.sequence);
-  wake();
-}
-
-std::vector<ConsumerStatus> Dispatcher::consumers() const {
-  std::map<std::uint64_t, std::uint64_t> held_by;
-  for (const auto& [number, lane] : queue_.lanes())
-    for (const auto& [sequence, held] : lane.held()) ++held_by[held.reader_id];
+std::vector<ConsumerStatus> Dispatcher::consumers(std::size_t most) const {
   std::vector<ConsumerStatus> consumers;
-  for (const ReaderPtr& reader : readers_) {
+  for (const auto& [id, reader] : readers_) {
+    if (consumers.size() == most) break;
     const ReaderOptions& options = reader->options;
     if (!options.sweep)
-      consumers.push_back({options.client, options.selector, options.browse, held_by[reader->id]});
+      consumers.push_back({options.client, options.selector, options.browse, reader->in_flight});
   }
   return consumers;
 }

@@ -3,12 +3,14 @@
 #include <cstddef>
 #include <cstdint>
 #include <list>
+#include <map>
 #include <memory>
 #include <string>
 #include <vector>
 
 #include "broker/queues/consumer.h"
 #include "broker/queues/context.h"
+#include "broker/queues/cursor.h"
 #include "broker/queues/groups.h"
 #include "broker/queues/lane.h"
 
@@ -37,44 +39,61 @@ class Dispatcher {
   // Tells the consumers that the queue is gone.
   void dismiss_all();
 
-  // Delivers what it can, later in this pass of the loop.
+  // Messages may have become available. Delivers what it can, soon after the caller has returned.
   void wake();
   // The same at once, for a page that could otherwise be evicted first.
   void deliver_now();
   // The message is available again.
   void on_put_back(Place place);
+  // The reader no longer holds the message.
+  void on_settled(Place place, std::uint64_t reader_id);
+  // Consumers keep crashing, and one of so many redelivered messages is the likely cause. Each of those is
+  // delivered alone, so that the next crash is blamed on the right one.
+  void suspect(std::uint64_t messages);
 
   [[nodiscard]] bool has_readers() const { return !readers_.empty(); }
   // Browsers and sweeps apart.
   [[nodiscard]] std::uint64_t consumer_count() const { return consumer_count_; }
-  [[nodiscard]] std::vector<ConsumerStatus> consumers() const;
+  [[nodiscard]] std::vector<ConsumerStatus> consumers(std::size_t most) const;
 
  private:
   struct Reader;
   class ReaderFeed;
   using ReaderPtr = std::shared_ptr<Reader>;
+  using Line = std::list<ReaderPtr>;
   enum class Turn { kProgress, kWaiting, kNothing };
 
   void line_up(const ReaderPtr& reader, bool drain);
-  void detach(const ReaderPtr& reader);
+  void leave_line(Reader& reader);
+  void recall_idle();
+  void detach(Reader& reader);
   void set_draining(Reader& reader, bool draining);
+  [[nodiscard]] bool has_work() const;
+  void deliver_soon();
+  void deliver();
   Turn serve(Reader& reader);
   Turn serve_lane(Reader& reader, std::uint8_t number, Lane& lane);
   bool offer(Reader& reader, Place place, const Slot& slot);
-  void revisit_groups(std::uint64_t from);
+  void hold_back_behind(Reader& reader, Place suspect);
+  void stop_holding_back(Reader& reader);
+  void revisit(std::uint8_t lane, Span span);
   void wake_on_progress();
 
   Context& context_;
   Queue& queue_;
-  std::vector<ReaderPtr> readers_;
-  std::list<ReaderPtr> line_;  // Those that may be ready, the next one first.
-  std::size_t draining_ = 0;   // Of those in line.
+  std::map<std::uint64_t, ReaderPtr> readers_;  // By ID.
+  Line line_;                                   // Those that may be ready, the next one first.
+  Line idle_;  // Those that were ready and found nothing. They return to the line at the next wake().
+  std::uint64_t recalls_ = 0;  // How often they have.
+  std::size_t draining_ = 0;   // Of those in line or idle.
   std::uint64_t consumer_count_ = 0;
   std::uint64_t last_reader_id_ = 0;
+  std::map<std::uint8_t, RevisitLog> revisits_;  // For each lane in which a reader has skipped a message.
   Groups groups_;
+  std::uint64_t suspects_ = 0;
   WallTime now_{};
   int work_left_ = 0;
-  bool woken_ = false;
+  bool posted_ = false;
   bool awaiting_progress_ = false;
   Lifetime lifetime_;
 };

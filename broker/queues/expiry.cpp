@@ -30,13 +30,16 @@ void Expiry::plan() {
   if (sweeping_ || !first_) return;
   const Duration wait =
       std::max(*first_ - context_.loop.wall_time(), elapsed(context_.loop.now(), rest_until_));
-  timer_ = context_.loop.after(std::clamp(wait, 0ms, kLongestExpirySleep),
-                               [this] { *first_ <= context_.loop.wall_time() ? sweep() : plan(); });
+  timer_ = context_.loop.after(std::clamp(wait, 0ms, kLongestExpirySleep), [this] {
+    if (*first_ > context_.loop.wall_time()) return plan();
+    // Thousands of queues may be due at the same moment.
+    sweeping_ = true;
+    context_.slicer.post(lifetime_.guard([this] { sweep(); }));
+  });
 }
 
 void Expiry::sweep() {
   if (queue_.definition().deleted) return;
-  sweeping_ = true;
   first_seen_.reset();
   // The dispatcher expires what is overdue before it asks the filter, which picks nothing.
   const auto note = [this](const Message& message, std::uint32_t /*failed_deliveries*/) {

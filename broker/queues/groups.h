@@ -1,12 +1,14 @@
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
-#include <optional>
+#include <map>
 #include <string_view>
 #include <unordered_map>
+#include <unordered_set>
+
+#include "broker/queues/stored.h"
 
 namespace baton::queues {
 
@@ -17,42 +19,34 @@ class Groups {
   static constexpr std::size_t kMaxGroups = 65'536;
   static constexpr std::size_t kBuckets = 1024;
 
-  // For the message at `sequence` of its lane: pins the group to the reader unless another has it, and tells
-  // whether this one has it now.
-  bool claim(std::string_view group, std::uint64_t reader_id, std::uint64_t sequence) {
-    Pin& pin = find_or_pin(std::hash<std::string_view>{}(group), reader_id);
-    if (pin.reader_id == reader_id) return true;
-    pin.first_denied = std::min(pin.first_denied.value_or(sequence), sequence);
-    return false;
-  }
+  // Names the messages that other readers passed over while the group was pinned, when it becomes free.
+  using OnFreed = std::function<void(std::uint8_t lane, Span passed_over)>;
 
-  // Frees the group. Returns the lowest sequence that another reader was denied, if any was.
-  std::optional<std::uint64_t> end(std::string_view group) {
-    const auto freed = groups_.extract(std::hash<std::string_view>{}(group));
-    return freed ? freed.mapped().first_denied : std::nullopt;
-  }
+  explicit Groups(OnFreed on_freed) : on_freed_(std::move(on_freed)) {}
 
-  // Tells whether any group became free.
-  bool free_all_of(std::uint64_t reader_id) {
-    const auto pinned = [reader_id](const auto& pin) { return pin.second.reader_id == reader_id; };
-    return std::erase_if(groups_, pinned) + std::erase_if(buckets_, pinned) != 0;
-  }
+  // Pins the group of the message at `place` to the reader unless another has it, and tells whether this one
+  // has it now. `takes_all` says that the reader leaves out none of its groups' messages.
+  bool claim(std::string_view group, Place place, std::uint64_t reader_id, bool takes_all);
+
+  void end(std::string_view group);
+  void free_all_of(std::uint64_t reader_id);
 
  private:
+  // A bucket's number, or else a group's hash with the highest bit set.
+  using Key = std::uint64_t;
+
   struct Pin {
     std::uint64_t reader_id = 0;
-    std::optional<std::uint64_t> first_denied;
+    std::map<std::uint8_t, Span> passed_over;  // By lane.
   };
 
-  Pin& find_or_pin(std::size_t hash, std::uint64_t reader_id) {
-    if (const auto pin = groups_.find(hash); pin != groups_.end()) return pin->second;
-    if (groups_.size() >= kMaxGroups || buckets_.contains(hash % kBuckets))
-      return buckets_.try_emplace(hash % kBuckets, Pin{reader_id}).first->second;
-    return groups_.emplace(hash, Pin{reader_id}).first->second;
-  }
+  static Key key_of(std::string_view group);
+  Pin& find_or_pin(Key key, std::uint64_t reader_id);
+  void unpin(Key key);
 
-  std::unordered_map<std::size_t, Pin> groups_;
-  std::unordered_map<std::size_t, Pin> buckets_;
+  OnFreed on_freed_;
+  std::unordered_map<Key, Pin> pins_;
+  std::unordered_map<std::uint64_t, std::unordered_set<Key>> by_reader_;
 };
 
 }  // namespace baton::queues

@@ -50,28 +50,47 @@ LaneTally Lane::tally() {
   return {number_, count(), bytes_, oldest().value_or(WallTime{}), spans_};
 }
 
+// The first held or ready message, or start of a hole, from `sequence` on. The committed end if there is
+// none.
+std::uint64_t Lane::first_used_from(std::uint64_t sequence) const {
+  const auto first = [&](const auto& by_sequence) {
+    const auto found = by_sequence.lower_bound(sequence);
+    return found == by_sequence.end() ? committed_end() : found->first;
+  };
+  return std::min({first(held_), first(ready_), first(holes_)});
+}
+
+// Where the held and ready messages and the holes end that start at `sequence` or before it. 0 if there is
+// none.
+std::uint64_t Lane::used_end_within(std::uint64_t sequence) const {
+  const auto end_of = [sequence](const auto& messages) {
+    const auto after = messages.upper_bound(sequence);
+    return after == messages.begin() ? 0 : std::prev(after)->first + 1;
+  };
+  const auto after = holes_.upper_bound(sequence);
+  return std::max({end_of(held_), end_of(ready_), after == holes_.begin() ? 0 : std::prev(after)->second.to});
+}
+
 // Leaves out what lies before the first message, and the widest gaps after it.
 void Lane::tighten_spans() {
   removed_since_spans_ = 0;
-  std::vector<Span> used{{committed_end(), next_sequence_}};
-  for (const auto& [sequence, held] : held_) used.push_back({sequence, sequence + 1});
-  for (const auto& [sequence, slot] : ready_) used.push_back({sequence, sequence + 1});
-  for (const auto& [from, hole] : holes_) used.push_back({from, hole.to});
-  const auto by_start = [](const Span& a, const Span& b) { return a.from < b.from; };
-  std::sort(used.begin(), used.end(), by_start);
-
+  const std::uint64_t first = first_used_from(0);
   std::vector<Span> gaps;
-  std::uint64_t reached = used.front().from;
-  for (const Span& span : used) {
-    if (span.from > reached + kNearbyRows) gaps.push_back({reached, span.from});
-    reached = std::max(reached, span.to);
+  // In steps of kNearbyRows, since consumers may hold millions of messages.
+  for (std::uint64_t reached = first; reached + kNearbyRows < committed_end();) {
+    if (const std::uint64_t further = used_end_within(reached + kNearbyRows); further > reached) {
+      reached = further;
+    } else {
+      gaps.push_back({reached, first_used_from(reached)});
+      reached = gaps.back().to;
+    }
   }
   std::sort(gaps.begin(), gaps.end(),
             [](const Span& a, const Span& b) { return a.to - a.from > b.to - b.from; });
   gaps.resize(std::min(gaps.size(), kMaxGaps));
-  std::sort(gaps.begin(), gaps.end(), by_start);
+  std::ranges::sort(gaps, {}, &Span::from);
 
-  spans_ = {{used.front().from, next_sequence_}};
+  spans_ = {{first, next_sequence_}};
   for (const Span& gap : gaps) {
     spans_.back().to = gap.from;
     spans_.push_back({gap.to, next_sequence_});
@@ -151,6 +170,8 @@ void Lane::put_back(std::uint64_t sequence) { unload(sequence, held_.extract(seq
 
 void Lane::remove(std::uint64_t sequence, Batch batch) {
   bytes_ -= std::min(bytes_, held_.extract(sequence).mapped().size);
+  // The size that an unreadable message was counted with is not known.
+  if (count() == 0) bytes_ = 0;
   removals_.push_back({batch, sequence});
   ++removed_since_spans_;
 }

@@ -97,6 +97,8 @@ class Lane {
   void unload(std::uint64_t sequence, WallTime sent_at);
   void close_holes(Span span, std::optional<WallTime> last_seen);
   void recount_bytes();
+  [[nodiscard]] std::uint64_t first_used_from(std::uint64_t sequence) const;
+  [[nodiscard]] std::uint64_t used_end_within(std::uint64_t sequence) const;
   void tighten_spans();
 
   Cache::Share& cache_;

@@ -15,7 +15,13 @@ namespace baton::queues {
 enum class AddressKind : std::uint8_t { kAny = 0, kQueue = 1, kTopic = 2 };
 
 // Why a message left its queue for another. The numbers are stored and sent.
-enum class DeadCause : std::uint8_t { kRejected = 1, kMaxDeliveries = 2, kExpired = 3, kParked = 4 };
+enum class DeadCause : std::uint8_t {
+  kRejected = 1,
+  kMaxDeliveries = 2,
+  kExpired = 3,
+  kParked = 4,
+  kUnreadable = 5,  // Never stored: such a message gets no Origin.
+};
 
 // "rejected", "max-deliveries", "expired", "parked"
 std::string_view name_of(DeadCause cause);
@@ -43,6 +49,7 @@ struct Message {
   std::string trail;           // Where gateways note the sites that it has been through.
   std::optional<Origin> origin;
   std::uint32_t failed_deliveries = 0;  // Before it was last stored.
+  bool unreadable = false;              // It stands for a row that could not be decoded. Never stored.
 
   [[nodiscard]] bool scheduled() const { return due_at && *due_at > sent_at; }
   // Of all that a sender can make long.

@@ -4,6 +4,8 @@
 #include <limits>
 #include <utility>
 
+#include "broker/queues/unreadable.h"
+
 namespace baton::queues {
 
 config::QueuePolicy changed(config::QueuePolicy policy, const PolicyChange& change) {
@@ -29,6 +31,10 @@ Queue::Queue(Context& context, Sweeps& sweeps, Definition definition, const Tall
       schedule_(
           context, tally.schedule,
           {.on_change = [this] { touch(); },
+           .on_unreadable =
+               [this](const Row& row) {
+                 forward(unreadable_message(definition_.name, row), DeadCause::kUnreadable);
+               },
            .on_due = [this](Message due) { append(std::make_shared<Message>(std::move(due)), 0, true); }}),
       expiry_(context, sweeps, *this, tally.first_expiry),
       dispatcher_(context, *this) {
@@ -176,6 +182,7 @@ const Held* Queue::find_held(Place place) const {
 void Queue::settle(Place place, Outcome outcome) {
   const Held* held = find_held(place);
   if (held == nullptr) return;
+  dispatcher_.on_settled(place, held->reader_id);
   if (outcome == Outcome::kAccepted) {
     ++counters_.acknowledged;
     remove(place);

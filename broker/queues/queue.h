@@ -34,6 +34,7 @@ class Queue {
   QueueCounters& counters() { return counters_; }
   // Of a subscription or backlog: which messages it takes.
   Filter& filter() { return filter_; }
+  [[nodiscard]] bool takes(const Message& message) const { return !filter_ || filter_(message, 0); }
 
   [[nodiscard]] std::uint64_t depth() const;
   [[nodiscard]] std::uint64_t available() const;
@@ -44,6 +45,8 @@ class Queue {
   // Stores the message, or with `body_id` a reference to it.
   void add(const MessagePtr& message, std::uint64_t body_id = 0);
   void settle(Place place, Outcome outcome);
+  // As Queues::settle_lost().
+  void settle_lost(const std::vector<Receipt>& receipts, bool blame_first);
   // Removes a held message.
   void remove(Place place);
   // These return how many messages they removed. The first must not be used with references.
@@ -79,6 +82,8 @@ class Queue {
 
   // In queue_failures.cpp.
   void fail(Place place, const Held& held);
+  [[nodiscard]] bool limits_deliveries() const;
+  void redeliver(Place place, std::uint32_t failures);
   void store_failures(Place place, std::uint32_t count);
   void dead_letter(Place place, DeadCause cause);
   void forward(Message message, DeadCause cause);
@@ -86,6 +91,7 @@ class Queue {
   // In queue_loading.cpp.
   void on_rows(Place place, Span span, Rows found);
   void on_page(Place place, Span span, Lane::Page page);
+  [[nodiscard]] std::string key_of_held(Place place) const;
   void remove_and_pass(Place place, std::function<void(Message)> then);
   void pass_next();
   void forget_removals();

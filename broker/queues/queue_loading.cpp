@@ -2,18 +2,13 @@
 #include <utility>
 
 #include "broker/queues/queue.h"
+#include "broker/queues/unreadable.h"
 
 // How a queue reads its messages back from the disk.
 namespace baton::queues {
 namespace {
 
 constexpr std::size_t kPageRows = 1024;
-
-// Null for a row that is missing or unreadable, which the lane then counts as missing.
-MessagePtr loaded_message(std::optional<std::string> value) {
-  auto message = value ? take_message(std::move(*value)) : std::nullopt;
-  return message ? std::make_shared<Message>(std::move(*message)) : nullptr;
-}
 
 }  // namespace
 
@@ -53,7 +48,8 @@ void Queue::on_rows(Place place, Span span, Rows found) {
       body_keys.push_back(body_key(reference->body_id));
       body_bytes += reference->size;
     } else {
-      page.emplace_back(sequence, Slot{loaded_message(std::move(row.value))});
+      page.emplace_back(sequence,
+                        Slot{std::make_shared<Message>(message_in(definition_.name, std::move(row)))});
     }
   }
   if (body_keys.empty()) return on_page(place, span, std::move(page));
@@ -61,14 +57,16 @@ void Queue::on_rows(Place place, Span span, Rows found) {
       Table::kMessages, std::move(body_keys),
       loads_lifetime_.guard([this, place, span, page = std::move(page)](Tables::Values bodies) mutable {
         auto body = bodies.begin();
-        for (auto& [sequence, slot] : page)
-          if (slot.body_id != 0) slot.message = loaded_message(std::move(*body++));
+        for (auto& [sequence, slot] : page) {
+          if (slot.body_id == 0) continue;
+          Row row{body_key(slot.body_id), std::move(*body++).value_or("")};
+          slot.message = std::make_shared<Message>(message_in(definition_.name, std::move(row)));
+        }
         on_page(place, span, std::move(page));
       }));
 }
 
 void Queue::on_page(Place place, Span span, Lane::Page page) {
-  std::erase_if(page, [](const auto& row) { return row.second.message == nullptr; });
   cache_.make_room();
   lanes_.at(place.lane).fill(span, std::move(page));
   loads_.erase(place);
@@ -80,6 +78,11 @@ void Queue::forget_removals() {
   Batch unseen = context_.batcher.committed();
   for (const auto& [place, committed] : loads_) unseen = std::min(unseen, committed);
   for (auto& [number, lane] : lanes_) lane.forget_removals(unseen);
+}
+
+std::string Queue::key_of_held(Place place) const {
+  const std::uint64_t body_id = find_held(place)->body_id;
+  return body_id != 0 ? body_key(body_id) : message_key(definition_.id, place);
 }
 
 // Reads a held message again. Its removal and what `then` does with it are in one entry.
@@ -98,17 +101,21 @@ void Queue::pass_next() {
   const std::uint64_t max_bytes = context_.cache.page_bytes(context_.loader.waiting());
   for (auto pass = passes_.begin(); pass != passes_.end() && bytes < max_bytes && keys.size() < kPageRows;
        ++pass) {
-    const Held& held = *find_held(pass->first);
-    keys.push_back(held.body_id != 0 ? body_key(held.body_id) : message_key(definition_.id, pass->first));
-    bytes += held.size;
+    keys.push_back(key_of_held(pass->first));
+    bytes += find_held(pass->first)->size;
   }
   context_.loader.get(Table::kMessages, std::move(keys), lifetime_.guard([this](Tables::Values values) {
     if (definition_.deleted) return;
     for (auto& value : values) {
       const auto [place, then] = std::move(passes_.front());
       passes_.pop_front();
+      Message message = message_in(definition_.name, {key_of_held(place), std::move(value).value_or("")});
       remove(place);
-      if (auto message = take_message(std::move(value).value_or(""))) then(std::move(*message));
+      if (message.unreadable) {
+        forward(std::move(message), DeadCause::kUnreadable);
+      } else {
+        then(std::move(message));
+      }
     }
     context_.batcher.split_if_large();
     pass_next();

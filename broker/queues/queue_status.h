@@ -69,8 +69,10 @@ struct ConsumerStatus {
 };
 
 struct Statistics {
-  std::uint64_t unrouted = 0;    // Messages to a topic that no subscription took.
-  std::uint64_t duplicates = 0;  // Messages dropped for their duplicate ID.
+  std::uint64_t unrouted = 0;         // Messages to a topic that no subscription took.
+  std::uint64_t duplicates = 0;       // Messages dropped for their duplicate ID.
+  std::uint64_t dropped_replies = 0;  // Messages accepted for a temporary address that was gone.
+  std::uint64_t unreadable = 0;       // Stored messages that could not be decoded, and were set aside.
   std::uint64_t cached_bytes = 0;
   bool disk_full = false;  // The disk watermark holds producers back.
 };

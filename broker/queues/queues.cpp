@@ -1,6 +1,5 @@
 #include "broker/queues/queues.h"
 
-#include <tuple>
 #include <utility>
 
 #include "broker/queues/address.h"
@@ -45,10 +44,7 @@ AddressKind Queues::kind_of(const std::string& address, AddressKind asked) const
 }
 
 AddressKind Queues::open_address(const std::string& address, AddressKind kind) {
-  const auto destination = parts_->catalog.resolve(address, kind);
-  return destination.queue != nullptr && destination.queue->definition().kind == QueueKind::kQueue
-             ? AddressKind::kQueue
-             : AddressKind::kTopic;
+  return parts_->router.open(address, kind);
 }
 
 bool Queues::prepare(const Message& message, Task then) {
@@ -80,72 +76,15 @@ void Queues::when_room(Task task) {
   (congested() ? parts_->context.progress_waiters : parts_->context.room_waiters).add(std::move(task));
 }
 
-Queue& Queues::Parts::subscription_for(const ConsumeRequest& request) {
-  const NamedSubscription wanted = request.subscription.value_or(NamedSubscription{Uuid::random().text()});
-  check_plain_name(wanted.name);
-  Queue* old = catalog.find(wanted.name);
-  if (old != nullptr) {
-    const Definition& stored = old->definition();
-    if (stored.kind != QueueKind::kSubscription)
-      throw Refused(Refused::Why::kConflict, "'{}' is a queue, so no subscription can have that name",
-                    wanted.name);
-    const bool same = request.address.empty() ||
-                      (stored.address == request.address && stored.selector == request.selector &&
-                       stored.ignored_sender == request.ignored_sender && stored.temporary != wanted.durable);
-    const bool shareable = same && stored.shared && (wanted.shared || request.address.empty());
-    if (old->dispatcher().consumer_count() > 0 && !shareable)
-      throw Refused(Refused::Why::kConflict, "the subscription '{}' is in use{}", wanted.name,
-                    same ? "" : " with another topic or selector");
-    if (same) {
-      if (Definition shared = stored; wanted.shared && !std::exchange(shared.shared, true))
-        old->redefine(std::move(shared));
-      return *old;
-    }
-  } else if (request.address.empty()) {
-    throw Refused(Refused::Why::kNotFound, "there is no subscription '{}'", wanted.name);
-  }
-
-  check_name(request.address);
-  if (request.subscription) catalog.check_not_reserved(wanted.name);
-  std::ignore = context.filter_for(request.selector);
-  if (!is_pattern(request.address)) catalog.resolve(request.address, AddressKind::kTopic);
-  old != nullptr ? void(catalog.remove(*old)) : catalog.check_room();
-  return catalog.create({.kind = QueueKind::kSubscription,
-                         .name = wanted.name,
-                         .address = request.address,
-                         .selector = request.selector,
-                         .ignored_sender = request.ignored_sender,
-                         .temporary = !wanted.durable,
-                         .shared = wanted.shared});
-}
-
-std::unique_ptr<Feed> Queues::consume(const ConsumeRequest& request, Consumer& consumer) {
-  Catalog& catalog = parts_->catalog;
-  ReaderOptions options{.client = request.client, .selector = request.selector};
-  const bool qualified = !split_name(request.address).queue.empty();
-  Queue* queue = nullptr;
-  if (request.address.empty() ||
-      (!qualified && catalog.kind_of(request.address, request.kind) == AddressKind::kTopic)) {
-    queue = &parts_->subscription_for(request);
-  } else {
-    options.filter = parts_->context.filter_for(request.selector);
-    options.browse = request.browse;
-    queue = catalog.find(request.address);
-    if (queue == nullptr || queue->definition().address != request.address)
-      queue = catalog.resolve(request.address, request.kind).queue;
-  }
-  if (queue->definition().kind == QueueKind::kSubscription && queue->definition().temporary) {
-    options.on_detached = [&catalog, queue] {
-      if (queue->dispatcher().consumer_count() == 0) catalog.remove(*queue);
-    };
-  }
-  return queue->dispatcher().attach(consumer, std::move(options));
-}
-
 void Queues::settle(Receipt receipt, Outcome outcome) {
   Queue* queue = parts_->catalog.find(receipt.queue_id);
   if (queue != nullptr && !queue->definition().deleted)
     queue->settle({receipt.lane, receipt.sequence}, outcome);
+}
+
+void Queues::settle_lost(const std::vector<Receipt>& receipts, bool blame_first) {
+  Queue* queue = receipts.empty() ? nullptr : parts_->catalog.find(receipts.front().queue_id);
+  if (queue != nullptr && !queue->definition().deleted) queue->settle_lost(receipts, blame_first);
 }
 
 void Queues::unsubscribe(const std::string& name) {
@@ -158,7 +97,7 @@ void Queues::unsubscribe(const std::string& name) {
 
 Queues::Temporary Queues::create_temporary(AddressKind kind) {
   Catalog& catalog = parts_->catalog;
-  const std::string name = std::string(kTemporaryPrefix) + Uuid::random().text();
+  const std::string name = catalog.temporary_name();
   Definition definition{.name = name, .address = name, .temporary = true};
   catalog.check_room();
   kind == AddressKind::kTopic ? catalog.create_topic(std::move(definition))
@@ -181,7 +120,7 @@ void Queues::set_backlog(const std::string& name, const BacklogOptions& options)
   Definition definition = backlog->definition();
   definition.patterns = options.addresses;
   definition.policy = {.max_messages = 0, .max_bytes = options.max_bytes, .time_to_live = 0ms};
-  backlog->redefine(std::move(definition));
+  parts_->catalog.redefine(*backlog, std::move(definition));
 }
 
 void Queues::remove_backlog(const std::string& name) {
@@ -201,6 +140,11 @@ std::unique_ptr<Feed> Queues::consume_backlog(const std::string& name, Consumer&
 std::optional<QueueStatus> Queues::find_backlog(const std::string& name) const {
   const Queue* backlog = parts_->catalog.find_backlog(name);
   return backlog == nullptr ? std::nullopt : std::optional(backlog->status());
+}
+
+std::uint64_t Queues::next_backlog_sequence(const std::string& name) const {
+  const Queue::Lanes& lanes = parts_->catalog.find_backlog(name)->lanes();
+  return lanes.empty() ? 1 : lanes.begin()->second.next_sequence();
 }
 
 bool Queues::queues_full(const std::string& address, AddressKind kind) {

@@ -78,14 +78,16 @@ class Queues {
 
   // ---- Producers
 
-  // Checks that messages can be sent there, creating the address if need be, and tells what it is.
+  // Checks that messages can be sent there, creating the address if need be, and returns the kind for
+  // its messages. A temporary address that is gone passes, since a client that reconnects must get its links
+  // back.
   AddressKind open_address(const std::string& address, AddressKind kind);
   // Whether `message` can be published now. If not, `then` is called once it can.
   [[nodiscard]] bool prepare(const Message& message, Task then);
   // Needs prepare(). A duplicate is dropped and accepted. `sender` is compared with `ignored_sender`.
   void publish(Message message, const std::string& sender, Task accepted);
-  // Needs prepare() for each message. A duplicate refuses it all. When refused, `transaction` is left as it
-  // was, and its receipts are still to be settled.
+  // Needs prepare() for each message. An ID that was stored earlier refuses it all. When refused,
+  // `transaction` is left as it was, and its receipts are still to be settled.
   void commit(Transaction& transaction, Task committed);
 
   // How many more messages of that size the address should take. 0 while a queue or the disk is full.
@@ -97,9 +99,17 @@ class Queues {
 
   // ---- Consumers
 
+  // The name that a consumer of `address` is served from: "a::q" for the queue "q" on the address "a".
+  [[nodiscard]] std::string source_for(const std::string& address, AddressKind asked) const;
+
   [[nodiscard]] std::unique_ptr<Feed> consume(const ConsumeRequest& request, Consumer& consumer);
   // Rides on the next entry, a few milliseconds later at most.
   void settle(Receipt receipt, Outcome outcome);
+  // Gives back what one consumer held when its connection was lost, in the order of delivery. Most of that
+  // was only prefetched, so it shows as redelivered but cannot run out of attempts. With `blame_first`, the
+  // first counts as failed, since a consumer that crashes was most likely working on it.
+  void settle_lost(const std::vector<Receipt>& receipts, bool blame_first);
+
   // Deletes a durable subscription that has no consumer.
   void unsubscribe(const std::string& name);
 
@@ -115,13 +125,16 @@ class Queues {
 
   // ---- Operators. A name is that of a queue or subscription, else of a topic.
 
-  // "topic::name" makes a subscription if `kind` is kTopic or the topic exists.
-  void create(const std::string& name, AddressKind kind, const PolicyChange& policy, Task done);
+  // "topic::name" makes a subscription if `kind` is kTopic or the topic exists. Only that can have a
+  // selector.
+  void create(const std::string& name, AddressKind kind, const PolicyChange& policy, Task done,
+              const std::string& selector = {});
   void change_policy(const std::string& name, const PolicyChange& policy, Task done);
   void set_paused(const std::string& name, bool paused, Task done);
   // Detaches its consumers. A topic goes with its subscriptions.
   void remove(const std::string& name, Count done);
   void purge(const std::string& name, const Selection& selection, Count done);
+  // What the selector of a subscription `to` leaves out stays where it is.
   void move(const std::string& name, const std::string& to, const Selection& selection, Count done);
   // Sends dead-lettered and expired messages back to the queues that they came from, if those exist.
   void retry(const std::string& name, const Selection& selection, Count done);
@@ -133,7 +146,11 @@ class Queues {
   // By name, without backlogs.
   [[nodiscard]] std::vector<QueueStatus> list() const;
   [[nodiscard]] std::optional<QueueStatus> find(const std::string& name) const;
+  // A few hundred names, the nearest to this one in the alphabet, among which to look for a misspelling.
+  [[nodiscard]] std::vector<std::string> names_around(const std::string& name) const;
+  // Stops at kMaxListedConsumers.
   [[nodiscard]] std::vector<ConsumerStatus> consumers(const std::string& name) const;
+  static constexpr std::size_t kMaxListedConsumers = 1000;
   [[nodiscard]] Statistics statistics() const;
 
   // ---- Gateways. All that one turn of the loop does, up to a publish(), commit() or write(), is one entry.
@@ -146,6 +163,9 @@ class Queues {
   void filter_backlog(const std::string& name, Filter filter);
   [[nodiscard]] std::unique_ptr<Feed> consume_backlog(const std::string& name, Consumer& consumer);
   [[nodiscard]] std::optional<QueueStatus> find_backlog(const std::string& name) const;
+
+  // The sequence that its next message will get. The backlog must exist.
+  [[nodiscard]] std::uint64_t next_backlog_sequence(const std::string& name) const;
 
   // Whether one of the address's own queues is full, whatever the backlogs and the disk are.
   [[nodiscard]] bool queues_full(const std::string& address, AddressKind kind);

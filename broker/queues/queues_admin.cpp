@@ -12,8 +12,8 @@ namespace {
 void check_policy(const PolicyChange& policy) {
   for (const auto& name : {policy.dead_letter_queue, policy.expiry_queue}) {
     if (!name || name->empty()) continue;
-    check_name(*name);
-    if (is_pattern(*name) || !split_name(*name).queue.empty())
+    check_plain_name(*name);
+    if (is_pattern(*name))
       throw Refused(Refused::Why::kInvalid, "'{}' is not the plain name of a queue", *name);
   }
 }
@@ -42,10 +42,15 @@ Queue& Queues::Parts::existing(const std::string& name) const {
   throw Refused(Refused::Why::kNotFound, "there is no queue '{}'", name);
 }
 
-void Queues::create(const std::string& name, AddressKind kind, const PolicyChange& policy, Task done) {
+void Queues::create(const std::string& name, AddressKind kind, const PolicyChange& policy, Task done,
+                    const std::string& selector) {
   Catalog& catalog = parts_->catalog;
   check_policy(policy);
-  if (name.starts_with(kTemporaryPrefix))
+  if (!selector.empty() && !catalog.names_subscription(name, kind))
+    throw Refused(
+        Refused::Why::kInvalid,
+        "only a subscription has a selector: name it as TOPIC::NAME, with --topic if the topic is new");
+  if (is_temporary(name))
     throw Refused(Refused::Why::kInvalid, "names that start with '{}' are for temporary addresses",
                   kTemporaryPrefix);
   if (split_whole_name(name).queue.empty() && kind == AddressKind::kTopic) {
@@ -58,7 +63,10 @@ void Queues::create(const std::string& name, AddressKind kind, const PolicyChang
   } else {
     if (parts_->find(name) != nullptr)
       throw Refused(Refused::Why::kConflict, "the queue '{}' already exists", name);
-    catalog.create_named(name, kind, policy);
+    // Likelier a wish to set the policy of all matching queues, unless a queue is asked for in so many words.
+    if (kind != AddressKind::kQueue && !catalog.names_subscription(name, kind))
+      refuse_pattern(split_name(name).address);
+    catalog.create_named(name, kind, policy, selector);
   }
   when_committed(std::move(done));
 }
@@ -74,7 +82,7 @@ void Queues::change_policy(const std::string& name, const PolicyChange& policy, 
   set_if_given(definition.policy.time_to_live, policy.time_to_live);
   set_if_given(definition.policy.dead_letter_queue, policy.dead_letter_queue);
   set_if_given(definition.policy.expiry_queue, policy.expiry_queue);
-  queue.redefine(std::move(definition));
+  parts_->catalog.redefine(queue, std::move(definition));
   when_committed(std::move(done));
 }
 
@@ -82,15 +90,18 @@ void Queues::set_paused(const std::string& name, bool paused, Task done) {
   Queue& queue = parts_->existing(name);
   Definition definition = queue.definition();
   definition.paused = paused;
-  queue.redefine(std::move(definition));
+  parts_->catalog.redefine(queue, std::move(definition));
   when_committed(std::move(done));
 }
 
 void Queues::remove(const std::string& name, Count done) {
   Catalog& catalog = parts_->catalog;
-  const bool topic = parts_->find(name) == nullptr && catalog.find_topic(name) != nullptr;
-  const std::uint64_t messages = topic ? catalog.remove_topic(name) : catalog.remove(parts_->existing(name));
-  when_committed([done = std::move(done), messages] { done(messages); });
+  const auto report = [this, done = std::move(done)](std::uint64_t messages) {
+    when_committed([done, messages] { done(messages); });
+  };
+  if (parts_->find(name) == nullptr && catalog.find_topic(name) != nullptr)
+    return catalog.remove_topic(name, report);
+  report(catalog.remove(parts_->existing(name)));
 }
 
 void Queues::Parts::take_each(Queue& queue, Filter filter, std::uint64_t limit,
@@ -123,40 +134,50 @@ void Queues::move(const std::string& name, const std::string& to, const Selectio
   Filter filter = parts_->context.filter_for(selection.selector);
   const Queue& target = parts_->existing(to);
   if (&target == &queue) throw Refused(Refused::Why::kInvalid, "'{}' cannot be moved to itself", name);
+  if (Filter wanted = parts_->context.filter_for(target.definition().selector)) {
+    filter = [selected = std::move(filter), wanted = std::move(wanted)](const Message& message,
+                                                                        std::uint32_t failures) {
+      return (!selected || selected(message, failures)) && wanted(message, 0);
+    };
+  }
   auto put = [this, target_name = target.definition().name](const Message& message) {
     parts_->context.forward(target_name, message);
   };
   parts_->take_each(queue, std::move(filter), selection.limit, std::move(put), std::move(done));
 }
 
-std::vector<Queue*> Queues::Parts::homes_of(const Message& message) const {
+std::vector<Queue*> Queues::Parts::homes_of(const Message& message) {
   std::vector<Queue*> homes;
   if (!message.origin) return homes;
+  const std::string& origin = message.origin->queue;
   if (message.origin->cause != DeadCause::kParked) {
-    if (Queue* queue = catalog.find(message.origin->queue)) homes.push_back(queue);
-    return homes;
+    if (Queue* queue = catalog.find(origin)) homes.push_back(queue);
+  } else {
+    // The address may exist here as the other kind, or be a topic whose only subscribers are wildcards.
+    const bool has_queue = !catalog.bindings().queues_on(origin).empty();
+    const bool as_topic = !has_queue && catalog.find_topic(origin) != nullptr;
+    catalog.queues_behind(origin, as_topic ? AddressKind::kTopic : message.kind, Bindings::Pick::kNext,
+                          homes);
+    if (homes.empty() && has_queue)
+      catalog.queues_behind(origin, AddressKind::kQueue, Bindings::Pick::kNext, homes);
   }
-  const std::string& address = message.origin->queue;
-  catalog.queues_behind(address, message.kind, homes);
-  const AddressKind other =
-      catalog.find_topic(address) != nullptr ? AddressKind::kTopic : AddressKind::kQueue;
-  if (homes.empty()) catalog.queues_behind(address, other, homes);
-  if (homes.empty() || !split_name(address).queue.empty()) return homes;
-  if (homes.front()->definition().kind == QueueKind::kQueue) homes.resize(1);
-  std::erase_if(homes, [&](Queue* home) { return home->filter() && !home->filter()(message, 0); });
+  std::erase_if(homes, [&](const Queue* home) { return !home->takes(message); });
   return homes;
 }
 
 void Queues::retry(const std::string& name, const Selection& selection, Count done) {
   Queue& queue = parts_->existing(name);
-  auto can_return = [this, filter = parts_->context.filter_for(selection.selector)](const Message& message,
-                                                                                    std::uint32_t failures) {
-    return !parts_->homes_of(message).empty() && (!filter || filter(message, failures));
+  // A sweep acts on a message as soon as its filter has picked it.
+  const auto homes = std::make_shared<std::vector<Queue*>>();
+  auto can_return = [this, homes, filter = parts_->context.filter_for(selection.selector)](
+                        const Message& message, std::uint32_t failures) {
+    if (filter && !filter(message, failures)) return false;
+    *homes = parts_->homes_of(message);
+    return !homes->empty();
   };
-  const auto send_back = [this](Message message) {
-    const std::vector<Queue*> homes = parts_->homes_of(message);
+  const auto send_back = [this, homes](Message message) {
     message.origin.reset();
-    parts_->router.put(homes, std::move(message));
+    parts_->router.put(*homes, std::move(message));
   };
   parts_->take_each(queue, std::move(can_return), selection.limit, send_back, std::move(done));
 }
@@ -198,9 +219,25 @@ std::optional<QueueStatus> Queues::find(const std::string& name) const {
   return std::nullopt;
 }
 
+std::vector<std::string> Queues::names_around(const std::string& name) const {
+  constexpr int kEachSide = 100;
+  std::vector<std::string> names;
+  const auto add_from = [&](const auto& by_name) {
+    auto other = by_name.lower_bound(name);
+    for (int step = 0; step < kEachSide && other != by_name.begin(); ++step) --other;
+    // Whoever knows the name of a temporary address may send to it.
+    for (int step = 0; step < 2 * kEachSide && other != by_name.end(); ++step, ++other)
+      if (!is_temporary(other->first)) names.push_back(other->first);
+  };
+  add_from(parts_->catalog.queues());
+  add_from(parts_->catalog.topics());
+  return names;
+}
+
 std::vector<ConsumerStatus> Queues::consumers(const std::string& name) const {
   Queue* queue = parts_->find(name);
-  return queue == nullptr ? std::vector<ConsumerStatus>{} : queue->dispatcher().consumers();
+  return queue == nullptr ? std::vector<ConsumerStatus>{}
+                          : queue->dispatcher().consumers(kMaxListedConsumers);
 }
 
 Statistics Queues::statistics() const { return parts_->router.statistics(); }

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <limits>
-#include <set>
 #include <utility>
 
 #include "base/log.h"
@@ -39,7 +38,7 @@ void Router::watch_disk() {
   const std::uint64_t watermark = context_.settings.limits.min_free_disk;
   const bool full = disk.capacity_bytes != 0 && disk.free_bytes < watermark;
   disk_exhausted_ = full && disk.free_bytes < std::min(watermark / 2, kLastDiskReserve);
-  if (std::exchange(statistics_.disk_full, full) != full) {
+  if (std::exchange(context_.statistics.disk_full, full) != full) {
     if (full) {
       log::warning("Holding producers back: the journal's disk has {} free, and limits.min_free_disk is {}",
                    format_bytes(disk.free_bytes), format_bytes(watermark));
@@ -53,16 +52,16 @@ void Router::watch_disk() {
 }
 
 Statistics Router::statistics() const {
-  Statistics statistics = statistics_;
+  Statistics statistics = context_.statistics;
   statistics.cached_bytes = context_.cache.used();
   return statistics;
 }
 
 std::uint64_t Router::room(const std::string& address, AddressKind kind, std::uint64_t message_size) {
-  if (statistics_.disk_full) return 0;
+  if (context_.statistics.disk_full) return 0;
   route_.queues.clear();
-  catalog_.queues_behind(address, kind, route_.queues);
-  backlogs_of(split_name(address).address, route_.queues);
+  catalog_.queues_behind(address, kind, Bindings::Pick::kAll, route_.queues);
+  catalog_.bindings().add_backlogs(split_name(address).address, route_.queues);
   std::uint64_t room = std::numeric_limits<std::uint64_t>::max();
   for (const Queue* queue : route_.queues) room = std::min(room, queue->room(message_size));
   return room;
@@ -70,17 +69,20 @@ std::uint64_t Router::room(const std::string& address, AddressKind kind, std::ui
 
 bool Router::queues_full(const std::string& address, AddressKind kind) {
   route_.queues.clear();
-  catalog_.queues_behind(address, kind, route_.queues);
+  catalog_.queues_behind(address, kind, Bindings::Pick::kAll, route_.queues);
   return std::ranges::any_of(route_.queues, [](const Queue* queue) { return queue->room(0) == 0; });
 }
 
-void Router::backlogs_of(std::string_view address, std::vector<Queue*>& out) const {
-  if (address.empty() || address.starts_with(kTemporaryPrefix)) return;
-  const auto matches = [address](const std::string& pattern) { return matches_pattern(pattern, address); };
-  for (const auto& [name, backlog] : catalog_.backlogs()) {
-    const auto& patterns = backlog->definition().patterns;
-    if (std::any_of(patterns.begin(), patterns.end(), matches)) out.push_back(backlog);
+AddressKind Router::open(const std::string& address, AddressKind asked) {
+  if (catalog_.is_gone(address)) return asked;
+  const QualifiedName name = split_name(address);
+  if (name.queue.empty()) {
+    refuse_pattern(address);
+    catalog_.resolve(address, catalog_.kind_for_send(address, asked));
+    return catalog_.kind_of(address, asked);
   }
+  const Queue* queue = catalog_.resolve(address, asked);
+  return queue->definition().kind == QueueKind::kQueue ? AddressKind::kQueue : AddressKind::kTopic;
 }
 
 void Router::plan(Message& message, const std::string& sender, Route& route) {
@@ -93,23 +95,16 @@ void Router::plan(Message& message, const std::string& sender, Route& route) {
   route.queues.clear();
   route.backlogs.clear();
   message.sent_at = context_.loop.wall_time();
-  const auto destination = catalog_.resolve(message.address, message.kind);
-  const auto passed_over = [&](Queue* queue) {
+  route.drops_reply = catalog_.is_gone(message.address);
+  message.kind = open(message.address, message.kind);
+  catalog_.queues_behind(message.address, message.kind, Bindings::Pick::kNext, route.queues);
+  catalog_.bindings().add_backlogs(plain_address(message), route.backlogs);
+  const auto passed_over = [&](const Queue* queue) {
     const std::string& ignored = queue->definition().ignored_sender;
-    return (!ignored.empty() && ignored == sender) || (queue->filter() && !queue->filter()(message, 0));
+    return (!ignored.empty() && ignored == sender) || !queue->takes(message);
   };
-  if (destination.queue != nullptr) {
-    route.queues.push_back(destination.queue);
-    const bool on_topic = destination.queue->definition().kind == QueueKind::kSubscription;
-    message.kind = on_topic ? AddressKind::kTopic : AddressKind::kQueue;
-  } else {
-    catalog_.subscriptions_to(destination.topic, route.queues);
-    std::erase_if(route.queues, passed_over);
-    message.kind = AddressKind::kTopic;
-  }
-  backlogs_of(plain_address(message), route.backlogs);
+  std::erase_if(route.queues, passed_over);
   std::erase_if(route.backlogs, passed_over);
-
   route.bytes = most_entry_bytes(message, route.queues.size(), route.backlogs.size());
 }
 
@@ -126,23 +121,27 @@ bool Router::is_duplicate(const Message& message) const {
 
 void Router::publish(Message& message, const std::string& sender) {
   if (is_duplicate(message)) {
-    ++statistics_.duplicates;
+    ++context_.statistics.duplicates;
     return;
   }
   plan(message, sender, route_);
+  // A lone send can be told that its requester has left. Refusing a transaction would only repeat the
+  // request.
+  if (route_.drops_reply && !catalog_.predates_serving(message.address))
+    throw Refused(Refused::Why::kNotFound, "the temporary address '{}' does not exist any more",
+                  message.address);
   check_entry_room(route_.bytes);
   store(std::move(message), route_);
 }
 
 void Router::publish_all(std::vector<Message>& messages, const std::string& sender) {
   std::vector<Route> routes(messages.size());
-  std::set<std::pair<std::string_view, std::string_view>> ids;
   std::uint64_t bytes = 0;
   for (std::size_t i = 0; i < messages.size(); ++i) {
     Message& message = messages[i];
-    if (is_duplicate(message) || (!message.duplicate_id.empty() &&
-                                  !ids.emplace(plain_address(message), message.duplicate_id).second)) {
-      ++statistics_.duplicates;
+    // Messages of one transaction may share an ID, which then stands for the whole transaction.
+    if (is_duplicate(message)) {
+      ++context_.statistics.duplicates;
       throw Refused(Refused::Why::kConflict, "a message to '{}' has a duplicate ID that was used before",
                     message.address);
     }
@@ -154,7 +153,11 @@ void Router::publish_all(std::vector<Message>& messages, const std::string& send
 }
 
 void Router::store(Message message, const Route& route) {
-  if (route.queues.empty()) ++statistics_.unrouted;
+  if (route.drops_reply) {
+    ++context_.statistics.dropped_replies;
+    return;
+  }
+  if (route.queues.empty()) ++context_.statistics.unrouted;
   if (!message.duplicate_id.empty()) context_.duplicates.add(plain_address(message), message.duplicate_id);
   const MessagePtr stored = std::make_shared<Message>(std::move(message));
   const bool shared = route.queues.size() > 1 && !stored->scheduled();

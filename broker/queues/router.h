@@ -17,6 +17,9 @@ class Router {
  public:
   Router(Context& context, Catalog& catalog, Tables& tables);
 
+  // As Queues::open_address().
+  AddressKind open(const std::string& address, AddressKind asked);
+
   // These take the messages and change the open batch, or throw Refused and leave them.
   void publish(Message& message, const std::string& sender);
   void publish_all(std::vector<Message>& messages, const std::string& sender);
@@ -31,11 +34,11 @@ class Router {
   struct Route {
     std::vector<Queue*> queues;
     std::vector<Queue*> backlogs;
-    std::uint64_t bytes = 0;  // From most_entry_bytes().
+    std::uint64_t bytes = 0;   // From most_entry_bytes().
+    bool drops_reply = false;  // Its temporary address is gone.
   };
 
   void plan(Message& message, const std::string& sender, Route& route);
-  void backlogs_of(std::string_view address, std::vector<Queue*>& out) const;
   void check_entry_room(std::uint64_t bytes);
   [[nodiscard]] bool is_duplicate(const Message& message) const;
   void store(Message message, const Route& route);
@@ -45,7 +48,6 @@ class Router {
   Catalog& catalog_;
   Tables& tables_;
   Route route_;  // Kept for its capacity.
-  Statistics statistics_;
   bool disk_exhausted_ = false;
   Handle disk_timer_;
 };

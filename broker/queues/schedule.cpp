@@ -68,9 +68,12 @@ void Schedule::promote(Rows due, DuePlace beyond) {
   for (Row& row : due.rows) {
     context_.batcher.changes().remove(row.key);
     tally_.count -= std::min<std::uint64_t>(tally_.count, 1);
-    if (auto message = take_message(std::move(row.value))) {
+    if (auto message = take_message(row.value)) {
       tally_.bytes -= std::min<std::uint64_t>(tally_.bytes, message->payload.size());
       events_.on_due(std::move(*message));
+    } else {
+      if (tally_.count == 0) tally_.bytes = 0;  // The size that it was counted with is not known.
+      events_.on_unreadable(row);
     }
   }
   events_.on_change();

@@ -13,8 +13,9 @@ namespace baton::queues {
 class Schedule {
  public:
   struct Events {
-    Task on_change;                       // tally() has changed, in the open batch.
-    std::function<void(Message)> on_due;  // The open batch removes it from the schedule.
+    Task on_change;                                 // tally() has changed, in the open batch.
+    std::function<void(const Row&)> on_unreadable;  // As on_due, for a row that cannot be decoded.
+    std::function<void(Message)> on_due;            // The open batch removes it from the schedule.
   };
 
   Schedule(Context& context, ScheduleTally tally, Events events);

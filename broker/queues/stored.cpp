@@ -132,6 +132,8 @@ std::string_view name_of(DeadCause cause) {
       return "max-deliveries";
     case DeadCause::kParked:
       return "parked";
+    case DeadCause::kUnreadable:
+      return "unreadable";
     case DeadCause::kExpired:
       return "expired";
   }
@@ -188,9 +190,12 @@ std::string message_head(const Message& message, bool backlog_copy) {
 
 std::string encode_message(const Message& message) { return message_head(message, true) + message.payload; }
 
-std::optional<Message> decode_message(std::string_view bytes) { return take_message(std::string(bytes)); }
+std::optional<Message> decode_message(std::string_view bytes) {
+  std::string value(bytes);
+  return take_message(value);
+}
 
-std::optional<Message> take_message(std::string value) {
+std::optional<Message> take_message(std::string& value) {
   auto head = decode_head(value);
   if (!head) return std::nullopt;
   value.erase(0, head->size);
@@ -203,6 +208,8 @@ std::optional<Message> decode_stored_message(std::string_view /*key*/, std::stri
   if (!head || (head->bits & kBacklogCopyBit) != 0) return std::nullopt;
   return decode_message(value);
 }
+
+bool is_readable(std::string_view value) { return decode_head(value) || decode_reference(value); }
 
 std::string encode_reference(Reference reference) {
   FieldWriter writer;

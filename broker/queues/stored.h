@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <compare>
 #include <cstdint>
 #include <optional>
@@ -70,8 +71,11 @@ struct Reference {
 };
 std::string encode_reference(Reference reference);
 std::optional<Reference> decode_reference(std::string_view value);
-// Like decode_message, without allocating the payload anew.
-std::optional<Message> take_message(std::string value);
+// Like decode_message, but moves the payload out of `value`. If it fails, `value` is left as it was.
+std::optional<Message> take_message(std::string& value);
+
+// Whether a row of Table::kMessages holds a message or a reference to one.
+bool is_readable(std::string_view value);
 
 struct Definition {
   std::uint64_t id = 0;  // Never used twice in a journal.
@@ -95,6 +99,9 @@ struct Span {
   std::uint64_t from = 0;
   std::uint64_t to = 0;
 };
+
+// The shortest span that holds both.
+inline Span covering(Span a, Span b) { return {std::min(a.from, b.from), std::max(a.to, b.to)}; }
 
 struct LaneTally {
   std::uint8_t lane = 0;

@@ -8,7 +8,8 @@ class Sweeps::Sweeper final : public Consumer {
  public:
   Sweeper(Sweeps& owner, Sweep sweep) : owner_(owner), sweep_(std::move(sweep)) {}
 
-  void start(Dispatcher& dispatcher) {
+  void start(Dispatcher& dispatcher, std::list<Sweeper>::iterator place) {
+    place_ = place;
     if (sweep_.limit == 0) return finish();
     feed_ = dispatcher.attach(*this, {.filter = sweep_.filter, .browse = sweep_.browse, .sweep = true});
     // It is to see the messages that are on their way to the disk now.
@@ -32,11 +33,12 @@ class Sweeps::Sweeper final : public Consumer {
     lifetime_.renew();
     owner_.batcher_.when_committed([this] {
       sweep_.done(visited_);
-      owner_.running_.remove_if([self = this](const Sweeper& sweeper) { return &sweeper == self; });
+      owner_.running_.erase(place_);
     });
   }
 
   Sweeps& owner_;
+  std::list<Sweeper>::iterator place_;
   Sweep sweep_;
   std::uint64_t visited_ = 0;
   std::unique_ptr<Feed> feed_;
@@ -47,7 +49,8 @@ Sweeps::Sweeps(Batcher& batcher) : batcher_(batcher) {}
 Sweeps::~Sweeps() = default;
 
 void Sweeps::start(Dispatcher& dispatcher, Sweep sweep) {
-  running_.emplace_back(*this, std::move(sweep)).start(dispatcher);
+  const auto place = running_.emplace(running_.end(), *this, std::move(sweep));
+  place->start(dispatcher, place);
 }
 
 }  // namespace baton::queues

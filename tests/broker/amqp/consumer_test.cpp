@@ -44,25 +44,59 @@ TEST(AmqpConsumer, EachOutcomeHasItsEffect) {
   EXPECT_EQ(lookup(amqp::Sections(peer.receive().second).annotations, "x-opt-ORIG-QUEUE").text(), "q");
 }
 
-TEST(AmqpConsumer, OnlyALostConnectionOrAFailedDefaultOutcomeCounts) {
+TEST(AmqpConsumer, LeavingInGoodOrderCountsNothingWhateverTheDefaultOutcome) {
   AmqpRig rig;
   rig.send("q", {text_body("a")});
-  const auto take = [](Peer& peer, const std::string& default_outcome = {}) {
-    peer.attach_receiver(0, source("q", {{8, default_outcome}}));
+  const auto take = [](Peer& peer) {
+    peer.attach_receiver(0, source("q", {{8, composite(Descriptor::kModified, {boolean(true)})}}));
     peer.flow(0, 1);
     return delivery_count(peer.receive().second);
   };
-  Peer first(rig);
-  EXPECT_EQ(take(first), 0);
-  first.detach(0, true);
-  EXPECT_EQ(take(first, composite(Descriptor::kModified, {boolean(true)})), 0);
-  first.send(Descriptor::kEnd, {});
-  first.expect(Descriptor::kEnd);
-  Peer second(rig);
-  EXPECT_EQ(take(second), 1);
-  second.disconnect();
-  Peer third(rig);
-  EXPECT_EQ(take(third), 2);
+  for (const Descriptor leave : {Descriptor::kDetach, Descriptor::kEnd, Descriptor::kClose}) {
+    Peer peer(rig);
+    EXPECT_EQ(take(peer), 0);
+    peer.send(leave, leave == Descriptor::kDetach ? Fields{encode::uint(0), boolean(true)} : Fields{});
+    peer.expect(leave);
+  }
+  Peer lost(rig);
+  EXPECT_EQ(take(lost), 0);
+  lost.disconnect();
+  Peer last(rig);
+  EXPECT_EQ(take(last), 1);
+}
+
+TEST(AmqpConsumer, ACrashInATransactionIsBlamedOnItsDeliveriesAlone) {
+  AmqpRig rig({.queues = {.policy = {.max_deliveries = 3}}});
+  rig.send("q", {text_body("poison"), text_body("next"), text_body("last")});
+  for (int crash = 0; crash < 3; ++crash) {
+    Peer peer(rig);
+    peer.attach_sender(0, composite(Descriptor::kCoordinator));
+    const Seen declared =
+        peer.call(0, encode::described(Descriptor::kValue, composite(Descriptor::kDeclare)));
+    const std::string id(amqp::Items(declared.field(4)).next().encoded());
+    peer.attach_receiver(1, source("q"));
+    peer.flow(1, 10);
+    rig.wait_for([&] { return peer.count(Descriptor::kTransfer) == 3; });
+    peer.dispose(peer.receive().first, composite(Descriptor::kTransactionalState, {id, accepted_state()}));
+    rig.run_until_idle();
+  }
+  rig.run_until_idle();
+  EXPECT_EQ(rig.drain("DLQ"), Texts{text_body("poison")});
+  Taker rest(rig, {.address = "q"});
+  ASSERT_EQ(rest.take().size(), 2);
+  EXPECT_EQ(rest.held[0].failed_deliveries, 1);
+}
+
+TEST(AmqpConsumer, AQueueOnAnotherAddressIsConsumedByItsName) {
+  AmqpRig rig;
+  rig.create("a::q");
+  rig.send("a", {text_body("m")});
+  Peer peer(rig);
+  EXPECT_EQ(amqp::Items(peer.attach_receiver(0, source("q")).field(5)).next().text(), "q");
+  peer.flow(0, 1);
+  EXPECT_EQ(peer.receive().second, text_body("m"));
+  EXPECT_EQ(rig->source_for("q", AddressKind::kQueue), "a::q");
+  EXPECT_EQ(rig->source_for("q", AddressKind::kTopic), "q");
 }
 
 TEST(AmqpConsumer, WhatALostConnectionHeldKeepsItsOrderThroughADelay) {

@@ -54,6 +54,17 @@ TEST(AmqpTopics, ADynamicNodeTakesRepliesWhileItsLinkLasts) {
   EXPECT_EQ(asker.receive().second, text_body("reply"));
   asker.disconnect();
   EXPECT_EQ(answerer.call(0, text_body("late")).condition(), "amqp:not-found");
+  EXPECT_FALSE(answerer.attach_sender(1, target(address)).field(amqp::attach::kTarget).null());
+}
+
+TEST(AmqpTopics, SendsBeforeASessionsEndGetTheirOutcomes) {
+  AmqpRig rig;
+  Peer peer(rig);
+  peer.attach_sender(0, target("q"));
+  peer.transfer(0, text_body("a"));
+  peer.send(Descriptor::kEnd, {});
+  peer.expect(Descriptor::kEnd);
+  EXPECT_EQ(peer.count(Descriptor::kDisposition), 1);
 }
 
 }  // namespace

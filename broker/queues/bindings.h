@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cstddef>
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "broker/queues/pattern_index.h"
+#include "broker/queues/queue.h"
+
+namespace baton::queues {
+
+// Which queues, subscriptions and backlogs are bound to which address or pattern.
+class Bindings {
+ public:
+  using Queues = std::vector<Queue*>;
+
+  void add(Queue& queue);
+  void remove(Queue& queue);
+
+  // These take the address or pattern as it is written.
+  [[nodiscard]] const Queues& queues_on(std::string_view address) const { return on(address).queues; }
+  [[nodiscard]] const Queues& subscriptions_on(std::string_view address) const {
+    return on(address).subscriptions;
+  }
+
+  // Several queues on one address or pattern take its messages in turn. kAll adds every one of them.
+  enum class Pick { kNext, kAll };
+  void add_queues(std::string_view address, Pick pick, Queues& out);
+
+  // Adds those that get a copy because their pattern matches the address.
+  void add_wildcard_queues(std::string_view address, Pick pick, Queues& out);
+  void add_wildcard_subscriptions(std::string_view address, Queues& out);
+  void add_backlogs(std::string_view address, Queues& out);
+
+ private:
+  struct Binding {
+    Queues queues;
+    Queues subscriptions;
+    std::size_t turn = 0;
+
+    void add_queues(Pick pick, Queues& out);
+  };
+
+  [[nodiscard]] const Binding& on(std::string_view address) const;
+
+  std::map<std::string, Binding, std::less<>> by_address_;
+  // Those of the above that are patterns, and have queues or subscriptions.
+  PatternIndex<Binding*> wildcard_queues_;
+  PatternIndex<Binding*> wildcard_subscriptions_;
+  PatternIndex<Queues> backlogs_;
+};
+
+}  // namespace baton::queues
