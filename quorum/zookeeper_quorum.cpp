@@ -6,8 +6,8 @@
 #include <utility>
 
 #include "base/log.h"
+#include "quorum/zookeeper_connection.h"
 #include "quorum/zookeeper_layout.h"
-#include "quorum/zookeeper_session.h"
 
 namespace baton {
 namespace {
@@ -31,21 +31,22 @@ class ZooKeeperQuorum::Impl {
         options_(std::move(options)),
         servers_(options_.hosts.substr(0, options_.hosts.find('/'))),
         layout_(std::string_view(options_.hosts).substr(servers_.size()), options_.group),
-        timeout_(options_.session_timeout),
-        trouble_(fmt::format("cannot reach ZooKeeper at {}", servers_)) {
+        connection_(loop, servers_, options_.secret, options_.session_timeout,
+                    {[this](bool resumed) { on_connected(resumed); }, [this] { on_lost(); },
+                     [this] { end_first_wait(); }, [this] { refresh(); }}) {
     first_wait_ = loop_.after(kFirstConnectionWait, [this] { end_first_wait(); });
-    open_session();
   }
 
   ~Impl() {
-    if (connected_ && entered_) layout_.leave(*session_, *entered_, [](const std::string&) {});
-    if (session_) session_->close(connected_ ? kSessionCloseWait : 0ms);
+    if (!connected()) return;
+    if (entered_) layout_.leave(session(), *entered_, [](const std::string&) {});
+    session().close(kSessionCloseWait);
   }
 
   void read(std::function<void(QuorumRead)> done) {
     submit({.send =
                 [this, done](RequestId id) {
-                  layout_.read(*session_, view_, [this, id, done](QuorumRead read) {
+                  layout_.read(session(), view_, [this, id, done](QuorumRead read) {
                     if (!settle(id)) return;
                     // One that started later may have finished first, and its news must not be undone.
                     if (read.view && id < view_request_) read.view = view_;
@@ -59,7 +60,7 @@ class ZooKeeperQuorum::Impl {
   void claim(Claim claim, std::function<void(ClaimResult)> done) {
     submit({.send =
                 [this, claim = std::move(claim), done](RequestId id) {
-                  layout_.claim(*session_, claim, [this, id, done](ClaimResult result) {
+                  layout_.claim(session(), claim, [this, id, done](ClaimResult result) {
                     if (settle(id)) done(std::move(result));
                   });
                 },
@@ -70,7 +71,7 @@ class ZooKeeperQuorum::Impl {
   }
 
   void release(const std::string& lock) {
-    if (connected_ && !lock.empty()) layout_.release(*session_, lock);
+    if (connected() && !lock.empty()) layout_.release(session(), lock);
   }
 
   void advertise(std::optional<Registration> registration) {
@@ -81,7 +82,7 @@ class ZooKeeperQuorum::Impl {
   }
 
   void observe(Task on_change) { on_change_ = std::move(on_change); }
-  [[nodiscard]] bool connected() const { return connected_; }
+  [[nodiscard]] bool connected() const { return connection_.session() != nullptr; }
   [[nodiscard]] const std::optional<QuorumView>& view() const { return view_; }
 
  private:
@@ -93,54 +94,12 @@ class ZooKeeperQuorum::Impl {
     Handle deadline;  // Set once it is sent.
   };
 
-  void open_session() {
-    session_ = std::make_unique<zk::Session>(loop_, servers_, options_.secret, options_.session_timeout,
-                                             [this](zk::Session::Event event) { handle(event); });
-  }
+  [[nodiscard]] zk::Session& session() const { return *connection_.session(); }
 
-  void replace_session(Duration delay) {
-    session_.reset();
-    entry_current_ = updating_entry_ = false;
-    fail_requests(/*sent=*/true);
-    session_timer_ = loop_.after(delay, [this] { open_session(); });
-  }
-
-  // The client library never gives a session up, and a server that lost its data ignores it for ever.
-  void limit_disconnection() {
-    session_timer_ = loop_.after(timeout_, [this] { replace_session(0ms); });
-  }
-
-  void handle(zk::Session::Event event) {
-    using enum zk::Session::Event;
-    switch (event) {
-      case kOpened:
-        trouble_ = fmt::format("cannot reach ZooKeeper at {}", servers_);
-        return limit_disconnection();
-      case kUnresolved:
-        trouble_ = fmt::format("cannot resolve any ZooKeeper server in {}", servers_);
-        end_first_wait();
-        return replace_session(kZooKeeperRetryDelay);
-      case kConnected:
-        return on_connected();
-      case kDisconnected:
-        if (connected_) limit_disconnection();
-        return on_disconnected("lost the connection to ZooKeeper");
-      case kExpired:
-        on_disconnected("the ZooKeeper session expired");
-        return replace_session(0ms);
-      case kChanged:
-        return refresh();
-    }
-  }
-
-  void on_connected() {
-    connected_ = true;
-    session_timer_ = nullptr;
+  void on_connected(bool resumed) {
     log::at(first_wait_ ? log::Level::kDebug : log::Level::kInfo, "connected to ZooKeeper at {}", servers_);
-    if (std::exchange(timeout_, session_->timeout()) != session_->timeout())
-      log::warning("ZooKeeper set the session timeout to {}; ha.session_timeout is {}",
-                   format_duration(timeout_), format_duration(options_.session_timeout));
     first_wait_ = nullptr;
+    if (!resumed) entry_current_ = false;
     for (auto& [id, request] : requests_)
       if (!request.deadline) send(id, request);
     update_entry();
@@ -148,9 +107,10 @@ class ZooKeeperQuorum::Impl {
     notify();
   }
 
-  void on_disconnected(std::string_view cause) {
-    if (!std::exchange(connected_, false)) return;
-    log::warning("{}", cause);
+  void on_lost() {
+    updating_entry_ = false;
+    entry_update_.renew();
+    fail_requests(/*sent=*/true);
     notify();
   }
 
@@ -162,13 +122,13 @@ class ZooKeeperQuorum::Impl {
   void submit(Request request) {
     const RequestId id = ++last_request_;
     Request& stored = requests_[id] = std::move(request);
-    if (connected_) return send(id, stored);
-    if (!first_wait_) fail(id, trouble_);
+    if (connected()) return send(id, stored);
+    if (!first_wait_) fail(id, connection_.trouble());
   }
 
   void send(RequestId id, Request& request) {
-    request.deadline = loop_.after(timeout_, [this, id] {
-      fail(id, fmt::format("ZooKeeper did not answer within {}", format_duration(timeout_)));
+    request.deadline = loop_.after(connection_.timeout(), [this, id] {
+      fail(id, fmt::format("ZooKeeper did not answer within {}", format_duration(connection_.timeout())));
     });
     request.send(id);
   }
@@ -186,14 +146,14 @@ class ZooKeeperQuorum::Impl {
   void fail_requests(bool sent) {
     for (auto next = requests_.begin(); next != requests_.end();) {
       const auto& [id, request] = *next++;
-      if ((request.deadline != nullptr) == sent) fail(id, trouble_);
+      if ((request.deadline != nullptr) == sent) fail(id, connection_.trouble());
     }
   }
 
   // Reads for the sake of view() and the observer. This also sets the watches again.
   void refresh() {
     refresh_again_ = refreshing_;
-    if (refreshing_ || !connected_) return;
+    if (refreshing_ || !connected()) return;
     refreshing_ = true;
     read([this](const QuorumRead& read) {
       refreshing_ = false;
@@ -229,27 +189,28 @@ class ZooKeeperQuorum::Impl {
 
   // Brings the registry one write closer to wanted_entry_.
   void update_entry() {
-    if (!connected_ || updating_entry_ || entry_current_) return;
+    if (!connected() || updating_entry_ || entry_current_) return;
     const bool leaving = entered_ && (!wanted_entry_ || wanted_entry_->member_id != *entered_);
     if (!leaving && !wanted_entry_) return;
 
     updating_entry_ = true;
-    const auto done = [this, leaving, entry = wanted_entry_](const std::string& error) {
-      updating_entry_ = false;
-      if (std::exchange(entry_error_, error) != error && !error.empty())
-        log::warning("cannot update this member's entry in the registry: {}", error);
-      if (!error.empty()) {
-        entry_timer_ = loop_.after(kZooKeeperRetryDelay, [this] { update_entry(); });
-        return;
-      }
-      if (leaving) entered_.reset();
-      entry_current_ = !leaving && entry == wanted_entry_;
-      entered_after_ = last_request_;
-      update_entry();
-    };
-    if (leaving) return layout_.leave(*session_, *entered_, done);
+    const zk::Layout::Done done =
+        entry_update_.guard([this, leaving, entry = wanted_entry_](const std::string& error) {
+          updating_entry_ = false;
+          if (std::exchange(entry_error_, error) != error && !error.empty())
+            log::warning("cannot update this member's entry in the registry: {}", error);
+          if (!error.empty()) {
+            entry_timer_ = loop_.after(kZooKeeperRetryDelay, [this] { update_entry(); });
+            return;
+          }
+          if (leaving) entered_.reset();
+          entry_current_ = !leaving && entry == wanted_entry_;
+          entered_after_ = last_request_;
+          update_entry();
+        });
+    if (leaving) return layout_.leave(session(), *entered_, done);
     entered_ = wanted_entry_->member_id;
-    layout_.enter(*session_, *wanted_entry_, done);
+    layout_.enter(session(), *wanted_entry_, done);
   }
 
   Scheduler& loop_;
@@ -257,12 +218,8 @@ class ZooKeeperQuorum::Impl {
   const std::string servers_;
   const zk::Layout layout_;
 
-  std::unique_ptr<zk::Session> session_;
-  Handle session_timer_;
+  zk::Connection connection_;
   Handle first_wait_;  // While it is set, requests wait for a connection.
-  Duration timeout_;   // As the server granted it.
-  bool connected_ = false;
-  std::string trouble_;  // Why a request fails while there is no connection.
 
   std::map<RequestId, Request> requests_;
   RequestId last_request_ = 0;
@@ -283,6 +240,7 @@ class ZooKeeperQuorum::Impl {
   bool updating_entry_ = false;
   std::string entry_error_;
   Handle entry_timer_;
+  Lifetime entry_update_;
 
   Lifetime lifetime_;
 };

@@ -2,11 +2,13 @@
 
 #include <zookeeper/zookeeper.h>
 
+#include <algorithm>
 #include <array>
 #include <condition_variable>
 #include <list>
 #include <mutex>
 #include <thread>
+#include <utility>
 
 #include "base/worker.h"
 
@@ -54,6 +56,16 @@ zoo_op_t operation_for(const Step& step, const ACL_vector* acl) {
   return operation;
 }
 
+// The library splits at the last colon, and would take the brackets of an IPv6 address for part of a name.
+std::string library_form(const Address& server) { return server.host + ":" + std::to_string(server.port); }
+
+clientid_t library_form(const Ticket& ticket) {
+  clientid_t id{};
+  id.client_id = ticket.id;
+  std::ranges::copy(ticket.password, id.passwd);
+  return id;
+}
+
 }  // namespace
 
 // What the loop shares with the handle's threads. It lives until both are done with it.
@@ -71,25 +83,29 @@ class Session::Client : public std::enable_shared_from_this<Client> {
       : loop_(&loop), secret_(std::move(secret)), on_event_(std::move(on_event)) {}
 
   // The body of the session's own thread.
-  void keep_open(const std::string& hosts, Duration timeout) {
+  void keep_open(const SessionOptions& options) {
     name_this_thread("zookeeper");
     // The library would write some 85 lines a second while a server refuses it.
     static std::once_flag silenced;
     std::call_once(silenced, [] { zoo_set_debug_level(ZooLogLevel{}); });
 
     std::unique_lock lock(mutex_, std::defer_lock);
-    zhandle_t* opened =
-        zookeeper_init(hosts.c_str(), on_watch, static_cast<int>(timeout.count()), nullptr, this, 0);
+    const clientid_t resume = library_form(options.resume.value_or(Ticket{}));
+    zhandle_t* opened = zookeeper_init(library_form(options.server).c_str(), on_watch,
+                                       static_cast<int>(options.timeout.count()), &resume, this, 0);
     if (opened == nullptr) {
-      report(Event::kUnresolved);
+      report(Event::kUnreachable);
     } else {
-      // Else every pass of the I/O thread asks DNS, and a slow answer holds up the pings.
+      // Else every pass of the I/O thread calls the resolver.
       zoo_set_servers_resolution_delay(opened, -1);
-      const std::string credentials = "baton:" + secret_;
-      if (has_secret())
-        zoo_add_auth(opened, "digest", credentials.data(), static_cast<int>(credentials.size()), nullptr,
-                     nullptr);
-      post([this, opened] { adopt(opened); });
+      if (add_secret(opened)) {
+        post([this, opened] {
+          handle_ = opened;
+          greet();
+        });
+      } else {
+        report(Event::kUnreachable);
+      }
 
       lock.lock();
       changed_.wait(lock, [this] { return loop_ == nullptr; });
@@ -122,12 +138,9 @@ class Session::Client : public std::enable_shared_from_this<Client> {
     if (const int result = send(handle_, &call); result != ZOK) on_done(result, &call);
   }
 
-  void report(Event event) {
-    post([this, event] { deliver(event); });
-  }
-
   [[nodiscard]] bool has_secret() const { return !secret_.empty(); }
-  [[nodiscard]] Duration timeout() const { return Duration{zoo_recv_timeout(handle_)}; }
+  [[nodiscard]] Duration timeout() const { return timeout_; }
+  [[nodiscard]] const Ticket& ticket() const { return ticket_; }
 
   static void on_done(int result, const void* call) { complete(call, reply_with(result)); }
   static void on_name(int result, const char* /*name*/, const void* call) { on_done(result, call); }
@@ -150,9 +163,14 @@ class Session::Client : public std::enable_shared_from_this<Client> {
   static void on_watch(zhandle_t* /*handle*/, int type, int state, const char* /*path*/, void* context) {
     auto* client = static_cast<Client*>(context);
     if (type != ZOO_SESSION_EVENT) return client->report(Event::kChanged);
-    if (state == ZOO_CONNECTED_STATE) return client->report(Event::kConnected);
-    const bool over = state == ZOO_EXPIRED_SESSION_STATE || state == ZOO_AUTH_FAILED_STATE;
-    client->report(over ? Event::kExpired : Event::kDisconnected);
+    if (state == ZOO_EXPIRED_SESSION_STATE) return client->report(Event::kExpired);
+    if (state == ZOO_AUTH_FAILED_STATE) return client->report(Event::kSecretRejected);
+    if (state != ZOO_CONNECTED_STATE) client->post([client] { client->on_disconnected(); });
+  }
+
+  static void on_greeting_reply(int result, const Stat* /*stat*/, const void* context) {
+    auto* client = static_cast<Client*>(const_cast<void*>(context));
+    client->post([client, result] { client->on_greeted(result); });
   }
 
   static void complete(const void* context, Reply reply) {
@@ -173,15 +191,46 @@ class Session::Client : public std::enable_shared_from_this<Client> {
     });
   }
 
-  void adopt(zhandle_t* handle) {
-    handle_ = handle;
-    deliver(Event::kOpened);
-    for (const Event event : early_events_) deliver(event);
+  // The library drops the secret if its first attempt to connect has failed already. The handle would then
+  // connect later without it, and be denied for as long as its session lasts.
+  [[nodiscard]] bool add_secret(zhandle_t* handle) const {
+    const std::string credentials = "baton:" + secret_;
+    return !has_secret() || zoo_add_auth(handle, "digest", credentials.data(),
+                                         static_cast<int>(credentials.size()), nullptr, nullptr) == ZOK;
+  }
+
+  // The library has no event for a failed attempt to connect, and reports success before the server has seen
+  // the secret. The fate of a first request tells both.
+  void greet() {
+    const int result = zoo_aexists(handle_, "/", 0, on_greeting_reply, this);
+    if (result != ZOK) on_greeting_reply(result, nullptr, this);
+  }
+
+  void on_greeted(int result) {
+    // The session is over, and on_watch() hears why.
+    if (result == ZINVALIDSTATE || result == ZSESSIONEXPIRED || result == ZAUTHFAILED) return;
+    if (result == ZSESSIONCLOSEDREQUIRESASLAUTH) return deliver(Event::kLoginRequired);
+    // Newer servers apply the root's ACL to this request.
+    if (result != ZOK && result != ZNOAUTH) return deliver(Event::kUnreachable);
+    connected_ = true;
+    timeout_ = Duration{zoo_recv_timeout(handle_)};
+    const clientid_t* id = zoo_client_id(handle_);
+    ticket_.id = id->client_id;
+    std::ranges::copy(id->passwd, ticket_.password.begin());
+    deliver(Event::kConnected);
+  }
+
+  void on_disconnected() {
+    if (!std::exchange(connected_, false)) return;
+    greet();
+    deliver(Event::kDisconnected);
+  }
+
+  void report(Event event) {
+    post([this, event] { deliver(event); });
   }
 
   void deliver(Event event) {
-    // The library's threads start, and may connect, before the handle is returned and has its secret.
-    if (handle_ == nullptr && event != Event::kUnresolved) return early_events_.push_back(event);
     // A copy, since the handler may close the session.
     if (const auto handler = on_event_) handler(event);
   }
@@ -195,17 +244,16 @@ class Session::Client : public std::enable_shared_from_this<Client> {
   // The rest belongs to the loop.
   zhandle_t* handle_ = nullptr;
   std::function<void(Event)> on_event_;
-  std::vector<Event> early_events_;
+  bool connected_ = false;
+  Duration timeout_{};
+  Ticket ticket_;
   std::list<Call> calls_;
 };
 
-Session::Session(Scheduler& loop, std::string hosts, std::string secret, Duration timeout,
-                 std::function<void(Event)> on_event)
-    : client_(std::make_shared<Client>(loop, std::move(secret), std::move(on_event))) {
-  // Detached, because nothing may wait for DNS or for a frozen server.
-  std::thread([client = client_, hosts = std::move(hosts), timeout] {
-    client->keep_open(hosts, timeout);
-  }).detach();
+Session::Session(Scheduler& loop, SessionOptions options, std::function<void(Event)> on_event)
+    : client_(std::make_shared<Client>(loop, options.secret, std::move(on_event))) {
+  // Detached, because nothing may wait for a frozen server.
+  std::thread([client = client_, options = std::move(options)] { client->keep_open(options); }).detach();
 }
 
 Session::~Session() { close(0ms); }
@@ -213,6 +261,8 @@ Session::~Session() { close(0ms); }
 void Session::close(Duration limit) { client_->close(limit); }
 
 Duration Session::timeout() const { return client_->timeout(); }
+
+Ticket Session::ticket() const { return client_->ticket(); }
 
 void Session::sync(OnReply done) {
   client_->request(std::move(done),

@@ -1,11 +1,14 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "base/address.h"
 #include "base/scheduler.h"
 
 namespace baton::zk {
@@ -42,29 +45,45 @@ struct Step {
   std::int32_t version = -1;  // Any.
 };
 
-// One handle of the C client, and so at most one session. It is opened and closed on a thread of its own,
+// What a server needs to resume a session that was opened elsewhere.
+struct Ticket {
+  std::int64_t id = 0;
+  std::array<char, 16> password{};
+};
+
+struct SessionOptions {
+  Address server;  // With an IP address, not a name.
+  std::string secret;
+  Duration timeout{};
+  std::optional<Ticket> resume;
+};
+
+// One handle of the C client, which talks to one server. It is opened and closed on a thread of its own,
 // because both can block. The server executes requests in the order in which they are made. Replies and
 // events arrive on the loop, never inside a call and never after destruction.
 class Session {
  public:
   enum class Event {
-    kOpened,        // The names are resolved, and it is trying to connect.
-    kUnresolved,    // No name resolves. This is the last event.
-    kConnected,     // Requests may be made from now on.
-    kDisconnected,  // It keeps trying, for ever.
-    kExpired,       // This is the last event.
+    kConnected,     // The server has answered a request. Others may be made from now on.
+    kDisconnected,  // It tries the same server once more.
     kChanged,       // A znode that was read has changed.
+    // After any of the rest, the owner must destroy the Session.
+    kUnreachable,
+    kExpired,
+    kSecretRejected,  // The server has no digest authentication. It would take a wrong secret.
+    kLoginRequired,   // The server insists on a kind of authentication that was not given.
   };
   using OnReply = std::function<void(Reply)>;
 
-  Session(Scheduler& loop, std::string hosts, std::string secret, Duration timeout,
-          std::function<void(Event)> on_event);
+  Session(Scheduler& loop, SessionOptions options, std::function<void(Event)> on_event);
+  // Ends the session if it is connected, and otherwise leaves it to be resumed or to expire.
   ~Session();
 
   // Ends the session, and waits up to `limit` for that. Only destruction may follow.
   void close(Duration limit);
-  // The server may have changed the one that was asked for.
+  // These two are known from the first kConnected on. The server may have changed the timeout.
   [[nodiscard]] Duration timeout() const;
+  [[nodiscard]] Ticket ticket() const;
 
   // Lets the server catch up with its leader before it executes the next request.
   void sync(OnReply done);

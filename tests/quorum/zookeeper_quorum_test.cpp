@@ -2,6 +2,8 @@
 
 #include <gmock/gmock.h>
 
+#include <array>
+
 #include "base/error.h"
 #include "net/event_loop.h"
 #include "quorum/zookeeper_session.h"
@@ -80,7 +82,7 @@ class ZooKeeperQuorumTest : public testing::Test {
   template <typename Request>
   zk::Reply as_outsider(const test::ZooKeeper& server, Request request) {
     bool connected = false;
-    zk::Session session(loop, server.hosts(), "", 30s,
+    zk::Session session(loop, {server.address(), "", 30s},
                         [&](auto event) { connected |= event == zk::Session::Event::kConnected; });
     await([&] { return connected; });
     return answer_to<zk::Reply>([&](const auto& done) { request(session, done); });
@@ -303,6 +305,107 @@ TEST_F(ZooKeeperQuorumTest, SaysWhyItCannotConnect) {
   EXPECT_EQ(result.outcome, kLost);
   EXPECT_THAT(result.error, HasSubstr("cannot reach ZooKeeper at " + nobody));
   EXPECT_FALSE(refused.connected());
+}
+
+TEST_F(ZooKeeperQuorumTest, TakesAnIpv6AddressInBracketsAndAName) {
+  const test::ZooKeeper server;
+  // This IPv6 address leads to the server's IPv4 one, so the machine needs no ::1.
+  for (const char* host : {"[::ffff:127.0.0.1]", "localhost"}) {
+    auto quorum = connect(fmt::format("{}:{}/chroot", host, server.address().port));
+    take(quorum, a);
+    EXPECT_EQ(view(quorum).holder, a) << host;
+  }
+}
+
+TEST_F(ZooKeeperQuorumTest, SilentAndRefusingServersHoldUpNeitherTheFirstReadNorTheSecret) {
+  const test::ZooKeeper server;
+  auto owner = connect(server.hosts(), 30s, "secret");
+  take(owner, a);
+  test::Proxy silent(server.address());
+  silent.stall();
+  const std::string hosts =
+      fmt::format("{},{},{}", silent.address().text(), test::free_address().text(), server.hosts());
+
+  // The order of the servers is random. With this timeout the library alone would outwait the test.
+  for (int run = 0; run < 8 || silent.connections_accepted() == 0; ++run) {
+    auto quorum = connect(hosts, 3 * test::kPatience, "secret");
+    await([&] { return quorum.connected(); });
+    const QuorumRead first = read(quorum);
+    ASSERT_TRUE(first.view) << first.error;
+  }
+}
+
+TEST_F(ZooKeeperQuorumTest, ResumesItsSessionAtTheOtherOfTwoAddresses) {
+  const test::ZooKeeper server;
+  std::array proxies{test::Proxy(server.address()), test::Proxy(server.address())};
+  proxies[1].cut();
+  std::optional<ZooKeeperQuorum> held(
+      std::in_place, loop,
+      ZooKeeperOptions{proxies[0].address().text() + "," + proxies[1].address().text(), "orders", "",
+                       test::kPatience});
+  ZooKeeperQuorum& quorum = *held;
+  take(quorum, a);
+
+  for (std::size_t round = 0; round < 4; ++round) {
+    test::Proxy& used = proxies.at(round % 2);
+    proxies.at(1 - round % 2).heal();
+    if (round < 2) {
+      used.cut();
+    } else {
+      used.stall();
+      used.disconnect();
+    }
+    await([&] { return !quorum.connected(); });
+    ASSERT_TRUE(loop.run_until([&] { return quorum.connected(); }, test::kPatience / 2)) << round;
+    used.disconnect();
+  }
+
+  // The lock goes when its session is closed, which shows that the session is still the first.
+  auto witness = connect(server.hosts());
+  EXPECT_EQ(view(witness).holder, a);
+  held.reset();
+  EXPECT_TRUE(loop.run_until([&] { return !witness.view()->holder; }, test::kPatience / 2));
+}
+
+TEST_F(ZooKeeperQuorumTest, ResumesItsSessionWhenEveryServerIsSlow) {
+  const test::ZooKeeper server;
+  std::array proxies{test::Proxy(server.address()), test::Proxy(server.address())};
+  auto quorum = connect(proxies[0].address().text() + "," + proxies[1].address().text());
+  take(quorum, a);
+  for (test::Proxy& proxy : proxies) {
+    proxy.delay(120ms);
+    proxy.disconnect();
+  }
+  await([&] { return !quorum.connected(); });
+  await([&] { return quorum.connected(); });
+  EXPECT_EQ(send(quorum, next_claim(*quorum.view(), b)).outcome, kWon);
+}
+
+TEST_F(ZooKeeperQuorumTest, ARejectionIsNamedAndNotTriedAgainAtOnce) {
+  struct Case {
+    const char* settings;
+    const char* secret;
+    const char* cause;
+  };
+  for (const auto& [settings, secret, cause] :
+       {Case{"DigestAuthenticationProvider.enabled=false\n", "secret", "rejects digest authentication"},
+        Case{"sessionRequireClientSASLAuth=true\n"
+             "authProvider.1=org.apache.zookeeper.server.auth.SASLAuthenticationProvider\n",
+             "secret", "Baton has no SASL"},
+        Case{"enforce.auth.enabled=true\nenforce.auth.schemes=digest\n", "",
+             "only if ha.zookeeper_secret is set"}}) {
+    const test::ZooKeeper server(1, test::ZooKeeper::kDebiansClassPath, settings);
+    const test::Proxy proxy(server.address());
+    auto quorum = connect(proxy.address().text(), 30s, secret);
+    test::wait_until(cause,
+                     [&, cause = cause] { return read(quorum).error.find(cause) != std::string::npos; });
+
+    // The library may dial again by itself before its handle is closed.
+    const auto allowed = proxy.connections_accepted() + 2;
+    EXPECT_FALSE(
+        loop.run_until([&] { return quorum.connected() || proxy.connections_accepted() > allowed; }, 1s))
+        << cause;
+  }
 }
 
 }  // namespace

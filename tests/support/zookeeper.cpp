@@ -37,14 +37,15 @@ Command zookeeper_command(const std::string& class_path, const std::filesystem::
 
 }  // namespace
 
-ZooKeeper::ZooKeeper(std::size_t nodes, std::string class_path) : class_path_(std::move(class_path)) {
+ZooKeeper::ZooKeeper(std::size_t nodes, std::string class_path, const std::string& settings)
+    : class_path_(std::move(class_path)) {
   std::string ensemble;
   for (std::size_t node = 0; nodes > 1 && node < nodes; ++node)
     ensemble += fmt::format("server.{}={}:{}\n", node + 1, free_address().text(), free_address().port);
   for (std::size_t node = 0; node < nodes; ++node) {
     const Server& server = servers_.emplace_back(Server{free_address(), folder_ / std::to_string(node)});
     write_file(server.folder / "zoo.cfg",
-               fmt::format("{}{}dataDir={}\nclientPort={}\n", kZooKeeperSettings, ensemble,
+               fmt::format("{}{}{}dataDir={}\nclientPort={}\n", kZooKeeperSettings, settings, ensemble,
                            (server.folder / "data").string(), server.address.port));
   }
   start();

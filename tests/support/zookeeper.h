@@ -20,8 +20,10 @@ class ZooKeeper {
   static constexpr const char* kDebiansClassPath =
       "/usr/share/java/zookeeper.jar:/usr/share/java/slf4j-simple.jar";
 
-  // One node is a standalone server; three are an ensemble. Returns once it serves.
-  explicit ZooKeeper(std::size_t nodes = 1, std::string class_path = kDebiansClassPath);
+  // One node is a standalone server; three are an ensemble. Returns once it serves. `settings` are
+  // further lines for zoo.cfg.
+  explicit ZooKeeper(std::size_t nodes = 1, std::string class_path = kDebiansClassPath,
+                     const std::string& settings = "");
   ~ZooKeeper();
 
   // For the `zookeeper` setting.

@@ -1,0 +1,97 @@
+#pragma once
+
+#include <functional>
+#include <list>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "quorum/zookeeper_session.h"
+
+namespace baton::zk {
+
+// Keeps a session with one of an ensemble's servers, for as long as it exists.
+//
+// The client library is given one address at a time, because it chooses badly from a list: it waits for a
+// silent server for two thirds of the session timeout, and it moves on by two after each failure, so that it
+// never tries half of an even number of addresses.
+class Connection {
+ public:
+  // None comes from inside the constructor, and none may destroy the Connection.
+  struct Events {
+    // The watches may be gone even if the session was resumed.
+    std::function<void(bool resumed)> on_connected;
+    Task on_lost;         // Requests under way may never be answered.
+    Task on_turned_away;  // No name resolves, or every server rejects this client. It keeps trying.
+    Task on_change;       // A znode that was read has changed.
+  };
+
+  // `servers` is "host:port,[::1]:port".
+  Connection(Scheduler& loop, std::string servers, std::string secret, Duration timeout, Events events);
+
+  // Null while the session is in doubt.
+  [[nodiscard]] Session* session() const { return session_; }
+  // Why there is no session.
+  [[nodiscard]] std::string trouble() const;
+  // As a server granted it last.
+  [[nodiscard]] Duration timeout() const { return timeout_; }
+
+ private:
+  // How long an address has before the next one is tried too, and how long it rests after a failure.
+  static constexpr Duration kDialInterval = 200ms;
+  static constexpr Duration kLookupInterval = 500ms;
+  static constexpr Duration kShortestRejectionDelay = 1s;
+  static constexpr Duration kLongestRejectionDelay = 10s;
+
+  // A server as the settings name it.
+  struct Server {
+    Address name;
+    Handle lookup;
+    std::optional<Instant> looked_up_at;
+  };
+
+  // One IP address of a server.
+  struct Target {
+    const Server* server;
+    Address address;
+    std::unique_ptr<Session> session;  // Connected, or trying to.
+    Instant retry_at;
+    std::string rejection;  // Set if that is how the last attempt ended.
+  };
+
+  // What lets the session go on at another server.
+  struct Resumption {
+    Ticket ticket;
+    Instant until;  // The session has probably expired by then.
+    Duration patience{};
+    Instant patient_until;  // With the attempt under way.
+  };
+
+  void dial();
+  void open(std::list<Target>::iterator target);
+  void look_up_servers();
+  void on_addresses(Server& server, const std::vector<Address>& addresses);
+  void handle(Target& target, Session::Event event);
+  void on_connected(Target& target);
+  void on_lost();
+  void on_failed(Target& target, const std::string& rejection);
+  void forget_session();
+  void close_attempts();
+  void report_if_turned_away() const;
+  [[nodiscard]] bool attempting() const;
+
+  Scheduler& loop_;
+  const std::string names_;
+  const std::string secret_;
+  const Duration wanted_timeout_;
+  Events events_;
+  Duration timeout_;
+  std::vector<Server> servers_;
+  std::list<Target> targets_;  // In the order in which they are tried.
+  Session* session_ = nullptr;
+  std::optional<Resumption> resumption_;
+  Handle dial_timer_;
+};
+
+}  // namespace baton::zk
