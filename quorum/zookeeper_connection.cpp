@@ -42,6 +42,7 @@ void Connection::dial() {
   look_up_servers();
   const Instant now = loop_.now();
   if (resumption_ && now >= resumption_->until) forget_session();
+  close_overdue_attempts();
 
   const auto next = std::ranges::find_if(
       targets_, [now](const Target& target) { return !target.session && target.retry_at <= now; });
@@ -63,6 +64,7 @@ void Connection::open(std::list<Target>::iterator target) {
   }
   target->session = std::make_unique<Session>(
       loop_, std::move(options), [this, target](Session::Event event) { handle(*target, event); });
+  target->attempt_began = loop_.now();
   targets_.splice(targets_.end(), targets_, target);
 }
 
@@ -100,6 +102,7 @@ void Connection::handle(Target& target, Session::Event event) {
   if (session_ != nullptr) on_lost();
 
   if (event == kDisconnected) {
+    target.attempt_began = loop_.now();
     dial();
   } else if (event == kExpired && resumption_) {
     log::warning("the ZooKeeper session expired");
@@ -124,6 +127,7 @@ void Connection::on_connected(Target& target) {
   for (Target& other : targets_) {
     if (&other != &target) other.session.reset();
     other.rejection.clear();
+    other.attempt_limit = kFirstAttemptLimit;
   }
   session_ = target.session.get();
   if (std::exchange(timeout_, session_->timeout()) != session_->timeout()) {
@@ -145,6 +149,7 @@ void Connection::on_failed(Target& target, const std::string& rejection) {
   target.session.reset();
   if (!rejection.empty() && rejection != target.rejection) log::warning("{}", rejection);
   target.rejection = rejection;
+  target.attempt_limit = kFirstAttemptLimit;
   // A server keeps the session that it has rejected until that expires, so quick retries would pile them up.
   target.retry_at = loop_.now() + (rejection.empty() ? kDialInterval
                                                      : std::clamp(timeout_, kShortestRejectionDelay,
@@ -160,6 +165,17 @@ void Connection::forget_session() {
 
 void Connection::close_attempts() {
   for (Target& target : targets_) target.session.reset();
+}
+
+// A second connection to the same address may be answered where the first is not: the address may be a load
+// balancer's, and a server that is starting can leave a connection unanswered for good.
+void Connection::close_overdue_attempts() {
+  for (Target& target : targets_) {
+    if (!target.session || loop_.now() - target.attempt_began < target.attempt_limit) continue;
+    target.session.reset();
+    // Growth ends with the library's own limit, which fails the attempt.
+    target.attempt_limit *= 2;
+  }
 }
 
 void Connection::report_if_turned_away() const {

@@ -40,6 +40,7 @@ class Connection {
  private:
   // How long an address has before the next one is tried too, and how long it rests after a failure.
   static constexpr Duration kDialInterval = 200ms;
+  static constexpr Duration kFirstAttemptLimit = 1s;
   static constexpr Duration kLookupInterval = 500ms;
   static constexpr Duration kShortestRejectionDelay = 1s;
   static constexpr Duration kLongestRejectionDelay = 10s;
@@ -57,6 +58,8 @@ class Connection {
     Address address;
     std::unique_ptr<Session> session;  // Connected, or trying to.
     Instant retry_at;
+    Instant attempt_began;
+    Duration attempt_limit = kFirstAttemptLimit;
     std::string rejection;  // Set if that is how the last attempt ended.
   };
 
@@ -78,6 +81,7 @@ class Connection {
   void on_failed(Target& target, const std::string& rejection);
   void forget_session();
   void close_attempts();
+  void close_overdue_attempts();
   void report_if_turned_away() const;
   [[nodiscard]] bool attempting() const;
 
