@@ -23,6 +23,7 @@ Search::Search(const MemberContext& context, Orders orders, Events events)
 }
 
 void Search::on_quorum_change() {
+  changed_while_reading_ = reading_;
   const bool resting = !in_pass_ && delay_ > kFirstDelay;
   delay_ = {};
   if (resting) end_pass();
@@ -46,6 +47,9 @@ void Search::begin_pass() {
 
 void Search::on_read(QuorumRead read) {
   reading_ = false;
+  // This read may be from before the change.
+  if (std::exchange(changed_while_reading_, false))
+    context_.loop().post(lifetime_.guard([this] { on_quorum_change(); }));
   if (!read.view) {
     // The peer may be as cut off as this member, and must get its time once ZooKeeper is back.
     yielding_since_.reset();

@@ -62,6 +62,7 @@ class Search {
   Situation situation_;
   std::map<Address, Handle> probes_;
   bool reading_ = false;
+  bool changed_while_reading_ = false;
   bool in_pass_ = false;
   bool advancing_ = false;
   bool patient_ = true;
