@@ -18,6 +18,9 @@ namespace {
 constexpr Duration kDefaultWait = 60s;
 constexpr Duration kRedialDelay = 100ms;
 
+// An older member does not say.
+bool backup_can_take_over(const Json& status) { return status.value("backup_can_take_over", true); }
+
 std::string partner_line(const Json& status) {
   const Json& partner = status.at("partner");
   if (partner.is_null()) return "";
@@ -25,7 +28,8 @@ std::string partner_line(const Json& status) {
   if (const Json& copy = partner.at("checkpoint"); !copy.is_null())
     return fmt::format("{}, copying the journal: {} of {}", name, format_bytes(copy.at("done_bytes")),
                        format_bytes(copy.at("total_bytes")));
-  if (status.at("backup_in_sync") == true) return name + ", in sync";
+  if (status.at("backup_in_sync") == true)
+    return name + (backup_can_take_over(status) ? ", in sync" : ", in sync, but no failover is possible");
   return fmt::format("{}, catching up: {} entries to go", name,
                      partner.value("lag_entries", std::uint64_t{0}));
 }
@@ -62,9 +66,10 @@ bool has_reached(const Json& status, const std::string& goal) {
   const bool live = status.at("state") == "live" && status.at("serving") == true;
   const bool in_sync = status.at("state") == "in-sync";
   if (goal == "live") return live;
-  if (goal == "ready") return live || in_sync;
+  if (goal == "ready") return live || (in_sync && status.value("ready", true));
   // After a failback the member that caught up is the live one.
-  if (goal == "in-sync") return in_sync || (live && status.at("backup_in_sync") == true);
+  if (goal == "in-sync")
+    return (in_sync || (live && status.at("backup_in_sync") == true)) && backup_can_take_over(status);
   return status.at("state") == goal;
 }
 

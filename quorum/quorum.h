@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/scheduler.h"
+#include "journal/log.h"
 #include "quorum/record.h"
 
 namespace baton {
@@ -51,6 +52,8 @@ class Quorum {
 
   virtual void read(std::function<void(QuorumRead)> done) = 0;
   virtual void claim(Claim claim, std::function<void(ClaimResult)> done) = 0;
+  // Says why a claim on `record` would be refused whatever its version, or nothing. It changes nothing.
+  virtual void rehearse(const Record& record, Done done) = 0;
   // Removes a lock of this session, if it can. Nothing depends on it.
   virtual void release(const std::string& lock) = 0;
 

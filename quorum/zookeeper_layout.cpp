@@ -13,6 +13,8 @@ namespace {
 
 // Entries beyond this many are not read.
 constexpr std::size_t kMaxRegistryEntries = 64;
+// Versions count up from 0, and -1 matches any.
+constexpr std::int32_t kImpossibleZnodeVersion = -2;
 
 }  // namespace
 
@@ -141,6 +143,30 @@ void Layout::claim(Session& session, const Claim& claim, std::function<void(Clai
     if (reply.code == Code::kNoNode) session.create_folder(locks(), Access::kGroup, nullptr);
     done({ClaimOutcome::kLost, "the record or its lock changed meanwhile"});
   });
+}
+
+// A write that needs every permission that a claim needs, and whose last step cannot succeed. ZooKeeper
+// checks the ACL before the version, so a conflict shows that all was allowed.
+void Layout::rehearse(Session& session, const Record& current, Done done) const {
+  using enum Step::Kind;
+  const std::string child = record() + "/" + current.incarnation;
+  const std::string trial_lock = lock(Uuid::random().text());
+  const auto on_reply = [this, &session, child, done = std::move(done)](const Reply& reply) {
+    if (reply.code == Code::kConflict) return done("");
+    if (reply.code == Code::kDenied) {
+      return done(fmt::format(
+          "ZooKeeper denies writes under {}: check ha.zookeeper_secret and the ACLs there", group_));
+    }
+    if (reply.code != Code::kNoNode) return done(error_of(reply));
+    // As a claim would.
+    session.create_folder(locks(), Access::kGroup, nullptr);
+    done(fmt::format("ZooKeeper lacks {} or {}", child, locks()));
+  };
+  session.write({{kCheck, child},
+                 {kCreateEphemeral, trial_lock},
+                 {kDelete, trial_lock},
+                 {kSet, record(), "", kImpossibleZnodeVersion}},
+                on_reply);
 }
 
 void Layout::release(Session& session, const std::string& name) const {

@@ -29,6 +29,7 @@ class Layout {
   void read(Session& session, const std::optional<QuorumView>& guess,
             std::function<void(QuorumRead)> done) const;
   void claim(Session& session, const Claim& claim, std::function<void(ClaimResult)> done) const;
+  void rehearse(Session& session, const Record& current, Done done) const;
   void release(Session& session, const std::string& name) const;
   // Replaces the member's entry, if an earlier process or session left one.
   void enter(Session& session, const Registration& registration, Done done) const;

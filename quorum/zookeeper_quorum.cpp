@@ -70,6 +70,16 @@ class ZooKeeperQuorum::Impl {
                 }});
   }
 
+  void rehearse(const Record& record, Done done) {
+    submit({.send =
+                [this, record, done](RequestId id) {
+                  layout_.rehearse(session(), record, [this, id, done](const std::string& error) {
+                    if (settle(id)) done(error);
+                  });
+                },
+            .fail = [done](bool /*sent*/, const std::string& error) { done(error); }});
+  }
+
   void release(const std::string& lock) {
     if (connected() && !lock.empty()) layout_.release(session(), lock);
   }
@@ -255,6 +265,8 @@ void ZooKeeperQuorum::read(std::function<void(QuorumRead)> done) { impl_->read(s
 void ZooKeeperQuorum::claim(Claim claim, std::function<void(ClaimResult)> done) {
   impl_->claim(std::move(claim), std::move(done));
 }
+
+void ZooKeeperQuorum::rehearse(const Record& record, Done done) { impl_->rehearse(record, std::move(done)); }
 
 void ZooKeeperQuorum::release(const std::string& lock) { impl_->release(lock); }
 

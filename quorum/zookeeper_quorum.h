@@ -25,6 +25,7 @@ class ZooKeeperQuorum final : public Quorum {
 
   void read(std::function<void(QuorumRead)> done) override;
   void claim(Claim claim, std::function<void(ClaimResult)> done) override;
+  void rehearse(const Record& record, Done done) override;
   void release(const std::string& lock) override;
   [[nodiscard]] bool connected() const override;
   void observe(Task on_change) override;

@@ -72,6 +72,7 @@ void Feed::on_ack(const message::Ack& ack) {
   if (ack.stalled >= patience())
     return lose("its disk has synced nothing for " + format_duration(ack.stalled));
   if (ack.unheard >= patience()) return lose("it has heard nothing for " + format_duration(ack.unheard));
+  if (ack.clock && clock_offset_.learn(*ack.clock, loop_.wall_time())) events_.on_change();
   if (checkpoint_) checkpoint_->on_staged(ack.staged_bytes);
   if (!ack.synced) return;
 
@@ -84,9 +85,9 @@ void Feed::on_ack(const message::Ack& ack) {
   for (; !in_flight_.empty() && in_flight_.front().last <= acknowledged_; in_flight_.pop_front()) {
     in_flight_bytes_ -= in_flight_.front().bytes;
   }
-  const bool changed = (ack.in_sync && !in_sync_) || ack.can_take_over != can_take_over_;
+  const bool changed = ack.in_sync && (!in_sync_ || ack.fitness != fitness_);
   in_sync_ = in_sync_ || ack.in_sync;
-  can_take_over_ = ack.can_take_over;
+  if (changed) fitness_ = ack.fitness;
 
   if (granted()) {
     live_log_.set_ceiling(acknowledged_, in_sync_);
@@ -150,7 +151,8 @@ void Feed::send_entries(std::vector<EntryPtr> entries, std::optional<Position> n
     in_flight_bytes_ += bytes;
   }
   link_.send(message::Append{first, std::move(entries), live_log_.progress().committed, log_.state().last,
-                             needs, log_.stalled_for(), options_.failure_timeout});
+                             needs, log_.stalled_for(), options_.failure_timeout, has_lock_,
+                             clock_offset_.reading(loop_.wall_time())});
 }
 
 void Feed::grant() {

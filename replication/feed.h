@@ -8,6 +8,7 @@
 
 #include "replication/catch_up.h"
 #include "replication/checkpoint_sender.h"
+#include "replication/clock_offset.h"
 #include "replication/live_log.h"
 #include "replication/message_link.h"
 
@@ -18,7 +19,7 @@ namespace baton {
 class Feed {
  public:
   struct Events {
-    Task on_change;                                         // Of what the getters below say.
+    Task on_change;  // Of what the getters below say. Must not destroy the Feed.
     std::function<void(const std::string& cause)> on_lost;  // Must destroy the Feed.
   };
 
@@ -29,12 +30,16 @@ class Feed {
   // Sends what was appended, as far as the window allows.
   void pump();
   void tell_to_take_over(Cause cause) { link_.send(message::TakeOver{cause}); }
+  // See message::Append. The next frame carries it.
+  void set_has_lock(bool has_lock) { has_lock_ = has_lock; }
 
   [[nodiscard]] const net::Identity& follower() const { return link_.peer(); }
   [[nodiscard]] bool follower_is_primary() const { return follower_is_primary_; }
   [[nodiscard]] bool granted() const { return grant_index_.has_value(); }
   [[nodiscard]] bool in_sync() const { return in_sync_; }
-  [[nodiscard]] bool can_take_over() const { return in_sync_ && can_take_over_; }
+  [[nodiscard]] bool can_take_over() const { return in_sync_ && fitness_.can_take_over; }
+  [[nodiscard]] const message::Fitness& fitness() const { return fitness_; }
+  [[nodiscard]] std::optional<Duration> clock_offset() const { return clock_offset_.estimate(); }
   [[nodiscard]] CatchUpProgress progress() const;
 
  private:
@@ -79,7 +84,9 @@ class Feed {
   bool reading_ = false;
   std::optional<LogIndex> grant_index_;
   bool in_sync_ = false;
-  bool can_take_over_ = false;
+  message::Fitness fitness_;
+  bool has_lock_ = false;
+  ClockOffset clock_offset_;
   Lifetime lifetime_;
 };
 

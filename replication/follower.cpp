@@ -9,7 +9,7 @@ namespace baton {
 
 Follower::Follower(Scheduler& loop, Log& log, std::unique_ptr<net::Link> link, LinkOptions options,
                    Events events)
-    : log_(log), live_member_(link->peer()), options_(options), events_(std::move(events)) {
+    : loop_(loop), log_(log), live_member_(link->peer()), options_(options), events_(std::move(events)) {
   link_.emplace(
       loop, std::move(link), options,
       MessageLink::Events{[this](std::optional<message::Message> message) { on_message(std::move(message)); },
@@ -28,6 +28,12 @@ void Follower::say_goodbye(const std::string& reason) {
   if (!link_) return;
   link_->send(message::Goodbye{reason});
   link_->finish();
+}
+
+void Follower::report(const message::Fitness& fitness) {
+  if (std::exchange(in_sync_, true) && fitness == fitness_) return;
+  fitness_ = fitness;
+  acknowledge();
 }
 
 CatchUpProgress Follower::progress() const {
@@ -116,6 +122,9 @@ void Follower::on(message::Append& append) {
     return part({"its disk has synced nothing for " + format_duration(append.stalled), Cause::kFailover});
   }
   live_last_ = append.last;
+  const bool clock_moved = append.clock && clock_offset_.learn(*append.clock, loop_.wall_time());
+  if (std::exchange(live_member_has_lock_, append.has_lock) != append.has_lock || clock_moved)
+    events_.on_change();
   if (phase_ != Phase::kStreaming) {
     if (!append.entries.empty()) refuse("entries came out of turn");
     return;
@@ -154,11 +163,7 @@ void Follower::on_synced() {
   if (phase_ != Phase::kStreaming) return;
   acknowledge();
   if (!grant_index_ || log_.synced() < *grant_index_ || std::exchange(storing_held_, true)) return;
-  log_.store(log_.state().marks.holding(plan_.version), lifetime_.guard([this] {
-    in_sync_ = true;
-    acknowledge();
-    events_.on_change();
-  }));
+  log_.store(log_.state().marks.holding(plan_.version), lifetime_.guard(events_.on_holding));
 }
 
 void Follower::on_beat() {
@@ -171,9 +176,9 @@ void Follower::on_beat() {
 
 void Follower::acknowledge() {
   link_->send(message::Ack{phase_ == Phase::kStreaming ? std::optional(log_.synced()) : std::nullopt,
-                           staged_bytes_, in_sync_, in_sync_ && events_.can_take_over(),
+                           staged_bytes_, in_sync_, fitness_,
                            phase_ == Phase::kInstalling ? Duration{} : log_.stalled_for(),
-                           link_->pulse().unheard()});
+                           link_->pulse().unheard(), clock_offset_.reading(loop_.wall_time())});
 }
 
 void Follower::refuse(const std::string& cause) {

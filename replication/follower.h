@@ -6,6 +6,7 @@
 #include <string>
 
 #include "journal/log.h"
+#include "replication/clock_offset.h"
 #include "replication/message_link.h"
 
 namespace baton {
@@ -22,9 +23,9 @@ struct Parting {
 class Follower {
  public:
   struct Events {
-    Task on_change;  // It got in sync, or began or finished a checkpoint.
+    Task on_change;  // Of what the getters below say, or a checkpoint began or ended.
     std::function<void(const std::string& warning)> on_warning;
-    std::function<bool()> can_take_over;
+    Task on_holding;  // It has stored the granted version as `held`. The owner must soon call report().
     std::function<void(Parting)> on_parted;  // Must destroy the Follower.
   };
 
@@ -32,9 +33,16 @@ class Follower {
   ~Follower();
 
   void say_goodbye(const std::string& reason);
+  // Tells the live member. The follower counts as in sync only from the first report on, so that nobody sees
+  // it in sync without knowing whether it can take over.
+  void report(const message::Fitness& fitness);
 
   [[nodiscard]] const net::Identity& live_member() const { return live_member_; }
   [[nodiscard]] bool in_sync() const { return in_sync_; }
+  [[nodiscard]] const message::Fitness& fitness() const { return fitness_; }
+  // See message::Append.
+  [[nodiscard]] bool live_member_has_lock() const { return live_member_has_lock_; }
+  [[nodiscard]] std::optional<Duration> clock_offset() const { return clock_offset_.estimate(); }
   [[nodiscard]] CatchUpProgress progress() const;
 
  private:
@@ -55,6 +63,7 @@ class Follower {
   void refuse(const std::string& cause);
   void part(Parting parting);
 
+  Scheduler& loop_;
   Log& log_;
   net::Identity live_member_;
   LinkOptions options_;
@@ -69,6 +78,9 @@ class Follower {
   std::optional<LogIndex> grant_index_;
   bool storing_held_ = false;
   bool in_sync_ = false;
+  message::Fitness fitness_;
+  bool live_member_has_lock_ = false;
+  ClockOffset clock_offset_;
   std::optional<Parting> parting_;  // Kept back while a checkpoint is installed.
   Lifetime lifetime_;
 };

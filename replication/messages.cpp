@@ -11,6 +11,9 @@ namespace {
 
 namespace pb = wire::replication;
 
+constexpr std::int64_t kYear2200 = 7'258'118'400'000;
+constexpr std::size_t kMaxHindranceSize = 2048;
+
 std::uint32_t to_wire(Duration duration) {
   return static_cast<std::uint32_t>(
       std::clamp<Duration::rep>(duration.count(), 0, std::numeric_limits<std::uint32_t>::max()));
@@ -18,9 +21,9 @@ std::uint32_t to_wire(Duration duration) {
 
 // Clamped, so that arithmetic on another member's clock cannot overflow.
 WallTime time_from(std::uint64_t millis) {
-  constexpr std::uint64_t kYear2200 = 7'258'118'400'000;
-  return from_millis(static_cast<std::int64_t>(std::min(millis, kYear2200)));
+  return from_millis(static_cast<std::int64_t>(std::min<std::uint64_t>(millis, kYear2200)));
 }
+Duration span_from(std::int64_t millis) { return Duration{std::clamp(millis, -kYear2200, kYear2200)}; }
 
 Cause cause_from(std::uint32_t code) { return code <= 0xff ? static_cast<Cause>(code) : Cause::kUnknown; }
 
@@ -53,6 +56,16 @@ void put(pb::Activation* out, const Activation& activation) {
 Activation get(const pb::Activation& in) {
   return {get(in.version()),       {get(in.member_id())},  in.member_name(),
           time_from(in.time_ms()), cause_from(in.cause()), LogIndex{in.first_index()}};
+}
+
+void put(pb::ClockReading* out, const ClockReading& reading) {
+  out->set_time_ms(to_millis(reading.time));
+  if (reading.receiver_ahead_by) out->set_receiver_ahead_by_ms(reading.receiver_ahead_by->count());
+}
+ClockReading get(const pb::ClockReading& in) {
+  ClockReading reading{WallTime{span_from(in.time_ms())}};
+  if (in.has_receiver_ahead_by_ms()) reading.receiver_ahead_by = span_from(in.receiver_ahead_by_ms());
+  return reading;
 }
 
 template <typename Field>
@@ -170,6 +183,8 @@ void put(pb::Frame& frame, const Append& append) {
   if (append.needs) put(out->mutable_needs(), *append.needs);
   out->set_stalled_ms(to_wire(append.stalled));
   out->set_failure_timeout_ms(to_wire(append.failure_timeout));
+  out->set_has_lock(append.has_lock);
+  if (append.clock) put(out->mutable_clock(), *append.clock);
 }
 std::optional<Message> take(pb::Append& in) {
   Append append{LogIndex{in.first()},
@@ -178,7 +193,9 @@ std::optional<Message> take(pb::Append& in) {
                 LogIndex{in.last()},
                 get_if(in.has_needs(), in.needs()),
                 Duration{in.stalled_ms()},
-                Duration{in.failure_timeout_ms()}};
+                Duration{in.failure_timeout_ms()},
+                in.has_lock(),
+                get_if(in.has_clock(), in.clock())};
   for (pb::Entry& entry : *in.mutable_entries()) {
     auto changes = Changes::parse(std::move(*entry.mutable_changes()));
     if (!changes) return std::nullopt;
@@ -198,17 +215,21 @@ void put(pb::Frame& frame, const Ack& ack) {
   if (ack.synced) out->set_synced(number(*ack.synced));
   out->set_staged_bytes(ack.staged_bytes);
   out->set_in_sync(ack.in_sync);
-  out->set_can_take_over(ack.can_take_over);
+  out->set_can_take_over(ack.fitness.can_take_over);
+  out->set_hindrance(ack.fitness.hindrance);
+  out->set_may_try(ack.fitness.may_try);
   out->set_stalled_ms(to_wire(ack.stalled));
   out->set_unheard_ms(to_wire(ack.unheard));
+  if (ack.clock) put(out->mutable_clock(), *ack.clock);
 }
 Ack get(const pb::Ack& in) {
   return {in.has_synced() ? std::optional(LogIndex{in.synced()}) : std::nullopt,
           in.staged_bytes(),
           in.in_sync(),
-          in.can_take_over(),
+          {in.can_take_over(), in.hindrance().substr(0, kMaxHindranceSize), in.may_try()},
           Duration{in.stalled_ms()},
-          Duration{in.unheard_ms()}};
+          Duration{in.unheard_ms()},
+          get_if(in.has_clock(), in.clock())};
 }
 
 void put(pb::Frame& frame, const TakeOver& take_over) {

@@ -49,6 +49,12 @@ struct Chunk {
   std::string bytes;
 };
 
+// The sender's wall clock. Older members send none. See ClockOffset.
+struct ClockReading {
+  WallTime time;
+  std::optional<Duration> receiver_ahead_by;  // At least.
+};
+
 // Also the live member's heartbeat, without entries.
 struct Append {
   LogIndex first{};
@@ -58,6 +64,8 @@ struct Append {
   std::optional<Position> needs;
   Duration stalled{};
   Duration failure_timeout{};
+  bool has_lock = false;  // ZooKeeper works for it, and has its lock. Older members never say so.
+  std::optional<ClockReading> clock;
 };
 
 struct Grant {
@@ -65,14 +73,24 @@ struct Grant {
   LogIndex index{};
 };
 
+// What a follower that is in sync has found out about taking over.
+struct Fitness {
+  bool can_take_over = false;
+  std::string hindrance;  // Why not, as a clause. Older members give none.
+  bool may_try = false;  // It could advance, but may fail to serve: worth trying if the live member does too.
+
+  bool operator==(const Fitness&) const = default;
+};
+
 // Also the follower's heartbeat.
 struct Ack {
   std::optional<LogIndex> synced;  // Empty until its log is a prefix of the live member's.
   std::uint64_t staged_bytes = 0;
   bool in_sync = false;
-  bool can_take_over = false;  // It reaches ZooKeeper, and is eligible by the record there.
+  Fitness fitness;
   Duration stalled{};
   Duration unheard{};  // How long it has heard nothing, which shows a one-way cut.
+  std::optional<ClockReading> clock;
 };
 
 struct TakeOver {

@@ -1,7 +1,8 @@
 find_package(GTest REQUIRED)
 include(GoogleTest)
 
-baton_library(tests/support USES baton_net baton_client GTest::gmock nlohmann_json::nlohmann_json)
+baton_library(tests/support USES baton_net baton_client GTest::gmock nlohmann_json::nlohmann_json
+                            PRIVATE ZooKeeper::client)
 # Test code compiles twice as fast unoptimised, and the product does the heavy work.
 target_compile_options(baton_tests_support PUBLIC -O0)
 # Preloaded into members, where it runs before any sanitizer is ready.

@@ -48,9 +48,8 @@ AdminPort::AdminPort(Scheduler& loop, const config::Settings& settings, UserDire
 std::optional<bool> AdminPort::health(std::string_view path) const {
   if (path == "/health/alive") return true;
   if (path == "/health/serving") return sources_.status().serving;
-  if (path != "/health/ready") return std::nullopt;
-  const MemberState state = sources_.status().state;
-  return state == MemberState::kLive || state == MemberState::kInSync;
+  if (path == "/health/ready") return sources_.status().ready;
+  return std::nullopt;
 }
 
 void AdminPort::handle(const std::shared_ptr<net::HttpExchange>& exchange) {

@@ -70,7 +70,9 @@ Json standing_json(const Replica& replica, const config::Settings& settings) {
           {"reason", status.reason},
           {"sequence", number(sequence_of(journal.marks.held))},
           {"backup_in_sync", status.backup_in_sync},
+          {"backup_can_take_over", status.backup_can_take_over},
           {"serving", status.serving},
+          {"ready", status.ready},
           {"warning", status.warning.empty() ? Json() : Json(status.warning)},
           {"group", ha ? Json(ha->group) : Json()},
           {"role", config::role_name(settings)},
@@ -84,7 +86,11 @@ Json standing_json(const Replica& replica, const config::Settings& settings) {
 
 Json status_json(const Replica& replica, const config::Settings& settings) {
   Json status = standing_json(replica, settings);
-  if (const auto partner = replica.status().partner) status["partner"]["lag_entries"] = partner->lag_entries;
+  if (const auto partner = replica.status().partner) {
+    status["partner"]["lag_entries"] = partner->lag_entries;
+    status["partner"]["clock_offset_seconds"] =
+        partner->clock_offset ? Json(in_seconds(*partner->clock_offset)) : Json();
+  }
   status["last_index"] = number(replica.journal_state().last);
   const DiskSpace disk = replica.disk_space();
   status["disk"] = {{"journal_bytes", disk.journal_bytes},

@@ -15,9 +15,9 @@ namespace {
 void switch_over(Replica& replica, const config::Settings& settings, const Reply& reply) {
   const MemberStatus before = replica.status();
   replica.switchover([reply, before, from = settings.name](const std::string& error) {
-    // Without a backup in sync, nothing was even tried.
+    // Without a backup that can take over, nothing was even tried.
     if (!error.empty())
-      return reply.fail(before.backup_in_sync ? Failure::kFailed : Failure::kConflict, error);
+      return reply.fail(before.backup_can_take_over ? Failure::kFailed : Failure::kConflict, error);
     reply.ok({{"from", from}, {"to", before.partner.value_or(PartnerStatus{}).name}});
   });
 }

@@ -32,6 +32,10 @@ void write_group_metrics(MetricsText& out, const Replica& replica, const MemberS
   const ReplicaCounters& counters = replica.counters();
   out.gauge("backup_in_sync", "Whether a second member holds every acknowledged write.")
       .sample(status.backup_in_sync);
+  out.gauge("backup_can_take_over", "Whether a backup is in sync and has found that it could go live.")
+      .sample(status.backup_can_take_over);
+  out.gauge("clock_offset_seconds", "How far the clock at the other end of the replication link is ahead.")
+      .sample(in_seconds(partner.clock_offset.value_or(Duration{})));
   out.gauge("zookeeper_connected", "Whether the ZooKeeper session is sound.")
       .sample(replica.quorum() != nullptr && replica.quorum()->connected());
   out.gauge("replication_lag_entries", "Log entries that the follower still lacks.")

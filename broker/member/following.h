@@ -5,31 +5,46 @@
 #include <optional>
 #include <string>
 
+#include "broker/member/advance_check.h"
+#include "broker/member/lasting.h"
 #include "broker/member/member_context.h"
 #include "broker/member/member_status.h"
-#include "quorum/record_watch.h"
 #include "replication/follower.h"
 
 namespace baton {
 
-// A member while it follows a live one. It watches the record, to tell that member whether it could take
-// over.
+// A member while it follows a live one. Once it holds the current version, it keeps checking that it could
+// take over, and tells that member.
 class Following {
  public:
-  Following(const MemberContext& context, std::unique_ptr<net::Link> link, Task on_change,
-            std::function<void(const std::string&)> on_warning, std::function<void(Parting)> on_parted);
+  struct Events {
+    Task on_change;
+    std::function<void(const std::string&)> on_warning;
+    std::function<void(Parting)> on_parted;  // Must destroy the Following.
+  };
 
-  void on_quorum_change() { watch_.refresh(); }
+  // `start_failure` is why this member could not serve when it last had the role, or empty.
+  Following(const MemberContext& context, std::unique_ptr<net::Link> link, std::string start_failure,
+            Events events);
+
+  void on_quorum_change();
   [[nodiscard]] Follower& follower() { return follower_; }
   [[nodiscard]] MemberStatus status() const;
 
  private:
-  [[nodiscard]] bool can_take_over() const;
+  void review();
+  [[nodiscard]] message::Fitness assess() const;
 
   const MemberContext& context_;
-  std::optional<QuorumView> view_;
-  RecordWatch watch_;
+  std::string start_failure_;
+  Task on_change_;
   Follower follower_;
+  std::optional<AdvanceCheck> check_;
+  // The live member holds its lock, and this member's ZooKeeper has none.
+  Lasting lock_unseen_;
+  // This member could not take over, and ZooKeeper works for the live member.
+  Lasting hindered_alone_;
+  bool was_fit_ = false;  // At some time on this link.
 };
 
 }  // namespace baton

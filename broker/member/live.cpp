@@ -33,6 +33,7 @@ Live::Live(const MemberContext& context, std::string lock, const std::optional<A
                  end(fmt::format("{} went live at sequence {}", successor.activation.member_name,
                                  number(successor.activation.version.sequence)));
                }}),
+      backup_unfit_(context.loop(), context.ha.session_timeout, events_.on_change),
       runner_(context.loop(), context.service, live_log_,
               {[this] { on_serving(); }, [this](const std::string& cause) { on_start_failed(cause); }}) {
   const Cause cause = context_.log().state().history.back().cause;
@@ -65,7 +66,9 @@ void Live::on_start_failed(const std::string& cause) {
 }
 
 void Live::on_quorum_change() {
-  if (may_serve()) tenure_.on_quorum_change();
+  if (!may_serve()) return;
+  tenure_.on_quorum_change();
+  if (own_check_) own_check_->on_quorum_change();
 }
 
 std::string Live::follower_other_than(const MemberId& asker) const {
@@ -91,19 +94,36 @@ void Live::accept(std::unique_ptr<net::Link> link, const message::Follow& follow
     return link->finish();
   }
   reservation_.reset();
-  feed_.emplace(context_.loop(), context_.log(), live_log_, std::move(link), follow, context_.link_options(),
-                Feed::Events{events_.on_change, [this](const std::string& cause) { on_feed_lost(cause); }});
+  feed_.emplace(
+      context_.loop(), context_.log(), live_log_, std::move(link), follow, context_.link_options(),
+      Feed::Events{[this] { on_feed_change(); }, [this](const std::string& cause) { on_feed_lost(cause); }});
+  events_.on_change();
+}
+
+void Live::on_feed_change() {
+  if (backup_in_sync() && !own_check_) own_check_.emplace(context_, [this] { on_own_verdict(); });
+  backup_unfit_.update(backup_in_sync() && !feed_->can_take_over());
+  events_.on_change();
+}
+
+void Live::on_own_verdict() {
+  feed_->set_has_lock(own_check_->passed() && own_check_->lock_held());
   events_.on_change();
 }
 
 void Live::on_feed_lost(const std::string& cause) {
   const std::string name = feed_->follower().name;
-  if (handover_ && handover_->backup_told) return end(fmt::format("it handed over to {}", name));
+  if (handover_ && handover_->backup_told) {
+    return end(fmt::format("it handed over to {}{}", name,
+                           feed_->fitness().hindrance.empty() ? "" : ", which may be unable to go live"));
+  }
   if (handover_) return end(fmt::format("it lost {} during a handover ({})", name, cause));
 
   log::warning("Lost the link to {}: {}.", name, cause);
   const bool granted = feed_->granted();
   feed_.reset();
+  own_check_.reset();
+  backup_unfit_.update(false);
   if (granted) {
     // The backup may hold this version, so nothing more is committed under it.
     live_log_.pause();
@@ -135,7 +155,8 @@ void Live::review() {
   review_timer_ = context_.loop().after(kReviewInterval, [this] { review(); });
   if (!may_serve() || handover_) return;
   const Instant now = context_.loop().now();
-  if (retry_timer_ && feed_ && feed_->can_take_over() && now >= keep_trying_until_) {
+  if (retry_timer_ && feed_ && (feed_->can_take_over() || feed_->fitness().may_try) &&
+      now >= keep_trying_until_) {
     return begin_handover(Cause::kCannotServe);
   }
   const bool replaceable = runner_.serving() && feed_ && feed_->can_take_over();
@@ -157,10 +178,8 @@ std::string Live::switch_over() {
   if (handover_) return "a handover is already under way";
   if (!runner_.serving()) return "this member is still going live";
   if (!backup_in_sync()) return "there is no backup in sync";
-  if (!feed_->can_take_over()) {
-    return fmt::format("{} is in sync, but does not find the current record in ZooKeeper",
-                       feed_->follower().name);
-  }
+  if (!feed_->can_take_over())
+    return fmt::format("{} is in sync, but cannot take over: {}", feed_->follower().name, backup_hindrance());
   begin_handover(Cause::kSwitchover);
   return "";
 }
@@ -168,6 +187,13 @@ std::string Live::switch_over() {
 void Live::retire() {
   if (handover_) return;
   if (!runner_.serving() || live_log_.progress().paused) return end("it is stopping");
+  // A stop cannot be refused. The backup is still told to take over, so that it does as soon as it can.
+  if (backup_in_sync() && !feed_->can_take_over()) {
+    log::error(
+        "Stopping, though {} cannot take over: {}. No member may serve until that is mended or this one "
+        "is started again.",
+        feed_->follower().name, backup_hindrance());
+  }
   begin_handover(Cause::kShutdown);
 }
 
@@ -204,14 +230,32 @@ std::string Live::reason() const {
   if (live_log_.progress().paused)
     return "Lost the backup, and raising the sequence before acknowledging more.";
   if (backup_in_sync()) {
-    return fmt::format("{}, with {} in sync.{}", live, feed_->follower().name,
-                       tenure_.record_lost() ? " " + reason::record_lost_while_in_sync() : "");
+    const std::string trouble = warning();
+    return fmt::format("{}, with {} in sync.{}{}", live, feed_->follower().name, trouble.empty() ? "" : " ",
+                       trouble);
   }
   const char* risk = context_.ha.require_backup
                          ? "Sends are held back until a backup is in sync (require_backup)."
                          : "Messages are acknowledged on one copy.";
   return feed_ ? fmt::format("{}, with {} catching up. {}", live, feed_->follower().name, risk)
                : fmt::format("{}, without a backup. {}", live, risk);
+}
+
+// An older backup says that it cannot take over, but not why.
+std::string Live::backup_hindrance() const {
+  const std::string& given = feed_->fitness().hindrance;
+  return given.empty() ? "it does not find the current record in ZooKeeper" : given;
+}
+
+std::string Live::warning() const {
+  if (tenure_.record_lost()) return reason::record_lost_while_in_sync();
+  // An older backup also says for a moment that it cannot, while it first reads the record.
+  if (backup_in_sync() && (!feed_->fitness().hindrance.empty() || backup_unfit_.lasted()))
+    return reason::cannot_take_over(feed_->follower().name, backup_hindrance());
+  // During a handover the record is meant to change.
+  if (own_check_ && !own_check_->hindrance().empty() && !handover_)
+    return reason::cannot_go_on_alone(own_check_->hindrance());
+  return "";
 }
 
 MemberStatus Live::status() const {
@@ -224,8 +268,13 @@ MemberStatus Live::status() const {
   }
   if (!runner_.serving() && !handover_) return {MemberState::kStarting, "Going live: loading the queues."};
   MemberStatus status{MemberState::kLive, reason(), runner_.serving(), backup_in_sync()};
-  if (feed_) status.partner = {feed_->progress(), feed_->follower().name, feed_->follower().member_id};
-  if (tenure_.record_lost()) status.warning = reason::record_lost_while_in_sync();
+  if (feed_) {
+    const net::Identity& follower = feed_->follower();
+    status.partner = {feed_->progress(), follower.name, follower.member_id, feed_->clock_offset()};
+  }
+  status.warning = warning();
+  status.backup_can_take_over = feed_ && feed_->can_take_over();
+  status.ready = true;
   return status;
 }
 

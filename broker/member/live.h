@@ -5,6 +5,8 @@
 #include <optional>
 #include <string>
 
+#include "broker/member/advance_check.h"
+#include "broker/member/lasting.h"
 #include "broker/member/member_context.h"
 #include "broker/member/member_status.h"
 #include "broker/member/service_runner.h"
@@ -38,6 +40,8 @@ class Live {
   void retire();
 
   [[nodiscard]] MemberStatus status() const;
+  // Why its last attempt to serve failed, or empty.
+  [[nodiscard]] const std::string& start_failure() const { return start_failure_; }
 
  private:
   static constexpr Duration kReviewInterval = 100ms;
@@ -58,6 +62,10 @@ class Live {
   [[nodiscard]] bool backup_in_sync() const { return feed_ && feed_->in_sync(); }
   [[nodiscard]] std::string follower_other_than(const MemberId& asker) const;
   [[nodiscard]] std::string reason() const;
+  [[nodiscard]] std::string backup_hindrance() const;
+  [[nodiscard]] std::string warning() const;
+  void on_feed_change();
+  void on_own_verdict();
   void on_serving();
   void on_start_failed(const std::string& cause);
   void on_feed_lost(const std::string& cause);
@@ -74,6 +82,9 @@ class Live {
   LiveLog live_log_;
   Tenure tenure_;
   std::optional<Feed> feed_;
+  // While a backup is in sync: whether this member could advance, as it must if it loses that backup.
+  std::optional<AdvanceCheck> own_check_;
+  Lasting backup_unfit_;
   ServiceRunner runner_;  // After the feed, so that the clients are closed first.
   std::string start_failure_;
   Handle retry_timer_;         // Set between a failed start and the next.

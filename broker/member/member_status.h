@@ -37,6 +37,7 @@ constexpr std::string_view name_of(MemberState state) {
 struct PartnerStatus : CatchUpProgress {
   std::string name;
   MemberId member_id;
+  std::optional<Duration> clock_offset;  // How far its clock is ahead of this member's, if it tells its time.
 };
 
 struct MemberStatus {
@@ -46,6 +47,13 @@ struct MemberStatus {
   bool backup_in_sync = false;
   std::optional<PartnerStatus> partner;
   std::string warning;  // Something that went wrong and that an operator should know, or empty.
+  bool backup_can_take_over = false;
+  bool ready = false;  // For a readiness probe.
+
+  void add_warning(const std::string& text) {
+    if (!warning.empty() && !text.empty()) warning += " ";
+    warning += text;
+  }
 };
 
 }  // namespace baton

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "base/log.h"
+#include "broker/member/reasons.h"
 
 namespace baton {
 
@@ -48,13 +49,14 @@ void Membership::search(const Search::Orders& orders, std::string reason) {
 
 void Membership::follow(std::unique_ptr<net::Link> link) {
   search_.reset();
-  following_ = std::make_unique<Following>(
-      context_, std::move(link), events_.on_change,
-      [this](const std::string& warning) {
-        log::error("{}", warning);
-        warning_ = warning;
-      },
-      [this](const Parting& parting) { on_parted(parting); });
+  following_ =
+      std::make_unique<Following>(context_, std::move(link), start_failure_,
+                                  Following::Events{events_.on_change,
+                                                    [this](const std::string& warning) {
+                                                      log::error("{}", warning);
+                                                      warning_ = warning;
+                                                    },
+                                                    [this](const Parting& parting) { on_parted(parting); }});
   events_.on_change();
   end_switchover("");
 }
@@ -86,6 +88,7 @@ void Membership::go_live(std::string lock, const std::optional<Activation>& prev
 
 void Membership::on_role_ended(const std::string& cause, bool handed_over) {
   std::string reason = fmt::format("This member is no longer live: {}.", cause);
+  start_failure_ = live_->start_failure();
   live_.reset();
   if (stopping_) {
     log::info("{}", reason);
@@ -138,7 +141,10 @@ MemberStatus Membership::status() const {
   MemberStatus status = live_ ? live_->status() : following_ ? following_->status() : searching_;
   if (stopping_ && !live_) status = {.reason = "Leaving the group."};
   if (stopping_) status.state = MemberState::kStopping;
-  if (status.warning.empty()) status.warning = warning_;
+  if (stopping_) status.ready = false;
+  if (status.partner && status.partner->clock_offset)
+    status.add_warning(reason::clocks_differ(status.partner->name, *status.partner->clock_offset));
+  status.add_warning(warning_);
   return status;
 }
 

@@ -53,6 +53,7 @@ class Membership {
 
   MemberStatus searching_;
   std::string warning_;
+  std::string start_failure_;  // Why it could not serve when it last had the role.
   Done switchover_;
   Handle switchover_deadline_;
   bool stopping_ = false;

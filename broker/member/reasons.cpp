@@ -10,6 +10,9 @@ constexpr const char* kForceNewest =
     "there.";
 constexpr const char* kRejoin =
     "stop this member and run `baton journal rejoin`; what it holds is then kept under saved/.";
+constexpr const char* kSameZooKeeper =
+    "check that ha.zookeeper names the same ensemble and chroot on all of the group's members";
+constexpr Duration kClockTolerance = 2s;
 
 std::uint64_t held_sequence(const JournalState& state) { return number(sequence_of(state.marks.held)); }
 
@@ -156,6 +159,47 @@ std::string lost_committed(const std::string& peer) {
       "This member's disk has lost entries that {0} knows as committed, so it waits for {0} to go live. If "
       "that lasts, `baton status` on {0} says why.",
       peer);
+}
+
+std::string no_record_at(const std::string& zookeeper) {
+  return fmt::format("ZooKeeper at {} has no record of the group: {}", zookeeper, kSameZooKeeper);
+}
+
+std::string other_record_at(const std::string& zookeeper, const JournalState& state, const Record& record) {
+  return fmt::format(
+      "the record in ZooKeeper at {} names sequence {} of journal {}, not the version that is held, sequence "
+      "{} "
+      "of journal {}: {}",
+      zookeeper, number(record.activation.version.sequence), record.journal_id.text(), held_sequence(state),
+      state.journal_id.text(), kSameZooKeeper);
+}
+
+std::string no_lock_at(const std::string& zookeeper, const std::string& live) {
+  return fmt::format("ZooKeeper at {} has the record but not the lock that {} holds, so it may be a copy: {}",
+                     zookeeper, live, kSameZooKeeper);
+}
+
+std::string could_not_serve(const std::string& failure) {
+  return fmt::format("it could not serve when it last had the role ({}): mend that and restart it", failure);
+}
+
+std::string cannot_take_over(const std::string& backup, const std::string& hindrance) {
+  return fmt::format("{} cannot take over: {}.", backup, hindrance);
+}
+
+std::string cannot_go_on_alone(const std::string& hindrance) {
+  return fmt::format("This member would stop serving if it lost its backup: {}.", hindrance);
+}
+
+std::string clocks_differ(const std::string& partner, Duration offset) {
+  const Duration size = std::chrono::abs(offset);
+  if (size <= kClockTolerance) return "";
+  return fmt::format(
+      "The clock of {} is {} {} this member's. A failover would shift expiry and scheduled delivery by as "
+      "much: "
+      "synchronise the clocks.",
+      partner, format_duration(std::chrono::round<std::chrono::seconds>(size)),
+      offset > Duration{} ? "ahead of" : "behind");
 }
 
 }  // namespace baton::reason

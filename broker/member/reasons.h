@@ -5,7 +5,8 @@
 #include "journal/journal_state.h"
 #include "quorum/record.h"
 
-// What a member tells its operator while it waits: the cause, and the command that helps if there is one.
+// What a member tells its operator while it waits, or warns of: the cause, and the command that helps if
+// there is one.
 namespace baton::reason {
 
 std::string disk_stalled();
@@ -35,5 +36,16 @@ std::string holder_unreachable(const Registration& holder);
 std::string holder_rejects(const std::string& holder);
 std::string peer_has_longer_log(const std::string& peer);
 std::string lost_committed(const std::string& peer);
+
+// Hindrances: clauses that say why a member could not advance, or could not serve afterwards.
+std::string no_record_at(const std::string& zookeeper);
+std::string other_record_at(const std::string& zookeeper, const JournalState& state, const Record& record);
+std::string no_lock_at(const std::string& zookeeper, const std::string& live);
+std::string could_not_serve(const std::string& failure);
+
+std::string cannot_take_over(const std::string& backup, const std::string& hindrance);
+std::string cannot_go_on_alone(const std::string& hindrance);
+// Empty unless the offset is large enough to matter.
+std::string clocks_differ(const std::string& partner, Duration offset);
 
 }  // namespace baton::reason

@@ -128,13 +128,16 @@ class Replica::Impl {
   void on_change() {
     const MemberStatus now = status();
     const auto shown = [](const MemberStatus& s) {
-      return std::tie(s.state, s.reason, s.serving, s.backup_in_sync, s.warning);
+      return std::tie(s.state, s.reason, s.serving, s.backup_in_sync, s.warning, s.backup_can_take_over,
+                      s.ready);
     };
     if (shown(now) == shown(reported_)) return;
     if (now.state != reported_.state || now.reason != reported_.reason) {
       log::at(now.warning.empty() ? log::Level::kInfo : log::Level::kWarning, "{}: {}", name_of(now.state),
               now.reason);
     }
+    if (now.warning != reported_.warning && now.reason.find(now.warning) == std::string::npos)
+      log::warning("{}", now.warning);
     reported_ = now;
     advertise(now.serving);
     if (events_.on_change) events_.on_change();

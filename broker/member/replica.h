@@ -30,7 +30,7 @@ class Replica {
  public:
   struct Events {
     Task on_opened;  // The journal is open: identity() is known, and accept() may be called.
-    Task on_change;  // status() has another state, reason, serving, backup_in_sync or warning.
+    Task on_change;  // status() has another state, reason, warning or flag.
     std::function<void(const std::string&)> on_fatal;  // It cannot start. The process should exit with 1.
   };
 

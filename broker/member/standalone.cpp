@@ -33,7 +33,10 @@ void Standalone::stop(Task stopped) {
 MemberStatus Standalone::status() const {
   if (stopping_) return {MemberState::kStopping, "Finishing the writes under way."};
   if (!runner_.serving()) return {MemberState::kStarting, "Loading the queues."};
-  return {MemberState::kLive, "Standalone. Messages are acknowledged on one copy.", true};
+  return {.state = MemberState::kLive,
+          .reason = "Standalone. Messages are acknowledged on one copy.",
+          .serving = true,
+          .ready = true};
 }
 
 }  // namespace baton

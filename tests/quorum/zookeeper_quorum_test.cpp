@@ -294,6 +294,42 @@ TEST_F(ZooKeeperQuorumTest, GroupsWithDifferentSecretsShareAServer) {
   take(closed, b);
 }
 
+TEST_F(ZooKeeperQuorumTest, ARehearsalChangesNothingAndFindsWhatWouldStopAClaim) {
+  using enum zk::Step::Kind;
+  const test::ZooKeeper server;
+  auto quorum = connect(server.hosts());
+  take(quorum, a);
+  const QuorumView before = view(quorum);
+  const Record& record = *before.record;
+  const auto rehearse = [&](const Record& current) {
+    return answer_to<std::string>([&](const auto& done) { quorum.rehearse(current, done); });
+  };
+
+  EXPECT_EQ(rehearse(record), "");
+  const QuorumView after = view(quorum);
+  EXPECT_EQ(after.record, record);
+  EXPECT_EQ(after.znode_version, before.znode_version);
+  EXPECT_THAT(list(server, "/baton/orders/locks").children, ElementsAre(record.lock));
+
+  quorum.release(record.lock);
+  view(quorum);
+  ASSERT_EQ(write(server, {{kDelete, "/baton/orders/locks"}}), zk::Code::kOk);
+  EXPECT_THAT(rehearse(record), HasSubstr("/baton/orders/locks"));
+  EXPECT_EQ(rehearse(record), "");
+
+  for (const auto& [path, permissions] :
+       {std::pair{"/baton/orders/record", "rcda"}, std::pair{"/baton/orders/locks", "rwda"},
+        std::pair{"/baton/orders/locks", "rwca"}}) {
+    server.set_permissions(path, permissions);
+    EXPECT_THAT(rehearse(record), HasSubstr("denies writes")) << path << " " << permissions;
+    server.set_permissions(path, "rwcda");
+  }
+  EXPECT_EQ(rehearse(record), "");
+
+  ASSERT_EQ(write(server, {{kDelete, "/baton/orders/record/" + record.incarnation}}), zk::Code::kOk);
+  EXPECT_THAT(rehearse(record), HasSubstr(record.incarnation));
+}
+
 TEST_F(ZooKeeperQuorumTest, SaysWhyItCannotConnect) {
   // The resolver refuses an empty label without asking a server.
   auto unresolved = connect("no..name:2181");
@@ -335,6 +371,16 @@ TEST_F(ZooKeeperQuorumTest, SilentAndRefusingServersHoldUpNeitherTheFirstReadNor
   }
 }
 
+TEST_F(ZooKeeperQuorumTest, DialsItsOnlyAddressAgainIfAConnectionStaysSilent) {
+  const test::ZooKeeper server;
+  test::Proxy silent(server.address());
+  silent.stall();
+  const test::Proxy balancer(std::vector{silent.address(), server.address()});
+  auto quorum = connect(balancer.address().text(), 3 * test::kPatience);
+  await([&] { return quorum.connected(); });
+  EXPECT_GE(silent.connections_accepted(), 1);
+}
+
 TEST_F(ZooKeeperQuorumTest, ResumesItsSessionAtTheOtherOfTwoAddresses) {
   const test::ZooKeeper server;
   std::array proxies{test::Proxy(server.address()), test::Proxy(server.address())};
@@ -372,13 +418,15 @@ TEST_F(ZooKeeperQuorumTest, ResumesItsSessionWhenEveryServerIsSlow) {
   std::array proxies{test::Proxy(server.address()), test::Proxy(server.address())};
   auto quorum = connect(proxies[0].address().text() + "," + proxies[1].address().text());
   take(quorum, a);
+  // It wins only if the lock is still there, and no abandoned attempt has moved the session.
+  const Claim claim = next_claim(view(quorum), b);
   for (test::Proxy& proxy : proxies) {
     proxy.delay(120ms);
     proxy.disconnect();
   }
   await([&] { return !quorum.connected(); });
   await([&] { return quorum.connected(); });
-  EXPECT_EQ(send(quorum, next_claim(*quorum.view(), b)).outcome, kWon);
+  EXPECT_EQ(send(quorum, claim).outcome, kWon);
 }
 
 TEST_F(ZooKeeperQuorumTest, ARejectionIsNamedAndNotTriedAgainAtOnce) {

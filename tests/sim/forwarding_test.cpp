@@ -82,6 +82,7 @@ class Commander final : public admin::GroupSight, Quorum, net::Dialer {
       process->post([this, done] { done({QuorumView{.holder = board_.holder}}); });
   }
   void claim(Claim /*claim*/, std::function<void(ClaimResult)> /*done*/) override { ADD_FAILURE(); }
+  void rehearse(const Record& /*record*/, Done /*done*/) override { ADD_FAILURE(); }
   void release(const std::string& /*lock*/) override { ADD_FAILURE(); }
   [[nodiscard]] bool connected() const override { return true; }
   void observe(Task /*on_change*/) override { ADD_FAILURE(); }

@@ -81,6 +81,8 @@ void Group::start(std::size_t member) {
   }
   const Task on_change = [this, &running, &name] {
     const MemberStatus status = running.membership->status();
+    if (status.warning.find("The clock of") != std::string::npos && !clocks_set_)
+      broken_ = name + " warns of clocks that agree";
     if (std::exchange(running.reason, status.reason) == status.reason) return;
     world_.trace("{} {}: {:.110}", name, name_of(status.state), status.reason);
     if (status.warning.find("were committed here") != std::string::npos)
@@ -121,6 +123,15 @@ void Group::thaw(std::size_t member) {
 
 void Group::break_service(std::size_t member, unsigned percent) {
   if (running_[member]) running_[member]->workload.failing_starts_percent = percent;
+}
+
+void Group::fail_service_check(std::size_t member, std::string failure) {
+  if (running_[member]) running_[member]->workload.check_failure = std::move(failure);
+}
+
+void Group::set_clock_error(std::size_t member, Duration error) {
+  clocks_set_ = true;
+  if (running_[member]) running_[member]->process->clock_error = error;
 }
 
 void Group::switchover(std::size_t member) {

@@ -47,6 +47,9 @@ class Group {
   void thaw(std::size_t member);
   // Its process fails this many starts of its service in a hundred.
   void break_service(std::size_t member, unsigned percent);
+  // Its process says so before any advance. Empty mends it.
+  void fail_service_check(std::size_t member, std::string failure);
+  void set_clock_error(std::size_t member, Duration error);
   void switchover(std::size_t member);
   // `baton quorum force`, on a stopped member.
   void force(std::size_t member);
@@ -89,6 +92,7 @@ class Group {
   std::size_t confirmed_ = 0;
   std::vector<std::optional<Version>> checked_whole_;
   std::vector<Sequence> highest_held_;
+  bool clocks_set_ = false;
   std::string broken_;
 };
 

@@ -56,7 +56,7 @@ class Nemesis {
     const std::string& name = group_.disk(member).name;
     const Instant until = fault_end();
     const Task start = lifetime_.guard([this, member] { group_.start(member); });
-    switch (world_.below(14)) {
+    switch (world_.below(15)) {
       case 0:  // A power cut: no peer sees a close.
         cut(member, other, until);
         [[fallthrough]];
@@ -90,6 +90,10 @@ class Nemesis {
         return;
       case 11:
         return group_.break_service(member, 50);
+      case 12:
+        world_.trace("{} may not write to ZooKeeper for {}", name,
+                     format_duration(elapsed(world_.now(), until)));
+        return group_.zookeeper().deny_writes(member, until);
       default:
         return group_.switchover(member);
     }
@@ -143,6 +147,13 @@ std::uint64_t simulate(std::uint64_t seed) {
   group.run_for(10s);  // Freezes, stalls and stops run out.
   for (std::size_t member = 0; member < group.size(); ++member) group.start(member);
   group.run_until_whole();
+  group.run_until("the backup can take over, or needs a restart after a failed start", [&] {
+    const auto live = group.serving();
+    if (!live) return false;
+    const MemberStatus status = *group.status(*live);
+    return (status.backup_can_take_over && status.warning.empty()) ||
+           status.warning.find("could not serve") != std::string::npos;
+  });
   if (dice.chance(10)) {
     wipe_and_force(group);
     group.run_until_whole();

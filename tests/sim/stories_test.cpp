@@ -104,8 +104,8 @@ TEST(SimulatedStory, AFrozenOrStalledLiveMemberIsReplacedJustAfterTheFailureTime
   }
 }
 
-TEST(SimulatedStory, ASilentSpareHoldsUpNeitherAHandoverNorAFailover) {
-  Group group(4, {.members = 3});
+void expect_a_silent_spare_to_hold_nothing_up(std::uint64_t seed) {
+  Group group(seed, {.members = 3});
   group.start(kC);
   start_pair(group);
   const std::size_t backup = group.status(kB)->state == MemberState::kInSync ? kB : kC;
@@ -117,6 +117,10 @@ TEST(SimulatedStory, ASilentSpareHoldsUpNeitherAHandoverNorAFailover) {
   group.crash(backup);
   run_until_serving(group, kA, 300ms);
   EXPECT_EQ(last_cause(group), Cause::kFailover);
+}
+
+TEST(SimulatedStory, ASilentSpareHoldsUpNeitherAHandoverNorAFailover) {
+  for (std::uint64_t seed = 1; seed <= 20; ++seed) expect_a_silent_spare_to_hold_nothing_up(seed);
 }
 
 TEST(SimulatedStory, APairServesThroughAZooKeeperOutageWithoutAdvancing) {
@@ -150,6 +154,129 @@ TEST(SimulatedStory, AMemberThatCannotServeBringsItsBackupInSyncAndHandsOver) {
   run_until_serving(group, kB, 3s);
   EXPECT_EQ(last_cause(group), Cause::kCannotServe);
   EXPECT_EQ(number(group.zookeeper().record()->activation.version.sequence), 2);
+}
+
+TEST(SimulatedStory, AMemberThatCouldNotServeGetsNoHandoverUntilItRestarts) {
+  Group group(9, {});
+  group.start(kA);
+  group.break_service(kA, 100);
+  group.start(kB);
+  group.run_until_whole();
+  group.switchover(kB);
+  group.run_for(10min);
+  EXPECT_EQ(number(group.zookeeper().record()->activation.version.sequence), 2);
+  EXPECT_FALSE(group.status(kA)->ready);
+  EXPECT_THAT(group.status(kB)->warning, HasSubstr("A cannot take over: it could not serve"));
+
+  group.crash(kA);
+  group.start(kA);
+  run_until_serving(group, kA, 5s);
+}
+
+// B is live, and A is a primary in sync that cannot take over because of `cause`.
+void expect_a_to_look_unfit_and_get_no_handover(Group& group, const std::string& cause) {
+  const auto record = group.zookeeper().record();
+  group.switchover(kB);
+  group.run_for(5min);
+  EXPECT_EQ(group.zookeeper().record(), record);
+  for (const std::size_t member : {kA, kB}) {
+    const MemberStatus status = *group.status(member);
+    EXPECT_TRUE(status.backup_in_sync);
+    EXPECT_FALSE(status.backup_can_take_over);
+    EXPECT_EQ(status.ready, member == kB);
+    EXPECT_THAT(status.warning, HasSubstr("cannot take over: " + cause));
+  }
+}
+
+TEST(SimulatedStory, AFailbackWaitsUntilThePrimaryCouldTakeOver) {
+  for (const std::string cause : {"connection lost", "writes are denied", "a newer format"}) {
+    Group group(13, {});
+    start_pair(group);
+    group.crash(kA);
+    run_until_serving(group, kB, 1s);
+    const Instant later = group.world().now() + 1h;
+    if (cause == "connection lost") group.zookeeper().cut_off(kA, later);
+    if (cause == "writes are denied") group.zookeeper().deny_writes(kA, later);
+    group.start(kA);
+    if (cause == "a newer format") group.fail_service_check(kA, cause);
+    group.run_until("the pair is whole", [&] {
+      EXPECT_FALSE(group.status(kA)->ready);
+      return group.whole();
+    });
+    expect_a_to_look_unfit_and_get_no_handover(group, cause);
+
+    group.zookeeper().heal();
+    group.fail_service_check(kA, "");
+    run_until_serving(group, kA, 10s);
+    EXPECT_EQ(last_cause(group), Cause::kFailback);
+  }
+}
+
+TEST(SimulatedStory, ABackupNoticesThatItHasLostThePermissionToWrite) {
+  Group group(14, {});
+  start_pair(group);
+  group.switchover(kA);
+  run_until_serving(group, kB, 1s);
+  group.run_until_whole();
+  EXPECT_TRUE(group.status(kA)->ready);
+  group.zookeeper().deny_writes(kA, group.world().now() + 1h);
+  group.run_for(31s);
+  expect_a_to_look_unfit_and_get_no_handover(group, "writes are denied");
+
+  // A stop goes ahead, and the backup takes over once it can.
+  group.stop(kB);
+  group.run_for(1min);
+  EXPECT_FALSE(group.serving());
+  group.zookeeper().heal();
+  run_until_serving(group, kA, 2s);
+}
+
+TEST(SimulatedStory, ALiveMemberWarnsIfItCouldNotGoOnAlone) {
+  Group group(15, {});
+  start_pair(group);
+  group.zookeeper().deny_writes(kA, group.world().now() + 1h);
+  group.run_for(31s);
+  EXPECT_THAT(group.status(kA)->warning, HasSubstr("would stop serving if it lost its backup"));
+  EXPECT_TRUE(group.status(kA)->backup_can_take_over);
+}
+
+TEST(SimulatedStory, AZooKeeperOutageLeavesBothMembersReady) {
+  for (const bool wiped : {false, true}) {
+    Group group(16, {});
+    start_pair(group);
+    const Instant start = group.world().now();
+    if (wiped) group.zookeeper().wipe();
+    // The backup gets ZooKeeper back a little later.
+    if (!wiped) group.zookeeper().cut_off(kA, start + 1min);
+    if (!wiped) group.zookeeper().cut_off(kB, start + 63s);
+    const auto stay_ready_until = [&](Instant end) {
+      group.run_until(
+          "a member is unready, or the time is up",
+          [&] { return !group.status(kA)->ready || !group.status(kB)->ready || group.world().now() >= end; },
+          5min);
+      EXPECT_GE(group.world().now(), end);
+    };
+    stay_ready_until(start + 50s);
+    EXPECT_FALSE(group.status(kA)->backup_can_take_over);
+    EXPECT_THAT(group.status(kB)->warning, HasSubstr(wiped ? "baton quorum force" : "cannot take over"));
+    stay_ready_until(start + 2min);
+    EXPECT_EQ(group.status(kA)->backup_can_take_over, !wiped);
+  }
+}
+
+TEST(SimulatedStory, BothMembersWarnWhileTheirClocksDiffer) {
+  Group group(17, {});
+  start_pair(group);
+  group.set_clock_error(kB, 1h);
+  group.run_for(1s);
+  EXPECT_THAT(group.status(kA)->warning, HasSubstr("The clock of B is 60 min ahead of this member's"));
+  EXPECT_THAT(group.status(kB)->warning, HasSubstr("The clock of A is 60 min behind this member's"));
+  EXPECT_TRUE(group.status(kB)->ready);
+
+  group.set_clock_error(kB, 1s);
+  group.run_for(1s);
+  for (const std::size_t member : {kA, kB}) EXPECT_EQ(group.status(member)->warning, "");
+  EXPECT_LE(std::chrono::abs(*group.status(kA)->partner->clock_offset - 1s), 20ms);
 }
 
 TEST(SimulatedStory, TwoMembersThatCannotServePassTheRoleSlowly) {
@@ -212,7 +339,10 @@ TEST(SimulatedStory, ARestartedMemberStopsYieldingToAPeerThatCannotReachZooKeepe
   group.zookeeper().cut_off(kB, group.world().now() + 1h);
   group.run_until("B has synced more than A",
                   [&] { return group.disk(kB).synced.state.last > group.disk(kA).synced.state.last; });
+  const LogIndex synced = group.disk(kA).synced.state.last;
   group.crash(kA);
+  // Unsynced entries can survive a crash.
+  group.disk(kA).synced.cut_after(synced);
   group.start(kA);
   group.run_for(5s);
   EXPECT_THAT(group.status(kA)->reason, HasSubstr("Leaving the role"));

@@ -16,13 +16,14 @@ class Workload final : public Service {
       : world_(world), process_(process), on_visible_(std::move(on_visible)) {}
 
   void check(Tables& /*tables*/, Done done) override {
-    process_.at(world_.within(1ms), [done] { done(""); });
+    process_.at(world_.within(1ms), [done, failure = check_failure] { done(failure); });
   }
   void start(Store& store, Task serving, std::function<void(const std::string&)> failed) override;
   void quiesce() override { lifetime_.renew(); }
   void stop() override;
 
   unsigned failing_starts_percent = 0;
+  std::string check_failure;
 
  private:
   void write();

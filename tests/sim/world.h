@@ -58,7 +58,7 @@ class Process final : public Scheduler, public std::enable_shared_from_this<Proc
   explicit Process(World& world) : world_(world) {}
 
   [[nodiscard]] Instant now() const override { return world_.now(); }
-  [[nodiscard]] WallTime wall_time() const override { return WallTime{elapsed({}, now())}; }
+  [[nodiscard]] WallTime wall_time() const override { return WallTime{elapsed({}, now()) + clock_error}; }
   void post(Task task) override { at(now(), std::move(task)); }
   [[nodiscard]] Handle after(Duration delay, Task task) override;
 
@@ -68,6 +68,8 @@ class Process final : public Scheduler, public std::enable_shared_from_this<Proc
   void end();
   [[nodiscard]] bool frozen() const { return frozen_; }
   [[nodiscard]] bool ended() const { return ended_; }
+
+  Duration clock_error{};  // Of its wall clock.
 
  private:
   World& world_;

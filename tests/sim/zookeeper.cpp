@@ -27,10 +27,20 @@ class ZooKeeper::Client final : public Quorum {
     server_.request(
         connection_,
         [&server = server_, connection = connection_, session = connection_->session, claim, done]() -> Task {
-          const bool won = connection->session == session && server.apply(claim, session);
+          const bool won = connection->session == session && server.may_write(connection->member) &&
+                           server.apply(claim, session);
           return [done, won] { done({won ? ClaimOutcome::kWon : ClaimOutcome::kLost}); };
         },
         [done] { done({ClaimOutcome::kUnknown, "connection lost"}); });
+  }
+
+  void rehearse(const Record& /*record*/, Done done) override {
+    server_.request(
+        connection_,
+        [&server = server_, member = connection_->member, done]() -> Task {
+          return [done, allowed = server.may_write(member)] { done(allowed ? "" : "writes are denied"); };
+        },
+        [done] { done("connection lost"); });
   }
 
   void release(const std::string& lock) override {
@@ -61,6 +71,10 @@ std::unique_ptr<Quorum> ZooKeeper::connect(std::size_t member, std::shared_ptr<P
 
 bool ZooKeeper::reachable(std::size_t member) const {
   return !cut_until_.contains(member) || world_.now() >= cut_until_.at(member);
+}
+
+bool ZooKeeper::may_write(std::size_t member) const {
+  return !denied_until_.contains(member) || world_.now() >= denied_until_.at(member);
 }
 
 void ZooKeeper::keep_alive(const std::shared_ptr<Connection>& connection) {
@@ -97,6 +111,7 @@ void ZooKeeper::put_back(QuorumView snapshot) {
 void ZooKeeper::heal() {
   trouble_ = 0;
   cut_until_.clear();
+  denied_until_.clear();
 }
 
 bool ZooKeeper::apply(const Claim& claim, std::uint64_t session) {

@@ -21,6 +21,8 @@ class ZooKeeper {
   [[nodiscard]] std::unique_ptr<Quorum> connect(std::size_t member, std::shared_ptr<Process> process);
 
   void cut_off(std::size_t member, Instant until);
+  // It may still read. No watch reports this.
+  void deny_writes(std::size_t member, Instant until) { denied_until_[member] = until; }
   void expire(std::size_t member);
   // Replaces its data, as a restored snapshot does. Every session ends.
   void put_back(QuorumView snapshot);
@@ -44,6 +46,7 @@ class ZooKeeper {
   };
 
   [[nodiscard]] bool reachable(std::size_t member) const;
+  [[nodiscard]] bool may_write(std::size_t member) const;
   void keep_alive(const std::shared_ptr<Connection>& connection);
   void end_session(Connection& connection);
   [[nodiscard]] bool apply(const Claim& claim, std::uint64_t session);
@@ -61,6 +64,7 @@ class ZooKeeper {
   std::uint64_t sessions_ = 0;
   std::map<std::size_t, std::shared_ptr<Connection>> connections_;
   std::map<std::size_t, Instant> cut_until_;
+  std::map<std::size_t, Instant> denied_until_;
 };
 
 }  // namespace baton::sim

@@ -1,5 +1,7 @@
 #include "tests/support/zookeeper.h"
 
+#include <zookeeper/zookeeper.h>
+
 #include <algorithm>
 #include <numeric>
 #include <utility>
@@ -99,6 +101,18 @@ void ZooKeeper::thaw(Node node) {
 void ZooKeeper::wipe() {
   stop();
   for (const Server& server : servers_) std::filesystem::remove_all(server.folder / "data");
+}
+
+void ZooKeeper::set_permissions(const std::string& path, std::string_view permissions) const {
+  ACL entry{0, ZOO_ANYONE_ID_UNSAFE};
+  // The letters are in the order of ZooKeeper's bits.
+  for (const char letter : permissions) entry.perms |= 1 << std::string_view("rwcda").find(letter);
+  const ACL_vector acl{1, &entry};
+  zoo_set_debug_level(ZooLogLevel{});
+  zhandle_t* handle = zookeeper_init(hosts().c_str(), nullptr, 30'000, nullptr, nullptr, 0);
+  const int result = zoo_set_acl(handle, path.c_str(), -1, &acl);
+  zookeeper_close(handle);
+  if (result != ZOK) throw Error("cannot set the ACL of {}: {}", path, zerror(result));
 }
 
 std::size_t ZooKeeper::leader() const {

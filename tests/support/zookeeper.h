@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "base/address.h"
@@ -41,6 +42,8 @@ class ZooKeeper {
   void thaw(Node node = {});
   // Stops every node and deletes its data.
   void wipe();
+  // Gives everyone these permissions on a znode, and nobody any other. Letters are from "rwcda".
+  void set_permissions(const std::string& path, std::string_view permissions) const;
 
   [[nodiscard]] bool serves(std::size_t node) const { return !mode(node).empty(); }
   // Waits until an ensemble has a leader.

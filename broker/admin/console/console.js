@@ -79,6 +79,7 @@ function membersOf(status) {
 
 function verdictOf(status) {
   if (!status.group) return status.serving ? ["Serving from one copy", "good"] : ["Not serving", "warn"];
+  if (status.backup_in_sync && !status.backup_can_take_over) return ["Serving, but the backup cannot take over", "warn"];
   if (status.backup_in_sync || status.state === "in-sync") return ["Serving, with two synced copies", "good"];
   if (status.serving) return ["Serving, with no backup in sync", "warn"];
   if (status.state === "syncing") return ["The backup is catching up", "warn"];
