@@ -17,6 +17,16 @@ groups:
         for: 5m
         labels: {severity: warning}
         annotations: {summary: "{{ $labels.instance }} has no backup in sync."}
+      - alert: BatonBackupCannotTakeOver
+        expr: baton_backup_can_take_over == 0 and baton_backup_in_sync == 1 and baton_serving == 1
+        for: 1m
+        labels: {severity: critical}
+        annotations: {summary: "The backup of {{ $labels.instance }} cannot take over. `baton status` says why."}
+      - alert: BatonClocksDiffer
+        expr: abs(baton_clock_offset_seconds) > 2 and baton_serving == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations: {summary: "The clocks of {{ $labels.instance }} and its backup differ."}
       - alert: BatonZooKeeperAway
         expr: baton_zookeeper_connected == 0
         for: 1m
