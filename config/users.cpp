@@ -1,13 +1,13 @@
 #include "config/users.h"
 
-#include <argon2.h>
 #include <fmt/format.h>
+#include <sodium.h>
 
+#include <array>
 #include <cstdint>
 
 #include "base/bytes.h"
 #include "base/error.h"
-#include "base/ids.h"
 #include "base/parse.h"
 #include "base/text.h"
 #include "config/table.h"
@@ -19,24 +19,19 @@ namespace {
 constexpr std::uint64_t kUsersFormat = 1;
 constexpr std::size_t kMaxUserNameBytes = 128;
 constexpr std::uint32_t kArgonPasses = 2;
-constexpr std::uint32_t kArgonMemoryKiB = 19 * 1024;
+constexpr std::size_t kArgonMemoryBytes = 19 * kMiB;
 constexpr std::uint32_t kArgonHashBytes = 32;
 
-std::string random_salt() {
-  std::string salt;
-  put_fixed(salt, random_number());
-  put_fixed(salt, random_number());
-  return salt;
+// Among other things, this picks the quickest code that the processor can run.
+void start_sodium() {
+  static const int status = sodium_init();
+  if (status < 0) throw Error("cannot start libsodium");
 }
 
-void check_argon(int status) {
-  if (status != ARGON2_OK) throw Error("cannot hash the password: {}", argon2_error_message(status));
-}
-
-// "$argon2id$VERSION$COSTS$SALT$HASH". One that was cut short in copying would refuse every login.
+// "$argon2id$v=19$COSTS$SALT$HASH". One that was cut short in copying would refuse every login.
 bool is_whole_hash(const std::string& hash) {
   const auto parts = split(hash, '$');
-  return hash.starts_with("$argon2id$") && parts.size() == 6 &&
+  return hash.starts_with("$argon2id$v=19$") && parts.size() == 6 &&
          parts.back().size() * 6 / 8 >= kArgonHashBytes;
 }
 
@@ -98,26 +93,30 @@ std::string user_name_problem(std::string_view name) {
 }
 
 std::string hash_password(std::string_view password) {
-  const std::string salt = random_salt();
-  std::string encoded(
-      argon2_encodedlen(kArgonPasses, kArgonMemoryKiB, 1, salt.size(), kArgonHashBytes, Argon2_id), '\0');
-  check_argon(argon2id_hash_encoded(kArgonPasses, kArgonMemoryKiB, 1, password.data(), password.size(),
-                                    salt.data(), salt.size(), kArgonHashBytes, encoded.data(),
-                                    encoded.size()));
-  encoded.resize(encoded.find('\0'));
-  return encoded;
+  start_sodium();
+  std::array<char, crypto_pwhash_argon2id_STRBYTES> encoded{};
+  if (crypto_pwhash_argon2id_str(encoded.data(), password.data(), password.size(), kArgonPasses,
+                                 kArgonMemoryBytes) != 0)
+    throw Error("cannot hash the password: out of memory");
+  return encoded.data();
 }
 
 bool password_matches(const std::string& password_hash, std::string_view password) {
-  return argon2id_verify(password_hash.c_str(), password.data(), password.size()) == ARGON2_OK;
+  start_sodium();
+  return crypto_pwhash_argon2id_str_verify(password_hash.c_str(), password.data(), password.size()) == 0;
 }
 
 std::string password_fingerprint(std::string_view password) {
-  static const std::string salt = random_salt();
-  std::string fingerprint(kArgonHashBytes, '\0');
-  check_argon(argon2id_hash_raw(ARGON2_MIN_TIME, ARGON2_MIN_MEMORY, 1, password.data(), password.size(),
-                                salt.data(), salt.size(), fingerprint.data(), fingerprint.size()));
-  return fingerprint;
+  static const auto key = [] {
+    start_sodium();
+    std::array<unsigned char, crypto_generichash_KEYBYTES> random{};
+    crypto_generichash_keygen(random.data());
+    return random;
+  }();
+  std::array<unsigned char, crypto_generichash_BYTES> digest{};
+  crypto_generichash(digest.data(), digest.size(), reinterpret_cast<const unsigned char*>(password.data()),
+                     password.size(), key.data(), key.size());
+  return {digest.begin(), digest.end()};
 }
 
 }  // namespace baton::config

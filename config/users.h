@@ -28,7 +28,8 @@ std::string user_name_problem(std::string_view name);
 std::string hash_password(std::string_view password);
 bool password_matches(const std::string& password_hash, std::string_view password);
 
-// A quick hash, good only within this process, by which a password that has been checked is known again.
+// A quick keyed hash, good only within this process, by which a password that has been checked is known
+// again.
 std::string password_fingerprint(std::string_view password);
 
 }  // namespace baton::config

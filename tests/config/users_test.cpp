@@ -37,6 +37,14 @@ TEST(Users, AreSavedAndLoadedWholeInAPrivateFile) {
   EXPECT_EQ(status(folder / "users.toml").permissions(), perms::owner_all | perms::group_read);
 }
 
+TEST(Users, AHashOfAnEarlierReleaseMatchesAndNewOnesCostTheSame) {
+  const std::string costs = "$argon2id$v=19$m=19456,t=2,p=1$";
+  const std::string earlier = costs + "yCwFKg4nv4kB8asXUKhVjA$D/pG31X8tHLMHaV/9UDcmsM31d0vkSyTNSlQ+JPuYOY";
+  EXPECT_TRUE(password_matches(earlier, "released"));
+  EXPECT_THAT(hash_password("x"),
+              testing::AllOf(testing::StartsWith(costs), testing::SizeIs(earlier.size())));
+}
+
 TEST(Users, APlainPasswordACutHashOrANewerFormatIsRefused) {
   const test::TempDir folder;
   const auto complaint = [&](const std::string& text) -> std::string {
