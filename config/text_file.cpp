@@ -52,6 +52,16 @@ bool give_access(int descriptor, const std::filesystem::path& target) {
   return !shared_folder || fchmod(descriptor, 0640) == 0;
 }
 
+// Until its folder is synced, a power cut can undo a rename.
+bool sync_folder_of(int descriptor, const std::filesystem::path& target) {
+  const int folder = open(target.parent_path().c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+  if (folder < 0)
+    return syncfs(descriptor) == 0;  // One may be allowed to write to a folder but not to read it.
+  const bool synced = fsync(folder) == 0;
+  close(folder);
+  return synced;
+}
+
 }  // namespace
 
 std::string read_text_file(const std::filesystem::path& file) {
@@ -95,9 +105,12 @@ void replace_text_file(const std::filesystem::path& file, std::string_view text)
   const bool replaced = keeps_access &&
                         write(descriptor, text.data(), text.size()) == static_cast<ssize_t>(text.size()) &&
                         fsync(descriptor) == 0 && std::rename(temporary.c_str(), target.c_str()) == 0;
+  const bool durable = replaced && sync_folder_of(descriptor, target);
   const std::string cause = last_system_error();
   close(descriptor);
-  if (replaced) return;
+  if (durable) return;
+  if (replaced)
+    throw Error("wrote {}, but a power cut may undo that: cannot sync its folder: {}", file.string(), cause);
   unlink(temporary.c_str());
   throw Error("cannot write {}: {}", file.string(), cause);
 }
