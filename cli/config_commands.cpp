@@ -11,6 +11,11 @@ namespace {
 
 // What the file means, without its secrets.
 Json summary_of(const config::Settings& settings) {
+  const Certificates certificates(settings);
+  Json expiries = Json::object();
+  for (const PortTlsStatus& each : certificates.status())
+    if (each.expires) expiries[each.port] = format_time(*each.expires);
+
   Json listeners = Json::object();
   const auto add = [&](const char* name, const auto& address, const auto& advertised, const auto& tls) {
     if (address)
@@ -40,7 +45,9 @@ Json summary_of(const config::Settings& settings) {
           {"data_dir", settings.data_dir.string()},
           {"listeners", listeners},
           {"ha", ha},
-          {"users", users_file.empty() ? Json() : Json(config::load_users(users_file).size())}};
+          {"users", users_file.empty() ? Json() : Json(config::load_users(users_file).size())},
+          {"tls_expires", expiries},
+          {"warnings", certificates.warnings()}};
 }
 
 void print_summary(const Json& summary) {
@@ -59,8 +66,11 @@ void print_summary(const Json& summary) {
         fields.end(),
         {{"Group", ha.at("group")}, {"ZooKeeper", ha.at("zookeeper")}, {"Peers", shown(ha.at("peers"))}});
   fields.emplace_back("Users", summary.at("users").is_null() ? "nobody logs in" : shown(summary.at("users")));
+  for (const auto& [port, time] : summary.at("tls_expires").items())
+    fields.emplace_back(fmt::format("TLS {}", port), "valid until " + shown(time));
   print_line("The settings are valid.");
   print_fields(fields);
+  for (const Json& warning : summary.at("warnings")) print_note("Warning: " + shown(warning));
 }
 
 Exit check_settings(const Arguments& arguments) {
@@ -68,7 +78,6 @@ Exit check_settings(const Arguments& arguments) {
   try {
     const auto settings =
         config::load_settings(arguments.required(arguments.has("FILE") ? "FILE" : "--config"));
-    const Certificates readable(settings);
     const Json summary = summary_of(settings);
     report(arguments, summary, [&] { print_summary(summary); });
   } catch (const UsageError& error) {

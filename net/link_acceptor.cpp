@@ -76,7 +76,7 @@ class LinkAcceptor::Impl {
       caller->link->send("no TLS here");  // Makes a TLS dialler fail for that, rather than take us for dead.
       return refuse(caller, "it does not speak Baton's link protocol, or uses TLS where this port does not");
     }
-    if (cause.starts_with(kTlsFailed)) return refuse(caller, cause);
+    if (cause.starts_with(kTlsFailed)) ++options_.counters->refused_handshakes;  // The listener logs it.
     callers_.erase(caller);  // Load balancers check a port by connecting and leaving.
   }
 

@@ -14,12 +14,15 @@
 #include "net/resolver.h"
 #include "net/stream.h"
 #include "net/tcp_stream.h"
+#include "net/tls.h"
 #include "net/tls_stream.h"
 
 namespace baton::net {
 namespace {
 
 constexpr int kAcceptsPerTurn = 32;
+// Each costs a signature on the loop. The rest wait in the kernel, where no handshake timeout runs yet.
+constexpr int kTlsAcceptsPerTurn = 8;
 constexpr Duration kAcceptRetry = 100ms;
 constexpr rlim_t kMaxReservedDescriptors = 512;
 
@@ -112,7 +115,7 @@ class Listener::Impl : public std::enable_shared_from_this<Impl> {
   }
 
   void accept_some() {
-    for (int turn = 0; turn < kAcceptsPerTurn && accept_; ++turn) {
+    for (int left = tls_ ? kTlsAcceptsPerTurn : kAcceptsPerTurn; left > 0 && accept_; --left) {
       Endpoint remote;
       const int fd = accept4(socket_->fd(), remote.data(), &remote.size, SOCK_NONBLOCK | SOCK_CLOEXEC);
       if (fd >= 0) {
@@ -141,7 +144,20 @@ class Listener::Impl : public std::enable_shared_from_this<Impl> {
       return warn(error.what());
     }
     const auto accept = accept_;
-    (*accept)(tls_ ? accept_tls(loop_, std::move(stream), *tls_) : std::move(stream));
+    (*accept)(tls_ ? secure(std::move(stream)) : std::move(stream));
+  }
+
+  std::unique_ptr<Stream> secure(std::unique_ptr<Stream> stream) {
+    auto on_failed = [weak = weak_from_this(), host = stream->remote().host](std::string_view cause) {
+      if (const auto self = weak.lock()) self->note_failed_handshake(host, cause);
+    };
+    return accept_tls(loop_, std::move(stream), *tls_, std::move(on_failed));
+  }
+
+  void note_failed_handshake(const std::string& host, std::string_view cause) {
+    tls_->count_failed_handshake();
+    failed_handshakes_.warn(
+        loop_.now(), fmt::format("a TLS handshake from {} to {} failed: {}", host, address_.text(), cause));
   }
 
   void warn(const std::string& cause) {
@@ -157,6 +173,7 @@ class Listener::Impl : public std::enable_shared_from_this<Impl> {
   bool awaiting_ = false;
   Handle retry_;
   RepeatFilter warnings_;
+  RepeatFilter failed_handshakes_;  // Apart, so that strangers cannot crowd out the other warnings.
 };
 
 Listener::Listener(EventLoop& loop, const Address& address, std::shared_ptr<TlsContext> tls)

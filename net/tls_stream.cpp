@@ -12,7 +12,6 @@
 
 #include "base/assert.h"
 #include "base/bytes.h"
-#include "net/descriptor.h"
 #include "net/resolver.h"
 #include "net/tls.h"
 
@@ -60,18 +59,21 @@ class TlsStream final : public Stream {
     BIO_set_data(bio, &pipes_);
     BIO_set_init(bio, 1);
     SSL_set_bio(ssl_.get(), bio, bio);
+  }
+
+  void accept(std::function<void(std::string_view)> on_failed) {
+    on_failed_ = std::move(on_failed);
     SSL_set_accept_state(ssl_.get());
   }
 
   void connect(std::string host, std::function<void(const std::string&)> done) {
     on_handshake_ = std::move(done);
     SSL_set_connect_state(ssl_.get());
-    if (host.size() > 1 && host.ends_with('.')) host.pop_back();
+    host = certified_name(std::move(host));
     if (!is_ip_address(host))
       SSL_ctrl(ssl_.get(), SSL_CTRL_SET_TLSEXT_HOSTNAME, TLSEXT_NAMETYPE_host_name, host.data());
     SSL_set_hostflags(ssl_.get(), X509_CHECK_FLAG_NO_PARTIAL_WILDCARDS);
-    // Takes an IP address too, but without its zone.
-    const int set = SSL_set1_host(ssl_.get(), host.substr(0, host.find('%', 1)).c_str());
+    const int set = SSL_set1_host(ssl_.get(), host.c_str());  // Takes an IP address too.
     BATON_ASSERT(set == 1 && !host.empty());
     read_transport();
     decrypt({});
@@ -122,6 +124,7 @@ class TlsStream final : public Stream {
   void read_transport() {
     transport_->receive({.on_bytes =
                              [this](std::string_view bytes) {
+                               heard_ = true;
                                decrypt(bytes);
                                deliver();
                              },
@@ -190,6 +193,10 @@ class TlsStream final : public Stream {
   }
 
   void deliver() {
+    if (on_failed_ && closed_ && heard_ && !established_) {
+      const std::string_view cause = *closed_;
+      std::exchange(on_failed_, {})(cause.substr(cause.starts_with(kTlsFailed) ? kTlsFailed.size() : 0));
+    }
     if (on_handshake_ && (established_ || closed_)) {
       transport_->pause_reading(true);  // Until receive().
       return std::exchange(on_handshake_, {})(established_ ? "" : *closed_);
@@ -207,10 +214,12 @@ class TlsStream final : public Stream {
   TlsPipes pipes_;
   std::unique_ptr<SSL, decltype(&SSL_free)> ssl_;
   std::function<void(const std::string&)> on_handshake_;
+  std::function<void(std::string_view)> on_failed_;
   std::shared_ptr<Handlers> handlers_;  // Shared with a running handler, which may replace them.
   std::string early_;                   // Written before the handshake ended.
   std::string plain_;                   // Decrypted, and not delivered yet.
   std::optional<std::string> closed_;   // The cause.
+  bool heard_ = false;
   bool established_ = false;
   bool paused_ = false;
   bool finished_ = false;
@@ -219,17 +228,12 @@ class TlsStream final : public Stream {
 
 }  // namespace
 
-std::string take_tls_error() {
-  const unsigned long error = ERR_get_error();
-  ERR_clear_error();
-  if (ERR_SYSTEM_ERROR(error)) return describe_errno(ERR_GET_REASON(error));
-  const char* reason = ERR_reason_error_string(error);
-  return reason != nullptr ? reason : "unknown error";
-}
-
 std::unique_ptr<Stream> accept_tls(Scheduler& loop, std::unique_ptr<Stream> transport,
-                                   const TlsContext& context) {
-  return std::make_unique<TlsStream>(loop, std::move(transport), context);
+                                   const TlsContext& context,
+                                   std::function<void(std::string_view)> on_failed) {
+  auto stream = std::make_unique<TlsStream>(loop, std::move(transport), context);
+  stream->accept(std::move(on_failed));
+  return stream;
 }
 
 std::unique_ptr<Stream> connect_tls(Scheduler& loop, std::unique_ptr<Stream> transport,

@@ -13,12 +13,11 @@ namespace baton::net {
 // Starts the cause of every close that TLS itself brought about.
 inline constexpr std::string_view kTlsFailed = "TLS failed: ";
 
-// Takes this thread's OpenSSL errors, and returns the first one's reason.
-std::string take_tls_error();
-
-// The server's side. Its handshake starts with receive().
+// The server's side. Its handshake starts with receive(). `on_failed` is told why that failed, unless the
+// client left without sending anything, as a load balancer's check does. It must not destroy the stream.
 std::unique_ptr<Stream> accept_tls(Scheduler& loop, std::unique_ptr<Stream> transport,
-                                   const TlsContext& context);
+                                   const TlsContext& context,
+                                   std::function<void(std::string_view)> on_failed);
 
 // The client's side, which checks that the certificate is for `host`. `done` is called when the handshake has
 // ended, with the cause if it failed.

@@ -19,6 +19,7 @@
 #include "broker/gateway/routes.h"
 #include "broker/process/host.h"
 #include "broker/process/live_service.h"
+#include "broker/process/security_metrics.h"
 #include "net/link_acceptor.h"
 #include "net/link_dialer.h"
 
@@ -89,6 +90,7 @@ class MemberProcess final : admin::GroupSight {
 
   void run() {
     log_start(settings_);
+    log_tls_warnings();
     loop_.run();
     if (!fatal_.empty()) throw Error("{}", fatal_);
   }
@@ -161,20 +163,23 @@ class MemberProcess final : admin::GroupSight {
     replica_.stop([this] { loop_.stop(); });
   }
 
+  void log_tls_warnings() const {
+    for (const std::string& warning : certificates_.warnings()) log::warning("{}", warning);
+  }
+
   void reload() {
     reloader_.post([this] {
-      try {
-        certificates_.reload();
-        log::info("reloaded the certificates");
-      } catch (const Error& error) {
-        log::error("kept the old certificate: {}", error.what());
-      }
+      const std::vector<std::string> refusals = certificates_.reload();
+      for (const std::string& refusal : refusals) log::error("kept the old certificate: {}", refusal);
+      if (refusals.empty()) log::info("reloaded the certificates");
+      log_tls_warnings();
       if (settings_.security.users_file.empty()) return;
       try {
-        loop_.post([this, users = config::load_users(settings_.security.users_file)] {
-          users_.replace(users);
+        loop_.post([this, users = config::load_users(settings_.security.users_file)]() mutable {
+          const std::size_t count = users.size();
+          users_.replace(std::move(users));
           service_.review_access();
-          log::info("reloaded the users: {} in all", users.size());
+          log::info("reloaded the users: {} in all", count);
         });
       } catch (const Error& error) {
         log::error("kept the old users: {}", error.what());
@@ -185,6 +190,8 @@ class MemberProcess final : admin::GroupSight {
   [[nodiscard]] std::string metrics() const {
     admin::MetricsText out;
     admin::write_member_metrics(out, replica_, settings_, *link_counters_);
+    write_login_metrics(out, users_.statistics());
+    write_tls_metrics(out, certificates_.status(), wall_now());
     service_.write_metrics(out);
     return out.text() + admin::process_metrics(started_);
   }
@@ -195,7 +202,7 @@ class MemberProcess final : admin::GroupSight {
   std::string fatal_;
   net::EventLoop loop_;
   Handle signals_;
-  const Certificates certificates_;
+  Certificates certificates_;
   UserDirectory users_;
   const std::shared_ptr<net::LinkCounters> link_counters_ = std::make_shared<net::LinkCounters>();
   LiveService service_;

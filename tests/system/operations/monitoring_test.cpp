@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 #include <regex>
 
+#include "tests/support/certificates.h"
 #include "tests/support/group.h"
 #include "tests/support/http.h"
 #include "tests/support/ports.h"
@@ -42,6 +43,11 @@ std::string console_of(const Member& member) {
 class Monitoring : public testing::Test {
  protected:
   Monitoring() {
+    const net::TlsFiles files = authority.issue();
+    for (Member* member : pair.members()) {
+      member->set("tls.member.certificate_file", files.certificate).set("tls.member.key_file", files.key);
+      member->set("tls.member.ca_file", authority.file());
+    }
     pair.start();
     pair.a.kill();
     pair.b.wait_until_serving();
@@ -55,6 +61,7 @@ class Monitoring : public testing::Test {
     send_all({pair.b.amqp}, kMarkupName, {"m"});
   }
 
+  Authority authority;
   Pair pair;
 };
 

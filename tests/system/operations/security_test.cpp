@@ -38,9 +38,10 @@ int status_as(const std::string& user, const Member& member, HttpRequest request
 void use_certificate(Member& member, const net::TlsFiles& files, const Authority& authority) {
   write_file(member.folder() / "member.pem", read_file(files.certificate));
   write_file(member.folder() / "member.key", read_file(files.key));
+  write_file(member.folder() / "ca.pem", read_file(authority.file()));
   member.set("tls.certificate_file", "member.pem")
       .set("tls.key_file", "member.key")
-      .set("tls.ca_file", authority.file());
+      .set("tls.ca_file", "ca.pem");
 }
 
 void wait_for_log(const Member& member, const std::string& words) {
