@@ -8,6 +8,6 @@ function(baton_client_test name)
 endfunction()
 
 baton_client_test(python)
-foreach(name IN ITEMS jms rhea go)
+foreach(name IN ITEMS jms spring rhea go)
   baton_client_test(${name} CONFIGURATIONS all-clients)
 endforeach()

@@ -24,12 +24,13 @@ def example(language):
 
 class PairTestCase(unittest.TestCase):
     settings = ""
+    # Long enough that a loaded machine causes no failover.
+    failure_timeout = "15s"
 
     @classmethod
     def setUpClass(cls):
         cls.folder = Path(cls.enterClassContext(tempfile.TemporaryDirectory(prefix="baton-clients-")))
-        # Long enough that a loaded machine causes no failover.
-        timeouts = 'ha.failure_timeout = "15s"\nha.session_timeout = "30s"\n'
+        timeouts = f'ha.failure_timeout = "{cls.failure_timeout}"\nha.session_timeout = "30s"\n'
         cls.pair = Baton(cls.folder / "pair", BUILD / "baton", settings=timeouts + cls.settings)
         cls.addClassCleanup(cls.pair.stop)
         cls.pair.start()
@@ -38,8 +39,12 @@ class PairTestCase(unittest.TestCase):
         before = len(result.failures + result.errors)
         super().run(result)
         if len(result.failures + result.errors) > before:
-            for node in self.pair.nodes:
-                print(f"--- {node.name}\n{node.process.log.read_text()[-3000:]}", file=sys.stderr)
+            for name, log in self.logs().items():
+                print(f"--- {name}\n{log[-3000:]}", file=sys.stderr)
+
+    def logs(self):
+        """What a failed test prints the end of."""
+        return {node.name: node.process.log.read_text() for node in self.pair.nodes}
 
     def urls(self):
         """The backup's comes first."""
