@@ -1,7 +1,10 @@
 #include "journal/copies.h"
 
 #include <algorithm>
+#include <system_error>
 
+#include "base/bytes.h"
+#include "base/text.h"
 #include "journal/checkpoint_stream.h"
 #include "journal/data_directory.h"
 #include "journal/reading.h"
@@ -16,11 +19,23 @@ bool is_within(const Path& path, const Path& directory) {
   return std::mismatch(outer.begin(), outer.end(), inner.begin(), inner.end()).first == outer.end();
 }
 
+// The disk may be the member's own, so a backup never takes the last of it.
+void check_room_for(std::uint64_t bytes, const Path& directory) {
+  constexpr std::uint64_t kLeftByBackup = 32 * kMiB;
+  std::error_code error;
+  const auto space = std::filesystem::space(directory, error);
+  if (error || space.capacity == 0 || space.available >= bytes + std::min(kLeftByBackup, space.capacity / 8))
+    return;
+  throw Error("the disk of {} has {} free, which is too little for {} more of the backup", directory.string(),
+              format_bytes(space.available), format_bytes(bytes));
+}
+
 void copy_journal(const Path& from, const Path& to, const Cancel& cancel) {
   StreamSource source(from);
   StreamSink sink(to);
   while (sink.received() < source.size()) {
     check_cancel(cancel);
+    check_room_for(source.size() - sink.received(), to);
     sink.write(source.read(kMiB));
   }
   sink.finish();

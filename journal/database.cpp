@@ -13,28 +13,22 @@
 #include "journal/data_directory.h"
 #include "journal/database_options.h"
 #include "journal/guarded_file.h"
+#include "journal/rocksdb_status.h"
+#include "journal/space.h"
 
 namespace baton::journal {
 namespace {
 
 // A batch's buffer is kept for the next one up to this size.
 constexpr std::size_t kKeptBatchBytes = 8 * kMiB;
-// reclaim() acts when the removed messages probably take this much space, or after so many calls.
-constexpr std::uint64_t kWorthReclaimingBytes = 4 * kMiB;
-constexpr int kMaxReclaimsPutOff = 30;
 constexpr std::uint64_t kRemovalsInARange = 1'000'000;
-
-void expect_ok(const rocksdb::Status& status) {
-  if (status.ok()) return;
-  if (status.IsCorruption() || status.IsPathNotFound()) throw Damaged("{}", status.ToString());
-  throw Error("the journal's disk failed: {}", status.ToString());
-}
 
 class FailureListener final : public rocksdb::EventListener {
  public:
   explicit FailureListener(OnFailure on_failure) : on_failure_(std::move(on_failure)) {}
 
   void OnBackgroundError(rocksdb::BackgroundErrorReason /*reason*/, rocksdb::Status* status) override {
+    if (is_no_room_to_compact(*status)) *status = rocksdb::Status::OK();
     try {
       expect_ok(*status);
     } catch (const Error& failure) {
@@ -55,7 +49,7 @@ class FailureListener final : public rocksdb::EventListener {
 }  // namespace
 
 void check_cancel(const Cancel& cancel) {
-  if (cancel) throw Error("the member is stopping");
+  if (cancel) throw Error("the checkpoint was given up, because the disk is full or the member is stopping");
 }
 
 Database::Batch::Batch(Database& database)
@@ -69,7 +63,13 @@ void Database::Batch::put(Family family, std::string_view key, std::string_view 
 
 void Database::Batch::erase_single(Family family, std::string_view key) {
   expect_ok(batch_->SingleDelete(database_.handle(family), key));
-  if (family == Family::kMessages) ++removals_;
+  if (family != Family::kMessages) return;
+  ++removed_.count;
+  if (database_.removals_.wants_keys()) {
+    removed_.keys.emplace_back(key);
+  } else {
+    removed_.unlisted = true;
+  }
 }
 
 void Database::Batch::erase(Family family, std::string_view key) {
@@ -83,7 +83,9 @@ void Database::Batch::erase_range(Family family, std::string_view from, std::str
     return erase_range(family, std::string(from) + '\0', to);
   }
   expect_ok(batch_->DeleteRange(database_.handle(family), from, to));
-  if (family == Family::kMessages) removals_ += kRemovalsInARange;
+  if (family != Family::kMessages) return;
+  removed_.count += kRemovalsInARange;
+  removed_.ranges.emplace_back(from, to);
 }
 
 std::size_t Database::Batch::bytes() const { return batch_->GetDataSize(); }
@@ -94,12 +96,14 @@ void Database::Batch::write(bool sync) {
   rocksdb::WriteOptions options;
   options.sync = sync;
   expect_ok(database_.db_->Write(options, batch_.get()));
-  database_.removals_ += std::exchange(removals_, 0);
+  database_.written_bytes_ += bytes();
+  if (removed_.count > 0) database_.removals_.add(std::exchange(removed_, {}));
   if (bytes() > kKeptBatchBytes) batch_ = std::make_unique<rocksdb::WriteBatch>();
   batch_->Clear();
 }
 
-Database::Database(Path directory, Mode mode, OnFailure on_failure) : directory_(std::move(directory)) {
+Database::Database(Path directory, Mode mode, OnFailure on_failure, Space* space)
+    : directory_(std::move(directory)), space_(space), environment_(space) {
   if (mode == Mode::kCreate) {
     make_directory(directory_);
     write_format(directory_);
@@ -107,18 +111,43 @@ Database::Database(Path directory, Mode mode, OnFailure on_failure) : directory_
   check_format(directory_);
   check_guards(directory_);
 
-  rocksdb::DBOptions options = database_options();
+  rocksdb::DBOptions options = database_options(environment_);
   options.create_if_missing = options.create_missing_column_families = mode == Mode::kCreate;
   options.listeners.push_back(std::make_shared<FailureListener>(std::move(on_failure)));
+  auto families = family_options();
+  for (auto& family : families) family.options.disable_auto_compactions = space_ == nullptr;
+  tables_.emplace(options, families.at(static_cast<std::size_t>(Family::kMessages)).options);
   rocksdb::DB* opened = nullptr;
   const rocksdb::Status status =
-      mode == Mode::kRead
-          ? rocksdb::DB::OpenForReadOnly(options, directory_, family_options(), &handles_, &opened)
-          : rocksdb::DB::Open(options, directory_, family_options(), &handles_, &opened);
+      mode == Mode::kRead ? rocksdb::DB::OpenForReadOnly(options, directory_, families, &handles_, &opened)
+                          : rocksdb::DB::Open(options, directory_, families, &handles_, &opened);
   db_.reset(opened);
-  // This is how RocksDB reports a missing CURRENT file or column family.
-  if (status.IsInvalidArgument() || status.IsNotFound()) throw Damaged("{}", status.ToString());
+  if (status.IsNotFound() || (status.IsInvalidArgument() && lacks_a_part(options)))
+    throw Damaged("{}", status.ToString());
+  if (status.IsInvalidArgument() || status.IsNotSupported()) {
+    throw Error(
+        "RocksDB cannot open {} ({}). That is not damage: another version of Baton or of RocksDB may have "
+        "written it",
+        directory_.string(), status.ToString());
+  }
   expect_ok(status);
+
+  tables_->attach(directory_, *db_, handles_);
+  if (space_ == nullptr) return;
+  space_->watch_buffers([db = db_.get()] {
+    std::uint64_t bytes = 0;
+    return db->GetAggregatedIntProperty(rocksdb::DB::Properties::kCurSizeAllMemTables, &bytes) ? bytes : 0;
+  });
+}
+
+// RocksDB reports a missing CURRENT file or column family as an invalid argument.
+bool Database::lacks_a_part(const rocksdb::DBOptions& options) const {
+  std::vector<std::string> found;
+  const rocksdb::Status status = rocksdb::DB::ListColumnFamilies(options, directory_, &found);
+  if (!status.ok()) return status.IsCorruption() || status.IsPathNotFound() || status.IsNotFound();
+  return std::ranges::any_of(family_options(), [&](const auto& family) {
+    return std::ranges::find(found, family.name) == found.end();
+  });
 }
 
 Database::~Database() {
@@ -133,6 +162,7 @@ void Database::close() {
 }
 
 rocksdb::Status Database::release() {
+  if (space_ != nullptr) space_->watch_buffers(nullptr);
   for (auto* family : handles_) db_->DestroyColumnFamilyHandle(family).PermitUncheckedError();
   return std::exchange(db_, nullptr)->Close();
 }
@@ -175,26 +205,6 @@ void Database::scan(Family family, std::string_view from, std::string_view to, c
 void Database::drop_files(Family family, std::string_view to) {
   const rocksdb::Slice end(to);
   expect_ok(rocksdb::DeleteFilesInRange(db_.get(), handle(family), nullptr, &end, false));
-}
-
-void Database::reclaim() {
-  // Removals are small, so they alone may never fill a write buffer. Once in a file, they get it compacted.
-  if (removals_ == 0) return;
-  rocksdb::ColumnFamilyMetaData family;
-  db_->GetColumnFamilyMetaData(handle(Family::kMessages), &family);
-  if (family.size < kWorthReclaimingBytes) return;
-  std::uint64_t rows = 1;
-  for (const auto& level : family.levels) {
-    for (const auto& file : level.files) rows += file.num_entries;
-  }
-  if (removals_ * (family.size / rows) < kWorthReclaimingBytes && ++reclaims_put_off_ < kMaxReclaimsPutOff) {
-    return;
-  }
-  removals_ = reclaims_put_off_ = 0;
-  rocksdb::FlushOptions options;
-  options.wait = false;
-  options.allow_write_stall = true;
-  expect_ok(db_->Flush(options, handle(Family::kMessages)));
 }
 
 void Database::checkpoint(const Path& target) {

@@ -11,19 +11,21 @@
 #include <string_view>
 #include <vector>
 
+#include "journal/environment.h"
+#include "journal/family.h"
 #include "journal/files.h"
+#include "journal/removals.h"
+#include "journal/table_files.h"
 
 namespace rocksdb {
 class ColumnFamilyHandle;
 class DB;
+struct DBOptions;
 class Status;
 class WriteBatch;
 }  // namespace rocksdb
 
 namespace baton::journal {
-
-// RocksDB's column families.
-enum class Family : std::uint8_t { kState, kLog, kMessages };
 
 // Set from another thread to end a long operation with an Error.
 using Cancel = std::atomic<bool>;
@@ -57,11 +59,12 @@ class Database {
    private:
     Database& database_;
     std::unique_ptr<rocksdb::WriteBatch> batch_;
-    std::uint64_t removals_ = 0;
+    Removed removed_;
   };
 
-  // `on_failure` hears of failed flushes and compactions, on RocksDB's threads.
-  Database(Path directory, Mode mode, OnFailure on_failure = {});
+  // `on_failure` hears of failed flushes and compactions, on RocksDB's threads. Only a database with `space`
+  // compacts, since a compaction that nothing watches could fill the disk.
+  Database(Path directory, Mode mode, OnFailure on_failure = {}, Space* space = nullptr);
   // Closes as a crash would, unless close() came first.
   ~Database();
   // Flushes first, so that nothing depends on a write-ahead log.
@@ -75,24 +78,30 @@ class Database {
 
   // Frees the files that hold only keys below `to`. Other keys below it may stay, or come back.
   void drop_files(Family family, std::string_view to);
-  // Gives the space of removed messages back even when nothing else is written. Call it now and then, from
-  // one thread. It does not wait.
-  void reclaim();
   // Makes a journal directory at `target`, of hard links where it can.
   void checkpoint(const Path& target);
   void verify_files(const Cancel& cancel) const;
+
+  // For the Reclaimer.
+  TableFiles& tables() { return *tables_; }
+  Removals& removals() { return removals_; }
+  [[nodiscard]] std::uint64_t written_bytes() const { return written_bytes_; }
 
  private:
   [[nodiscard]] rocksdb::ColumnFamilyHandle* handle(Family family) const {
     return handles_.at(static_cast<std::size_t>(family));
   }
+  [[nodiscard]] bool lacks_a_part(const rocksdb::DBOptions& options) const;
   rocksdb::Status release();
 
   Path directory_;
+  Space* space_;
+  Environment environment_;
+  std::optional<TableFiles> tables_;
   std::unique_ptr<rocksdb::DB> db_;
   std::vector<rocksdb::ColumnFamilyHandle*> handles_;
-  std::atomic<std::uint64_t> removals_ = 0;  // Of messages, since reclaim() last acted.
-  int reclaims_put_off_ = 0;
+  Removals removals_;
+  std::atomic<std::uint64_t> written_bytes_ = 0;
 };
 
 }  // namespace baton::journal

@@ -13,7 +13,6 @@
 
 #include "base/bytes.h"
 #include "base/log.h"
-#include "journal/environment.h"
 
 namespace baton::journal {
 namespace {
@@ -88,17 +87,17 @@ rocksdb::ColumnFamilyOptions sized_family(std::size_t buffer_bytes,
   options.max_bytes_for_level_base = 8 * buffer_bytes;
   options.max_compaction_bytes = 16 * buffer_bytes;
   options.level_compaction_dynamic_level_bytes = true;
-  // A slow read of a backlog is better than a stalled write, which looks like a failed member.
-  options.level0_slowdown_writes_trigger = 64;
-  options.level0_stop_writes_trigger = 96;
+  options.level0_slowdown_writes_trigger = kLevel0Slowdown;
+  options.level0_stop_writes_trigger = kLevel0Stop;
   return options;
 }
 
 }  // namespace
 
-rocksdb::DBOptions database_options() {
+rocksdb::DBOptions database_options(const Environment& environment) {
   rocksdb::DBOptions options;
-  options.env = environment();
+  options.env = environment.env.get();
+  options.listeners.push_back(environment.listener);
   options.info_log = std::make_shared<DebugLogger>();
   options.info_log_level = rocksdb::WARN_LEVEL;
   options.db_host_id.clear();

@@ -1,6 +1,7 @@
 #include "journal/disk_log.h"
 
 #include <algorithm>
+#include <bit>
 
 #include "base/assert.h"
 #include "journal/reading.h"
@@ -8,8 +9,17 @@
 namespace baton::journal {
 namespace {
 
-constexpr Duration kDiskWatchPeriod = 500ms;
-constexpr Duration kTidyPeriod = 5s;
+constexpr Duration kSavedCheckPeriod = 5s;
+constexpr std::uint64_t kLeastLogRetention = 2 * kMiB;
+
+// Settling a message lengthens the log, so on a disk that is short of space the log must shrink as messages
+// go. It goes by powers of two, which keeps it from being trimmed at every measurement.
+std::uint64_t affordable_retention(const DiskSpace& disk, std::uint64_t wanted) {
+  if (!disk.room || !is_short(*disk.room)) return wanted;
+  const std::uint64_t spare = disk.room->spare_or_none();
+  return std::min(wanted,
+                  std::bit_floor(std::max(kLeastLogRetention, std::min(spare, disk.journal_bytes) / 4)));
+}
 
 // Turns a callback for the loop into one that any thread may call.
 template <typename Value, typename Callback>
@@ -26,9 +36,7 @@ DiskLog::DiskLog(Scheduler& loop, JournalOptions options, Journal::Events events
       events_(std::move(events)),
       keeper_(std::move(options)),
       errands_(loop),
-      lasting_errands_(loop) {
-  watch_disk();
-}
+      disk_watch_(loop, keeper_.space(), [this] { on_disk_measured(); }) {}
 
 void DiskLog::open() {
   end_session();
@@ -52,7 +60,7 @@ void DiskLog::start_session(Task prepare, Task opened) {
       [this, events, prepare = std::move(prepare)]() -> Opening {
         try {
           if (prepare) prepare();
-          return {&keeper_.open(events), keeper_.disk_space(), {}};
+          return {&keeper_.open(events), keeper_.space().survey(), {}};
         } catch (const std::exception& failure) {
           return {.error = keeper_.directory().explain(failure)};
         }
@@ -63,8 +71,8 @@ void DiskLog::start_session(Task prepare, Task opened) {
         installing_ = false;
         state_ = session_->writer().initial_state();
         synced_ = state_.last;
-        disk_space_ = opening.disk_space;
-        tidy();
+        disk_watch_.reset(opening.disk_space);
+        limit_saved();
         if (opened) opened();
       });
 }
@@ -72,6 +80,7 @@ void DiskLog::start_session(Task prepare, Task opened) {
 void DiskLog::end_session() {
   session_ = nullptr;
   installing_ = false;
+  reclaiming_ = false;
   cut_.reset();
   session_lifetime_.renew();
   errands_.drop_callbacks();
@@ -99,6 +108,7 @@ Duration DiskLog::stalled_for() const {
 void DiskLog::append(EntryPtr entry) {
   if (!writable()) return;
   state_.extend(entry->time, entry->opens);
+  disk_watch_.on_appended(entry->weight());
   session_->writer().write({{}, std::move(entry)});
 }
 
@@ -144,13 +154,14 @@ void DiskLog::follow(JournalId journal_id, LogIndex prefix, Task done) {
   const Writer::Ticket ticket = session_->writer().write({change, nullptr});
   cut_ = Cut{ticket, cut_ ? std::min(cut_->prefix, prefix) : prefix};
   awaiting_sync_.emplace_back(ticket, [this, done = std::move(done)] {
-    tidy();
+    limit_saved();
     if (done) done();
   });
 }
 
 void DiskLog::on_synced(const Writer::Synced& synced) {
   sync_latency_.observe(synced.latency);
+  disk_watch_.on_synced();
   if (cut_ && cut_->ticket <= synced.ticket) cut_.reset();
   const LogIndex before = synced_;
   synced_ = cut_ ? std::min(synced.last, cut_->prefix) : synced.last;
@@ -175,12 +186,20 @@ Handle DiskLog::pin(LogIndex index) {
 
 void DiskLog::on_surplus(LogIndex up_to) {
   if (session_ == nullptr || installing_) return;
+  const auto room = disk_space().room;
+  // A follower that loses its place gets a checkpoint later. A full disk would end this member's role.
+  const bool keeps_pins = !room || room->with_reserve(ReserveUse::kCheckpoint) >= 0;
   for (const auto& pin : pins_) {
-    if (const auto index = pin.lock()) up_to = std::min(up_to, *index);
+    if (const auto index = pin.lock(); index && keeps_pins) up_to = std::min(up_to, *index);
   }
   if (up_to <= state_.trimmed) return;
   state_.trimmed = up_to;
-  session_->writer().write_later([up_to](Recorder& recorder) { recorder.trim(up_to); });
+  const auto trim = [up_to](Recorder& recorder) { recorder.trim(up_to); };
+  if (room && is_short(*room)) {
+    session_->writer().write({trim, nullptr});  // Its files go only with a sync.
+  } else {
+    session_->writer().write_later(trim);
+  }
 }
 
 template <typename Result, typename Read>
@@ -226,19 +245,27 @@ void DiskLog::get(Table table, std::vector<std::string> keys, std::function<void
       std::move(done));
 }
 
-void DiskLog::watch_disk() {
-  lasting_errands_.run<DiskSpace>(
-      space_thread_, [this] { return keeper_.disk_space(); },
-      [this](DiskSpace space) {
-        disk_space_ = space;
-        disk_timer_ = loop_.after(kDiskWatchPeriod, [this] { watch_disk(); });
+void DiskLog::on_disk_measured() {
+  if (session_ == nullptr || installing_) return;
+  session_->writer().set_log_retention(affordable_retention(disk_space(), keeper_.options().log_retention));
+  reclaim();
+}
+
+void DiskLog::reclaim() {
+  if (std::exchange(reclaiming_, true)) return;
+  errands_.run<bool>(
+      keeper_thread_, [this] { return keeper_.reclaim(); },
+      [this](bool more) {
+        reclaiming_ = false;
+        if (more) reclaim();
       });
 }
 
-void DiskLog::tidy() {
-  attempt(
-      [this] { keeper_.tidy(); },
-      [this](const std::string& /*error*/) { tidy_timer_ = loop_.after(kTidyPeriod, [this] { tidy(); }); });
+void DiskLog::limit_saved() {
+  attempt([this] { keeper_.limit_saved(); },
+          [this](const std::string& /*error*/) {
+            saved_timer_ = loop_.after(kSavedCheckPeriod, [this] { limit_saved(); });
+          });
 }
 
 void DiskLog::attempt(Task work, Done done) {

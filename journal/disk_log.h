@@ -10,6 +10,7 @@
 
 #include "base/histogram.h"
 #include "base/worker.h"
+#include "journal/disk_watch.h"
 #include "journal/errands.h"
 #include "journal/journal.h"
 #include "journal/keeper.h"
@@ -49,7 +50,7 @@ class DiskLog final : public Log, public Tables {
 
   void scan(Scan scan, std::function<void(Rows)> done) override;
   void get(Table table, std::vector<std::string> keys, std::function<void(Values)> done) override;
-  [[nodiscard]] DiskSpace disk_space() const override { return disk_space_; }
+  [[nodiscard]] DiskSpace disk_space() const override { return disk_watch_.current(); }
 
   // For the keeper's thread alone, apart from what Keeper allows.
   Keeper& keeper() { return keeper_; }
@@ -71,8 +72,9 @@ class DiskLog final : public Log, public Tables {
   void on_synced(const Writer::Synced& synced);
   void on_surplus(LogIndex up_to);
   void drop_met_needs();
-  void watch_disk();
-  void tidy();
+  void on_disk_measured();
+  void reclaim();
+  void limit_saved();
 
   template <typename Result, typename Read>
   void read_applied(LogIndex applied, Read read, std::function<void(Result)> done);
@@ -92,16 +94,14 @@ class DiskLog final : public Log, public Tables {
   std::shared_ptr<Task> observer_;
   std::vector<std::weak_ptr<const LogIndex>> pins_;
   Histogram sync_latency_;
-  DiskSpace disk_space_;
-  Handle disk_timer_;
-  Handle tidy_timer_;
+  bool reclaiming_ = false;
+  Handle saved_timer_;
 
   Errands errands_;  // Dropped when the journal fails.
-  Errands lasting_errands_;
   Lifetime session_lifetime_;
   Lifetime lifetime_;
   Worker keeper_thread_{"journal-keep"};
-  Worker space_thread_{"journal-space"};
+  DiskWatch disk_watch_;
 };
 
 }  // namespace baton::journal

@@ -12,7 +12,7 @@ class DiskLog::OutgoingCheckpoint final : public Checkpoint {
  public:
   // Touched on the keeper's thread alone, once it is filled.
   struct Files {
-    std::shared_ptr<StagedDirectory> staged;
+    std::shared_ptr<HeldCheckpoint> held;
     std::optional<StreamSource> source;
   };
 
@@ -26,7 +26,7 @@ class DiskLog::OutgoingCheckpoint final : public Checkpoint {
     if (!owner_alive_.expired())
       owner_.keeper_thread_.post([files = files_] {
         files->source.reset();
-        files->staged.reset();
+        files->held.reset();
       });
   }
 
@@ -35,11 +35,15 @@ class DiskLog::OutgoingCheckpoint final : public Checkpoint {
   void read(std::size_t max_bytes, std::function<void(std::string)> done) override {
     if (owner_alive_.expired()) return;
     const auto bytes = std::make_shared<std::string>();
-    owner_.attempt([files = files_, bytes, max_bytes] { *bytes = files->source->read(max_bytes); },
-                   lifetime_.guard([bytes, done = std::move(done)](const std::string& error) {
-                     if (!error.empty()) log::error("cannot read the checkpoint: {}", error);
-                     done(std::move(*bytes));
-                   }));
+    owner_.attempt(
+        [files = files_, bytes, max_bytes] {
+          check_cancel(files->held->withdrawn);
+          *bytes = files->source->read(max_bytes);
+        },
+        lifetime_.guard([bytes, done = std::move(done)](const std::string& error) {
+          if (!error.empty()) log::error("cannot read the checkpoint: {}", error);
+          done(std::move(*bytes));
+        }));
   }
 
  private:
@@ -55,8 +59,8 @@ void DiskLog::checkpoint(std::function<void(std::unique_ptr<Checkpoint>)> done) 
   const auto files = std::make_shared<OutgoingCheckpoint::Files>();
   attempt(
       [this, files] {
-        files->staged = keeper_.checkpoint();
-        files->source.emplace(files->staged->path());
+        files->held = keeper_.checkpoint();
+        files->source.emplace(files->held->staged.path());
       },
       [this, files, done = std::move(done)](const std::string& error) {
         if (!error.empty()) log::error("cannot make a checkpoint: {}", error);

@@ -2,6 +2,7 @@
 
 #include <rocksdb/env.h>
 #include <rocksdb/file_system.h>
+#include <rocksdb/listener.h>
 
 #include <algorithm>
 #include <cstddef>
@@ -10,10 +11,15 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <set>
 #include <string>
+#include <system_error>
 #include <utility>
 
+#include "base/bytes.h"
 #include "journal/guarded_file.h"
+#include "journal/rocksdb_status.h"
+#include "journal/space.h"
 
 namespace baton::journal {
 namespace {
@@ -43,13 +49,88 @@ Path newest_wal_in(const Path& directory) {
   return newest.empty() ? Path() : directory / newest;
 }
 
-class GuardedWritable final : public rocksdb::FSWritableFile {
+// A smaller write fits in what compactions leave free.
+constexpr std::size_t kLargeWriteBytes = 64 * kKiB;
+
+void await_room(Space* space, std::size_t bytes) {
+  if (space != nullptr && bytes >= kLargeWriteBytes) space->await_room(bytes);
+}
+
+// Tables, and RocksDB's small files. RocksDB's own class would allocate ahead, and could not repeat a write
+// after drawing on the reserve.
+class PlainWritable final : public rocksdb::FSWritableFile {
  public:
-  explicit GuardedWritable(std::shared_ptr<GuardedFile> writer) : writer_(std::move(writer)) {}
+  PlainWritable(const Path& path, Space* space, bool compaction)
+      : file_(File::create(path)), space_(space), compaction_(compaction) {}
+  ~PlainWritable() override {
+    if (space_ != nullptr && !compaction_) space_->on_flushing(-static_cast<std::int64_t>(length_));
+  }
 
   using FSWritableFile::Append;
   IOStatus Append(const rocksdb::Slice& bytes, const IOOptions& /*options*/,
                   IODebugContext* /*debug*/) override {
+    if (space_ != nullptr && compaction_) {
+      if (!space_->borrow(bytes.size())) return no_room_to_compact();
+    } else if (space_ != nullptr) {
+      await_room(space_, bytes.size());
+      space_->on_flushing(static_cast<std::int64_t>(bytes.size()));
+    }
+    length_ += bytes.size();
+    const IOStatus status = as_status([&] { file_.write(bytes.ToStringView()); });
+    // Something else took the room between the check and the write.
+    const bool lost_room =
+        !status.ok() && space_ != nullptr && compaction_ && space_->borrowable() < bytes.size();
+    return lost_room ? no_room_to_compact() : status;
+  }
+  IOStatus Sync(const IOOptions& /*options*/, IODebugContext* /*debug*/) override {
+    return as_status([&] { file_.sync_data(); });
+  }
+  IOStatus Fsync(const IOOptions& /*options*/, IODebugContext* /*debug*/) override {
+    return as_status([&] { file_.sync(); });
+  }
+  IOStatus RangeSync(std::uint64_t offset, std::uint64_t bytes, const IOOptions& /*options*/,
+                     IODebugContext* /*debug*/) override {
+    return as_status([&] { file_.start_sync(offset, bytes); });
+  }
+  std::uint64_t GetFileSize(const IOOptions& /*options*/, IODebugContext* /*debug*/) override {
+    return length_;
+  }
+  IOStatus Flush(const IOOptions& /*options*/, IODebugContext* /*debug*/) override { return {}; }
+  IOStatus Close(const IOOptions& /*options*/, IODebugContext* /*debug*/) override { return {}; }
+
+ private:
+  File file_;
+  Space* space_;
+  bool compaction_;
+  std::uint64_t length_ = 0;
+};
+
+// RocksDB announces each table just before it creates the file.
+class CompactionOutputs final : public rocksdb::EventListener {
+ public:
+  void OnTableFileCreationStarted(const rocksdb::TableFileCreationBriefInfo& table) override {
+    const std::lock_guard lock(mutex_);
+    if (table.reason == rocksdb::TableFileCreationReason::kCompaction) announced_.insert(table.file_path);
+  }
+  bool take(const std::string& path) {
+    const std::lock_guard lock(mutex_);
+    return announced_.erase(path) > 0;
+  }
+
+ private:
+  std::mutex mutex_;
+  std::set<std::string> announced_;
+};
+
+class GuardedWritable final : public rocksdb::FSWritableFile {
+ public:
+  GuardedWritable(std::shared_ptr<GuardedFile> writer, Space* space)
+      : writer_(std::move(writer)), space_(space) {}
+
+  using FSWritableFile::Append;
+  IOStatus Append(const rocksdb::Slice& bytes, const IOOptions& /*options*/,
+                  IODebugContext* /*debug*/) override {
+    await_room(space_, bytes.size());
     return as_status([&] { writer_->append(bytes.ToStringView()); });
   }
   IOStatus Sync(const IOOptions& /*options*/, IODebugContext* /*debug*/) override {
@@ -66,6 +147,7 @@ class GuardedWritable final : public rocksdb::FSWritableFile {
 
  private:
   std::shared_ptr<GuardedFile> writer_;
+  Space* space_;
 };
 
 class GuardedReadable final : public rocksdb::FSSequentialFile {
@@ -92,16 +174,19 @@ class GuardedReadable final : public rocksdb::FSSequentialFile {
 
 class JournalFileSystem final : public rocksdb::FileSystemWrapper {
  public:
-  JournalFileSystem() : FileSystemWrapper(rocksdb::FileSystem::Default()) {}
+  JournalFileSystem(Space* space, std::shared_ptr<CompactionOutputs> outputs)
+      : FileSystemWrapper(rocksdb::FileSystem::Default()), space_(space), outputs_(std::move(outputs)) {}
 
   [[nodiscard]] const char* Name() const override { return "BatonJournal"; }
 
-  IOStatus NewWritableFile(const std::string& name, const rocksdb::FileOptions& options,
-                           std::unique_ptr<rocksdb::FSWritableFile>* file, IODebugContext* debug) override {
-    if (!is_guarded(name)) return target()->NewWritableFile(name, options, file, debug);
+  IOStatus NewWritableFile(const std::string& name, const rocksdb::FileOptions& /*options*/,
+                           std::unique_ptr<rocksdb::FSWritableFile>* file,
+                           IODebugContext* /*debug*/) override {
+    if (!is_guarded(name))
+      return as_status([&] { *file = std::make_unique<PlainWritable>(name, space_, outputs_->take(name)); });
     return as_status([&] {
       if (is_wal(name)) finish_newest_wal(Path(name).parent_path());
-      *file = std::make_unique<GuardedWritable>(create(name));
+      *file = std::make_unique<GuardedWritable>(create(name), space_);
     });
   }
 
@@ -115,6 +200,12 @@ class JournalFileSystem final : public rocksdb::FileSystemWrapper {
 
   IOStatus DeleteFile(const std::string& name, const IOOptions& options, IODebugContext* debug) override {
     IOStatus status;
+    if (space_ != nullptr && name.ends_with(".sst")) {
+      std::error_code error;
+      const std::uint64_t bytes = std::filesystem::file_size(name, error);
+      space_->remove_table(error ? 0 : bytes, [&] { status = target()->DeleteFile(name, options, debug); });
+      return status;
+    }
     if (is_guarded(name)) status = as_status([&] { remove_guard(name); });
     return status.ok() ? target()->DeleteFile(name, options, debug) : status;
   }
@@ -167,16 +258,20 @@ class JournalFileSystem final : public rocksdb::FileSystemWrapper {
     return found == writers_.end() ? nullptr : found->second.lock();
   }
 
+  Space* space_;
+  std::shared_ptr<CompactionOutputs> outputs_;
   std::mutex mutex_;
   std::map<Path, std::weak_ptr<GuardedFile>> writers_;
 };
 
 }  // namespace
 
-rocksdb::Env* environment() {
-  // Never destroyed: RocksDB's threads outlive static objects.
-  static auto* const made = rocksdb::NewCompositeEnv(std::make_shared<JournalFileSystem>()).release();
-  return made;
+Environment::Environment(Space* space) {
+  auto outputs = std::make_shared<CompactionOutputs>();
+  env = rocksdb::NewCompositeEnv(std::make_shared<JournalFileSystem>(space, outputs));
+  listener = std::move(outputs);
 }
+
+Environment::~Environment() = default;
 
 }  // namespace baton::journal

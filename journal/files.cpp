@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -10,6 +11,8 @@
 #include <system_error>
 #include <utility>
 
+#include "journal/reserve.h"
+
 namespace baton::journal {
 namespace {
 
@@ -17,12 +20,27 @@ namespace {
   throw Error("cannot {} {}: {}", verb, path.string(), std::generic_category().message(code));
 }
 
+// Runs a system call that needs `bytes` of the disk for `path`. Returns its result, with errno set if it
+// failed.
+template <typename Call>
+auto with_room(const Path& path, std::uint64_t bytes, const Call& call) {
+  for (;;) {
+    const auto result = call();
+    const int code = errno;
+    if (result >= 0 || (code != ENOSPC && code != EDQUOT)) return result;
+    if (draw_on_reserve(path, bytes)) continue;
+    errno = code;
+    return result;
+  }
+}
+
 Path parent_of(const Path& path) { return std::filesystem::absolute(path).parent_path(); }
 
 }  // namespace
 
 File::File(Path path, int flags)
-    : path_(std::move(path)), descriptor_(::open(path_.c_str(), flags | O_CLOEXEC, 0644)) {
+    : path_(std::move(path)),
+      descriptor_(with_room(path_, 0, [&] { return ::open(path_.c_str(), flags | O_CLOEXEC, 0644); })) {
   if (descriptor_ < 0) throw_errno("open", path_);
 }
 
@@ -58,8 +76,10 @@ void File::write(std::string_view bytes) {
 
 void File::write_at(std::uint64_t offset, std::string_view bytes) {
   for (std::size_t done = 0; done < bytes.size();) {
-    const auto count =
-        ::pwrite(descriptor_, bytes.data() + done, bytes.size() - done, static_cast<off_t>(offset + done));
+    const auto count = with_room(path_, bytes.size() - done, [&] {
+      return ::pwrite(descriptor_, bytes.data() + done, bytes.size() - done,
+                      static_cast<off_t>(offset + done));
+    });
     if (count > 0) done += count;
     if (count < 0 && errno != EINTR) throw_errno("write", path_);
   }
@@ -67,6 +87,12 @@ void File::write_at(std::uint64_t offset, std::string_view bytes) {
 
 void File::sync_data() {
   if (::fdatasync(descriptor_) != 0) throw_errno("sync", path_);
+}
+
+void File::start_sync(std::uint64_t offset, std::uint64_t bytes) {
+  const int result = ::sync_file_range(descriptor_, static_cast<off_t>(offset), static_cast<off_t>(bytes),
+                                       SYNC_FILE_RANGE_WRITE);
+  if (result != 0 && errno != ENOSYS) throw_errno("sync", path_);
 }
 
 void File::sync() {
@@ -96,13 +122,15 @@ void make_directory(const Path& path) {
   std::error_code error;
   if (std::filesystem::is_directory(path, error)) return;
   make_directory(parent_of(path));
-  std::filesystem::create_directory(path, error);
-  if (error) throw_errno("create the directory", path, error.value());
+  if (with_room(path, 0, [&] { return ::mkdir(path.c_str(), 0777); }) != 0) {
+    const int code = errno;
+    if (!std::filesystem::is_directory(path, error)) throw_errno("create the directory", path, code);
+  }
   sync_path(parent_of(path));
 }
 
 void move_path(const Path& from, const Path& to) {
-  if (std::rename(from.c_str(), to.c_str()) != 0) throw_errno("move", from);
+  if (with_room(to, 0, [&] { return std::rename(from.c_str(), to.c_str()); }) != 0) throw_errno("move", from);
   sync_path(parent_of(to));
   if (parent_of(from) != parent_of(to)) sync_path(parent_of(from));
 }

@@ -9,7 +9,8 @@
 
 #include "base/error.h"
 
-// Blocking file operations. All but the ones that say otherwise throw an Error that names the path.
+// Blocking file operations. All but the ones that say otherwise throw an Error that names the path. Those
+// that find the disk full first draw on the data directory's reserve.
 namespace baton::journal {
 
 using Path = std::filesystem::path;
@@ -38,6 +39,8 @@ class File {
   void sync();
   // Leaves out metadata that reading does not need, such as times.
   void sync_data();
+  // Starts writing that part to the disk, and does not wait.
+  void start_sync(std::uint64_t offset, std::uint64_t bytes);
   // `operation` as for flock(2). False if a lock of someone else is in the way.
   [[nodiscard]] bool try_lock(int operation);
 

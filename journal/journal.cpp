@@ -1,6 +1,7 @@
 #include "journal/journal.h"
 
 #include <utility>
+#include <vector>
 
 #include "journal/copies.h"
 #include "journal/disk_log.h"
@@ -15,7 +16,10 @@ class Journal::Impl {
 
   Impl(Scheduler& loop, JournalOptions options, Events events)
       : log_(loop, std::move(options), std::move(events)), errands_(loop) {}
-  ~Impl() { cancel_ = true; }
+  ~Impl() {
+    for (const auto& held : checkpoints_)
+      if (const auto checkpoint = held.lock()) checkpoint->withdrawn = true;
+  }
 
   journal::DiskLog& log() { return log_; }
 
@@ -25,20 +29,30 @@ class Journal::Impl {
           log_.keeper_thread(), [] { return "too many backups and checks are under way; try again later"; },
           counted(std::move(done)));
     }
-    const auto staged = std::make_shared<std::shared_ptr<journal::StagedDirectory>>();
-    const Task make = [&keeper = log_.keeper(), staged] { *staged = keeper.checkpoint(); };
-    const Task use = [this, staged, tool = std::move(tool)] {
-      tool(std::exchange(*staged, {})->path(), cancel_);
-    };
+    const auto held = std::make_shared<std::shared_ptr<journal::HeldCheckpoint>>();
+    const Task make = [&keeper = log_.keeper(), held] { *held = keeper.checkpoint(); };
+    const Task use = [held, tool = std::move(tool)] { run_on(*std::exchange(*held, {}), tool); };
     attempt(log_.keeper_thread(), make,
-            [this, use, done = counted(std::move(done))](const std::string& error) {
-              error.empty() ? attempt(tool_thread_, use, done) : done(error);
+            [this, held, use, done = counted(std::move(done))](const std::string& error) {
+              if (!error.empty()) return done(error);
+              std::erase_if(checkpoints_, [](const auto& checkpoint) { return checkpoint.expired(); });
+              checkpoints_.push_back(*held);
+              attempt(tool_thread_, use, done);
             });
   }
 
  private:
   // Each holds on to a checkpoint's files while it waits.
   static constexpr int kMaxTools = 4;
+
+  static void run_on(const journal::HeldCheckpoint& checkpoint, const Tool& tool) {
+    try {
+      tool(checkpoint.staged.path(), checkpoint.withdrawn);
+    } catch (const std::exception&) {
+      journal::check_cancel(checkpoint.withdrawn);  // Then its missing files are not damage.
+      throw;
+    }
+  }
 
   Done counted(Done done) {
     return [this, done = std::move(done)](const std::string& error) {
@@ -59,7 +73,7 @@ class Journal::Impl {
   journal::DiskLog log_;
   journal::Errands errands_;
   int tools_running_ = 0;
-  journal::Cancel cancel_ = false;
+  std::vector<std::weak_ptr<journal::HeldCheckpoint>> checkpoints_;  // Of the tools under way.
   Worker tool_thread_{"journal-tools"};
 };
 

@@ -15,6 +15,7 @@ struct JournalOptions {
   std::filesystem::path data_dir;
   std::uint64_t log_retention = 256 * kMiB;
   std::uint64_t saved_retention = 4 * kGiB;
+  std::uint64_t min_free_disk = 256 * kMiB;
 };
 
 // The RocksDB journal in a data directory. Used on the event loop, which it never makes wait for the disk.

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "journal/checkpoint_stream.h"
 #include "journal/data_directory.h"
@@ -12,6 +13,15 @@
 #include "journal/session.h"
 
 namespace baton::journal {
+
+// A checkpoint of the open journal, under staging/.
+struct HeldCheckpoint {
+  explicit HeldCheckpoint(Path path) : staged(std::move(path)) {}
+
+  StagedDirectory staged;
+  // Set before its files are taken away, because the disk is full or the member is stopping.
+  Cancel withdrawn = false;
+};
 
 // The slow work on a running member's data directory: opening, closing, checkpoints and swaps. One thread
 // does all of it, in order, so none of it meets a database that is closing.
@@ -22,16 +32,19 @@ class Keeper {
 
   // Its const members, and stage(), may be used from any thread.
   [[nodiscard]] DataDirectory& directory() { return directory_; }
-  [[nodiscard]] DiskSpace disk_space() const;
+  [[nodiscard]] const JournalOptions& options() const { return options_; }
+  // For any thread.
+  [[nodiscard]] Space& space() { return space_; }
 
   // Closes the last session first. The new one lasts until the next call of this, close() or
   // swap_in_staged().
   Session& open(Session::Events events);
   void close() { session_.reset(); }
-  // Frees the space that the journal and saved/ no longer need.
-  void tidy();
+  // Frees some of the space that the journal no longer needs. True if it has more to do at once.
+  bool reclaim();
+  void limit_saved();
 
-  std::shared_ptr<StagedDirectory> checkpoint();
+  std::shared_ptr<HeldCheckpoint> checkpoint();
 
   // An exception discards what was staged.
   void stage(std::uint64_t offset, std::string_view bytes);
@@ -49,8 +62,12 @@ class Keeper {
     JournalState state;  // Once it is checked.
   };
 
+  void withdraw_checkpoints();
+
   const JournalOptions options_;
   DataDirectory directory_;
+  Space space_;
+  std::vector<std::weak_ptr<HeldCheckpoint>> checkpoints_;
   bool staging_cleared_ = false;
   bool came_as_checkpoint_ = false;
   std::unique_ptr<Incoming> incoming_;

@@ -2,6 +2,7 @@
 
 #include <future>
 #include <memory>
+#include <tuple>
 #include <utility>
 
 #include "base/log.h"
@@ -9,7 +10,7 @@
 
 namespace baton::journal {
 
-Session::Session(DataDirectory& directory, std::uint64_t log_retention, Events events)
+Session::Session(DataDirectory& directory, Space& space, std::uint64_t log_retention, Events events)
     : directory_(directory), on_failed_(std::move(events.on_failed)) {
   if (!has_journal(directory_.root())) {
     const StagedDirectory staged(directory_.stage("new"));
@@ -22,12 +23,16 @@ Session::Session(DataDirectory& directory, std::uint64_t log_retention, Events e
     verify_journal(directory_.journal(), Cancel{});
     directory_.forget_damage();
   }
+  space.forget_unwritten();
+  space.forget_borrowed();
+  std::ignore = space.survey();  // Compactions start with the opening, and need to know the reserve's size.
   const OnFailure on_failure = [this](const std::exception& failure) { fail(failure); };
-  database_.emplace(directory_.journal(), Database::Mode::kWrite, on_failure);
+  database_.emplace(directory_.journal(), Database::Mode::kWrite, on_failure, &space);
+  reclaimer_.emplace(*database_, space);
   // Queues load all of it when the member goes live. Damage must show before it advances, not after.
   database_->scan(Family::kState, {}, {},
                   [](std::string_view /*key*/, std::string_view /*value*/) { return true; });
-  writer_.emplace(*database_, log_retention,
+  writer_.emplace(*database_, space, log_retention,
                   Writer::Events{std::move(events.on_synced), std::move(events.on_surplus), on_failure});
 }
 

@@ -9,6 +9,7 @@
 #include "base/worker.h"
 #include "journal/data_directory.h"
 #include "journal/database.h"
+#include "journal/reclaimer.h"
 #include "journal/writer.h"
 
 namespace baton::journal {
@@ -24,12 +25,13 @@ class Session {
   };
 
   // Makes a new journal if the directory has none.
-  Session(DataDirectory& directory, std::uint64_t log_retention, Events events);
+  Session(DataDirectory& directory, Space& space, std::uint64_t log_retention, Events events);
   // Finishes the writes and reads that were asked for.
   ~Session();
 
   Database& database() { return *database_; }
   Writer& writer() { return *writer_; }
+  Reclaimer& reclaimer() { return *reclaimer_; }
   Worker& reader() { return reader_; }
 
   // From any thread.
@@ -40,6 +42,7 @@ class Session {
   std::function<void(std::string)> on_failed_;
   std::atomic<bool> failed_ = false;
   std::optional<Database> database_;
+  std::optional<Reclaimer> reclaimer_;
   std::optional<Writer> writer_;
   Worker reader_{"journal-read"};
 };

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 
 #include "base/ids.h"
 #include "base/scheduler.h"
@@ -20,6 +21,8 @@ struct Progress {
   std::size_t uncommitted_bytes = 0;
   // The member must advance before it acknowledges or delivers anything more. Appending goes on.
   bool paused = false;
+  // Of the backup that is waited for, if it tells. It may not count the uncommitted entries yet.
+  std::optional<DiskRoom> backup_room;
 };
 
 // The journal as the live member's queues use it, standalone or replicated, on the event loop. It is handed

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "journal/changes.h"
+#include "journal/disk_space.h"
 
 namespace baton {
 
@@ -29,12 +30,6 @@ struct Rows {
   bool more = false;  // A limit ended the scan, so there may be rows after the last one.
 };
 
-struct DiskSpace {
-  std::uint64_t capacity_bytes = 0;
-  std::uint64_t free_bytes = 0;
-  std::uint64_t journal_bytes = 0;
-};
-
 // Reads the tables off the event loop. A read sees every entry that was committed when it was asked for, and
 // perhaps later ones. Answers come on the loop, in the order of asking. A read that fails is never answered:
 // the journal has failed, and that ends the member's role.
@@ -46,7 +41,7 @@ class Tables {
 
   virtual void scan(Scan scan, std::function<void(Rows)> done) = 0;
   virtual void get(Table table, std::vector<std::string> keys, std::function<void(Values)> done) = 0;
-  // As of at most a second ago.
+  // As of at most a second ago, but its room already counts every entry that was appended.
   [[nodiscard]] virtual DiskSpace disk_space() const = 0;
 };
 

@@ -14,9 +14,10 @@ constexpr std::uint64_t kTrimsPerRetention = 8;
 
 }  // namespace
 
-Writer::Writer(Database& database, std::uint64_t log_retention, Events events)
+Writer::Writer(Database& database, Space& space, std::uint64_t log_retention, Events events)
     : recorder_(database),
       initial_state_(static_cast<const JournalState&>(recorder_.state())),
+      space_(space),
       log_retention_(log_retention),
       events_(std::move(events)),
       asked_{.committed = initial_state_.committed},
@@ -24,6 +25,7 @@ Writer::Writer(Database& database, std::uint64_t log_retention, Events events)
       thread_([this] { run(); }) {}
 
 Writer::Ticket Writer::write(Write write) {
+  if (write.entry) space_.on_appended(write.entry->weight());
   std::unique_lock lock(mutex_);
   asked_.writes.push_back(std::move(write));
   const Ticket ticket = asked_.last_to_sync = ++asked_.last_ticket;
@@ -45,6 +47,11 @@ void Writer::commit(LogIndex index) {
   const std::lock_guard lock(mutex_);
   asked_.committed = index;
   if (asleep_) wake_writer_.notify_one();
+}
+
+void Writer::set_log_retention(std::uint64_t bytes) {
+  if (bytes < log_retention_.exchange(bytes))
+    write_later([this](Recorder& /*recorder*/) { next_surplus_weight_ = 0; });
 }
 
 bool Writer::await_applied(LogIndex index) {
@@ -107,7 +114,10 @@ void Writer::perform(const Work& work) {
   for (const Write& write : work.writes) {
     if (recorder_.batch_is_full()) write_batch(ticket, true);
     if (write.change) write.change(recorder_);
-    if (write.entry) recorder_.append(*write.entry);
+    if (write.entry) {
+      recorder_.append(*write.entry);
+      batched_weight_ += write.entry->weight();
+    }
     ++ticket;
   }
   // Only now: before a cut among the writes, the same indexes name other entries.
@@ -120,6 +130,7 @@ void Writer::write_batch(Ticket ticket, bool sync) {
   const Instant start = std::chrono::steady_clock::now();
   recorder_.write(sync);
   const Instant end = std::chrono::steady_clock::now();
+  space_.on_written(std::exchange(batched_weight_, 0));
   {
     const std::lock_guard lock(mutex_);
     if (awaited_ > applied_) wake_readers_.notify_all();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <chrono>
 #include <condition_variable>
 #include <cstdint>
@@ -10,6 +11,7 @@
 #include <vector>
 
 #include "journal/recorder.h"
+#include "journal/space.h"
 
 namespace baton::journal {
 
@@ -40,7 +42,7 @@ class Writer {
     OnFailure on_failure;  // Nothing is written afterwards.
   };
 
-  Writer(Database& database, std::uint64_t log_retention, Events events);
+  Writer(Database& database, Space& space, std::uint64_t log_retention, Events events);
   ~Writer() { finish(); }
 
   // As it was when the writer started.
@@ -50,6 +52,8 @@ class Writer {
   // These ride on the next batch, or go unsynced a few milliseconds later.
   void write_later(std::function<void(Recorder&)> change);
   void commit(LogIndex index);
+  // A lower one takes effect soon, even if nothing else is written.
+  void set_log_retention(std::uint64_t bytes);
 
   // Blocks until the committed entry `index` is applied. False if the writer ended first.
   [[nodiscard]] bool await_applied(LogIndex index);
@@ -74,9 +78,11 @@ class Writer {
 
   Recorder recorder_;
   const JournalState initial_state_;
-  const std::uint64_t log_retention_;
+  Space& space_;
+  std::atomic<std::uint64_t> log_retention_;
   const Events events_;
   std::uint64_t next_surplus_weight_ = 0;
+  std::uint64_t batched_weight_ = 0;  // Of the entries in the recorder's batch.
 
   mutable std::mutex mutex_;
   std::condition_variable wake_writer_;

@@ -19,7 +19,7 @@ enum class Fault : std::uint32_t {
   kSyncsHang,
   kSyncsFail,
   kNearlyFull,  // It reports no free space, but writes still succeed.
-  kFull,
+  kFull,        // Writes fail, though it reports free space.
 };
 
 // Mapped by both.

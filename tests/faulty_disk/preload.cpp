@@ -148,7 +148,7 @@ ssize_t faulty_pwrite(int descriptor, const void* bytes, size_t size, off_t offs
 int faulty_statvfs(const char* path, struct statvfs* space) {
   static auto* const real = next<int(const char*, struct statvfs*)>("statvfs");
   const int result = real(path, space);
-  if (result == 0 && fault() >= Fault::kNearlyFull && affects(path)) space->f_bfree = space->f_bavail = 0;
+  if (result == 0 && fault() == Fault::kNearlyFull && affects(path)) space->f_bfree = space->f_bavail = 0;
   return result;
 }
 

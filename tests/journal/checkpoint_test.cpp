@@ -127,7 +127,8 @@ TEST_F(JournalCopy, ASwapThatACrashCutShortIsFinished) {
     write_file(follower.data_dir() / "staging/incoming-1/left", "over");
     follower.reopen();
     EXPECT_EQ(follower.contents(Table::kMessages), theirs);
-    EXPECT_THAT(journal::names_in(follower.data_dir()), ElementsAre("journal", "lock", "saved"));
+    EXPECT_THAT(journal::names_in(follower.data_dir()),
+                ElementsAre("disk.reserve", "journal", "lock", "saved"));
     EXPECT_EQ(journal::names_in(follower.data_dir() / "saved").size(), 1);
   }
 }

@@ -142,11 +142,12 @@ TEST_F(FilledWal, TheFillerIsThatOfFormat1) {
 TEST_F(FilledWal, RocksDbSeesTheRecordsAloneWhetherOrNotItIsBeingWritten) {
   const std::string records = read_file(wal).substr(0, journal::whole_length(wal));
   write_file(scratch, read_file(wal));
+  const journal::Environment environment;
   for (const auto& path : {wal, scratch}) {
     std::uint64_t size = 0;
     std::string bytes;
-    ASSERT_TRUE(journal::environment()->GetFileSize(path, &size).ok());
-    ASSERT_TRUE(rocksdb::ReadFileToString(journal::environment(), path, &bytes).ok());
+    ASSERT_TRUE(environment.env->GetFileSize(path, &size).ok());
+    ASSERT_TRUE(rocksdb::ReadFileToString(environment.env.get(), path, &bytes).ok());
     EXPECT_EQ(size, records.size());
     EXPECT_TRUE(bytes == records);
   }
@@ -154,15 +155,16 @@ TEST_F(FilledWal, RocksDbSeesTheRecordsAloneWhetherOrNotItIsBeingWritten) {
 
 TEST(WalSwitch, TheUnsyncedEndOfTheOlderOneBecomesSyncedAndGuarded) {
   const TempDir folder;
+  const journal::Environment environment;
   std::unique_ptr<rocksdb::WritableFile> older;
   std::unique_ptr<rocksdb::WritableFile> newer;
-  ASSERT_TRUE(journal::environment()->NewWritableFile(folder / "000001.log", &older, {}).ok());
+  ASSERT_TRUE(environment.env->NewWritableFile(folder / "000001.log", &older, {}).ok());
   ASSERT_TRUE(older->Append("torn").ok());
   std::uint64_t for_a_checkpoint = 1;
-  ASSERT_TRUE(journal::environment()->GetFileSize(folder / "000001.log", &for_a_checkpoint).ok());
+  ASSERT_TRUE(environment.env->GetFileSize(folder / "000001.log", &for_a_checkpoint).ok());
   EXPECT_EQ(for_a_checkpoint, 0);
   EXPECT_EQ(journal::whole_length(folder / "000001.log"), 0);
-  ASSERT_TRUE(journal::environment()->NewWritableFile(folder / "000002.log", &newer, {}).ok());
+  ASSERT_TRUE(environment.env->NewWritableFile(folder / "000002.log", &newer, {}).ok());
   EXPECT_THROW(journal::whole_length(folder / "000001.log"), journal::Damaged);
 }
 

@@ -174,7 +174,7 @@ TEST(Churn, DiskUseLevelsOffOnBothThoughAnOldMessageIsNeverAcknowledged) {
     }
   };
   const auto levels_off = [](const Member& member) {
-    return eventually([&] { return journal::bytes_under(member.data_dir()) < 128 * kMiB; });
+    return eventually([&] { return journal::bytes_under(member.data_dir() / "journal") < 128 * kMiB; });
   };
   churn_200_mib();
   EXPECT_TRUE(levels_off(pair.a));

@@ -1,0 +1,134 @@
+#include "journal/space.h"
+
+#include <algorithm>
+#include <limits>
+#include <system_error>
+#include <utility>
+
+#include "base/bytes.h"
+#include "base/time.h"
+#include "journal/reserve.h"
+
+namespace baton::journal {
+namespace {
+
+// Enough to flush the write buffers and then rewrite a table. A small journal needs no more than its own
+// size.
+constexpr std::uint64_t kMostReserveBytes = 96 * kMiB;
+constexpr std::uint64_t kReserveStepBytes = 4 * kMiB;
+constexpr std::uint64_t kCapacityPerReserve = 8;
+constexpr auto kReserveShrinkDelay = 5s;
+// Neither the reserve nor a compaction takes the last of the free space.
+constexpr std::int64_t kLeftFreeBytes = kMiB;
+// With less to spare than this, a compaction may be the only way to get space back, and may use the reserve.
+constexpr std::int64_t kLittleSpareBytes = 32 * kMiB;
+constexpr auto kLongestWaitForCompactions = 500ms;
+
+}  // namespace
+
+Space::Space(Path data_dir, std::uint64_t min_free_bytes)
+    : data_dir_(std::move(data_dir)), min_free_bytes_(min_free_bytes) {}
+
+Space::Reading Space::read() const {
+  const std::lock_guard lock(files_mutex_);
+  std::error_code error;
+  const auto space = std::filesystem::space(data_dir_, error);
+  if (error) return {};
+  return {space.capacity, static_cast<std::int64_t>(space.available), static_cast<std::int64_t>(borrowed_),
+          static_cast<std::int64_t>(reserve_held(data_dir_))};
+}
+
+DiskRoom Space::room_of(const Reading& reading) const {
+  std::int64_t owed = disk_cost(unwritten_);
+  if (const std::lock_guard lock(buffers_mutex_); unflushed_)
+    owed += std::max<std::int64_t>(0, static_cast<std::int64_t>(unflushed_()) - flushing_);
+  const std::uint64_t reserve = reserve_bytes_;
+  const std::int64_t missing = static_cast<std::int64_t>(reserve) - reading.held_bytes;
+  return {reading.free_bytes + reading.borrowed_bytes - missing - owed, reserve, min_free_bytes_};
+}
+
+std::optional<DiskRoom> Space::room() const {
+  const Reading reading = read();
+  return reading.capacity_bytes == 0 ? std::nullopt : std::optional(room_of(reading));
+}
+
+DiskSpace Space::survey() {
+  const std::uint64_t journal_bytes = bytes_under(data_dir_ / "journal");
+  const Reading reading = read();
+  if (reading.capacity_bytes == 0) return {.journal_bytes = journal_bytes};
+  keep_reserve(reading, journal_bytes);
+  return {reading.capacity_bytes, static_cast<std::uint64_t>(reading.free_bytes), journal_bytes,
+          bytes_under(data_dir_ / "saved"), room()};
+}
+
+void Space::keep_reserve(const Reading& reading, std::uint64_t journal_bytes) {
+  const std::uint64_t wanted = std::min({kMostReserveBytes, reading.capacity_bytes / kCapacityPerReserve,
+                                         (journal_bytes / kReserveStepBytes + 1) * kReserveStepBytes});
+  const bool open = is_open();
+  const std::lock_guard lock(files_mutex_);
+  const auto now = std::chrono::steady_clock::now();
+  // Under load the journal's size rises and falls all the time, so the reserve shrinks only after a delay.
+  if (wanted >= reserve_bytes_ || now - reserve_needed_at_ > kReserveShrinkDelay) {
+    reserve_bytes_ = wanted;
+    reserve_needed_at_ = now;
+  }
+  if (!open) return;  // A directory that does not open is left as it is.
+  const std::uint64_t held = reserve_held(data_dir_);
+  // It takes only a part of what is free, and nothing while a compaction may be using its room.
+  const std::int64_t takeable = borrowed_ > 0 && reading.free_bytes < 2 * std::int64_t{kMostReserveBytes}
+                                    ? 0
+                                    : std::max<std::int64_t>(0, reading.free_bytes - kLeftFreeBytes) / 2;
+  const std::uint64_t size = std::min<std::uint64_t>(reserve_bytes_, held + takeable);
+  if (size != held) resize_reserve(data_dir_, size);
+}
+
+void Space::watch_buffers(std::function<std::uint64_t()> unflushed) {
+  const std::lock_guard lock(buffers_mutex_);
+  unflushed_ = std::move(unflushed);
+}
+
+bool Space::is_open() const {
+  const std::lock_guard lock(buffers_mutex_);
+  return unflushed_ != nullptr;
+}
+
+std::uint64_t Space::borrowable() const {
+  const Reading reading = read();
+  if (reading.capacity_bytes == 0) return std::numeric_limits<std::uint64_t>::max();
+  const DiskRoom room = room_of(reading);
+  const std::int64_t usable = room.spare_bytes < kLittleSpareBytes ? room.with_reserve(ReserveUse::kUpkeep)
+                                                                   : room.spare_bytes - kLeftFreeBytes;
+  return std::max<std::int64_t>(0, usable - reading.borrowed_bytes);
+}
+
+bool Space::borrow(std::uint64_t bytes) {
+  if (bytes > borrowable()) return false;
+  borrowed_ += bytes;
+  return true;
+}
+
+void Space::remove_table(std::uint64_t bytes, const std::function<void()>& remove) {
+  const std::lock_guard lock(files_mutex_);
+  remove();
+  borrowed_ -= std::min<std::uint64_t>(borrowed_, bytes);
+  room_returned_.notify_all();
+}
+
+void Space::forget_borrowed() {
+  const std::lock_guard lock(files_mutex_);
+  borrowed_ = 0;
+}
+
+void Space::await_room(std::uint64_t bytes) {
+  const auto fits = [&] {
+    if (borrowed_ == 0) return true;
+    std::error_code error;
+    const auto space = std::filesystem::space(data_dir_, error);
+    return error || space.available >= bytes + kLeftFreeBytes || reserve_held(data_dir_) >= bytes;
+  };
+  if (fits()) return;
+  std::unique_lock lock(files_mutex_);
+  room_returned_.wait_for(lock, kLongestWaitForCompactions, fits);
+}
+
+}  // namespace baton::journal
