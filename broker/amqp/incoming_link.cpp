@@ -89,6 +89,8 @@ void IncomingLink::on_delivery(pn_delivery_t* delivery, const Frame& frame) {
     // Growing frame by frame has left up to as much again unused.
     if (received.payload.size() > frame.payload.size()) received.payload.shrink_to_fit();
     on_message(std::move(received));
+    // The first credit was for messages of the largest size allowed, so there may be room for much more.
+    if (!std::exchange(has_received_, true)) last_grant_ = kCreditWindow;
   }
   give_credit();
 }

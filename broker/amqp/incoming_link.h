@@ -49,6 +49,7 @@ class IncomingLink : public Link {
   std::uint64_t unanswered_ = 0;
   std::int64_t credit_ = 0;  // Proton's own count rises if the client puts its delivery count back.
   std::int64_t last_grant_ = 0;
+  bool has_received_ = false;
   bool awaiting_room_ = false;
 };
 

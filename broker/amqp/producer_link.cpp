@@ -30,7 +30,9 @@ void ProducerLink::attach(const Frame& frame) {
 }
 
 std::uint64_t ProducerLink::room() {
-  return client().queues.room(address_, kind_, largest_message_.value_or(client().limits.max_message_size));
+  const std::uint64_t limit = client().limits.max_message_size;
+  return std::min(client().queues.room(address_, kind_, largest_message_.value_or(limit)),
+                  client().queues.disk_credit(producer_, address_, kind_, recent_size_.value_or(limit)));
 }
 
 void ProducerLink::address(queues::Message& message) {
@@ -44,11 +46,12 @@ void ProducerLink::address(queues::Message& message) {
   client().check_right(config::Right::kSend, message.address);
   // The relay's credit is for all addresses, so it cannot be withheld for one.
   if (client().queues.room(message.address, message.kind, message.payload.size()) == 0)
-    throw Refused(Refused::Why::kLimit, "'{}' is full, or the disk is", message.address);
+    throw Refused(Refused::Why::kLimit, "'{}' is full", message.address);
 }
 
 void ProducerLink::on_message(Received received) {
   largest_message_ = std::max<std::uint64_t>(largest_message_.value_or(0), received.payload.size());
+  recent_size_ = std::max<std::uint64_t>(recent_size_.value_or(0) * 63 / 64, received.payload.size());
   queues::Message message;
   bool parsed = false;
   try {

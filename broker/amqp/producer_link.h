@@ -27,6 +27,7 @@ class ProducerLink final : public IncomingLink {
   queues::AddressKind kind_ = queues::AddressKind::kAny;
   std::uint64_t producer_ = random_number();
   std::optional<std::uint64_t> largest_message_;
+  std::optional<std::uint64_t> recent_size_;  // The largest message too, but it fades as smaller ones come.
   // Waits for its address's duplicate IDs, while the connection reads nothing.
   std::optional<std::pair<Received, queues::Message>> waiting_;
 };

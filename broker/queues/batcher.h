@@ -21,6 +21,7 @@ class Batcher {
 
   // The open batch. Unless somebody hurries it, it waits a few milliseconds for company.
   Changes& changes();
+  [[nodiscard]] std::size_t open_bytes() const { return changes_.bytes().size(); }
   [[nodiscard]] Batch open() const { return open_.number; }
   [[nodiscard]] Batch committed() const { return committed_; }
 

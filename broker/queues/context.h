@@ -8,6 +8,7 @@
 #include "base/slicer.h"
 #include "broker/queues/batcher.h"
 #include "broker/queues/cache.h"
+#include "broker/queues/disk_budget.h"
 #include "broker/queues/duplicates.h"
 #include "broker/queues/loader.h"
 #include "broker/queues/queue_status.h"
@@ -41,6 +42,8 @@ struct Context {
         settings(std::move(broker_settings)),
         compile(std::move(compiler)),
         batcher(loop, store, [this] { on_progress(); }),
+        // Waking the producers even if nothing has changed sheds the tasks of those that are gone.
+        disk(loop, slicer, store, batcher, settings.limits.min_free_disk, [this] { room_waiters.wake(); }),
         loader(store.tables()),
         cache(settings.queues.cache_size),
         bodies(loop, batcher, loader),
@@ -59,6 +62,7 @@ struct Context {
   const SelectorCompiler compile;
   Slicer slicer{loop};
   Batcher batcher;
+  DiskBudget disk;
   Loader loader;
   Cache cache;
   SharedBodies bodies;

@@ -31,6 +31,7 @@ struct Dispatcher::Reader {
   std::optional<std::uint64_t> idle_at;         // It is in idle_ while this equals recalls_.
   std::optional<Place> suspect;                 // That it holds.
   Handle held_back;                             // While set, it gets nothing after the suspect.
+  bool awaits_room = false;
   bool draining = false;
   bool dismissed = false;
 
@@ -217,18 +218,29 @@ Dispatcher::Turn Dispatcher::serve_lane(Reader& reader, std::uint8_t number, Lan
       queue_.load(place);
       return Turn::kWaiting;
     }
-    const auto death = queue_.cause_of_death(place, *next->slot->message, now_);
+    const Message& message = *next->slot->message;
+    const auto death = queue_.cause_of_death(place, message, now_);
     if (context_.batcher.congested() && (death || reader.options.sweep)) {
       wake_on_progress();
       return Turn::kWaiting;
     }
+    const WithoutRoom without_room = reader.options.without_room;
+    const bool stuck = death && !queue_.can_forward(message.payload.size(), *death);
+    const bool moves = !death && without_room == WithoutRoom::kWaitForLive;
+    if ((stuck && without_room == WithoutRoom::kWaitForDead) ||
+        (moves && !context_.disk.takes_move(DiskBudget::Move::kAside, message.payload.size())))
+      return wait_for_room(reader, message);
+    if (stuck) queue_.sweep_soon();
     --work_left_;
-    if (death) {
+    if (death && !stuck) {
       cursor.pass(place.sequence + 1);
       queue_.remove_dead(place, *next->slot, *death);
       continue;
     }
-    const bool delivered = offer(reader, place, *next->slot);
+    const std::uint64_t bytes = message.payload.size();
+    const bool delivered =
+        (!stuck || without_room == WithoutRoom::kTakeDead) && offer(reader, place, *next->slot);
+    if (delivered && moves) context_.disk.on_moved(DiskBudget::Move::kAside, bytes);
     if (delivered && !reader.options.browse) {
       cursor.pass(place.sequence + 1);
     } else {
@@ -238,6 +250,17 @@ Dispatcher::Turn Dispatcher::serve_lane(Reader& reader, std::uint8_t number, Lan
     if (delivered) break;
   }
   return Turn::kProgress;
+}
+
+Dispatcher::Turn Dispatcher::wait_for_room(Reader& reader, const Message& message) {
+  if (std::exchange(reader.awaits_room, true)) return Turn::kWaiting;
+  context_.disk.when_move_fits(DiskBudget::Move::kAside, message.payload.size(),
+                               lifetime_.guard([this, id = reader.id] {
+                                 if (const auto found = readers_.find(id); found != readers_.end())
+                                   found->second->awaits_room = false;
+                                 wake();
+                               }));
+  return Turn::kWaiting;
 }
 
 bool Dispatcher::offer(Reader& reader, Place place, const Slot& slot) {

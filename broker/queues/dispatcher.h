@@ -18,11 +18,20 @@ namespace baton::queues {
 
 class Queue;
 
+// What a reader does about a message that it would have to store anew, while the disk has no room for that.
+enum class WithoutRoom : std::uint8_t {
+  kSkipDead,     // It leaves a dead message for the expiry sweep, and goes on to the next.
+  kWaitForDead,  // The expiry sweep.
+  kTakeDead,     // A purge, which deletes it instead.
+  kWaitForLive,  // A move: it skips a dead message, and waits before each of the others.
+};
+
 struct ReaderOptions {
   Filter filter;
   bool browse = false;
   // The broker's own reader: it ignores groups and a pause, and ends with the messages that are there now.
   bool sweep = false;
+  WithoutRoom without_room = WithoutRoom::kSkipDead;
   std::string client;
   std::string selector;
   Task on_detached;
@@ -73,6 +82,7 @@ class Dispatcher {
   void deliver();
   Turn serve(Reader& reader);
   Turn serve_lane(Reader& reader, std::uint8_t number, Lane& lane);
+  Turn wait_for_room(Reader& reader, const Message& message);
   bool offer(Reader& reader, Place place, const Slot& slot);
   void hold_back_behind(Reader& reader, Place suspect);
   void stop_holding_back(Reader& reader);

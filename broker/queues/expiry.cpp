@@ -50,6 +50,7 @@ void Expiry::sweep() {
       queue_.dispatcher(),
       {.filter = note,
        .browse = true,
+       .without_room = WithoutRoom::kWaitForDead,
        .done = lifetime_.guard([this, began = context_.loop.now()](std::uint64_t) { finish_sweep(began); })});
 }
 

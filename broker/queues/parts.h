@@ -15,7 +15,7 @@ struct Queues::Parts {
       : context(loop, store, std::move(settings), std::move(compile)),
         sweeps(context.batcher),
         catalog(context, sweeps),
-        router(context, catalog, store.tables()) {}
+        router(context, catalog) {}
 
   // The queue or subscription of that name, which may be "address::queue", or null.
   [[nodiscard]] Queue* find(const std::string& name) const;

@@ -65,6 +65,10 @@ class Queue {
   // Why the message must leave instead of being delivered, if it must.
   [[nodiscard]] std::optional<DeadCause> cause_of_death(Place place, const Message& message,
                                                         WallTime now) const;
+  // Whether the disk has room for what remove_dead() would store.
+  [[nodiscard]] bool can_forward(std::uint64_t payload_bytes, DeadCause cause) const;
+  // A dead message was left in its place. This has the expiry sweep move it once there is room.
+  void sweep_soon() { expiry_.expect(context_.loop.wall_time()); }
   void remove_dead(Place place, const Slot& slot, DeadCause cause);
   // Reads the hole at `place`, and then runs the dispatcher.
   void load(Place place);
@@ -72,6 +76,13 @@ class Queue {
   void read_ahead();
 
  private:
+  // A held message that is to be read, removed and stored anew.
+  struct Pass {
+    Place place;
+    std::optional<DeadCause> cause;  // Empty for a redelivery.
+    std::function<void(Message)> then;
+  };
+
   [[nodiscard]] std::uint64_t bytes() const;
   [[nodiscard]] const Held* find_held(Place place) const;
   void append(const MessagePtr& message, std::uint64_t body_id, bool was_scheduled);
@@ -86,13 +97,16 @@ class Queue {
   void redeliver(Place place, std::uint32_t failures);
   void store_failures(Place place, std::uint32_t count);
   void dead_letter(Place place, DeadCause cause);
+  [[nodiscard]] bool keeps_dead(DeadCause cause) const;
   void forward(Message message, DeadCause cause);
 
   // In queue_loading.cpp.
   void on_rows(Place place, Span span, Rows found);
   void on_page(Place place, Span span, Lane::Page page);
   [[nodiscard]] std::string key_of_held(Place place) const;
-  void remove_and_pass(Place place, std::function<void(Message)> then);
+  void remove_and_pass(Pass pass);
+  [[nodiscard]] bool has_room_for(const Pass& pass) const;
+  void pass_one(std::string value);
   void pass_next();
   void forget_removals();
 
@@ -110,7 +124,7 @@ class Queue {
   std::map<Place, std::uint32_t> failures_;
   std::map<Place, Batch> loads_;  // Under way, with what was committed when each began.
   Batch purged_{};                // Until this is committed, the disk shows purged messages.
-  std::list<std::pair<Place, std::function<void(Message)>>> passes_;  // The first is under way.
+  std::list<Pass> passes_;        // The first is under way.
   Schedule schedule_;
   Expiry expiry_;
   Dispatcher dispatcher_;

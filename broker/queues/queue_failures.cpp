@@ -38,10 +38,11 @@ void Queue::redeliver(Place place, std::uint32_t failures) {
       policy_.redelivery_delay == 0ms && (failures_.size() < kMaxFailureRows || failures_.contains(place));
   store_failures(place, failures);
   if (keeps_place) return put_back(place);
-  remove_and_pass(place, [this, failures](Message message) {
-    message.failed_deliveries = failures;
-    schedule_.add(message, context_.loop.wall_time() + policy_.redelivery_delay);
-  });
+  remove_and_pass({place, std::nullopt, [this, failures](Message message) {
+                     context_.disk.on_moved(DiskBudget::Move::kToConsumers, message.payload.size());
+                     message.failed_deliveries = failures;
+                     schedule_.add(message, context_.loop.wall_time() + policy_.redelivery_delay);
+                   }});
 }
 
 void Queue::settle_lost(const std::vector<Receipt>& receipts, bool blame_first) {
@@ -76,7 +77,7 @@ void Queue::store_failures(Place place, std::uint32_t count) {
 // The move has to wait for a read. The mark puts the decision in this entry, with the rest of a transaction.
 void Queue::dead_letter(Place place, DeadCause cause) {
   store_failures(place, cause == DeadCause::kRejected ? kRejectedMark : kMaxDeliveriesMark);
-  remove_and_pass(place, [this, cause](Message message) { forward(std::move(message), cause); });
+  remove_and_pass({place, cause, [this, cause](Message message) { forward(std::move(message), cause); }});
 }
 
 std::optional<DeadCause> Queue::cause_of_death(Place place, const Message& message, WallTime now) const {
@@ -97,7 +98,19 @@ void Queue::remove_dead(Place place, const Slot& slot, DeadCause cause) {
   context_.batcher.split_if_large();
 }
 
+bool Queue::keeps_dead(DeadCause cause) const {
+  if (cause == DeadCause::kUnreadable) return true;
+  const bool expired = cause == DeadCause::kExpired;
+  const std::string& to = expired ? policy_.expiry_queue : policy_.dead_letter_queue;
+  return !to.empty() && to != definition_.name && !(expired && definition_.temporary);
+}
+
+bool Queue::can_forward(std::uint64_t payload_bytes, DeadCause cause) const {
+  return !keeps_dead(cause) || context_.disk.takes_move(DiskBudget::Move::kAside, payload_bytes);
+}
+
 void Queue::forward(Message message, DeadCause cause) {
+  if (keeps_dead(cause)) context_.disk.on_moved(DiskBudget::Move::kAside, message.payload.size());
   if (message.unreadable) {
     ++context_.statistics.unreadable;
     context_.warnings.warn(
@@ -110,7 +123,7 @@ void Queue::forward(Message message, DeadCause cause) {
   const bool expired = cause == DeadCause::kExpired;
   ++(expired ? counters_.expired : counters_.dead_lettered);
   const std::string& to = expired ? policy_.expiry_queue : policy_.dead_letter_queue;
-  const bool dropped = to.empty() || to == definition_.name || (expired && definition_.temporary);
+  const bool dropped = !keeps_dead(cause);
   if (!expired) {
     context_.warnings.warn(context_.loop.now(),
                            fmt::format("Dead-lettered a message of '{}', {}: it {}", definition_.name,

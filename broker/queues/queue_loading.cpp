@@ -86,40 +86,60 @@ std::string Queue::key_of_held(Place place) const {
 }
 
 // Reads a held message again. Its removal and what `then` does with it are in one entry.
-void Queue::remove_and_pass(Place place, std::function<void(Message)> then) {
-  passes_.emplace_back(place, std::move(then));
+void Queue::remove_and_pass(Pass pass) {
+  passes_.push_back(std::move(pass));
   if (passes_.size() == 1) pass_next();
+}
+
+bool Queue::has_room_for(const Pass& pass) const {
+  const std::uint64_t bytes = find_held(pass.place)->size;
+  return pass.cause ? can_forward(bytes, *pass.cause)
+                    : context_.disk.takes_move(DiskBudget::Move::kToConsumers, bytes);
 }
 
 // A page's worth at a time, and only while the journal keeps up: a consumer may have held gigabytes.
 void Queue::pass_next() {
-  if (passes_.empty() || definition_.deleted) return;
+  if (definition_.deleted) return;
+  // A dead message must not hold up the redeliveries behind it. Its mark keeps it from consumers.
+  for (; !passes_.empty() && passes_.front().cause && !has_room_for(passes_.front()); passes_.pop_front()) {
+    put_back(passes_.front().place);
+    sweep_soon();
+  }
+  if (passes_.empty()) return;
   if (context_.batcher.congested())
     return context_.progress_waiters.add(lifetime_.guard([this] { pass_next(); }));
+  if (!has_room_for(passes_.front())) {
+    return context_.disk.when_move_fits(DiskBudget::Move::kToConsumers,
+                                        find_held(passes_.front().place)->size,
+                                        lifetime_.guard([this] { pass_next(); }));
+  }
   std::vector<std::string> keys;
   std::uint64_t bytes = 0;
   const std::uint64_t max_bytes = context_.cache.page_bytes(context_.loader.waiting());
   for (auto pass = passes_.begin(); pass != passes_.end() && bytes < max_bytes && keys.size() < kPageRows;
        ++pass) {
-    keys.push_back(key_of_held(pass->first));
-    bytes += find_held(pass->first)->size;
+    keys.push_back(key_of_held(pass->place));
+    bytes += find_held(pass->place)->size;
   }
   context_.loader.get(Table::kMessages, std::move(keys), lifetime_.guard([this](Tables::Values values) {
     if (definition_.deleted) return;
-    for (auto& value : values) {
-      const auto [place, then] = std::move(passes_.front());
-      passes_.pop_front();
-      Message message = message_in(definition_.name, {key_of_held(place), std::move(value).value_or("")});
-      remove(place);
-      if (message.unreadable) {
-        forward(std::move(message), DeadCause::kUnreadable);
-      } else {
-        then(std::move(message));
-      }
-    }
+    for (auto value = values.begin(); value != values.end() && has_room_for(passes_.front()); ++value)
+      pass_one(std::move(*value).value_or(""));
     context_.batcher.split_if_large();
     pass_next();
   }));
+}
+
+void Queue::pass_one(std::string value) {
+  const Pass pass = std::move(passes_.front());
+  passes_.pop_front();
+  Message message = message_in(definition_.name, {key_of_held(pass.place), std::move(value)});
+  remove(pass.place);
+  if (message.unreadable) {
+    forward(std::move(message), DeadCause::kUnreadable);
+  } else {
+    pass.then(std::move(message));
+  }
 }
 
 }  // namespace baton::queues

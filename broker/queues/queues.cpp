@@ -70,6 +70,15 @@ std::uint64_t Queues::room(const std::string& address, AddressKind kind, std::ui
   return parts_->router.room(address, kind, message_size);
 }
 
+std::uint64_t Queues::disk_credit(std::uint64_t producer, const std::string& address, AddressKind kind,
+                                  std::uint64_t message_size) {
+  return parts_->router.disk_credit(producer, address, kind, message_size);
+}
+
+bool Queues::disk_takes(const std::vector<Message>& messages, std::uint64_t parked_bytes) {
+  return parts_->router.disk_takes(messages, parked_bytes);
+}
+
 bool Queues::congested() const { return parts_->context.batcher.congested(); }
 
 void Queues::when_room(Task task) {

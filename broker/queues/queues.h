@@ -90,11 +90,14 @@ class Queues {
   // `transaction` is left as it was, and its receipts are still to be settled.
   void commit(Transaction& transaction, Task committed);
 
-  // How many more messages of that size the address should take. 0 while a queue or the disk is full.
+  // How many more messages of that size the address should take. 0 while one of its queues is full.
   [[nodiscard]] std::uint64_t room(const std::string& address, AddressKind kind, std::uint64_t message_size);
+  // The same for the disks, whose room all producers share. `producer` tells them apart.
+  [[nodiscard]] std::uint64_t disk_credit(std::uint64_t producer, const std::string& address,
+                                          AddressKind kind, std::uint64_t message_size);
   // Too much is on its way to the disk: take no more messages for now.
   [[nodiscard]] bool congested() const;
-  // Calls `task` once, when room() or congested() may have changed.
+  // Calls `task` once, when room(), disk_credit() or congested() may have changed.
   void when_room(Task task);
 
   // ---- Consumers
@@ -169,6 +172,9 @@ class Queues {
 
   // Whether one of the address's own queues is full, whatever the backlogs and the disk are.
   [[nodiscard]] bool queues_full(const std::string& address, AddressKind kind);
+
+  // Whether the disks have room for a publish_batch() of these, after parking `parked_bytes` of others.
+  [[nodiscard]] bool disk_takes(const std::vector<Message>& messages, std::uint64_t parked_bytes);
 
   // Adds changes to keys that are not the queues', and calls `committed`, if any. Without one they ride on
   // the next entry. With one an entry is written even for no changes, which proves that this member is live.

@@ -106,14 +106,17 @@ void Queues::remove(const std::string& name, Count done) {
 
 void Queues::Parts::take_each(Queue& queue, Filter filter, std::uint64_t limit,
                               std::function<void(const Message&)> act, Count done) {
+  const WithoutRoom without_room = act ? WithoutRoom::kWaitForLive : WithoutRoom::kTakeDead;
   auto visit = [&queue, act = std::move(act)](const Delivery& delivery) {
     queue.remove({delivery.receipt.lane, delivery.receipt.sequence});
     if (act) act(*delivery.message);
     return true;
   };
-  sweeps.start(
-      queue.dispatcher(),
-      {.filter = std::move(filter), .limit = limit, .visit = std::move(visit), .done = std::move(done)});
+  sweeps.start(queue.dispatcher(), {.filter = std::move(filter),
+                                    .limit = limit,
+                                    .without_room = without_room,
+                                    .visit = std::move(visit),
+                                    .done = std::move(done)});
 }
 
 void Queues::purge(const std::string& name, const Selection& selection, Count done) {

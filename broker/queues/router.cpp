@@ -4,16 +4,12 @@
 #include <limits>
 #include <utility>
 
-#include "base/log.h"
 #include "base/text.h"
 #include "broker/queues/address.h"
 
 namespace baton::queues {
 namespace {
 
-constexpr Duration kDiskCheckInterval = 200ms;
-// With less than this free, and less than half of the watermark, even credit already given is not honoured.
-constexpr std::uint64_t kLastDiskReserve = 64 * kMiB;
 // The rest of an entry is left for settlements, tallies and a gateway's keys.
 constexpr std::uint64_t kEntryRoom = Changes::kMaxBytes - 64 * kMiB;
 constexpr std::uint64_t kRowOverhead = 256;
@@ -28,43 +24,45 @@ std::uint64_t most_entry_bytes(const Message& message, std::uint64_t queues, std
   return copies * (message.variable_bytes() + kRowOverhead) + queues * kRowOverhead + id_bytes;
 }
 
-Router::Router(Context& context, Catalog& catalog, Tables& tables)
-    : context_(context), catalog_(catalog), tables_(tables) {
-  watch_disk();
-}
-
-void Router::watch_disk() {
-  const DiskSpace disk = tables_.disk_space();
-  const std::uint64_t watermark = context_.settings.limits.min_free_disk;
-  const bool full = disk.capacity_bytes != 0 && disk.free_bytes < watermark;
-  disk_exhausted_ = full && disk.free_bytes < std::min(watermark / 2, kLastDiskReserve);
-  if (std::exchange(context_.statistics.disk_full, full) != full) {
-    if (full) {
-      log::warning("Holding producers back: the journal's disk has {} free, and limits.min_free_disk is {}",
-                   format_bytes(disk.free_bytes), format_bytes(watermark));
-    } else {
-      log::info("Producers may send again: the journal's disk has {} free", format_bytes(disk.free_bytes));
-    }
-  }
-  // Also if nothing has changed: that sheds the tasks of producers that are gone.
-  context_.room_waiters.wake();
-  disk_timer_ = context_.loop.after(kDiskCheckInterval, [this] { watch_disk(); });
-}
-
 Statistics Router::statistics() const {
   Statistics statistics = context_.statistics;
   statistics.cached_bytes = context_.cache.used();
+  statistics.disk_full = context_.disk.holds_producers();
   return statistics;
 }
 
 std::uint64_t Router::room(const std::string& address, AddressKind kind, std::uint64_t message_size) {
-  if (context_.statistics.disk_full) return 0;
   route_.queues.clear();
   catalog_.queues_behind(address, kind, Bindings::Pick::kAll, route_.queues);
   catalog_.bindings().add_backlogs(split_name(address).address, route_.queues);
   std::uint64_t room = std::numeric_limits<std::uint64_t>::max();
   for (const Queue* queue : route_.queues) room = std::min(room, queue->room(message_size));
   return room;
+}
+
+Router::Copies Router::most_copies(const std::string& address, AddressKind kind) {
+  route_.queues.clear();
+  route_.backlogs.clear();
+  catalog_.queues_behind(address, kind, Bindings::Pick::kAll, route_.queues);
+  catalog_.bindings().add_backlogs(split_name(address).address, route_.backlogs);
+  return {std::max<std::uint64_t>(route_.queues.size(), 1), route_.backlogs.size()};
+}
+
+std::uint64_t Router::disk_credit(std::uint64_t producer, const std::string& address, AddressKind kind,
+                                  std::uint64_t message_size) {
+  const auto [queues, backlogs] = most_copies(address, kind);
+  return context_.disk.credit(producer,
+                              (backlogs + 1) * (message_size + kRowOverhead) + queues * kRowOverhead);
+}
+
+bool Router::disk_takes(const std::vector<Message>& messages, std::uint64_t other_bytes) {
+  if (context_.disk.takes_send(Changes::kMaxBytes)) return true;
+  std::uint64_t bytes = other_bytes;
+  for (const Message& message : messages) {
+    const auto [queues, backlogs] = most_copies(message.address, message.kind);
+    bytes += most_entry_bytes(message, queues, backlogs);
+  }
+  return context_.disk.takes_send(bytes);
 }
 
 bool Router::queues_full(const std::string& address, AddressKind kind) {
@@ -90,7 +88,6 @@ void Router::plan(Message& message, const std::string& sender, Route& route) {
   if (message.payload.size() > limit)
     throw Refused(Refused::Why::kLimit, "the message has {} bytes, and limits.max_message_size is {}",
                   message.payload.size(), limit);
-  if (disk_exhausted_) throw Refused(Refused::Why::kLimit, "the journal's disk is full");
 
   route.queues.clear();
   route.backlogs.clear();
@@ -112,6 +109,7 @@ void Router::check_entry_room(std::uint64_t bytes) {
   if (context_.batcher.changes().bytes().size() + bytes > kEntryRoom)
     throw Refused(Refused::Why::kLimit, "storing all copies would take {}, and one write holds at most {}",
                   format_bytes(bytes), format_bytes(kEntryRoom));
+  context_.disk.check_send(bytes);
 }
 
 bool Router::is_duplicate(const Message& message) const {

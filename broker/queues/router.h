@@ -15,7 +15,7 @@ std::uint64_t most_entry_bytes(const Message& message, std::uint64_t queues, std
 // Puts published messages in their queues, and says how many more those can take.
 class Router {
  public:
-  Router(Context& context, Catalog& catalog, Tables& tables);
+  Router(Context& context, Catalog& catalog) : context_(context), catalog_(catalog) {}
 
   // As Queues::open_address().
   AddressKind open(const std::string& address, AddressKind asked);
@@ -27,6 +27,9 @@ class Router {
   void put(const std::vector<Queue*>& queues, Message message);
 
   [[nodiscard]] std::uint64_t room(const std::string& address, AddressKind kind, std::uint64_t message_size);
+  [[nodiscard]] std::uint64_t disk_credit(std::uint64_t producer, const std::string& address,
+                                          AddressKind kind, std::uint64_t message_size);
+  [[nodiscard]] bool disk_takes(const std::vector<Message>& messages, std::uint64_t other_bytes);
   [[nodiscard]] bool queues_full(const std::string& address, AddressKind kind);
   [[nodiscard]] Statistics statistics() const;
 
@@ -38,18 +41,20 @@ class Router {
     bool drops_reply = false;  // Its temporary address is gone.
   };
 
+  struct Copies {
+    std::uint64_t queues;
+    std::uint64_t backlogs;
+  };
+
+  [[nodiscard]] Copies most_copies(const std::string& address, AddressKind kind);
   void plan(Message& message, const std::string& sender, Route& route);
   void check_entry_room(std::uint64_t bytes);
   [[nodiscard]] bool is_duplicate(const Message& message) const;
   void store(Message message, const Route& route);
-  void watch_disk();
 
   Context& context_;
   Catalog& catalog_;
-  Tables& tables_;
   Route route_;  // Kept for its capacity.
-  bool disk_exhausted_ = false;
-  Handle disk_timer_;
 };
 
 }  // namespace baton::queues

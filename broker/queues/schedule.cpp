@@ -65,6 +65,12 @@ void Schedule::begin_round() {
 }
 
 void Schedule::promote(Rows due, DuePlace beyond) {
+  std::uint64_t bytes = 0;
+  for (const Row& row : due.rows) bytes += row.value.size();
+  if (bytes > 0 && !context_.disk.takes_move(DiskBudget::Move::kToConsumers, bytes))
+    return context_.disk.when_move_fits(DiskBudget::Move::kToConsumers, bytes,
+                                        lifetime_.guard([this] { begin_round(); }));
+  context_.disk.on_moved(DiskBudget::Move::kToConsumers, bytes);
   for (Row& row : due.rows) {
     context_.batcher.changes().remove(row.key);
     tally_.count -= std::min<std::uint64_t>(tally_.count, 1);

@@ -11,7 +11,10 @@ class Sweeps::Sweeper final : public Consumer {
   void start(Dispatcher& dispatcher, std::list<Sweeper>::iterator place) {
     place_ = place;
     if (sweep_.limit == 0) return finish();
-    feed_ = dispatcher.attach(*this, {.filter = sweep_.filter, .browse = sweep_.browse, .sweep = true});
+    feed_ = dispatcher.attach(*this, {.filter = sweep_.filter,
+                                      .browse = sweep_.browse,
+                                      .sweep = true,
+                                      .without_room = sweep_.without_room});
     // It is to see the messages that are on their way to the disk now.
     owner_.batcher_.when_committed(lifetime_.guard([this] { feed_->drain(); }));
   }

@@ -15,6 +15,7 @@ struct Sweep {
   Filter filter;
   std::uint64_t limit = std::numeric_limits<std::uint64_t>::max();
   bool browse = false;
+  WithoutRoom without_room = WithoutRoom::kSkipDead;
   // Must settle the delivery, unless browsing. False ends the sweep.
   std::function<bool(const Delivery&)> visit;
   // Comes once what the sweep did is committed, also if the queue was deleted halfway.

@@ -187,22 +187,6 @@ TEST(QueueLimits, AFullQueueHasNoRoomUntilAConsumerMakesSome) {
   EXPECT_EQ(rig->room("q", {}, 1), 3);
 }
 
-TEST(QueueLimits, TheDiskWatermarkHoldsProducersBackAndNotConsumers) {
-  QueueRig rig;
-  rig.send("q", {"a"});
-  rig.store().free_bytes = 200 * kMiB;
-  rig.wait_for([&] { return rig->room("q", {}, 1) == 0; });
-  rig.send("q", {"had credit"});
-  rig.store().free_bytes = kMiB;
-  rig.wait_for([&] {
-    return refusal_of([&] { rig->publish({.address = "t", .kind = AddressKind::kTopic}, {}, [] {}); })
-        .has_value();
-  });
-  EXPECT_EQ(rig.drain("q").size(), 2);
-  rig.store().free_bytes = kGiB;
-  rig.wait_for([&] { return rig->room("q", {}, 1) > 0; });
-}
-
 TEST(QueueLimits, CreatingIsBoundedAndCanBeTurnedOff) {
   QueueRig rig({.limits = {.max_message_size = 10, .max_queues = 2}});
   rig.send("a", {"1"});

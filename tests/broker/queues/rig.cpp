@@ -30,7 +30,8 @@ void WatchedStore::get(Table table, std::vector<std::string> keys, std::function
 }
 
 DiskSpace WatchedStore::disk_space() const {
-  return {.capacity_bytes = 1024 * kGiB, .free_bytes = free_bytes};
+  return {.capacity_bytes = 1024 * kGiB,
+          .room = DiskRoom{.spare_bytes = spare_bytes, .reserve_bytes = 96 * kMiB}};
 }
 
 QueueRig::QueueRig(config::BrokerSettings broker_settings, queues::SelectorCompiler compile,
@@ -58,7 +59,9 @@ QueueRig::QueueRig(config::BrokerSettings broker_settings, queues::SelectorCompi
 QueueRig::~QueueRig() = default;
 
 void QueueRig::start() {
+  const auto spare_bytes = store_ ? std::optional(store_->spare_bytes) : std::nullopt;
   store_.emplace(*log_);
+  if (spare_bytes) store_->spare_bytes = *spare_bytes;
   std::optional<std::string> failure;
   queues_ = std::make_unique<queues::Queues>(
       loop, *store_, settings, compile_, [&failure] { failure = ""; },

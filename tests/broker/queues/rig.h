@@ -37,7 +37,7 @@ class WatchedStore final : public Store, private Tables {
   std::uint64_t reads = 0;
   std::uint64_t rows_read = 0;
   std::vector<Scan> message_scans;
-  std::uint64_t free_bytes = 512 * kGiB;  // Stands in for the disk's.
+  std::int64_t spare_bytes = 1000 * kGiB;  // Stands in for the disk's.
 
  private:
   void scan(Scan scan, std::function<void(Rows)> done) override;
