@@ -11,3 +11,14 @@ baton_client_test(python)
 foreach(name IN ITEMS jms spring rhea go)
   baton_client_test(${name} CONFIGURATIONS all-clients)
 endforeach()
+
+# Baton's side of scripts/compare.
+function(baton_compare_test name)
+  add_test(NAME compare.${name} ${ARGN} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  set_tests_properties(compare.${name} PROPERTIES TIMEOUT 600 LABELS compare
+                       ENVIRONMENT BATON_BUILD=${PROJECT_BINARY_DIR})
+endfunction()
+
+baton_compare_test(checks COMMAND /usr/bin/python3 -m unittest tests.compare.test_results)
+baton_compare_test(amqp COMMAND /usr/bin/python3 -m tests.compare --client amqp)
+baton_compare_test(jms CONFIGURATIONS all-clients COMMAND /usr/bin/python3 -m tests.compare --client jms)

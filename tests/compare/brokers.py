@@ -53,7 +53,7 @@ class ConfiguredBaton(Baton):
     def start(self):
         super().start()
         for name, queue in QUEUES.items():
-            options = ["--topic"] if queue.get("topic") else []
+            options = ["--topic" if queue.get("topic") else "--queue"]
             options += ["--selector", queue["selector"]] if "selector" in queue else []
             for _, option, unit, value in policy_of(queue):
                 options += [option, f"{value}{unit}"]

@@ -1,8 +1,9 @@
 """Connections, credit, draining and browsing."""
 
+import re
 import socket
 
-from proton import int32, symbol
+from proton import Transport, int32, symbol
 
 from bench.systems.processes import LOOPBACK
 from tests.compare.amqp.client import PATIENCE
@@ -94,13 +95,16 @@ def more_than_the_first_credit(s):
 
 
 @scenario
-def outcomes_owed_at_the_end_of_a_session(s):
+def outcome_owed_at_the_end_of_a_session(s):
     connection = s.connect()
-    sender = connection.sender(s.name, "queue")
-    deliveries = [sender.transfer(s.message(body)) for body in "abc"]
+    connection.sender(s.name, "queue").transfer(s.message("a"))
+    # Proton forgets a session's deliveries when it sends the end, so only its trace shows the outcome.
+    frames = []
+    connection.transport.tracer = lambda _, frame: frames.append(frame)
+    connection.transport.trace(Transport.TRACE_FRM)
     connection.end(connection.session)
-    answered = sum(bool(delivery.remote_state) for delivery in deliveries)
-    return {"answered": answered, "stored": s.bodies(s.name, at_least=3)}
+    answers = re.findall(r"<- @(disposition|end)", "".join(frames))
+    return {"answers": answers, "stored": s.bodies(s.name, at_least=1)}
 
 
 @scenario

@@ -26,6 +26,19 @@ class Duplicates extends Scenario {
     return List.of(commit(own, queue, withId("a", "x")), commit(own, queue, withId("b", "y")));
   }
 
+  /** An application must tell this rollback, which it should not repeat, from all others. */
+  public Object rollbackNamesItsCause() throws Exception {
+    send(queue, withId("first", "x"));
+    Session own = session(Mode.TRANSACTED);
+    send(own, queue, withId("again", "x"));
+    try {
+      own.commit();
+      return "committed";
+    } catch (JMSException rollback) {
+      return rollback.getMessage().toLowerCase(Locale.ROOT).contains("duplicate");
+    }
+  }
+
   public Object repeatedTransaction() throws Exception {
     Session own = session(Mode.TRANSACTED);
     for (int round = 1; round <= 2; round++)
