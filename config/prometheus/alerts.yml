@@ -75,3 +75,21 @@ groups:
         for: 15m
         labels: {severity: warning}
         annotations: {summary: "Links of {{ $labels.instance }} keep reaching the wrong broker. Its log names both."}
+      - alert: BatonCertificateExpiresSoon
+        expr: baton_tls_expiry_seconds < 14 * 86400
+        labels: {severity: warning}
+        annotations: {summary: "A certificate for the {{ $labels.port }} port of {{ $labels.instance }} has under 14 days left."}
+      - alert: BatonCertificateExpiresNow
+        expr: baton_tls_expiry_seconds < 86400
+        labels: {severity: critical}
+        annotations: {summary: "A certificate for the {{ $labels.port }} port of {{ $labels.instance }} has under a day left, or has expired."}
+      - alert: BatonCertificateNotReloaded
+        expr: baton_tls_reload_refused == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations: {summary: "{{ $labels.instance }} refused new TLS files for its {{ $labels.port }} port, and a restart would use them. Its log says why."}
+      - alert: BatonLoginsWait
+        expr: baton_logins_waiting > 50
+        for: 5m
+        labels: {severity: warning}
+        annotations: {summary: "Logins keep waiting on {{ $labels.instance }}. Its log names the sources of wrong passwords."}

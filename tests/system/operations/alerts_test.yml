@@ -25,3 +25,28 @@ tests:
             exp_annotations: {summary: No member of baton serves. `baton status` says why.}
           - exp_labels: {severity: critical, job: baton-gone}
             exp_annotations: {summary: No member of baton-gone serves. `baton status` says why.}
+  # The AMQP certificate has 10 days left, and its renewal is refused. Logins wait briefly on a, and for good on b.
+  - interval: 1m
+    input_series:
+      - {series: 'baton_tls_expiry_seconds{instance="a", port="amqp"}', values: 864000-60x10}
+      - {series: 'baton_tls_expiry_seconds{instance="a", port="admin"}', values: 8640000-60x10}
+      - {series: 'baton_tls_reload_refused{instance="a", port="amqp"}', values: 1x10}
+      - {series: 'baton_logins_waiting{instance="a"}', values: 0x4 2000 900 0x4}
+      - {series: 'baton_logins_waiting{instance="b"}', values: 500x10}
+    alert_rule_test:
+      - {eval_time: 6m, alertname: BatonCertificateExpiresNow, exp_alerts: []}
+      - eval_time: 6m
+        alertname: BatonCertificateExpiresSoon
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: a, port: amqp}
+            exp_annotations: {summary: A certificate for the amqp port of a has under 14 days left.}
+      - eval_time: 6m
+        alertname: BatonCertificateNotReloaded
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: a, port: amqp}
+            exp_annotations: {summary: "a refused new TLS files for its amqp port, and a restart would use them. Its log says why."}
+      - eval_time: 6m
+        alertname: BatonLoginsWait
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: b}
+            exp_annotations: {summary: Logins keep waiting on b. Its log names the sources of wrong passwords.}
