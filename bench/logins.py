@@ -107,6 +107,7 @@ async def report(title: str, port: int, arguments: argparse.Namespace) -> None:
 
 
 async def measure(pair: Baton, arguments: argparse.Namespace) -> None:
+    asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, sys.exit, 1)
     live = pair.wait_for_live()
     backup = next(node for node in pair.nodes if node is not live)
     floods = [asyncio.create_task(flood(backup.amqp, f"user{n}")) for n in range(arguments.flood)]
@@ -129,7 +130,6 @@ def main() -> None:
     if arguments.users < 1:
         parser.error("there must be a user")
     arguments.program = (arguments.program or arguments.build / "baton").resolve()
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
     _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
 
