@@ -2,7 +2,7 @@
 
 from proton import Delivery, Link
 
-from tests.compare.amqp.scenario import ENDINGS, KINDS, counted, end, observe, scenario
+from tests.compare.amqp.scenario import ENDINGS, KINDS, counted, end, scenario
 
 OUTCOMES = {
     "accepted": {"outcome": Delivery.ACCEPTED},
@@ -217,10 +217,6 @@ def failing_in_the_dead_letter_queue(s):
     s.send(s.name, "queue", "a")
     s.receiver(s.name, "queue").hold(1)[0].settle(Delivery.REJECTED)
     dead = s.dead_letters()
-    held, failures = dead.hold(1), 0
-    while held and failures < 12:
-        held[0].settle(Delivery.MODIFIED, failed=True)
-        failures += 1
-        s.main.round_trip()
-        held = observe(lambda: dead.hold_available(1))
-    return {"failures": failures, "still there": bool(held)}
+    for _ in range(12):
+        dead.hold(1)[0].settle(Delivery.MODIFIED, failed=True)
+    return dead.bodies(at_least=1)

@@ -35,9 +35,9 @@ def prepared_in_time(s, prepare):
 
 def wait_until_due(s, address, moment):
     """Returns once the broker has released all that was scheduled up to that moment."""
-    s.send(address, "queue", s.message("", {"marker": True}, annotations={DELIVERY_TIME: moment + 50}))
+    delay = max(0, moment - now_ms()) + 50
+    s.send(address, "queue", s.message("", {"marker": True}, annotations={DELIVERY_DELAY: delay}))
     s.bodies(address, at_least=1, selector="marker")
-    sleep_past(moment + 50)
 
 
 @scenario(kind=KINDS)
@@ -239,7 +239,6 @@ def due_messages_and_no_consumer(s):
 def expires_before_it_is_due(s):
     due = now_ms() + 300
     s.send(s.name, "queue", s.message("a", expiry_time=(due - 200) / 1000, annotations={DELIVERY_TIME: due}))
-    sleep_past(due)
     wait_until_due(s, s.name, due)
     delivered = s.bodies(s.name)
     return {"delivered": delivered, "expired": s.expired().bodies(at_least=1 - len(delivered))}
@@ -248,8 +247,7 @@ def expires_before_it_is_due(s):
 @scenario
 def ttl_runs_during_the_delay(s):
     s.send(s.name, "queue", s.message("a", ttl=0.2, annotations={DELIVERY_DELAY: 300}))
-    time.sleep(0.3)
-    wait_until_due(s, s.name, now_ms())
+    wait_until_due(s, s.name, now_ms() + 300)
     delivered = s.bodies(s.name)
     return {"delivered": delivered, "expired": s.expired().bodies(at_least=1 - len(delivered))}
 

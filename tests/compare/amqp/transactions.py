@@ -108,7 +108,9 @@ def committed_twice(s):
 @scenario
 def send_in_an_unknown_one(s):
     sender = s.connect().sender(s.name, "queue")
-    return {"sent": attempt(lambda: sender.send(s.message("a"), b"no such")), "left": s.bodies(s.name)}
+    # Artemis accepts the send or closes the connection, by chance.
+    attempt(lambda: sender.send(s.message("a"), b"no such"))
+    return s.bodies(s.name)
 
 
 @scenario(discharge=DISCHARGES)
