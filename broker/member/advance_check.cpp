@@ -11,8 +11,8 @@ namespace baton {
 AdvanceCheck::AdvanceCheck(const MemberContext& context, Task on_verdict)
     : context_(context), on_verdict_(std::move(on_verdict)) {
   begin();
-  timer_ = context_.loop().after(kFirstVerdictLimit, [this] {
-    hindrance_ = "ZooKeeper has not answered yet";
+  timer_ = context_.loop().after(context_.ha.failure_timeout / 2, [this] {
+    hindrance_ = "it still waits for an answer from ZooKeeper or from its disk";
     on_verdict_();
   });
 }

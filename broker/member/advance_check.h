@@ -13,7 +13,7 @@ namespace baton {
 // depends on it.
 class AdvanceCheck {
  public:
-  // `on_verdict` follows each check, the first within a second. It must not destroy the AdvanceCheck.
+  // `on_verdict` follows each check, and stands in for the first if that is slow. It must not destroy this.
   AdvanceCheck(const MemberContext& context, Task on_verdict);
 
   void on_quorum_change();
@@ -26,7 +26,6 @@ class AdvanceCheck {
   [[nodiscard]] bool lock_held() const { return view_ && view_->holder; }
 
  private:
-  static constexpr Duration kFirstVerdictLimit = 1s;
   static constexpr Duration kFirstRetryDelay = 100ms;
   // Each check is an entry in ZooKeeper's transaction log, so they are rare while all is well.
   static constexpr int kSessionTimeoutsBetweenChecks = 5;
