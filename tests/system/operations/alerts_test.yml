@@ -50,3 +50,26 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, instance: b}
             exp_annotations: {summary: Logins keep waiting on b. Its log names the sources of wrong passwords.}
+  # Member a serves, with a backup in sync that cannot take over and whose clock is an hour behind.
+  - interval: 1m
+    input_series:
+      - {series: 'baton_serving{job="baton", instance="a"}', values: 1x10}
+      - {series: 'baton_serving{job="baton", instance="b"}', values: 0x10}
+      - {series: 'baton_backup_in_sync{job="baton", instance="a"}', values: 0x2 1x7}
+      - {series: 'baton_backup_in_sync{job="baton", instance="b"}', values: 0x2 1x7}
+      - {series: 'baton_backup_can_take_over{job="baton", instance="a"}', values: 0x10}
+      - {series: 'baton_backup_can_take_over{job="baton", instance="b"}', values: 0x10}
+      - {series: 'baton_clock_offset_seconds{job="baton", instance="a"}', values: -3600x10}
+      - {series: 'baton_clock_offset_seconds{job="baton", instance="b"}', values: 3600x10}
+    alert_rule_test:
+      - {eval_time: 2m, alertname: BatonBackupCannotTakeOver, exp_alerts: []}
+      - eval_time: 6m
+        alertname: BatonBackupCannotTakeOver
+        exp_alerts:
+          - exp_labels: {severity: critical, job: baton, instance: a}
+            exp_annotations: {summary: The backup of a cannot take over. `baton status` says why.}
+      - eval_time: 6m
+        alertname: BatonClocksDiffer
+        exp_alerts:
+          - exp_labels: {severity: warning, job: baton, instance: a}
+            exp_annotations: {summary: The clocks of a and its backup differ.}
