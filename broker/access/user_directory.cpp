@@ -94,10 +94,6 @@ void UserDirectory::start_checks() {
 bool UserDirectory::start_check(LoginQueue& queue) {
   const auto next = queue.start_next(loop_.now());
   if (!next) return false;
-  if (users_.empty()) {
-    queue.finish(*next, Login::kRefused);
-    return true;
-  }
   const std::string hash = hash_of(next->request.user);
   threads_.check(hash.empty() ? stand_in_hash(next->request.user) : hash, next->request.password,
                  [this, &queue, check = *next, hash](bool matches) {
@@ -128,7 +124,8 @@ std::string UserDirectory::hash_of(const std::string& user) const {
 
 // An unknown name is checked against some user's hash, so that the time taken does not give it away. Hashes
 // can differ in cost, so a name always gets the same one, by a choice that an outsider cannot work out.
-const std::string& UserDirectory::stand_in_hash(const std::string& name) const {
+std::string UserDirectory::stand_in_hash(const std::string& name) const {
+  if (hashes_.empty()) return "";
   return hashes_.at(std::hash<std::string>{}(config::password_fingerprint(name)) % hashes_.size());
 }
 

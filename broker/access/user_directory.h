@@ -62,7 +62,7 @@ class UserDirectory {
 
   // Empty for a name that is no user's.
   [[nodiscard]] std::string hash_of(const std::string& user) const;
-  [[nodiscard]] const std::string& stand_in_hash(const std::string& name) const;
+  [[nodiscard]] std::string stand_in_hash(const std::string& name) const;
   [[nodiscard]] bool known_to_match(const PasswordCheck& check) const;
 
   Scheduler& loop_;

@@ -33,7 +33,7 @@ class CertificateFiles : public testing::Test {
   }
 
   net::TlsFiles expiring_in(int days) {
-    const net::TlsFiles files = authority.issue();
+    net::TlsFiles files = authority.issue();
     authority.set_expiry(files, days);
     return files;
   }
