@@ -25,7 +25,7 @@ Feed::Feed(Scheduler& loop, Log& log, LiveLog& live_log, std::unique_ptr<net::Li
 
 CatchUpProgress Feed::progress() const {
   return {log_.state().last - acknowledged_, checkpoint_ ? checkpoint_->staged() : 0,
-          checkpoint_ ? checkpoint_->size() : 0};
+          checkpoint_ ? checkpoint_->size() : 0, live_log_.progress().backup_room};
 }
 
 void Feed::plan(const JournalState& follower) {
@@ -90,6 +90,7 @@ void Feed::on_ack(const message::Ack& ack) {
   if (changed) fitness_ = ack.fitness;
 
   if (granted()) {
+    live_log_.set_backup_room(ack.room);
     live_log_.set_ceiling(acknowledged_, in_sync_);
   } else {
     pacer_.sample(loop_.now(), live_log_.progress().committed, acknowledged_);

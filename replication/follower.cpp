@@ -3,9 +3,32 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/text.h"
 #include "replication/catch_up.h"
 
 namespace baton {
+namespace {
+
+// Entries that store no message always fit, since they are what frees space.
+bool fit_in(const std::vector<EntryPtr>& entries, std::int64_t room) {
+  std::uint64_t bytes = 0;
+  for (const EntryPtr& entry : entries) bytes += entry->weight();
+  if (disk_cost(bytes) <= room) return true;
+  bool inserts = false;
+  for (const EntryPtr& entry : entries)
+    entry->changes.for_each(
+        [&](const Change& change) { inserts = inserts || change.operation == Operation::kInsert; });
+  return !inserts;
+}
+
+std::string no_room_for(const std::string& what, const DiskRoom& room) {
+  return fmt::format(
+      "the follower's disk has no room for {}, with {} to spare. Free space there, or consume or purge "
+      "messages",
+      what, format_bytes(room.spare_or_none()));
+}
+
+}  // namespace
 
 Follower::Follower(Scheduler& loop, Log& log, std::unique_ptr<net::Link> link, LinkOptions options,
                    Events events)
@@ -67,6 +90,9 @@ void Follower::on(const message::Plan& plan) {
   }
   plan_ = plan;
   if (plan.checkpoint_bytes > 0) {
+    if (const auto room = log_.tables().disk_space().room;
+        room && plan.checkpoint_bytes > room->spare_or_none())
+      return refuse(no_room_for("a checkpoint of " + format_bytes(plan.checkpoint_bytes), *room));
     phase_ = Phase::kStaging;
     return events_.on_change();
   }
@@ -132,6 +158,11 @@ void Follower::on(message::Append& append) {
 
   const JournalState& state = log_.state();
   if (append.first != state.last + 1) return refuse("entries came out of order");
+  // From the grant on the live member counts this room before it writes, unless it is an older one.
+  const ReserveUse use = grant_index_ ? ReserveUse::kUpkeep : ReserveUse::kMoveAside;
+  if (const auto room = log_.tables().disk_space().room;
+      room && !fit_in(append.entries, room->with_reserve(use)))
+    return refuse(no_room_for("more messages", *room));
   if (append.needs) log_.require(*append.needs);
   for (EntryPtr& entry : append.entries) {
     if (entry->opens ? entry->opens->first_index != state.last + 1 : state.history.empty()) {
@@ -175,10 +206,10 @@ void Follower::on_beat() {
 }
 
 void Follower::acknowledge() {
-  link_->send(message::Ack{phase_ == Phase::kStreaming ? std::optional(log_.synced()) : std::nullopt,
-                           staged_bytes_, in_sync_, fitness_,
-                           phase_ == Phase::kInstalling ? Duration{} : log_.stalled_for(),
-                           link_->pulse().unheard(), clock_offset_.reading(loop_.wall_time())});
+  link_->send(message::Ack{
+      phase_ == Phase::kStreaming ? std::optional(log_.synced()) : std::nullopt, staged_bytes_, in_sync_,
+      fitness_, phase_ == Phase::kInstalling ? Duration{} : log_.stalled_for(), link_->pulse().unheard(),
+      clock_offset_.reading(loop_.wall_time()), log_.tables().disk_space().room});
 }
 
 void Follower::refuse(const std::string& cause) {

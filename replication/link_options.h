@@ -1,8 +1,10 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 
 #include "base/time.h"
+#include "journal/disk_space.h"
 
 namespace baton {
 
@@ -26,6 +28,7 @@ struct CatchUpProgress {
   // Both are 0 unless a checkpoint is on its way.
   std::uint64_t checkpoint_done_bytes = 0;
   std::uint64_t checkpoint_total_bytes = 0;
+  std::optional<DiskRoom> backup_room;  // On the live member, once it waits for the follower.
 };
 
 }  // namespace baton

@@ -50,6 +50,7 @@ void LiveLog::set_ceiling(LogIndex ceiling, bool backup_in_sync) {
 
 void LiveLog::go_alone() {
   ceiling_.reset();
+  progress_.backup_room.reset();
   backup_in_sync_ = false;
   const bool was_paused = std::exchange(progress_.paused, false);
   update();

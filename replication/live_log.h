@@ -37,6 +37,8 @@ class LiveLog final : public Store {
 
   // Commits nothing beyond `ceiling` from now on. This is how the member waits for a backup.
   void set_ceiling(LogIndex ceiling, bool backup_in_sync);
+  // Counts against what may be written, until go_alone().
+  void set_backup_room(const std::optional<DiskRoom>& room) { progress_.backup_room = room; }
   // Commits on this member's sync alone, and ends a pause.
   void go_alone();
   // Commits nothing, and has nothing delivered, until go_alone().

@@ -68,6 +68,19 @@ ClockReading get(const pb::ClockReading& in) {
   return reading;
 }
 
+void put(pb::DiskRoom* out, const DiskRoom& room) {
+  out->set_spare_bytes(room.spare_bytes);
+  out->set_reserve_bytes(room.reserve_bytes);
+  out->set_min_free_bytes(room.min_free_bytes);
+}
+// Clamped, so that sums of these cannot overflow.
+DiskRoom get(const pb::DiskRoom& in) {
+  constexpr std::int64_t kMost = std::int64_t{1} << 60;
+  return {std::clamp<std::int64_t>(in.spare_bytes(), -kMost, kMost),
+          std::min<std::uint64_t>(in.reserve_bytes(), kMost),
+          std::min<std::uint64_t>(in.min_free_bytes(), kMost)};
+}
+
 template <typename Field>
 auto get_if(bool present, const Field& field) {
   return present ? std::optional(get(field)) : std::nullopt;
@@ -221,6 +234,7 @@ void put(pb::Frame& frame, const Ack& ack) {
   out->set_stalled_ms(to_wire(ack.stalled));
   out->set_unheard_ms(to_wire(ack.unheard));
   if (ack.clock) put(out->mutable_clock(), *ack.clock);
+  if (ack.room) put(out->mutable_room(), *ack.room);
 }
 Ack get(const pb::Ack& in) {
   return {in.has_synced() ? std::optional(LogIndex{in.synced()}) : std::nullopt,
@@ -229,7 +243,8 @@ Ack get(const pb::Ack& in) {
           {in.can_take_over(), in.hindrance().substr(0, kMaxHindranceSize), in.may_try()},
           Duration{in.stalled_ms()},
           Duration{in.unheard_ms()},
-          get_if(in.has_clock(), in.clock())};
+          get_if(in.has_clock(), in.clock()),
+          get_if(in.has_room(), in.room())};
 }
 
 void put(pb::Frame& frame, const TakeOver& take_over) {

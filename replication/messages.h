@@ -7,6 +7,7 @@
 #include <variant>
 #include <vector>
 
+#include "journal/disk_space.h"
 #include "journal/entry.h"
 #include "journal/journal_state.h"
 
@@ -91,6 +92,7 @@ struct Ack {
   Duration stalled{};
   Duration unheard{};  // How long it has heard nothing, which shows a one-way cut.
   std::optional<ClockReading> clock;
+  std::optional<DiskRoom> room;  // Counts every entry that it has received. Older members send none.
 };
 
 struct TakeOver {

@@ -40,6 +40,13 @@ Json zookeeper_json(const Replica& replica, const config::HaSettings& ha) {
           {"lock", view && view->holder ? registration_json(*view->holder) : Json()}};
 }
 
+std::string disk_warning(const MemberStatus& status, const DiskSpace& disk) {
+  const bool counts = status.state == MemberState::kLive || status.state == MemberState::kInSync;
+  if (counts && disk.room && is_full(*disk.room)) return full_disk_warning(*disk.room, disk.saved_bytes);
+  const auto backup = status.partner ? status.partner->backup_room : std::nullopt;
+  return backup && is_full(*backup) ? full_backup_disk_warning(*backup) : "";
+}
+
 }  // namespace
 
 Json registration_json(const Registration& member) {
@@ -93,9 +100,15 @@ Json status_json(const Replica& replica, const config::Settings& settings) {
   }
   status["last_index"] = number(replica.journal_state().last);
   const DiskSpace disk = replica.disk_space();
+  const DiskRoom room = disk.room.value_or(DiskRoom{});
   status["disk"] = {{"journal_bytes", disk.journal_bytes},
                     {"free_bytes", disk.free_bytes},
-                    {"capacity_bytes", disk.capacity_bytes}};
+                    {"capacity_bytes", disk.capacity_bytes},
+                    {"spare_bytes", disk.room ? Json(room.spare_bytes) : Json()},
+                    {"reserve_bytes", room.reserve_bytes}};
+  MemberStatus member = replica.status();
+  member.add_warning(disk_warning(member, disk));
+  if (!member.warning.empty()) status["warning"] = member.warning;
   return status;
 }
 

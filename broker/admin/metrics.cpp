@@ -68,6 +68,8 @@ void write_member_metrics(MetricsText& out, const Replica& replica, const config
   out.gauge("journal_bytes", "The journal's size on disk.").sample(disk.journal_bytes);
   out.gauge("disk_free_bytes", "Free space on the journal's disk.").sample(disk.free_bytes);
   out.gauge("disk_capacity_bytes", "The size of the journal's disk.").sample(disk.capacity_bytes);
+  out.gauge("disk_spare_bytes", "The room that limits.min_free_disk is measured against.")
+      .sample(disk.room ? disk.room->spare_or_none() : 0);
   out.histogram("sync_latency_seconds", "Time for one synced write to the local journal.",
                 replica.counters().sync_latency);
   out.histogram("commit_latency_seconds", "Time from appending an entry to its commit on every copy.",

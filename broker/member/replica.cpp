@@ -20,7 +20,9 @@ class Replica::Impl {
         dialer_(dialer),
         service_(service),
         events_(std::move(events)),
-        journal_(loop, {options_.data_dir, options_.journal.log_retention, options_.journal.saved_retention},
+        journal_(loop,
+                 {options_.data_dir, options_.journal.log_retention, options_.journal.saved_retention,
+                  options_.min_free_disk},
                  {[this] { on_opened(); }, [this](const std::string& cause) { on_failed(cause); }}) {}
 
   MemberStatus status() const {

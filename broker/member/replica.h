@@ -22,6 +22,7 @@ struct ReplicaOptions {
   config::JournalSettings journal;
   std::optional<config::HaSettings> ha;  // Empty for a standalone broker.
   Endpoints endpoints;                   // As others reach them.
+  std::uint64_t min_free_disk = 0;
 };
 
 // A member's journal and its part in the group: opens the data directory, talks to ZooKeeper and the peers,

@@ -35,7 +35,8 @@ ReplicaOptions replica_options(const config::Settings& settings) {
           settings.data_dir,
           settings.journal,
           settings.ha,
-          {.member = at.member, .admin = at.admin, .amqp = at.amqp, .gateway = at.gateway}};
+          {.member = at.member, .admin = at.admin, .amqp = at.amqp, .gateway = at.gateway},
+          settings.broker.limits.min_free_disk};
 }
 
 void log_start(const config::Settings& settings) {

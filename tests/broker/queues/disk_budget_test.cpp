@@ -67,6 +67,15 @@ TEST(DiskBudget, ATransactionOrAGatewaysBatchMustFitAsAWhole) {
   EXPECT_EQ(refusal_of([&] { rig->commit(transaction, [] {}); }), std::nullopt);
 }
 
+TEST(DiskBudget, TheBackupsRoomCountsUntilTheMemberGoesOnAlone) {
+  QueueRig rig;
+  rig.log().set_backup_room(DiskRoom{.spare_bytes = 10 * kSignedMiB, .min_free_bytes = 32 * kMiB});
+  EXPECT_EQ(rig->disk_credit(1, "q", {}, 1), 0);
+  EXPECT_EQ(refusal_of([&] { rig.send("q", {"a"}); }), Why::kLimit);
+  rig.log().go_alone();
+  rig.send("q", {"a"});
+}
+
 TEST(DiskBudget, AConsumerPassesDeadMessagesThatCannotBeMovedAndTheyAreMovedLater) {
   QueueRig rig;
   rig.create("q", {.dead_letter_queue = "dead", .expiry_queue = "expired"});
