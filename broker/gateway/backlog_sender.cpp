@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "broker/gateway/trail.h"
 #include "broker/queues/address.h"
 
 namespace baton::gateway {
@@ -56,10 +55,11 @@ bool BacklogSender::passes(const queues::Message& message) const {
   if (message.address == kParkingQueue) return false;
   if (message.trail.empty()) return true;
   // The receiver would drop what has been through its site, so this only saves the journey.
-  const auto has_been_there = [&](const auto& pin) {
-    return pin && trail_names(message.trail, pin->journal_id);
-  };
-  return settings().relay && !std::ranges::all_of(sender_.record().pins, has_been_there);
+  return settings().relay && !sender_.receivers_would_drop(message.trail);
+}
+
+bool BacklogSender::backlog_is_empty() const {
+  return queues_.find_backlog(settings().name).value().depth == 0;
 }
 
 void BacklogSender::store(const SenderRecord& record, Task committed) {
@@ -80,7 +80,8 @@ void BacklogSender::deliver(queues::Delivery delivery) {
                .lane = lane_for(message, settings().order_by),
                .taken_at = message.sent_at,
                .size = message.payload.size() + message.address.size(),
-               .encode = [held = std::move(delivery.message)] { return queues::encode_message(*held); }});
+               .encode = [held = std::move(delivery.message)] { return queues::encode_message(*held); },
+               .trail = message.trail});
 }
 
 }  // namespace baton::gateway

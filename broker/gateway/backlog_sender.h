@@ -35,6 +35,7 @@ class BacklogSender final : private SenderPorts, private queues::Consumer {
   void store(const SenderRecord& record, Task committed) override;
   void wake_backlog() override { feed_->wake(); }
   void remove_from_backlog(std::uint64_t sequence) override;
+  [[nodiscard]] bool backlog_is_empty() const override;
   std::unique_ptr<Dispatcher> make_dispatcher() override { return make_dispatcher_(); }
 
   [[nodiscard]] bool ready() override { return sender_.wants_parcels(); }

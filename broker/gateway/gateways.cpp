@@ -8,6 +8,7 @@
 #include "broker/queues/address.h"
 #include "net/event_loop.h"
 #include "replication/gateway/dispatcher_thread.h"
+#include "replication/gateway/fingerprint.h"
 
 namespace baton::gateway {
 namespace {
@@ -27,12 +28,14 @@ void check_copied_address(const std::string& address) {
 
 // What lasts for one spell of serving.
 struct Gateways::Spell {
-  Spell(Scheduler& loop, Store& store, queues::Queues& its_queues)
+  Spell(Scheduler& loop, Store& store, queues::Queues& its_queues, LocalSite its_site)
       : queues(its_queues),
-        inbox(loop, queues, senders, store.journal_id()),
-        receiver(loop, store.tables(), store.journal_id(), inbox) {}
+        site(std::move(its_site)),
+        inbox(loop, queues, senders, site),
+        receiver(loop, store.tables(), site, inbox) {}
 
   queues::Queues& queues;
+  LocalSite site;
   BacklogSenders senders;
   QueuesInbox inbox;
   Receiver receiver;
@@ -49,23 +52,40 @@ Gateways::~Gateways() = default;
 
 void Gateways::start(Store& store, queues::Queues& queues, Task ready,
                      std::function<void(const std::string&)> failed) {
-  spell_ = std::make_unique<Spell>(loop_, store, queues);
+  spell_ = std::make_unique<Spell>(loop_, store, queues,
+                                   LocalSite{options_.journal, fingerprint_of(options_.links.identity())});
+  // Reads are answered in the order of asking.
+  const auto history = std::make_shared<std::optional<std::string>>();
+  store.tables().get(Table::kState, {std::string(BranchHistory::kKey)},
+                     [history](Tables::Values values) { *history = std::move(values.front()); });
   const std::string prefix(SenderRecord::kKeyPrefix);
-  store.tables().scan(
-      {.from = prefix, .to = prefix + '\xff', .max_bytes = kGiB},
-      spell_->lifetime.guard([this, ready = std::move(ready), failed = std::move(failed)](const Rows& rows) {
-        try {
-          for (const Row& row : rows.rows) run_sender(SenderRecord::decode(row.value));
-          if (acceptor_)
-            acceptor_->listen([this](std::unique_ptr<net::Link> link, net::Purpose) {
-              spell_->receiver.accept(std::move(link));
-            });
-        } catch (const Error& error) {
-          return failed(error.what());
-        }
-        spell_->loaded = true;
-        ready();
-      }));
+  store.tables().scan({.from = prefix, .to = prefix + '\xff', .max_bytes = kGiB},
+                      spell_->lifetime.guard([this, history, ready = std::move(ready),
+                                              failed = std::move(failed)](const Rows& rows) {
+                        try {
+                          load(*history, rows);
+                          if (acceptor_)
+                            acceptor_->listen([this](std::unique_ptr<net::Link> link, net::Purpose) {
+                              spell_->receiver.accept(std::move(link));
+                            });
+                        } catch (const Error& error) {
+                          return failed(error.what());
+                        }
+                        spell_->loaded = true;
+                        ready();
+                      }));
+}
+
+void Gateways::load(const std::optional<std::string>& history, const Rows& senders) {
+  if (history) spell_->site.branches = BranchHistory::decode(*history);
+  // Copied, since the first sender's write may open this spell's own activation.
+  const History activations = options_.journal().history;
+  for (const Row& row : senders.rows) {
+    SenderRecord record = SenderRecord::decode(row.value);
+    record.note_last_served(activations);
+    run_sender(std::move(record));
+  }
+  if (!senders.rows.empty()) store_branches();
 }
 
 void Gateways::stop() {
@@ -84,15 +104,16 @@ void Gateways::create(const SenderSettings& settings, bool paused, Task done) {
     throw Error(
         "a gateway needs the secret that both sites share: set `secret` under [gateway], and restart");
 
-  SenderRecord record{SenderId::random(), settings, paused};
+  SenderRecord record{settings, paused};
   record.pins.resize(record.pins_needed());
   set_backlog_of(queues, settings);
   try {
-    run_sender(record);
+    run_sender(std::move(record));
   } catch (const Error&) {
     queues.remove_backlog(settings.name);
     throw;
   }
+  store_branches();
   log::info("gateway {}: created, sending to {}", settings.name, settings.receiver.text());
   queues.when_committed(std::move(done));
 }
@@ -103,7 +124,7 @@ void Gateways::change(const SenderSettings& settings, Task done) {
   const GatewayStatus before = sender.status();
   set_backlog_of(spell_->queues, settings);
   try {
-    sender.sender().change(settings, before.backlog == 0, std::move(done));
+    sender.sender().change(settings, std::move(done));
   } catch (const Error&) {
     set_backlog_of(spell_->queues, before.record.settings);
     throw;
@@ -124,9 +145,11 @@ void Gateways::repin(const std::string& name, Task done) {
 void Gateways::remove(const std::string& name, Task done) {
   const GatewayStatus last = named(name).status();
   spell_->senders.erase(name);
+  spell_->site.branches.end(name, spell_->queues.next_backlog_sequence(name));
   spell_->queues.remove_backlog(name);
   Changes changes;
   changes.erase(last.record.key());
+  changes.put(BranchHistory::kKey, spell_->site.branches.encode());
   spell_->queues.write(changes, std::move(done));
   log::info("gateway {}: deleted, with {} messages in its backlog", name, last.backlog);
 }
@@ -170,14 +193,29 @@ void Gateways::check(const SenderSettings& settings) const {
     throw Error("all gateways together may have {} dispatcher threads, not {}", kMaxThreads, threads);
 }
 
-void Gateways::run_sender(const SenderRecord& record) {
+void Gateways::run_sender(SenderRecord record) {
+  const std::string& name = record.settings.name;
+  const auto backlog = spell_->queues.find_backlog(name);
+  if (!backlog) throw Error("the journal has no backlog for the gateway {}", name);
+  const Branch branch{BranchId::random(), spell_->queues.next_backlog_sequence(name),
+                      options_.journal().journal_id, loop_.wall_time()};
+  record.begin_branch(branch, backlog->depth == 0);
+
   // The identity does not change while this member serves, and the dispatchers' threads need their own copy.
   net::LinkOptions dialling = options_.links;
   dialling.identity = [identity = options_.links.identity()] { return identity; };
   dialling.tls = options_.dialling_tls;
   spell_->senders.try_emplace(
-      record.settings.name, loop_, spell_->queues,
-      [this, dialling] { return DispatcherThread::start(loop_, dialling); }, record);
+      name, loop_, spell_->queues, [this, dialling] { return DispatcherThread::start(loop_, dialling); },
+      record);
+  spell_->site.branches.begin(name, branch);
+}
+
+void Gateways::store_branches() {
+  Changes changes;
+  changes.put(BranchHistory::kKey, spell_->site.branches.encode());
+  spell_->queues.write(changes, nullptr);
+  spell_->receiver.announce_branches();
 }
 
 }  // namespace baton::gateway

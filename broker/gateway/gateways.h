@@ -25,6 +25,7 @@ struct GatewayOptions {
   std::optional<Address> listen;  // Empty: this member only sends.
   net::LinkOptions links;         // With the gateway secret, and the listener's TLS.
   std::shared_ptr<net::TlsContext> dialling_tls;
+  std::function<const JournalState&()> journal;  // Called only while the member serves.
 };
 
 // A member's senders and its receiver. They run only while it serves.
@@ -62,7 +63,10 @@ class Gateways {
   [[nodiscard]] Spell& spell() const;
   [[nodiscard]] BacklogSender& named(const std::string& name) const;
   void check(const SenderSettings& settings) const;
-  void run_sender(const SenderRecord& record);
+  void load(const std::optional<std::string>& history, const Rows& senders);
+  // Begins a branch, which the next store_branches() must store before the backlog takes a message.
+  void run_sender(SenderRecord record);
+  void store_branches();
 
   net::EventLoop& loop_;
   const GatewayOptions options_;

@@ -4,12 +4,16 @@
 #include <utility>
 
 #include "broker/amqp/payload.h"
-#include "broker/gateway/trail.h"
+#include "replication/gateway/trail.h"
 
 namespace baton::gateway {
 namespace {
 
 constexpr Duration kInboxPoll = 100ms;
+constexpr const char* kMayBeRepeat =
+    "an older Baton stored it in one of several copies of a journal, so it may have come before. Upgrade "
+    "every "
+    "copy; `baton queue retry gateway.parked` delivers it";
 
 // An AMQP message whose body is one data section.
 std::string as_data_section(std::string_view bytes) {
@@ -21,8 +25,12 @@ std::string as_data_section(std::string_view bytes) {
 }  // namespace
 
 QueuesInbox::QueuesInbox(Scheduler& loop, queues::Queues& queues, const BacklogSenders& senders,
-                         JournalId journal_id)
-    : loop_(loop), queues_(queues), senders_(senders), journal_id_(journal_id) {}
+                         const LocalSite& site)
+    : loop_(loop),
+      queues_(queues),
+      senders_(senders),
+      this_copy_{site.journal().journal_id, site.fingerprint},
+      branches_(site.branches) {}
 
 std::string QueuesInbox::take(const Batch& batch, std::function<void(const Parked&)> committed, Task retry) {
   Sorted sorted = sort(batch);
@@ -45,7 +53,7 @@ std::string QueuesInbox::take(const Batch& batch, std::function<void(const Parke
       [parked, committed = std::move(committed)] { committed(*parked); });
   if (parked->count > 0) {
     warnings_.warn(loop_.now(), fmt::format("parked messages from journal {} in the queue {}: {}",
-                                            batch.from.text(), kParkingQueue, parked->last_cause));
+                                            batch.from.journal_id.text(), kParkingQueue, parked->last_cause));
   }
   return {};
 }
@@ -62,10 +70,10 @@ QueuesInbox::Sorted QueuesInbox::sort(const Batch& batch) {
   });
 
   Sorted sorted;
-  sorted.messages.reserve(batch.messages.size());
+  sorted.messages.reserve(batch.items.size());
   const Task on_prepared = lifetime_.guard([this] { wake(); });
-  for (const std::string_view bytes : batch.messages) {
-    auto message = unpack(bytes, batch.from, sorted);
+  for (const Item& item : batch.items) {
+    auto message = unpack(item, batch, sorted);
     if (!message) continue;
     if (const auto full = full_for(*message)) {
       if (*full < kFullQueuePatience) return {.waits_for = "room in " + message->address};
@@ -83,9 +91,12 @@ QueuesInbox::Sorted QueuesInbox::sort(const Batch& batch) {
   return sorted;
 }
 
-std::optional<queues::Message> QueuesInbox::unpack(std::string_view bytes, JournalId from, Sorted& sorted) {
-  auto message = queues::decode_message(bytes);
-  if (message && trail_names(message->trail, journal_id_)) return std::nullopt;
+std::optional<queues::Message> QueuesInbox::unpack(const Item& item, const Batch& batch, Sorted& sorted) {
+  auto message = queues::decode_message(item.message);
+  // First, since a copy of this site may send what both had stored before the copy was made.
+  if (message) extend_trail(message->trail, batch.from, batch.branch, item.sequence);
+  const Visit visit = message ? visit_of(message->trail, this_copy_, &branches_.ends()) : Visit::kNever;
+  if (visit == Visit::kBefore) return std::nullopt;
 
   std::string cause = "a message is damaged, or was sent by a newer Baton";
   try {
@@ -96,11 +107,24 @@ std::optional<queues::Message> QueuesInbox::unpack(std::string_view bytes, Journ
     message.reset();
   }
   if (!message) {
-    sorted.unfit.emplace_back(queues::Message{.payload = as_data_section(bytes)}, cause);
+    sorted.unfit.emplace_back(queues::Message{.payload = as_data_section(item.message)}, cause);
     return std::nullopt;
   }
-  extend_trail(message->trail, from);
+  if (item.may_be_repeat || visit == Visit::kUnsure) {
+    create_address_of(*message);
+    sorted.unfit.emplace_back(std::move(*message), kMayBeRepeat);
+    return std::nullopt;
+  }
   return message;
+}
+
+// A retry leaves a parked message whose address does not exist.
+void QueuesInbox::create_address_of(const queues::Message& message) {
+  try {
+    if (!queues_.find(message.address)) queues_.open_address(message.address, message.kind);
+  } catch (const queues::Refused& refused) {
+    warnings_.warn(loop_.now(), fmt::format("a parked message has no address here: {}", refused.what()));
+  }
 }
 
 std::optional<Duration> QueuesInbox::full_for(const queues::Message& message) {

@@ -20,9 +20,12 @@ class QueuesInbox final : public Inbox {
   // others, so its messages are parked until it has room.
   static constexpr Duration kFullQueuePatience = 5s;
 
-  QueuesInbox(Scheduler& loop, queues::Queues& queues, const BacklogSenders& senders, JournalId journal_id);
+  QueuesInbox(Scheduler& loop, queues::Queues& queues, const BacklogSenders& senders, const LocalSite& site);
 
   std::string take(const Batch& batch, std::function<void(const Parked&)> committed, Task retry) override;
+  void write(const Changes& changes, Task committed) override {
+    queues_.write(changes, std::move(committed));
+  }
 
  private:
   struct Sorted {
@@ -37,8 +40,9 @@ class QueuesInbox final : public Inbox {
   };
 
   Sorted sort(const Batch& batch);
-  // Empty if it has been here before, or is damaged and so added to the unfit.
-  std::optional<queues::Message> unpack(std::string_view bytes, JournalId from, Sorted& sorted);
+  // Empty if it has been here before, or was added to the unfit.
+  std::optional<queues::Message> unpack(const Item& item, const Batch& batch, Sorted& sorted);
+  void create_address_of(const queues::Message& message);
   // For how long the message's queues have been full, if they are.
   std::optional<Duration> full_for(const queues::Message& message);
   void wait(Task retry);
@@ -47,7 +51,8 @@ class QueuesInbox final : public Inbox {
   Scheduler& loop_;
   queues::Queues& queues_;
   const BacklogSenders& senders_;
-  const JournalId journal_id_;
+  const Copy this_copy_;
+  const BranchHistory& branches_;
   std::map<std::string, Fullness> full_addresses_;
   std::vector<Task> waiting_;
   bool awaits_room_ = false;

@@ -55,8 +55,7 @@ void answer_unknown_gateway(const Gateways& gateways, const std::string& name, c
   std::vector<std::string> names;
   for (const GatewayStatus& each : gateways.list()) names.push_back(each.record.settings.name);
   reply.fail(admin::Failure::kNotFound,
-             fmt::format("there is no gateway named {}{}", name,
-                         names.empty() ? "" : "; the nearest is " + nearest(name, names)));
+             fmt::format("there is no gateway named {}{}", name, did_you_mean(name, names)));
 }
 
 Task answer_with_status(const Gateways& gateways, std::string name, const Reply& reply) {

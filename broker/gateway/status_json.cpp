@@ -68,6 +68,7 @@ Json receiver_json(const ReceiverStatus& status) {
   for (const IncomingStatus& each : status.senders) {
     senders.push_back({{"name", each.sender_name},
                        {"from", identity_json(each.from)},
+                       {"branch", each.branch.text()},
                        {"links", each.links},
                        {"received", each.received}});
   }

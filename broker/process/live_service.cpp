@@ -13,6 +13,7 @@ namespace baton {
 LiveService::LiveService(net::EventLoop& loop, const config::Settings& settings,
                          const Certificates& certificates, UserDirectory& users,
                          std::function<net::Identity()> identity,
+                         std::function<const JournalState&()> journal,
                          std::shared_ptr<net::LinkCounters> link_counters)
     : loop_(loop),
       settings_(settings),
@@ -20,7 +21,8 @@ LiveService::LiveService(net::EventLoop& loop, const config::Settings& settings,
       gateways_(loop, {settings.listen.gateway,
                        {std::move(identity), settings.gateway.secret, certificates.gateway_listener,
                         std::move(link_counters)},
-                       certificates.gateway_dialer}) {
+                       certificates.gateway_dialer,
+                       std::move(journal)}) {
   if (settings.listen.amqp) listener_.emplace(loop, *settings.listen.amqp, certificates.amqp_listener);
 }
 

@@ -23,7 +23,7 @@ class LiveService final : public Service {
   // Takes the AMQP and gateway ports, or throws an Error.
   LiveService(net::EventLoop& loop, const config::Settings& settings, const Certificates& certificates,
               UserDirectory& users, std::function<net::Identity()> identity,
-              std::shared_ptr<net::LinkCounters> link_counters);
+              std::function<const JournalState&()> journal, std::shared_ptr<net::LinkCounters> link_counters);
 
   void check(Tables& tables, Done done) override;
   void start(Store& store, Task serving, std::function<void(const std::string&)> failed) override;

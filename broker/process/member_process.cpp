@@ -68,7 +68,8 @@ class MemberProcess final : admin::GroupSight {
         certificates_(settings),
         users_(loop_, settings.security.users_file),
         service_(
-            loop_, settings, certificates_, users_, [this] { return replica_.identity(); }, link_counters_),
+            loop_, settings, certificates_, users_, [this] { return replica_.identity(); },
+            [this]() -> const JournalState& { return replica_.journal_state(); }, link_counters_),
         http_(take_admin_port()),
         member_port_(take_member_port()),
         dialer_(loop_, link_options(certificates_.member_dialer)),

@@ -5,7 +5,8 @@
 #include <cctype>
 
 #include "base/error.h"
-#include "replication/gateway/gateway.pb.h"
+#include "replication/gateway/fingerprint.h"
+#include "replication/gateway/frames.h"
 
 namespace baton::gateway {
 namespace {
@@ -55,10 +56,22 @@ void SenderSettings::check() const {
   if (max_backlog_bytes < kKiB) throw UsageError("the backlog's limit must be at least 1 KiB");
 }
 
+void SenderRecord::begin_branch(const Branch& branch, bool backlog_is_empty) {
+  std::erase_if(branches, [&](const Branch& old) { return backlog_is_empty || old.first >= branch.first; });
+  branches.push_back(branch);
+}
+
+void SenderRecord::note_last_served(const History& history) {
+  Branch& last = branches.back();
+  if (last.journal_id || history.empty() || history.back().cause != Cause::kStandalone) return;
+  last.fingerprint =
+      fingerprint_of({.name = history.back().member_name, .member_id = history.back().member_id});
+}
+
 std::string SenderRecord::encode() const {
   wire::Sender out;
   out.set_version(kRecordVersion);
-  out.set_id(id.text());
+  out.set_id(branches.front().id.text());
   out.set_name(settings.name);
   out.set_receiver(settings.receiver.text());
   for (const std::string& address : settings.addresses) out.add_addresses(address);
@@ -78,7 +91,10 @@ std::string SenderRecord::encode() const {
     written.set_journal_id(pin->journal_id.text());
     written.set_member_id(pin->member_id.text());
     written.set_member_name(pin->member_name);
+    if (pin->position) write_position(*pin->position, *written.mutable_position());
+    written.set_has_copy(pin->has_copy);
   }
+  for (const Branch& branch : branches) write_branch(branch, *out.add_branches());
   return out.SerializeAsString();
 }
 
@@ -89,8 +105,7 @@ SenderRecord SenderRecord::decode(std::string_view bytes) {
     throw Error("the gateway {} is stored in format {}, and this Baton reads only {}: run a newer one",
                 in.name(), in.version(), kRecordVersion);
   }
-  SenderRecord record{.id = stored(SenderId::parse(in.id())),
-                      .settings = {.name = in.name(),
+  SenderRecord record{.settings = {.name = in.name(),
                                    .receiver = stored(Address::parse(in.receiver())),
                                    .addresses = {in.addresses().begin(), in.addresses().end()},
                                    .dispatcher_threads = in.dispatcher_threads(),
@@ -108,8 +123,11 @@ SenderRecord SenderRecord::decode(std::string_view bytes) {
     auto& read = record.pins.emplace_back();
     if (pin.journal_id().empty()) continue;
     read = {stored(JournalId::parse(pin.journal_id())), stored(MemberId::parse(pin.member_id())),
-            pin.member_name()};
+            pin.member_name(), read_position(pin), pin.has_copy()};
   }
+  for (const wire::Branch& branch : in.branches()) record.branches.push_back(stored(read_branch(branch)));
+  // The first release has served since, and may have sent any message of the backlog under this ID.
+  if (record.branches.empty()) record.branches.push_back({.id = stored(BranchId::parse(in.id()))});
   record.pins.resize(record.pins_needed());
   return record;
 }

@@ -11,6 +11,8 @@
 #include "base/bytes.h"
 #include "base/ids.h"
 #include "base/time.h"
+#include "journal/journal_state.h"
+#include "replication/gateway/branch.h"
 
 namespace baton::gateway {
 
@@ -51,6 +53,10 @@ struct Pin {
   JournalId journal_id;
   MemberId member_id;
   std::string member_name;
+  // The latest entry of its log that we have heard of. Another copy of the journal lacks it. Empty if the
+  // receiver knows no branches.
+  std::optional<Position> position;
+  bool has_copy = false;  // Another copy has answered at the same address while this one served.
 
   bool operator==(const Pin&) const = default;
 };
@@ -58,19 +64,22 @@ struct Pin {
 // One for all dispatchers with pinning, and otherwise one for each.
 using Pins = std::vector<std::optional<Pin>>;
 
-// Tells a sender from an earlier one of the same name.
-using SenderId = Id<struct SenderKind>;
-
 // A sender as the journal keeps it.
 struct SenderRecord {
   // Of the keys in Table::kState, each followed by the sender's name.
   static constexpr std::string_view kKeyPrefix = "gateway/sender/";
 
-  SenderId id;
   SenderSettings settings;
   bool paused = false;
   Pins pins;
+  // Those that may have messages in the backlog. The first is being sent, and the last takes new messages.
+  std::vector<Branch> branches;
 
+  // For each spell of serving, before the backlog takes a message.
+  void begin_branch(const Branch& branch, bool backlog_is_empty);
+  // Before begin_branch(). If a Baton that knows no branches has served last, this notes in which copy, so
+  // that a later restore of its backlog is not mistaken for a clone's.
+  void note_last_served(const History& history);
   [[nodiscard]] std::size_t pins_needed() const { return settings.pinning ? 1 : settings.dispatcher_threads; }
   [[nodiscard]] std::string key() const { return std::string(kKeyPrefix) + settings.name; }
   [[nodiscard]] std::string encode() const;

@@ -6,6 +6,16 @@
 #include "replication/gateway/frames.h"
 
 namespace baton::gateway {
+namespace {
+
+Dispatcher::Report report_in(const wire::Heartbeat& heartbeat) {
+  Dispatcher::Report report{read_position(heartbeat)};
+  const auto& ends = heartbeat.stored().ends();
+  if (heartbeat.has_stored()) report.stored.emplace(ends.begin(), ends.end());
+  return report;
+}
+
+}  // namespace
 
 void LinkDispatcher::connect(Target target, Events events) {
   disconnect();
@@ -41,29 +51,56 @@ void LinkDispatcher::send(std::vector<Parcel> batch) {
 void LinkDispatcher::on_dialled(net::DialResult result) {
   if (!result.link) return end(result.cause, result.met);
   link_ = std::move(result.link);
+  const std::optional<Pin>& only = target_.only_copy;
+  // A standalone journal has one member, so another member ID is a copy's, however complete its log is.
+  if (only && link_->peer().group.empty() && link_->peer().member_id != only->member_id) return leave_copy();
   link_->receive({.on_frame = [this](std::string_view bytes) { on_frame(bytes); },
                   .on_closed = [this](const std::string& cause) { end(cause); }});
   wire::Frame frame;
-  frame.mutable_open()->set_version(kProtocolVersion);
-  frame.mutable_open()->set_sender_id(target_.sender_id.text());
-  frame.mutable_open()->set_sender_name(target_.sender_name);
+  wire::Open& open = *frame.mutable_open();
+  open.set_version(kProtocolVersion);
+  open.set_sender_id(target_.branch.id.text());
+  open.set_sender_name(target_.sender_name);
+  write_branch(target_.branch, *open.mutable_branch());
+  open.set_current_branch_id(target_.current_branch.text());
+  if (only && only->position) write_position(*only->position, *open.mutable_position());
   link_->send(frame.SerializeAsString());
   beat();
 }
 
 void LinkDispatcher::on_frame(std::string_view bytes) {
   const wire::Frame frame = parse_frame(bytes);
-  if (frame.has_refusal()) return end("the receiver refused: " + frame.refusal().cause());
+  if (frame.has_refusal()) return on_refused(frame.refusal());
   // Each handler is copied, since it may connect anew.
   if (frame.has_heartbeat()) {
-    if (std::exchange(open_, true)) return std::function(events_.on_heartbeat)(frame.heartbeat().waits_for());
-    return std::function(events_.on_connected)(net::Identity(link_->peer()));
+    const Report report = report_in(frame.heartbeat());
+    if (!std::exchange(open_, true))
+      return std::function(events_.on_connected)(net::Identity(link_->peer()), report);
+    if (report.position || report.stored) events_.on_report(report);
+    return std::function(events_.on_heartbeat)(frame.heartbeat().waits_for());
   }
   if (!frame.has_acknowledgement() || in_flight_ == 0)
     return end("the receiver sent a frame that makes no sense");
   --in_flight_;
+  if (const auto position = read_position(frame.acknowledgement())) events_.on_report({position});
   std::function(events_.on_acknowledged)(
       {frame.acknowledgement().parked(), frame.acknowledgement().parked_cause()});
+}
+
+void LinkDispatcher::on_refused(const wire::Refusal& refusal) {
+  if (refusal.other_copy() && target_.only_copy && !open_) return leave_copy();
+  std::string cause = "the receiver refused: " + refusal.cause();
+  if (refusal.cause() == kSameJournal)
+    cause +=
+        ". If one is a copy, upgrade the receiver, or stop the copy and run `baton journal detach` on it";
+  end(cause);
+}
+
+void LinkDispatcher::leave_copy() {
+  const net::Identity met = link_->peer();
+  const Events events = std::exchange(events_, {});
+  disconnect();
+  events.on_met_copy(met);
 }
 
 void LinkDispatcher::beat() {

@@ -13,6 +13,10 @@
 
 namespace baton::gateway {
 
+namespace wire {
+class Refusal;
+}
+
 // One of a sender's connections. It only carries out what the sender decides.
 class Dispatcher {
  public:
@@ -21,14 +25,25 @@ class Dispatcher {
     net::Expectation expected;
     Duration delay;  // Before the dial.
     Duration timeout;
-    SenderId sender_id;
     std::string sender_name;
+    Branch branch;                 // The link carries only its messages.
+    BranchId current_branch;       // The one that the sender is storing.
+    std::optional<Pin> only_copy;  // No other copy of this pin's journal will do.
   };
 
-  // Either on_failed, or on_connected and at last on_lost. None runs inside a call to the dispatcher.
+  // What a receiver says about its journal. One that knows no branches says nothing.
+  struct Report {
+    std::optional<Position> position;
+    std::optional<BranchEnds> stored;
+  };
+
+  // Either on_failed or on_met_copy, or on_connected and at last on_lost. None runs inside a call to the
+  // dispatcher.
   struct Events {
     std::function<void(const std::string& cause, const std::optional<net::Identity>& met)> on_failed;
-    std::function<void(const net::Identity&)> on_connected;
+    std::function<void(const net::Identity&)> on_met_copy;
+    std::function<void(const net::Identity&, const Report&)> on_connected;
+    std::function<void(const Report&)> on_report;        // It must not call the dispatcher.
     std::function<void(const Parked&)> on_acknowledged;  // The oldest batch in flight is committed.
     std::function<void(const std::string& waits_for)> on_heartbeat;
     std::function<void(const std::string& cause)> on_lost;
@@ -55,7 +70,9 @@ class LinkDispatcher final : public Dispatcher {
  private:
   void on_dialled(net::DialResult result);
   void on_frame(std::string_view bytes);
+  void on_refused(const wire::Refusal& refusal);
   void beat();
+  void leave_copy();
   void end(const std::string& cause, const std::optional<net::Identity>& met = {});
 
   Scheduler& loop_;

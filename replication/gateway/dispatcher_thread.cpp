@@ -39,7 +39,9 @@ DispatcherThread::~DispatcherThread() {
 void DispatcherThread::connect(Target target, Events events) {
   connection_.renew();
   run_at_home(events.on_failed, home_, connection_);
+  run_at_home(events.on_met_copy, home_, connection_);
   run_at_home(events.on_connected, home_, connection_);
+  run_at_home(events.on_report, home_, connection_);
   run_at_home(events.on_acknowledged, home_, connection_);
   run_at_home(events.on_heartbeat, home_, connection_);
   run_at_home(events.on_lost, home_, connection_);

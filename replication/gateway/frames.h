@@ -1,11 +1,18 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 
+#include "journal/journal_state.h"
+#include "replication/gateway/branch.h"
 #include "replication/gateway/gateway.pb.h"
 
 namespace baton::gateway {
+
+// A receiver that knows no branches refuses a copy of its own journal in exactly these words.
+inline constexpr std::string_view kSameJournal =
+    "both ends have the same journal; a gateway must lead to another site";
 
 // A frame that does not parse is of no kind.
 inline wire::Frame parse_frame(std::string_view bytes) {
@@ -14,10 +21,40 @@ inline wire::Frame parse_frame(std::string_view bytes) {
   return frame;
 }
 
-inline std::string heartbeat_frame(const std::string& waits_for = {}) {
+inline std::string heartbeat_frame() {
   wire::Frame frame;
-  frame.mutable_heartbeat()->set_waits_for(waits_for);
+  frame.mutable_heartbeat();
   return frame.SerializeAsString();
+}
+
+inline void write_position(const Position& position, wire::Position& out) {
+  out.set_index(number(position.index));
+  out.set_sequence(number(position.version.sequence));
+  out.set_token(position.version.token);
+}
+
+// From any message with a field of that name.
+std::optional<Position> read_position(const auto& message) {
+  if (!message.has_position()) return std::nullopt;
+  const wire::Position& in = message.position();
+  return Position{LogIndex{in.index()}, {Sequence{in.sequence()}, in.token()}};
+}
+
+inline void write_branch(const Branch& branch, wire::Branch& out) {
+  out.set_id(branch.id.text());
+  out.set_first(branch.first);
+  if (branch.journal_id) out.set_journal_id(branch.journal_id->text());
+  out.set_began_millis(to_millis(branch.began));
+  out.set_may_repeat(branch.may_repeat);
+  out.set_fingerprint(branch.fingerprint);
+}
+
+inline std::optional<Branch> read_branch(const wire::Branch& in) {
+  const auto id = BranchId::parse(in.id());
+  const auto journal_id = JournalId::parse(in.journal_id());
+  if (!id || (!journal_id && !in.journal_id().empty())) return std::nullopt;
+  return Branch{
+      *id, in.first(), journal_id, from_millis(in.began_millis()), in.may_repeat(), in.fingerprint()};
 }
 
 }  // namespace baton::gateway

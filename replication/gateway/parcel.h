@@ -19,11 +19,14 @@ inline constexpr std::size_t kMaxBatchesInFlight = 8;
 inline constexpr std::size_t kLanes = 240;
 
 // Part of the protocol: another function would repeat or drop the messages in doubt at an upgrade.
-constexpr std::uint8_t lane_of(std::string_view key) {
+constexpr std::uint64_t hash_of(std::string_view key) {
   std::uint64_t hash = 0xcbf29ce484222325;  // FNV-1a, and then a mix, since keys often differ in one digit.
   for (const char byte : key) hash = (hash ^ static_cast<unsigned char>(byte)) * 0x100000001b3;
-  hash = (hash ^ (hash >> 32)) * 0x9e3779b97f4a7c15;
-  return static_cast<std::uint8_t>((hash >> 32) % kLanes);
+  return (hash ^ (hash >> 32)) * 0x9e3779b97f4a7c15;
+}
+
+constexpr std::uint8_t lane_of(std::string_view key) {
+  return static_cast<std::uint8_t>((hash_of(key) >> 32) % kLanes);
 }
 
 // A message of a sender's backlog.
@@ -33,6 +36,7 @@ struct Parcel {
   WallTime taken_at;
   std::size_t size = 0;
   std::function<std::string()> encode;  // Runs on a dispatcher's thread.
+  std::string trail;
 };
 
 // What a receiver could not put where it belongs.

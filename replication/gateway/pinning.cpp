@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <iterator>
 #include <utility>
 
 #include "base/assert.h"
+#include "net/handshake.h"
 
 namespace baton::gateway {
 namespace {
@@ -29,14 +31,18 @@ Pinning::Actions Pinning::start(Instant now) {
   return actions;
 }
 
-Pinning::Actions Pinning::on_connected(std::size_t dispatcher, const net::Identity& receiver, Instant now) {
+Pinning::Actions Pinning::on_connected(std::size_t dispatcher, const net::Identity& receiver, Instant now,
+                                       const std::optional<Position>& position) {
   Seat& seat = seats_.at(dispatcher);
   BATON_ASSERT(seat.phase == Phase::kDialling);
+  const bool passed_a_copy = seat.met_copy_at && !seat.dialled_any_copy;
   seat = {.phase = Phase::kConnected, .receiver = receiver, .failures = seat.failures, .since = now};
   if (dispatcher != scout_of(dispatcher)) return {};
 
   Actions actions;
-  const Pin reached{receiver.journal_id, receiver.member_id, receiver.name};
+  const std::optional<Pin>& old = pins_.at(dispatcher);
+  const bool has_copy = old && old->journal_id == receiver.journal_id && (old->has_copy || passed_a_copy);
+  const Pin reached{receiver.journal_id, receiver.member_id, receiver.name, position, has_copy};
   if (std::exchange(pins_.at(dispatcher), reached) != reached) {
     ++unstored_;
     actions.emplace_back(StorePins{});
@@ -57,7 +63,41 @@ Pinning::Actions Pinning::on_failed(std::size_t dispatcher, const std::string& c
     if (seat.met.size() == kMaxMet) seat.met.erase(seat.met.begin());
     seat.met.push_back(*met);
   }
-  return {dial(dispatcher, now)};
+  Actions actions;
+  // Another member of the pinned group may have taken over. Any other holder of the journal's ID is a copy.
+  const std::optional<net::Identity>& pinned = seats_.at(scout_of(dispatcher)).receiver;
+  if (met && pinned && met->journal_id == pinned->journal_id && met->member_id != pinned->member_id &&
+      (met->group.empty() || met->group != pinned->group))
+    note_copy(dispatcher, actions);
+  actions.emplace_back(dial(dispatcher, now));
+  return actions;
+}
+
+Pinning::Actions Pinning::on_met_copy(std::size_t dispatcher, const net::Identity& met, bool batches_in_doubt,
+                                      Instant now) {
+  Seat& seat = seats_.at(dispatcher);
+  Actions actions;
+  if (dispatcher == scout_of(dispatcher)) {
+    if (!seat.met_copy_at) seat.met_copy_at = now;
+    seat.copy_will_do =
+        !batches_in_doubt && !pin_of(dispatcher)->has_copy && now - *seat.met_copy_at >= kWaitBeforeCopy;
+  } else {
+    note_copy(dispatcher, actions);
+  }
+  const std::string cause = "it reached " + net::describe(met) + ", which is another copy of that journal";
+  std::ranges::move(on_failed(dispatcher, cause, met, now), std::back_inserter(actions));
+  return actions;
+}
+
+void Pinning::note_copy(std::size_t dispatcher, Actions& actions) {
+  if (std::exchange(pins_.at(scout_of(dispatcher))->has_copy, true)) return;
+  ++unstored_;
+  actions.emplace_back(StorePins{});
+}
+
+void Pinning::on_position(std::size_t dispatcher, const Position& position) {
+  std::optional<Position>& known = pins_.at(scout_of(dispatcher))->position;
+  if (!known || known->index < position.index) known = position;
 }
 
 Pinning::Actions Pinning::on_lost(std::size_t dispatcher, const std::string& cause, Instant now) {
@@ -70,6 +110,11 @@ Pinning::Actions Pinning::on_lost(std::size_t dispatcher, const std::string& cau
   Actions actions;
   look_again(scout, now, actions);
   return actions;
+}
+
+Pinning::Actions Pinning::reconnect(Instant now) {
+  for (Seat& seat : seats_) seat.failures = 0;
+  return start(now);
 }
 
 Pinning::Actions Pinning::repin(Instant now) {
@@ -98,13 +143,16 @@ Pinning::Dial Pinning::dial(std::size_t dispatcher, Instant now) {
   seat.phase = Phase::kDialling;
   Dial action{dispatcher};
 
-  const auto& pin = pins_.at(scout_of(dispatcher));
+  const auto& pin = pin_of(dispatcher);
   if (dispatcher != scout_of(dispatcher)) {
     action.expected = {.member_id = pin->member_id, .journal_id = pin->journal_id};
+    action.only_copy = pin;
   } else if (pin &&
              (repin_after_ == 0s || elapsed(std::max(seat.since, repin_counts_from_), now) < repin_after_)) {
     action.expected = {.journal_id = pin->journal_id};
+    if (!seat.copy_will_do) action.only_copy = pin;
   }
+  seat.dialled_any_copy = !action.only_copy;
 
   if (seat.failures > 0) {
     // The jitter keeps dispatchers from stepping through a round robin in time with one another.

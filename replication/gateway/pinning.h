@@ -19,15 +19,21 @@ namespace baton::gateway {
 // With pinning, dispatcher 0 dials alone and the others then expect the member that it reached. Without, each
 // is a dispatcher 0 of its own. Nothing is sent to a journal before the pin that names it is committed, so
 // that a sender that fails over knows who has its batches in doubt.
+//
+// Another copy of the pinned journal may be a clone beside it, or the journal itself restored from a backup.
+// It is taken only when nothing speaks against a restore: the two were never seen together, it alone has
+// answered for a while, and no batch is in doubt.
 class Pinning {
  public:
   static constexpr Duration kLongestBackoff = 1s;
   static constexpr std::size_t kMaxMet = 8;
+  static constexpr Duration kWaitBeforeCopy = 5s;
 
   struct Dial {
     std::size_t dispatcher;
     net::Expectation expected;
     Duration delay;
+    std::optional<Pin> only_copy;
   };
   // No event of its dial or link may follow.
   struct Disconnect {
@@ -46,17 +52,28 @@ class Pinning {
     std::vector<net::Identity> met;         // The wrong receivers since it was last connected.
     int failures = 0;
     Instant since;  // When it was connected, or else when it began to look.
+    std::optional<Instant>
+        met_copy_at;  // When it first met another copy of the pinned journal in this search.
+    bool copy_will_do = false;
+    bool dialled_any_copy = false;  // Its last dial did not insist on the pinned copy.
   };
 
   // `pins` has one entry, or one for each dispatcher.
   Pinning(std::size_t dispatchers, Pins pins, std::uint64_t seed);
 
   [[nodiscard]] Actions start(Instant now);
-  [[nodiscard]] Actions on_connected(std::size_t dispatcher, const net::Identity& receiver, Instant now);
+  [[nodiscard]] Actions on_connected(std::size_t dispatcher, const net::Identity& receiver, Instant now,
+                                     const std::optional<Position>& position = {});
   [[nodiscard]] Actions on_failed(std::size_t dispatcher, const std::string& cause,
                                   const std::optional<net::Identity>& met, Instant now);
+  [[nodiscard]] Actions on_met_copy(std::size_t dispatcher, const net::Identity& met, bool batches_in_doubt,
+                                    Instant now);
+  // The receiver's log has got this far. It changes pins(), which need not be stored before more is sent.
+  void on_position(std::size_t dispatcher, const Position& position);
   [[nodiscard]] Actions on_lost(std::size_t dispatcher, const std::string& cause, Instant now);
   void on_stored() { --unstored_; }
+  // Ends every link, and dials the same journals again at once.
+  [[nodiscard]] Actions reconnect(Instant now);
   // Forgets the journals, and takes whichever answers.
   [[nodiscard]] Actions repin(Instant now);
   // After looking for a pinned journal for this long, counted from now at the earliest, any will do. 0:
@@ -67,6 +84,9 @@ class Pinning {
     return unstored_ == 0 && seats_.at(dispatcher).phase == Phase::kConnected;
   }
   [[nodiscard]] const Pins& pins() const { return pins_; }
+  [[nodiscard]] const std::optional<Pin>& pin_of(std::size_t dispatcher) const {
+    return pins_.at(scout_of(dispatcher));
+  }
   [[nodiscard]] const std::vector<Seat>& seats() const { return seats_; }
 
  private:
@@ -75,6 +95,7 @@ class Pinning {
     return pins_.size() == 1 ? 0 : dispatcher;
   }
   void look_again(std::size_t scout, Instant now, Actions& actions);
+  void note_copy(std::size_t dispatcher, Actions& actions);
   Dial dial(std::size_t dispatcher, Instant now);
 
   std::vector<Seat> seats_;

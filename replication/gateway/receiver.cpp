@@ -6,19 +6,34 @@
 #include <deque>
 #include <utility>
 
+#include "base/text.h"
 #include "net/handshake.h"
+#include "replication/gateway/fingerprint.h"
 #include "replication/gateway/frames.h"
+#include "replication/gateway/known_branches.h"
 #include "replication/gateway/lane_marks.h"
 
 namespace baton::gateway {
+namespace {
 
-// One sender of another site.
+constexpr const char* kUnreadableMarks =
+    "its marks for this sender are damaged, or were written by a newer Baton";
+
+std::optional<Branch> branch_opened_by(const wire::Open& open) {
+  const auto id = BranchId::parse(open.sender_id());
+  if (!id) return std::nullopt;
+  const auto branch = open.has_branch() ? read_branch(open.branch()) : Branch{.id = *id};
+  return branch && branch->id == id ? branch : std::nullopt;
+}
+
+}  // namespace
+
+// One branch of another site's sender. Several copies of that site may bring it at once.
 struct Receiver::Source {
-  enum class Phase { kLoading, kReady, kUnreadable };
-
   LaneMarks marks;
   IncomingStatus status;
-  Phase phase = Phase::kLoading;
+  bool loaded = false;
+  std::string refusal;  // Why it cannot be received.
 };
 
 // One link.
@@ -35,25 +50,37 @@ class Receiver::Session {
 
   [[nodiscard]] const std::shared_ptr<Source>& source() const { return source_; }
 
-  void refuse(const std::string& cause) {
+  void refuse(const std::string& cause, bool other_copy = false) {
     receiver_.warnings_.warn(receiver_.loop_.now(), fmt::format("refused a gateway link from {}: {}",
                                                                 net::describe(link_->peer()), cause));
     wire::Frame frame;
     frame.mutable_refusal()->set_cause(cause);
+    frame.mutable_refusal()->set_other_copy(other_copy);
     link_->send(frame.SerializeAsString());
     link_->finish();
     end();
   }
 
+  // Answers the Open.
+  void on_loaded() {
+    if (!source_->refusal.empty()) return refuse(source_->refusal);
+    answered_ = true;
+    announce_branches();
+    apply_waiting();
+  }
+
+  void announce_branches() {
+    knows_our_branches_ = false;
+    beat();
+  }
+
+ private:
   void apply_waiting() {
-    if (source_->phase == Source::Phase::kUnreadable)
-      return refuse("its marks for this sender are damaged, or were written by a newer Baton");
-    while (source_->phase == Source::Phase::kReady && !waiting_.empty() && waits_for_.empty()) {
+    while (answered_ && !waiting_.empty() && waits_for_.empty()) {
       if (apply(waiting_.front())) waiting_.pop_front();
     }
   }
 
- private:
   void on_frame(std::string_view bytes) {
     wire::Frame frame = parse_frame(bytes);
     if (!source_) return on_open(frame.open());
@@ -72,27 +99,44 @@ class Receiver::Session {
   }
 
   void on_open(const wire::Open& open) {
-    const auto sender_id = SenderId::parse(open.sender_id());
+    const auto branch = branch_opened_by(open);
+    const JournalState& journal = receiver_.site_.journal();
+    const std::string name = open.sender_name().substr(0, SenderSettings::kMaxNameBytes);
     if (open.version() != kProtocolVersion) {
       return refuse(
           fmt::format("the sender speaks gateway protocol {} and the receiver {}; upgrade the older Baton",
                       open.version(), kProtocolVersion));
     }
-    if (!sender_id) return refuse("it named no sender");
-    if (link_->peer().journal_id == receiver_.journal_id_)
-      return refuse("both ends have the same journal; a gateway must lead to another site");
-    source_ = receiver_.source_for(link_->peer(), *sender_id,
-                                   open.sender_name().substr(0, SenderSettings::kMaxNameBytes));
-    beat();
+    if (!branch) return refuse("it named no sender");
+    const auto current = BranchId::parse(open.current_branch_id());
+    if (current && receiver_.site_.branches.is_current(*current)) {
+      return refuse(
+          fmt::format("{}. Name one with `baton gateway update {} --receiver`, or delete the gateway",
+                      kSameJournal, printable(name)));
+    }
+    // Without their branch, a copy's messages look as if they had been here.
+    if (!branch->journal_id && link_->peer().journal_id == journal.journal_id) {
+      return refuse(
+          fmt::format("{}. If one is a copy, stop it and run `baton journal detach` on it", kSameJournal));
+    }
+    if (const auto pinned = read_position(open); pinned && journal.position_of(pinned->index) != pinned)
+      return refuse("it is pinned to another copy of this journal", true);
+
+    from_ = {branch->fingerprint != 0 ? branch->fingerprint : fingerprint_of(link_->peer()),
+             branch->journal_id.has_value()};
+    source_ = receiver_.source_for(link_->peer(), *branch, name);
+    if (source_->loaded) on_loaded();
   }
 
   bool apply(const wire::Batch& sent) {
     LaneMarks marks = source_->marks;  // They move only if the inbox takes the batch.
-    Inbox::Batch batch{.from = link_->peer().journal_id};
+    Inbox::Batch batch{.from = {link_->peer().journal_id, fingerprint_of(link_->peer())}};
+    if (from_.names_branch) batch.branch = source_->status.branch;
     for (const wire::Item& item : sent.items()) {
-      if (marks.advance(static_cast<std::uint8_t>(item.lane()), item.sequence(),
-                        from_millis(item.taken_at_millis())))
-        batch.messages.emplace_back(item.message());
+      const auto verdict = marks.advance(static_cast<std::uint8_t>(item.lane()), item.sequence(),
+                                         from_millis(item.taken_at_millis()), from_);
+      if (verdict != LaneMarks::Verdict::kRepeat)
+        batch.items.push_back({item.message(), item.sequence(), verdict == LaneMarks::Verdict::kUnsure});
     }
     batch.marks = marks.take_changes();
 
@@ -110,9 +154,9 @@ class Receiver::Session {
     if (!waits_for_.empty()) return false;
 
     source_->marks = std::move(marks);
-    source_->status.received += batch.messages.size();
-    receiver_.counters_.received += batch.messages.size();
-    receiver_.counters_.repeats += sent.items().size() - batch.messages.size();
+    source_->status.received += batch.items.size();
+    receiver_.counters_.received += batch.items.size();
+    receiver_.counters_.repeats += sent.items().size() - batch.items.size();
     return true;
   }
 
@@ -121,10 +165,31 @@ class Receiver::Session {
     wire::Frame frame;
     frame.mutable_acknowledgement()->set_parked(static_cast<std::uint32_t>(parked.count));
     frame.mutable_acknowledgement()->set_parked_cause(parked.last_cause);
+    if (const auto position = committed())
+      write_position(*position, *frame.mutable_acknowledgement()->mutable_position());
     link_->send(frame.SerializeAsString());
   }
 
-  void beat() { link_->send(heartbeat_frame(waits_for_)); }
+  void beat() {
+    if (!answered_) return;
+    wire::Frame frame;
+    wire::Heartbeat& heartbeat = *frame.mutable_heartbeat();
+    heartbeat.set_waits_for(waits_for_);
+    // A sender stores each position that it hears, so two idle sites must not keep telling each other theirs.
+    const auto position = committed();
+    if (position && std::exchange(told_version_, position->version) != position->version)
+      write_position(*position, *heartbeat.mutable_position());
+    if (!std::exchange(knows_our_branches_, true)) {
+      const BranchEnds ends = receiver_.site_.branches.newest(kMaxAnnouncedBranches);
+      heartbeat.mutable_stored()->mutable_ends()->insert(ends.begin(), ends.end());
+    }
+    link_->send(frame.SerializeAsString());
+  }
+
+  [[nodiscard]] std::optional<Position> committed() const {
+    const JournalState& journal = receiver_.site_.journal();
+    return journal.position_of(journal.committed);
+  }
 
   void watch() {
     if (receiver_.loop_.now() - link_->last_heard() >= kSilenceLimit) return end();
@@ -140,6 +205,10 @@ class Receiver::Session {
   Receiver& receiver_;
   std::unique_ptr<net::Link> link_;
   std::shared_ptr<Source> source_;  // From its Open on.
+  LaneMarks::Site from_;
+  bool answered_ = false;
+  bool knows_our_branches_ = false;
+  std::optional<Version> told_version_;
   std::deque<wire::Batch> waiting_;
   std::size_t unanswered_ = 0;
   std::string waits_for_;
@@ -148,8 +217,8 @@ class Receiver::Session {
   Lifetime lifetime_;
 };
 
-Receiver::Receiver(Scheduler& loop, Tables& tables, JournalId journal_id, Inbox& inbox)
-    : loop_(loop), tables_(tables), journal_id_(journal_id), inbox_(inbox) {}
+Receiver::Receiver(Scheduler& loop, Tables& tables, const LocalSite& site, Inbox& inbox)
+    : loop_(loop), tables_(tables), site_(site), inbox_(inbox) {}
 
 Receiver::~Receiver() = default;
 
@@ -159,26 +228,68 @@ void Receiver::accept(std::unique_ptr<net::Link> link) {
   session.start();
 }
 
-std::shared_ptr<Receiver::Source> Receiver::source_for(const net::Identity& from, SenderId sender_id,
+void Receiver::announce_branches() {
+  for (Session& session : sessions_) session.announce_branches();
+}
+
+std::shared_ptr<Receiver::Source> Receiver::source_for(const net::Identity& from, const Branch& branch,
                                                        const std::string& name) {
   std::erase_if(sources_, [](const auto& entry) { return entry.second.expired(); });
-  LaneMarks marks(from.journal_id, sender_id);
+  LaneMarks marks(branch.journal_id.value_or(from.journal_id), branch.id);
   std::weak_ptr<Source>& known = sources_[marks.key_prefix()];
   if (auto source = known.lock()) {
     source->status.from = from;
     return source;
   }
 
-  auto source = std::make_shared<Source>(Source{std::move(marks), {name, from}});
+  auto source = std::make_shared<Source>(Source{std::move(marks), {name, from, branch.id}});
   known = source;
-  tables_.scan(source->marks.scan(), lifetime_.guard([this, source](const Rows& rows) {
-    source->phase = source->marks.load(rows) ? Source::Phase::kReady : Source::Phase::kUnreadable;
-    for (auto next = sessions_.begin(); next != sessions_.end();) {
-      Session& session = *next++;  // It may end itself.
-      if (session.source() == source) session.apply_waiting();
-    }
+  tables_.scan(source->marks.scan(), lifetime_.guard([this, source, branch](const Rows& rows) {
+    if (!source->marks.load(rows)) return end_loading(source, kUnreadableMarks);
+    // They are written again, in case an entry that forgets them is on its way to the disk.
+    Changes loaded = source->marks.take_changes();
+    if (!branch.journal_id) return write_and_open(source, loaded);
+    load_known_branches(source, branch, std::move(loaded));
   }));
   return source;
+}
+
+void Receiver::load_known_branches(const std::shared_ptr<Source>& source, const Branch& branch,
+                                   Changes marks) {
+  KnownBranches known(*branch.journal_id, source->status.sender_name);
+  const Scan scan = known.scan();
+  tables_.scan(scan, lifetime_.guard([this, source, branch, known = std::move(known),
+                                      changes = std::move(marks)](const Rows& rows) mutable {
+    if (!known.load(rows)) return end_loading(source, kUnreadableMarks);
+    const bool has_marks = !changes.empty();
+    if (!has_marks && !branch.may_repeat && known.may_have_forgotten(branch)) {
+      return end_loading(
+          source,
+          fmt::format("it remembers a sender's last {} starts, and cannot tell whether it has messages "
+                      "as old as these. `baton gateway repin {}` sends them all the same",
+                      KnownBranches::kMaxBranches, printable(source->status.sender_name)));
+    }
+    const auto connected = [&](BranchId id) {
+      const auto found = sources_.find(LaneMarks(*branch.journal_id, id).key_prefix());
+      return found != sources_.end() && !found->second.expired();
+    };
+    known.note(branch, loop_.wall_time(), connected, changes);
+    write_and_open(source, changes);
+  }));
+}
+
+// The entry also gives the sender a position to pin that no earlier copy of this journal has.
+void Receiver::write_and_open(const std::shared_ptr<Source>& source, const Changes& changes) {
+  inbox_.write(changes, lifetime_.guard([this, source] { end_loading(source, {}); }));
+}
+
+void Receiver::end_loading(const std::shared_ptr<Source>& source, const std::string& refusal) {
+  source->loaded = true;
+  source->refusal = refusal;
+  for (auto next = sessions_.begin(); next != sessions_.end();) {
+    Session& session = *next++;  // It may end itself.
+    if (session.source() == source) session.on_loaded();
+  }
 }
 
 std::vector<IncomingStatus> Receiver::incoming() const {

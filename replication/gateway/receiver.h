@@ -6,6 +6,7 @@
 #include <list>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -16,15 +17,30 @@
 #include "net/repeat_filter.h"
 #include "replication/gateway/definition.h"
 #include "replication/gateway/parcel.h"
+#include "replication/gateway/trail.h"
 
 namespace baton::gateway {
+
+// The site at which a receiver runs.
+struct LocalSite {
+  std::function<const JournalState&()> journal;
+  std::uint64_t fingerprint = 0;
+  BranchHistory branches;
+};
 
 // Where a receiver puts messages. No callback runs inside the call that asked for it.
 class Inbox {
  public:
+  struct Item {
+    std::string_view message;
+    std::uint64_t sequence = 0;
+    bool may_be_repeat = false;  // It is to be parked.
+  };
+
   struct Batch {
-    JournalId from;
-    std::vector<std::string_view> messages;
+    Copy from;
+    std::optional<BranchId> branch;  // Empty if the sender cannot vouch for it.
+    std::vector<Item> items;
     Changes marks;
   };
 
@@ -33,12 +49,15 @@ class Inbox {
   // Writes the messages and the marks in one entry, calls `committed` later, and returns an empty string. Or
   // it does nothing, returns what it waits for, and calls `retry` when that may have come.
   virtual std::string take(const Batch& batch, std::function<void(const Parked&)> committed, Task retry) = 0;
+  // Writes an entry, even for no changes.
+  virtual void write(const Changes& changes, Task committed) = 0;
 };
 
 // One sender that is connected to us. The figures count from when it connected.
 struct IncomingStatus {
   std::string sender_name;
   net::Identity from;
+  BranchId branch;
   std::size_t links = 0;
   std::uint64_t received = 0;
 };
@@ -60,11 +79,15 @@ class Receiver {
   static constexpr std::size_t kMaxLoneMessageBytes = 320 * kMiB;
   // Above the longest timeout of a dispatcher, whose heartbeats come every second.
   static constexpr Duration kSilenceLimit = 90s;
+  // Of this site's own branches. A sender does not send their messages back.
+  static constexpr std::size_t kMaxAnnouncedBranches = 256;
 
-  Receiver(Scheduler& loop, Tables& tables, JournalId journal_id, Inbox& inbox);
+  Receiver(Scheduler& loop, Tables& tables, const LocalSite& site, Inbox& inbox);
   ~Receiver();
 
   void accept(std::unique_ptr<net::Link> link);
+  // Tells the senders that this site's branches have changed.
+  void announce_branches();
 
   [[nodiscard]] const ReceiverCounters& counters() const { return counters_; }
   [[nodiscard]] std::vector<IncomingStatus> incoming() const;
@@ -73,11 +96,15 @@ class Receiver {
   struct Source;
   class Session;
 
-  std::shared_ptr<Source> source_for(const net::Identity& from, SenderId sender_id, const std::string& name);
+  std::shared_ptr<Source> source_for(const net::Identity& from, const Branch& branch,
+                                     const std::string& name);
+  void load_known_branches(const std::shared_ptr<Source>& source, const Branch& branch, Changes marks);
+  void write_and_open(const std::shared_ptr<Source>& source, const Changes& changes);
+  void end_loading(const std::shared_ptr<Source>& source, const std::string& refusal);
 
   Scheduler& loop_;
   Tables& tables_;
-  const JournalId journal_id_;
+  const LocalSite& site_;
   Inbox& inbox_;
   // Each lasts while it has a link or an uncommitted batch. After that the journal has its marks.
   std::map<std::string, std::weak_ptr<Source>> sources_;

@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "net/handshake.h"
+#include "replication/gateway/fingerprint.h"
 
 namespace baton::gateway {
 namespace {
@@ -26,13 +27,36 @@ std::string_view name_of(SenderState state) {
 
 Sender::Sender(Scheduler& loop, SenderPorts& ports, SenderRecord record, std::uint64_t seed)
     : loop_(loop), ports_(ports), record_(std::move(record)), seed_(seed) {
+  if (record_.branches.size() > 1) last_in_doubt_ = record_.branches.back().first - 1;
   start(make_outboxes(record_.settings.dispatcher_threads));
 }
 
 void Sender::add(Parcel parcel) {
+  held_bytes_ += parcel.size + kParcelOverhead;
+  last_added_ = parcel.sequence;
+  if (in_first_branch(parcel)) return share_out(std::move(parcel));
+  later_.push_back(std::move(parcel));
+  go_to_next_branch();
+}
+
+bool Sender::in_first_branch(const Parcel& parcel) const {
+  return record_.branches.size() == 1 || parcel.sequence < record_.branches[1].first;
+}
+
+void Sender::go_to_next_branch() {
+  if (later_.empty() ||
+      std::ranges::any_of(outboxes_, [](const Outbox& each) { return !each.parcels.empty(); }))
+    return;
+  while (!in_first_branch(later_.front())) record_.branches.erase(record_.branches.begin());
+  // This stores the record behind the earlier branch's removals, and nothing is sent until it is committed.
+  carry_out(pinning_->reconnect(loop_.now()));
+  for (; !later_.empty() && in_first_branch(later_.front()); later_.pop_front())
+    share_out(std::move(later_.front()));
+}
+
+void Sender::share_out(Parcel parcel) {
   const std::size_t dispatcher = parcel.lane % outboxes_.size();
   Outbox& outbox = outboxes_[dispatcher];
-  held_bytes_ += parcel.size + kParcelOverhead;
   outbox.waiting_bytes += parcel.size;
   outbox.parcels.push_back(std::move(parcel));
   dispatch(dispatcher);
@@ -47,17 +71,18 @@ void Sender::set_paused(bool paused, Task committed) {
 }
 
 void Sender::repin(Task committed) {
+  for (Branch& branch : record_.branches) branch.may_repeat = true;
   carry_out(pinning_->repin(loop_.now()));
   ports_.store(record_, std::move(committed));
 }
 
-void Sender::change(SenderSettings settings, bool backlog_is_empty, Task committed) {
+void Sender::change(SenderSettings settings, Task committed) {
   const SenderSettings& before = record_.settings;
   if (settings.order_by != before.order_by || settings.pinning != before.pinning)
     throw Error("a gateway's ordering and pinning cannot change; create another gateway instead");
   const bool reconnects = settings.dispatcher_threads != before.dispatcher_threads ||
                           settings.receiver != before.receiver || settings.timeout != before.timeout;
-  Pins pins = pins_for(settings, backlog_is_empty);
+  Pins pins = pins_for(settings);
   auto outboxes = make_outboxes(reconnects ? settings.dispatcher_threads : 0);
 
   record_.settings = std::move(settings);
@@ -69,13 +94,17 @@ void Sender::change(SenderSettings settings, bool backlog_is_empty, Task committ
 }
 
 // Without pinning, another number of dispatchers moves lanes between them, and so perhaps between journals.
-Pins Sender::pins_for(const SenderSettings& settings, bool backlog_is_empty) const {
+Pins Sender::pins_for(const SenderSettings& settings) const {
   Pins pins = record_.pins;
   if (settings.pinning || settings.dispatcher_threads == pins.size()) return pins;
   std::erase(pins, std::nullopt);
   const bool one_journal =
       std::ranges::all_of(pins, [&](const auto& pin) { return pin->journal_id == pins.front()->journal_id; });
-  if (!one_journal && !backlog_is_empty) {
+  // Two copies of a journal write under different versions.
+  const auto version = [](const auto& pin) { return pin->position.value_or(Position{}).version; };
+  const bool one_copy =
+      std::ranges::all_of(pins, [&](const auto& pin) { return version(pin) == version(pins.front()); });
+  if (!(one_journal && one_copy) && !ports_.backlog_is_empty()) {
     throw Error(
         "the dispatchers of {} send to different journals, so their number can change only while the backlog "
         "is empty",
@@ -92,16 +121,60 @@ std::vector<Sender::Outbox> Sender::make_outboxes(std::size_t count) {
 
 void Sender::start(std::vector<Outbox> outboxes) {
   std::vector<Parcel> held;
-  for (Outbox& outbox : outboxes_) std::ranges::move(outbox.parcels, std::back_inserter(held));
+  for (Outbox& outbox : outboxes_) {
+    doubt_what_is_in_flight(outbox);
+    std::ranges::move(outbox.parcels, std::back_inserter(held));
+  }
   std::ranges::sort(held, {}, &Parcel::sequence);
   outboxes_ = std::move(outboxes);
-  held_bytes_ = 0;
 
   pinning_lifetime_.renew();
   pinning_.emplace(outboxes_.size(), record_.pins, ++seed_);
   apply_repin_after();
-  carry_out(pinning_->start(loop_.now()));
-  for (Parcel& parcel : held) add(std::move(parcel));
+  const Pinning::Actions actions = pinning_->start(loop_.now());
+  for (Parcel& parcel : held) share_out(std::move(parcel));
+  carry_out(actions);
+}
+
+void Sender::doubt_what_is_in_flight(const Outbox& outbox) {
+  if (outbox.in_flight > 0)
+    last_in_doubt_ = std::max(last_in_doubt_, outbox.parcels[outbox.in_flight - 1].sequence);
+}
+
+// Whether a receiver may have a message that is still in the backlog.
+bool Sender::batches_in_doubt() const {
+  const auto doubted = [this](const std::deque<Parcel>& parcels) {
+    return !parcels.empty() && parcels.front().sequence <= last_in_doubt_;
+  };
+  return doubted(later_) || std::ranges::any_of(outboxes_, doubted, &Outbox::parcels) ||
+         (last_added_ < last_in_doubt_ && !ports_.backlog_is_empty());
+}
+
+Visit Sender::visit_at(std::size_t dispatcher, std::string_view trail) const {
+  const Outbox& outbox = outboxes_[dispatcher];
+  const auto& pin = pinning_->pin_of(dispatcher);
+  if (!pin) return Visit::kNever;
+  return visit_of(trail, {pin->journal_id, outbox.fingerprint_there},
+                  outbox.stored_there ? &*outbox.stored_there : nullptr);
+}
+
+Sender::Hold Sender::hold_on_next(std::size_t dispatcher) const {
+  const Outbox& outbox = outboxes_[dispatcher];
+  if (outbox.stored_there || outbox.in_flight == outbox.parcels.size()) return Hold::kNone;
+  // Such a receiver looks for its marks under the ID that our journal has now.
+  const Branch& branch = record_.branches.front();
+  const bool detached_since = branch.journal_id && branch.journal_id != record_.branches.back().journal_id;
+  if (detached_since && !branch.may_repeat) return Hold::kCouldRepeat;
+  // It drops whatever has been through any copy of its journal.
+  const Visit visit = visit_at(dispatcher, outbox.parcels[outbox.in_flight].trail);
+  return visit == Visit::kUnsure ? Hold::kCouldDrop : Hold::kNone;
+}
+
+bool Sender::receivers_would_drop(std::string_view trail) const {
+  for (std::size_t scout = 0; scout < record_.pins.size(); ++scout) {
+    if (visit_at(scout, trail) != Visit::kBefore) return false;
+  }
+  return true;
 }
 
 // An operator who pauses a sender usually knows that the other site is away.
@@ -116,8 +189,11 @@ void Sender::carry_out(const Pinning::Actions& actions) {
 void Sender::perform(const Pinning::Dial& dial) {
   const std::size_t index = dial.dispatcher;
   const SenderSettings& settings = record_.settings;
+  Branch branch = record_.branches.front();
+  branch.may_repeat = branch.may_repeat || !batches_in_doubt();
   outboxes_[index].dispatcher->connect(
-      {settings.receiver, dial.expected, dial.delay, settings.timeout, record_.id, settings.name},
+      {settings.receiver, dial.expected, dial.delay, settings.timeout, settings.name, branch,
+       record_.branches.back().id, dial.only_copy},
       {.on_failed =
            [this, index](const std::string& cause, const std::optional<net::Identity>& met) {
              if (!met && pinning_->seats()[index].problem.empty())
@@ -125,7 +201,17 @@ void Sender::perform(const Pinning::Dial& dial) {
                             record_.settings.receiver.text(), cause);
              carry_out(pinning_->on_failed(index, cause, met, loop_.now()));
            },
-       .on_connected = [this, index](const net::Identity& receiver) { on_connected(index, receiver); },
+       .on_met_copy =
+           [this, index](const net::Identity& met) {
+             if (!pinning_->pin_of(index)->has_copy && !pinning_->seats()[index].met_copy_at)
+               log::warning("gateway {}: dispatcher {} met {}, another copy of the pinned journal",
+                            record_.settings.name, index, net::describe(met));
+             carry_out(pinning_->on_met_copy(index, met, batches_in_doubt(), loop_.now()));
+           },
+       .on_connected = [this, index](
+                           const net::Identity& receiver,
+                           const Dispatcher::Report& report) { on_connected(index, receiver, report); },
+       .on_report = [this, index](const Dispatcher::Report& report) { on_report(index, report); },
        .on_acknowledged = [this, index](const Parked& parked) { on_acknowledged(index, parked); },
        .on_heartbeat = [this,
                         index](const std::string& waits_for) { outboxes_[index].waits_for = waits_for; },
@@ -140,6 +226,7 @@ void Sender::perform(const Pinning::Dial& dial) {
 void Sender::perform(const Pinning::Disconnect& disconnect) {
   Outbox& outbox = outboxes_[disconnect.dispatcher];
   outbox.dispatcher->disconnect();
+  doubt_what_is_in_flight(outbox);
   for (std::size_t i = 0; i < outbox.in_flight; ++i) outbox.waiting_bytes += outbox.parcels[i].size;
   outbox.in_flight = 0;
   outbox.batches.clear();
@@ -154,7 +241,8 @@ void Sender::perform(const Pinning::StorePins& /*store*/) {
   }));
 }
 
-void Sender::on_connected(std::size_t dispatcher, const net::Identity& receiver) {
+void Sender::on_connected(std::size_t dispatcher, const net::Identity& receiver,
+                          const Dispatcher::Report& report) {
   if (dispatcher < record_.pins.size()) {
     const auto& pin = record_.pins[dispatcher];
     const std::string& name = record_.settings.name;
@@ -162,9 +250,28 @@ void Sender::on_connected(std::size_t dispatcher, const net::Identity& receiver)
     if (pin && pin->journal_id != receiver.journal_id)
       log::warning("gateway {}: left journal {}, so the batches in doubt may arrive at both", name,
                    pin->journal_id.text());
+    const Pinning::Seat& seat = pinning_->seats()[dispatcher];
+    if (seat.met_copy_at && seat.dialled_any_copy)
+      log::warning(
+          "gateway {}: goes on with a copy of the pinned journal, which may lack acknowledged messages",
+          name);
   }
-  carry_out(pinning_->on_connected(dispatcher, receiver, loop_.now()));
+  outboxes_[dispatcher].fingerprint_there = fingerprint_of(receiver);
+  outboxes_[dispatcher].stored_there = report.stored;
+  carry_out(pinning_->on_connected(dispatcher, receiver, loop_.now(), report.position));
   dispatch(dispatcher, true);
+}
+
+void Sender::on_report(std::size_t dispatcher, const Dispatcher::Report& report) {
+  if (report.stored) outboxes_[dispatcher].stored_there = report.stored;
+  if (!report.position) return;
+  pinning_->on_position(dispatcher, *report.position);
+  record_.pins = pinning_->pins();
+  if (position_timer_) return;
+  position_timer_ = loop_.after(kPositionInterval, [this] {
+    position_timer_.reset();
+    ports_.store(record_, nullptr);
+  });
 }
 
 void Sender::on_acknowledged(std::size_t dispatcher, const Parked& parked) {
@@ -181,6 +288,7 @@ void Sender::on_acknowledged(std::size_t dispatcher, const Parked& parked) {
   sent_ += count;
   parked_.add(parked);
   dispatch(dispatcher);
+  go_to_next_branch();
   ports_.wake_backlog();
 }
 
@@ -188,7 +296,7 @@ void Sender::dispatch(std::size_t dispatcher, bool lingered) {
   Outbox& outbox = outboxes_[dispatcher];
   const std::size_t batch_size = record_.settings.batch_size;
   while (!record_.paused && pinning_->may_send(dispatcher) && outbox.batches.size() < kMaxBatchesInFlight &&
-         outbox.in_flight < outbox.parcels.size()) {
+         outbox.in_flight < outbox.parcels.size() && hold_on_next(dispatcher) == Hold::kNone) {
     const bool full =
         outbox.parcels.size() - outbox.in_flight >= batch_size || outbox.waiting_bytes >= kBatchBytes;
     if (!full && !lingered) {
@@ -201,7 +309,8 @@ void Sender::dispatch(std::size_t dispatcher, bool lingered) {
     }
     std::vector<Parcel> batch;
     std::size_t bytes = 0;
-    while (outbox.in_flight < outbox.parcels.size() && batch.size() < batch_size && bytes < kBatchBytes) {
+    while (outbox.in_flight < outbox.parcels.size() && batch.size() < batch_size && bytes < kBatchBytes &&
+           hold_on_next(dispatcher) == Hold::kNone) {
       if (!batch.empty() && outbox.parcels[outbox.in_flight].size >= kBatchBytes) break;
       bytes += batch.emplace_back(outbox.parcels[outbox.in_flight++]).size;
     }
@@ -226,18 +335,36 @@ SenderStatus Sender::status() const {
   return status;
 }
 
+std::string Sender::reason_while_connected() const {
+  const std::string& name = record_.settings.name;
+  for (std::size_t i = 0; i < outboxes_.size(); ++i) {
+    if (!outboxes_[i].waits_for.empty())
+      return fmt::format("The receiver waits for {}.", outboxes_[i].waits_for);
+    const Hold hold = hold_on_next(i);
+    if (hold == Hold::kCouldRepeat) {
+      return fmt::format(
+          "The backlog has messages from before `baton journal detach`, and the receiver's Baton is too old "
+          "to "
+          "tell whether it has them. Upgrade it, or run `baton gateway repin {}` to send them all the same.",
+          name);
+    }
+    if (hold == Hold::kCouldDrop) {
+      return fmt::format(
+          "The backlog has messages from another copy of the receiver's journal, which its older Baton would "
+          "drop. Upgrade it, or run `baton journal detach` there and `baton gateway repin {}` here.",
+          name);
+    }
+  }
+  return "Every dispatcher is connected.";
+}
+
 std::string Sender::reason() const {
   const SenderSettings& settings = record_.settings;
   if (record_.paused) return fmt::format("It is paused until `baton gateway resume {}`.", settings.name);
 
   const auto& seats = pinning_->seats();
   const auto missing = std::ranges::find_if_not(seats, is_connected);
-  if (missing == seats.end()) {
-    const auto held =
-        std::ranges::find_if(outboxes_, [](const Outbox& each) { return !each.waits_for.empty(); });
-    if (held != outboxes_.end()) return fmt::format("The receiver waits for {}.", held->waits_for);
-    return "Every dispatcher is connected.";
-  }
+  if (missing == seats.end()) return reason_while_connected();
 
   const auto index = static_cast<std::size_t>(missing - seats.begin());
   const std::string receiver = settings.receiver.text();
@@ -248,6 +375,13 @@ std::string Sender::reason() const {
   if (!scouts) {
     return fmt::format("Dispatcher {} has not reached the pinned member at {}, and keeps trying: {}.", index,
                        receiver, missing->problem);
+  }
+  if (missing->met_copy_at) {
+    return fmt::format(
+        "It looks for the live member of journal {} at {}: {}. A clone or a restored backup answers there. "
+        "Take "
+        "it off that address, or run `baton gateway repin {}` to send to it, with the batches in doubt.",
+        record_.pins[index]->journal_id.text(), receiver, missing->problem, settings.name);
   }
   return fmt::format(
       "It looks for the live member of journal {} at {}: {}. If that journal is gone for good, run `baton "

@@ -12,6 +12,7 @@
 #include "base/scheduler.h"
 #include "replication/gateway/dispatcher.h"
 #include "replication/gateway/pinning.h"
+#include "replication/gateway/trail.h"
 
 namespace baton::gateway {
 
@@ -25,6 +26,7 @@ class SenderPorts {
   // The sender wants parcels again.
   virtual void wake_backlog() = 0;
   virtual void remove_from_backlog(std::uint64_t sequence) = 0;
+  [[nodiscard]] virtual bool backlog_is_empty() const = 0;
   // May throw an Error.
   virtual std::unique_ptr<Dispatcher> make_dispatcher() = 0;
 };
@@ -51,12 +53,17 @@ struct SenderStatus {
 
 // Shares a backlog out among dispatchers in batches, and removes what the receiver has acknowledged. Whatever
 // is in doubt is sent again, in order, and the receiver drops what it already has.
+//
+// It sends one branch at a time, and opens new links for the next once all before it is acknowledged.
 class Sender {
  public:
   // A batch ends with the parcel that takes it to this size. A parcel that large goes alone.
   static constexpr std::size_t kBatchBytes = kMiB;
   // Parcels in memory, in flight or waiting for their dispatcher.
   static constexpr std::size_t kMaxHeldBytes = 32 * kMiB;
+
+  // How often the receiver's position in a pin is stored while it moves.
+  static constexpr Duration kPositionInterval = 1s;
 
   // Stores the record and starts dialling. If it throws, it has stored nothing.
   Sender(Scheduler& loop, SenderPorts& ports, SenderRecord record, std::uint64_t seed);
@@ -68,12 +75,15 @@ class Sender {
   // Each takes effect at once, and calls `committed` when it is stored. Pausing keeps the links, so batches
   // in flight are still acknowledged.
   void set_paused(bool paused, Task committed);
+  // Also lets the backlog go to a receiver that cannot check it for repeats.
   void repin(Task committed);
   // Throws an Error, having changed nothing, if it could repeat or reorder messages.
-  void change(SenderSettings settings, bool backlog_is_empty, Task committed);
+  void change(SenderSettings settings, Task committed);
 
   [[nodiscard]] const SenderRecord& record() const { return record_; }
   [[nodiscard]] SenderStatus status() const;
+  // Whether every pinned receiver is known to drop a message with this trail, as one that has been there.
+  [[nodiscard]] bool receivers_would_drop(std::string_view trail) const;
 
  private:
   // One dispatcher's share.
@@ -86,21 +96,36 @@ class Sender {
     std::uint64_t sent = 0;
     Handle linger;
     std::string waits_for;
+    // Of its last receiver. It says nothing about what it has stored if it knows no branches.
+    std::uint64_t fingerprint_there = 0;
+    std::optional<BranchEnds> stored_there = BranchEnds{};
   };
+
+  // Why a message must not go to a receiver that knows no branches.
+  enum class Hold { kNone, kCouldRepeat, kCouldDrop };
 
   void start(std::vector<Outbox> outboxes);
   std::vector<Outbox> make_outboxes(std::size_t count);
+  void share_out(Parcel parcel);
+  void go_to_next_branch();
   void carry_out(const Pinning::Actions& actions);
   void perform(const Pinning::Dial& dial);
   void perform(const Pinning::Disconnect& disconnect);
   void perform(const Pinning::StorePins& store);
-  void on_connected(std::size_t dispatcher, const net::Identity& receiver);
+  void on_connected(std::size_t dispatcher, const net::Identity& receiver, const Dispatcher::Report& report);
+  void on_report(std::size_t dispatcher, const Dispatcher::Report& report);
   void on_acknowledged(std::size_t dispatcher, const Parked& parked);
   void dispatch(std::size_t dispatcher, bool lingered = false);
   void dispatch_all();
   void apply_repin_after();
-  [[nodiscard]] Pins pins_for(const SenderSettings& settings, bool backlog_is_empty) const;
+  void doubt_what_is_in_flight(const Outbox& outbox);
+  [[nodiscard]] bool in_first_branch(const Parcel& parcel) const;
+  [[nodiscard]] bool batches_in_doubt() const;
+  [[nodiscard]] Visit visit_at(std::size_t dispatcher, std::string_view trail) const;
+  [[nodiscard]] Hold hold_on_next(std::size_t dispatcher) const;
+  [[nodiscard]] Pins pins_for(const SenderSettings& settings) const;
   [[nodiscard]] std::string reason() const;
+  [[nodiscard]] std::string reason_while_connected() const;
 
   Scheduler& loop_;
   SenderPorts& ports_;
@@ -108,7 +133,11 @@ class Sender {
   std::uint64_t seed_;
   std::optional<Pinning> pinning_;
   std::vector<Outbox> outboxes_;
+  std::deque<Parcel> later_;  // Of the branches after the first.
   std::size_t held_bytes_ = 0;
+  std::uint64_t last_added_ = 0;
+  std::uint64_t last_in_doubt_ = 0;  // No later message has been on a link that has ended.
+  Handle position_timer_;
   std::uint64_t sent_ = 0;
   Parked parked_;
   Lifetime pinning_lifetime_;

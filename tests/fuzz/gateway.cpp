@@ -34,8 +34,10 @@ void fuzz_gateway(std::string_view input) {
     {
       net::Link::Handlers handlers;
       const gateway::BacklogSenders no_senders;
-      gateway::QueuesInbox inbox(rig.loop(), rig.queues(), no_senders, rig.store().journal_id());
-      gateway::Receiver receiver(rig.loop(), rig.store().tables(), rig.store().journal_id(), inbox);
+      const JournalState journal{.journal_id = rig.store().journal_id()};
+      const gateway::LocalSite site{[&journal]() -> const JournalState& { return journal; }};
+      gateway::QueuesInbox inbox(rig.loop(), rig.queues(), no_senders, site);
+      gateway::Receiver receiver(rig.loop(), rig.store().tables(), site, inbox);
       receiver.accept(std::make_unique<FedLink>(handlers));
       bool in_order = true;
       std::uint64_t last = 0;
@@ -58,6 +60,8 @@ Target gateway_target() {
   gateway::wire::Frame open;
   open.mutable_open()->set_version(gateway::kProtocolVersion);
   open.mutable_open()->set_sender_id(Uuid{9, 9}.text());
+  gateway::write_branch({.id = {{9, 9}}, .journal_id = JournalId{{7, 8}}},
+                        *open.mutable_open()->mutable_branch());
   gateway::wire::Frame batch;
   for (const char* address : {"q", "q::s", "baton.temp.x"}) {
     queues::Message message = amqp::parse_message(rich_payload(), {});

@@ -154,7 +154,8 @@ void fuzz_journal_row(std::string_view input) {
 std::vector<std::string> journal_row_seeds() {
   return {some_entry().changes.bytes(),
           journal::encode_record(9, some_entry()),
-          gateway::SenderRecord{{}, {"east", {"host", 1}, {"#"}}, true, {gateway::Pin{}}}.encode(),
+          gateway::SenderRecord{{"east", {"host", 1}, {"#"}}, true, {gateway::Pin{}}, {gateway::Branch{}}}
+              .encode(),
           queues::encode_message(amqp::parse_message(rich_payload(), kSomeActivation.time)),
           queues::encode_tally({.lanes = {{1, 2, 3, {}, {{4, 9}}}}, .first_expiry = kSomeActivation.time}),
           queues::encode_definition(

@@ -46,6 +46,7 @@ class PinningTest : public testing::Test {
   const net::Identity live{"east", "a", MemberId::random(), JournalId::random()};
   const net::Identity its_backup{"east", "b", MemberId::random(), live.journal_id};
   const net::Identity stranger{"", "c", MemberId::random(), JournalId::random()};
+  const net::Identity copy{"", "d", MemberId::random(), live.journal_id};
   Instant now = Instant() + 1h;
   Pinning pinning{3, Pins(1), 7};
 };
@@ -144,6 +145,40 @@ TEST_F(PinningTest, WithoutPinningAllStartAtOnceAndEachKeepsToItsJournal) {
   EXPECT_THAT(who<Pinning::Disconnect>(lost), ElementsAre(1));
   EXPECT_EQ(first_dial(lost).expected.journal_id, stranger.journal_id);
   EXPECT_TRUE(pinning.may_send(0));
+}
+
+TEST_F(PinningTest, TakesACopyThatAloneHasAnsweredForAWhileUnlessBatchesAreInDoubt) {
+  connect_all();
+  EXPECT_TRUE(first_dial(pinning.on_lost(0, "closed", now)).only_copy);
+  now += 1h;
+  EXPECT_TRUE(first_dial(pinning.on_met_copy(0, copy, false, now)).only_copy);
+  now += Pinning::kWaitBeforeCopy;
+  EXPECT_TRUE(first_dial(pinning.on_met_copy(0, copy, true, now)).only_copy);
+  const Pinning::Dial any = first_dial(pinning.on_met_copy(0, copy, false, now));
+  EXPECT_FALSE(any.only_copy);
+  EXPECT_EQ(any.expected.journal_id, live.journal_id);
+  stored(pinning.on_connected(0, copy, now));
+  EXPECT_FALSE(pinning.pins().front()->has_copy);
+}
+
+TEST_F(PinningTest, NeverTakesACopyThatItHasSeenBesideThePinnedOne) {
+  connect_all();
+  stored(pinning.on_lost(0, "closed", now));
+  stored(pinning.on_met_copy(0, copy, false, now));
+  stored(pinning.on_connected(0, live, now));
+  stored(pinning.on_lost(0, "closed", now));
+  stored(pinning.on_met_copy(0, copy, false, now));
+  EXPECT_TRUE(first_dial(pinning.on_met_copy(0, copy, false, now + 1h)).only_copy);
+  EXPECT_FALSE(first_dial(pinning.repin(now)).only_copy);
+}
+
+TEST_F(PinningTest, AnotherMemberOfThePinnedGroupIsNoCopy) {
+  stored(pinning.start(now));
+  stored(pinning.on_connected(0, live, now));
+  for (const net::Identity& met : {its_backup, stranger}) stored(pinning.on_failed(1, "wrong", met, now));
+  EXPECT_FALSE(pinning.pins().front()->has_copy);
+  stored(pinning.on_failed(1, "wrong", copy, now));
+  EXPECT_TRUE(pinning.pins().front()->has_copy);
 }
 
 }  // namespace

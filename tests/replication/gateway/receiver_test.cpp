@@ -33,9 +33,10 @@ class ReceiverTest : public testing::Test, public Inbox, public Tables {
  protected:
   std::string take(const Batch& batch, std::function<void(const Parked&)> /*committed*/,
                    Task /*retry*/) override {
-    taken += batch.messages.size();
+    taken += batch.items.size();
     return {};
   }
+  void write(const Changes& /*changes*/, Task committed) override { commit = std::move(committed); }
   void scan(Scan /*scan*/, std::function<void(Rows)> done) override { answer_scan = std::move(done); }
   void get(Table /*table*/, std::vector<std::string> /*keys*/,
            std::function<void(Values)> /*done*/) override {
@@ -46,13 +47,16 @@ class ReceiverTest : public testing::Test, public Inbox, public Tables {
   // Sends one batch on a new link, and returns the receiver's refusal, if any.
   std::string send_batch(std::size_t messages, std::size_t size) {
     FarEnd end;
-    Receiver receiver(loop, *this, JournalId::random(), *this);
+    const JournalState journal{.journal_id = JournalId::random()};
+    const LocalSite site{[&journal]() -> const JournalState& { return journal; }};
+    Receiver receiver(loop, *this, site, *this);
     receiver.accept(std::make_unique<LinkFromFarEnd>(end));
     wire::Frame frame;
     frame.mutable_open()->set_version(kProtocolVersion);
-    frame.mutable_open()->set_sender_id(SenderId::random().text());
+    frame.mutable_open()->set_sender_id(BranchId::random().text());
     end.handlers.on_frame(frame.SerializeAsString());
     answer_scan({});
+    commit();
     for (std::size_t i = 1; i <= messages; ++i) {
       wire::Item& item = *frame.mutable_batch()->add_items();
       item.set_sequence(i);
@@ -64,6 +68,7 @@ class ReceiverTest : public testing::Test, public Inbox, public Tables {
 
   net::EventLoop loop;
   std::function<void(Rows)> answer_scan;
+  Task commit;
   std::size_t taken = 0;
 };
 

@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "net/event_loop.h"
+#include "replication/gateway/fingerprint.h"
 #include "replication/gateway/lane_marks.h"
 
 namespace baton::gateway {
@@ -17,6 +18,7 @@ namespace {
 // One dial or link, which the test moves along. Its batches may still arrive after the sender has left it.
 struct Line {
   Dispatcher::Events events;
+  BranchId branch;
   bool abandoned = false;
   bool connected = false;
   std::deque<std::vector<Parcel>> on_the_way;
@@ -30,9 +32,9 @@ class LineDispatcher final : public Dispatcher {
   explicit LineDispatcher(Lines& lines) : lines_(lines) {}
   ~LineDispatcher() override { line_->abandoned = true; }
 
-  void connect(Target /*target*/, Events events) override {
+  void connect(Target target, Events events) override {
     disconnect();
-    line_ = lines_.emplace_back(std::make_shared<Line>(Line{std::move(events)}));
+    line_ = lines_.emplace_back(std::make_shared<Line>(Line{std::move(events), target.branch.id}));
   }
   void disconnect() override { line_->abandoned = true; }
   void send(std::vector<Parcel> batch) override { line_->on_the_way.push_back(std::move(batch)); }
@@ -53,6 +55,7 @@ class SenderTest : public testing::Test, public SenderPorts {
   }
   void wake_backlog() override {}
   void remove_from_backlog(std::uint64_t sequence) override { ASSERT_EQ(backlog.erase(sequence), 1U); }
+  [[nodiscard]] bool backlog_is_empty() const override { return backlog.empty(); }
   std::unique_ptr<Dispatcher> make_dispatcher() override { return std::make_unique<LineDispatcher>(lines); }
 
   void commit() {
@@ -61,7 +64,7 @@ class SenderTest : public testing::Test, public SenderPorts {
 
   static void answer(Line& line, const net::Identity& as) {
     line.connected = true;
-    line.events.on_connected(as);
+    line.events.on_connected(as, {});
   }
 
   void start() {
@@ -75,10 +78,10 @@ class SenderTest : public testing::Test, public SenderPorts {
   }
 
   net::EventLoop loop;
-  SenderRecord record{SenderId::random(),
-                      {.name = "east", .addresses = {"#"}, .dispatcher_threads = 1, .linger = 0ms},
+  SenderRecord record{{.name = "east", .addresses = {"#"}, .dispatcher_threads = 1, .linger = 0ms},
                       false,
-                      Pins(1)};
+                      Pins(1),
+                      {{BranchId::random()}}};
   const net::Identity receiver{"", "r", MemberId::random(), JournalId::random()};
   std::map<std::uint64_t, Parcel> backlog;
   std::uint64_t published = 0;
@@ -134,15 +137,88 @@ TEST_F(SenderTest, ScatteredDispatchersChangeTheirNumberOnlyWithAnEmptyBacklog) 
   answer(*lines[1], {"", "other", MemberId::random(), JournalId::random()});
   SenderSettings settings = record.settings;
   settings.dispatcher_threads = 3;
-  EXPECT_THROW(sender->change(settings, false, {}), Error);
+  backlog[1] = {};
+  EXPECT_THROW(sender->change(settings, {}), Error);
   EXPECT_EQ(sender->status().dispatchers.size(), 2U);
-  sender->change(settings, true, {});
+  backlog.clear();
+  sender->change(settings, {});
   EXPECT_EQ(record.pins, Pins(3));
+}
+
+TEST_F(SenderTest, DispatchersAtTwoCopiesOfAJournalCountAsScattered) {
+  record.settings.pinning = false;
+  record.settings.dispatcher_threads = 2;
+  record.pins.resize(2);
+  start();
+  lines[0]->events.on_connected(receiver, {Position{LogIndex{5}, {.token = 1}}});
+  lines[1]->events.on_connected(receiver, {Position{LogIndex{5}, {.token = 2}}});
+  publish(0);
+  SenderSettings settings = record.settings;
+  settings.dispatcher_threads = 3;
+  EXPECT_THROW(sender->change(settings, {}), Error);
+  lines[0]->events.on_report({Position{LogIndex{6}, {.token = 2}}});  // It was one group, which has advanced.
+  EXPECT_NO_THROW(sender->change(settings, {}));
+}
+
+TEST_F(SenderTest, ALaterBranchWaitsUntilTheEarlierIsAcknowledgedAndTheRecordCommitted) {
+  record.settings.dispatcher_threads = 2;
+  const Branch later{BranchId::random(), 2};
+  record.branches.push_back(later);
+  start();
+  publish(0);
+  publish(1);
+  answer(*lines[0], receiver);
+  answer(*lines[1], receiver);
+  commit();
+  EXPECT_THAT(lines[1]->on_the_way, testing::IsEmpty());
+
+  lines[0]->events.on_acknowledged({});
+  EXPECT_THAT(record.branches, testing::ElementsAre(later));
+  answer(*lines.at(2), receiver);
+  answer(*lines.at(3), receiver);
+  EXPECT_THAT(lines[3]->on_the_way, testing::IsEmpty());
+  commit();
+  EXPECT_THAT(lines[3]->on_the_way, testing::SizeIs(1));
+}
+
+TEST_F(SenderTest, WhatWasStoredBeforeADetachWaitsForAReceiverThatKnowsBranchesOrForARepin) {
+  record.branches = {{BranchId::random(), 1, JournalId::random()},
+                     {BranchId::random(), 2, JournalId::random()}};
+  start();
+  publish(0);
+  answer(*lines[0], receiver);
+  commit();
+  EXPECT_THAT(lines[0]->on_the_way, testing::IsEmpty());
+  EXPECT_THAT(sender->status().reason, testing::HasSubstr("baton gateway repin east"));
+  sender->repin({});
+  answer(*lines.at(1), receiver);
+  commit();
+  EXPECT_THAT(lines[1]->on_the_way, testing::SizeIs(1));
+}
+
+TEST_F(SenderTest, WhatAnOlderReceiverWouldMistakeForItsOwnWaitsUntilItIsUpgraded) {
+  start();
+  answer(*lines[0], receiver);
+  std::string its_own;
+  std::string of_a_copy;
+  extend_trail(its_own, {receiver.journal_id, fingerprint_of(receiver)}, BranchId::random(), 1);
+  extend_trail(of_a_copy, {receiver.journal_id, 2}, BranchId::random(), 1);
+  EXPECT_TRUE(sender->receivers_would_drop(its_own));
+  EXPECT_FALSE(sender->receivers_would_drop(of_a_copy));
+  sender->add(backlog[1] = {.sequence = 1});
+  sender->add(backlog[2] = {.sequence = 2, .trail = of_a_copy});
+  commit();
+  EXPECT_THAT(lines[0]->on_the_way, testing::ElementsAre(testing::SizeIs(1)));
+  EXPECT_THAT(sender->status().reason, testing::HasSubstr("Upgrade it"));
+
+  lines[0]->events.on_lost("closed");
+  lines.at(1)->events.on_connected(receiver, {.stored = BranchEnds{}});
+  EXPECT_THAT(lines[1]->on_the_way, testing::ElementsAre(testing::SizeIs(2)));
 }
 
 TEST_F(SenderTest, EachLaneArrivesOnceAndInOrderWhateverHappens) {
   std::minstd_rand random(20);
-  LaneMarks marks(JournalId::random(), record.id);
+  std::map<BranchId, LaneMarks> marks;
   std::map<std::uint8_t, std::uint64_t> last_applied;
   std::set<std::uint64_t> applied;
   std::size_t repeats = 0;
@@ -150,7 +226,9 @@ TEST_F(SenderTest, EachLaneArrivesOnceAndInOrderWhateverHappens) {
   const auto move_along = [&](Line& line) {
     if (!line.on_the_way.empty() && (line.applied == 0 || line.abandoned || random() % 2 == 0)) {
       for (const Parcel& parcel : line.on_the_way.front()) {
-        if (marks.advance(parcel.lane, parcel.sequence, parcel.taken_at)) {
+        LaneMarks& of_branch = marks.try_emplace(line.branch, JournalId{}, line.branch).first->second;
+        if (of_branch.advance(parcel.lane, parcel.sequence, parcel.taken_at, {}) ==
+            LaneMarks::Verdict::kNew) {
           ASSERT_LT(std::exchange(last_applied[parcel.lane], parcel.sequence), parcel.sequence);
           applied.insert(parcel.sequence);
         } else {
@@ -177,11 +255,17 @@ TEST_F(SenderTest, EachLaneArrivesOnceAndInOrderWhateverHappens) {
     const auto line = lines[random() % lines.size()];
     const auto dice = step < kStepsWithFaults ? random() % 400 : 399 - random() % 100;
     if (dice == 0) {
-      start();  // A failover.
+      // A failover, now and then to a member that knows no branches.
+      if (random() % 4 == 0) {
+        record.branches = {{record.branches.front().id}};
+      } else {
+        record.begin_branch({BranchId::random(), published + 1}, backlog.empty());
+      }
+      start();
     } else if (dice == 1) {
       SenderSettings settings = record.settings;
       settings.dispatcher_threads = 1 + random() % 7;
-      sender->change(settings, backlog.empty(), {});
+      sender->change(settings, {});
     } else if (dice < 4) {
       if (line->connected && !line->abandoned) line->events.on_lost("cut");
     } else if (dice < 6 || (dice > 390 && record.paused)) {

@@ -341,7 +341,7 @@ TEST(Gateway, BadCommandsNameTheCauseAndChangeNothing) {
   expect_failure({"create", "x", "--receiver", nobody, "--address", "a", "--order-by", "size"}, 2, "size");
   expect_failure({"update", "link", "--address", "a::b"}, 2, "whole addresses");
   expect_failure({"update", "link", "--dispatcher-threads", "0"}, 2, "from 1 to 64");
-  expect_failure({"pause", "lnk"}, 1, "the nearest is link");
+  expect_failure({"pause", "lnk"}, 1, "did you mean \"link\"?");
   const json all = west.cli_json({"gateway", "list"});
   ASSERT_EQ(all.size(), 1U);
   EXPECT_EQ(all[0]["addresses"], json({"a"}));
