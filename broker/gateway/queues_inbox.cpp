@@ -88,6 +88,9 @@ QueuesInbox::Sorted QueuesInbox::sort(const Batch& batch) {
     if (!queues_.prepare(*message, on_prepared)) return {.waits_for = "its journal to be read"};
     sorted.messages.push_back(std::move(*message));
   }
+  std::uint64_t parked_bytes = 0;
+  for (const auto& [message, cause] : sorted.unfit) parked_bytes += message.variable_bytes();
+  if (!queues_.disk_takes(sorted.messages, parked_bytes)) return {.waits_for = "free space on its disk"};
   return sorted;
 }
 
