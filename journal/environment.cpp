@@ -5,6 +5,8 @@
 #include <rocksdb/listener.h>
 
 #include <algorithm>
+#include <array>
+#include <cerrno>
 #include <cstddef>
 #include <cstdint>
 #include <exception>
@@ -16,7 +18,6 @@
 #include <system_error>
 #include <utility>
 
-#include "base/bytes.h"
 #include "journal/guarded_file.h"
 #include "journal/rocksdb_status.h"
 #include "journal/space.h"
@@ -49,11 +50,10 @@ Path newest_wal_in(const Path& directory) {
   return newest.empty() ? Path() : directory / newest;
 }
 
-// A smaller write fits in what compactions leave free.
-constexpr std::size_t kLargeWriteBytes = 64 * kKiB;
-
-void await_room(Space* space, std::size_t bytes) {
-  if (space != nullptr && bytes >= kLargeWriteBytes) space->await_room(bytes);
+bool says_disk_is_full(const IOStatus& status) {
+  return !status.ok() && std::ranges::any_of(std::array{ENOSPC, EDQUOT}, [&](int code) {
+    return status.ToString().ends_with(std::generic_category().message(code));
+  });
 }
 
 // Tables, and RocksDB's small files. RocksDB's own class would allocate ahead, and could not repeat a write
@@ -72,15 +72,13 @@ class PlainWritable final : public rocksdb::FSWritableFile {
     if (space_ != nullptr && compaction_) {
       if (!space_->borrow(bytes.size())) return no_room_to_compact();
     } else if (space_ != nullptr) {
-      await_room(space_, bytes.size());
+      space_->await_room(bytes.size());
       space_->on_flushing(static_cast<std::int64_t>(bytes.size()));
     }
     length_ += bytes.size();
     const IOStatus status = as_status([&] { file_.write(bytes.ToStringView()); });
     // Something else took the room between the check and the write.
-    const bool lost_room =
-        !status.ok() && space_ != nullptr && compaction_ && space_->borrowable() < bytes.size();
-    return lost_room ? no_room_to_compact() : status;
+    return compaction_ && says_disk_is_full(status) ? no_room_to_compact() : status;
   }
   IOStatus Sync(const IOOptions& /*options*/, IODebugContext* /*debug*/) override {
     return as_status([&] { file_.sync_data(); });
@@ -130,7 +128,7 @@ class GuardedWritable final : public rocksdb::FSWritableFile {
   using FSWritableFile::Append;
   IOStatus Append(const rocksdb::Slice& bytes, const IOOptions& /*options*/,
                   IODebugContext* /*debug*/) override {
-    await_room(space_, bytes.size());
+    if (space_ != nullptr) space_->await_room(bytes.size());
     return as_status([&] { writer_->append(bytes.ToStringView()); });
   }
   IOStatus Sync(const IOOptions& /*options*/, IODebugContext* /*debug*/) override {
@@ -186,7 +184,8 @@ class JournalFileSystem final : public rocksdb::FileSystemWrapper {
       return as_status([&] { *file = std::make_unique<PlainWritable>(name, space_, outputs_->take(name)); });
     return as_status([&] {
       if (is_wal(name)) finish_newest_wal(Path(name).parent_path());
-      *file = std::make_unique<GuardedWritable>(create(name), space_);
+      // A compaction returns its room only after it has written the manifest, which therefore must not wait.
+      *file = std::make_unique<GuardedWritable>(create(name), is_wal(name) ? space_ : nullptr);
     });
   }
 

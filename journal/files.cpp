@@ -24,13 +24,10 @@ namespace {
 // failed.
 template <typename Call>
 auto with_room(const Path& path, std::uint64_t bytes, const Call& call) {
-  for (;;) {
+  // One more try after the reserve has run out, since another thread may have just freed the last of it.
+  for (bool drawn = true;; drawn = draw_on_reserve(path, bytes)) {
     const auto result = call();
-    const int code = errno;
-    if (result >= 0 || (code != ENOSPC && code != EDQUOT)) return result;
-    if (draw_on_reserve(path, bytes)) continue;
-    errno = code;
-    return result;
+    if (result >= 0 || (errno != ENOSPC && errno != EDQUOT) || !drawn) return result;
   }
 }
 

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <mutex>
 #include <system_error>
 #include <tuple>
 
@@ -18,6 +19,13 @@ constexpr std::uint64_t kLeastDrawBytes = 256 * kKiB;
 constexpr std::uint64_t kStatBlockBytes = 512;
 // The deepest file is DATA_DIR/staging/ITEM/FILE.
 constexpr int kDataDirectoryDepth = 3;
+
+// While the file is being lengthened it holds blocks that its size does not show, so a draw must wait for
+// that.
+std::mutex& resizing() {
+  static std::mutex mutex;
+  return mutex;
+}
 
 bool shorten(const Path& file, std::uint64_t bytes) {
   return ::truncate(file.c_str(), static_cast<off_t>(bytes)) == 0;
@@ -35,6 +43,7 @@ std::uint64_t reserve_held(const Path& data_dir) {
 }
 
 void resize_reserve(const Path& data_dir, std::uint64_t bytes) {
+  const std::lock_guard lock(resizing());
   const Path path = reserve_path(data_dir);
   if (bytes <= reserve_held(data_dir)) {
     std::ignore = shorten(path, bytes);
@@ -52,6 +61,7 @@ bool draw_on_reserve(const Path& path, std::uint64_t bytes) {
     if (depth == kDataDirectoryDepth) return false;
     directory = directory.parent_path();
   }
+  const std::lock_guard lock(resizing());
   const std::uint64_t held = reserve_held(directory);
   return held > 0 && shorten(reserve_path(directory), held - std::min(held, bytes + kLeastDrawBytes));
 }

@@ -18,11 +18,10 @@ constexpr std::uint64_t kMostReserveBytes = 96 * kMiB;
 constexpr std::uint64_t kReserveStepBytes = 4 * kMiB;
 constexpr std::uint64_t kCapacityPerReserve = 8;
 constexpr auto kReserveShrinkDelay = 5s;
-// Neither the reserve nor a compaction takes the last of the free space.
+// The reserve does not take the last of the free space.
 constexpr std::int64_t kLeftFreeBytes = kMiB;
-// With less to spare than this, a compaction may be the only way to get space back, and may use the reserve.
-constexpr std::int64_t kLittleSpareBytes = 32 * kMiB;
-constexpr auto kLongestWaitForCompactions = 500ms;
+constexpr std::int64_t kMostLeftByCompactions = 32 * kMiB;
+constexpr auto kLongestWaitForCompactions = 5s;
 
 }  // namespace
 
@@ -44,7 +43,13 @@ DiskRoom Space::room_of(const Reading& reading) const {
     owed += std::max<std::int64_t>(0, static_cast<std::int64_t>(unflushed_()) - flushing_);
   const std::uint64_t reserve = reserve_bytes_;
   const std::int64_t missing = static_cast<std::int64_t>(reserve) - reading.held_bytes;
-  return {reading.free_bytes + reading.borrowed_bytes - missing - owed, reserve, min_free_bytes_};
+  const std::int64_t unborrowed = reading.free_bytes - missing - owed;
+  // A compaction does not return its room at once. So deep in the reserve, little of that room may be spent
+  // twice.
+  const auto quarter = static_cast<std::int64_t>(reserve / 4);
+  const std::int64_t returned =
+      unborrowed < -quarter ? std::min(reading.borrowed_bytes, quarter) : reading.borrowed_bytes;
+  return {unborrowed + returned, reserve, min_free_bytes_};
 }
 
 std::optional<DiskRoom> Space::room() const {
@@ -93,12 +98,16 @@ bool Space::is_open() const {
 }
 
 std::uint64_t Space::borrowable() const {
-  const Reading reading = read();
+  Reading reading = read();
   if (reading.capacity_bytes == 0) return std::numeric_limits<std::uint64_t>::max();
-  const DiskRoom room = room_of(reading);
-  const std::int64_t usable = room.spare_bytes < kLittleSpareBytes ? room.with_reserve(ReserveUse::kUpkeep)
-                                                                   : room.spare_bytes - kLeftFreeBytes;
-  return std::max<std::int64_t>(0, usable - reading.borrowed_bytes);
+  const std::int64_t borrowed = std::exchange(reading.borrowed_bytes, 0);
+  const DiskRoom left = room_of(reading);
+  const std::int64_t spare = left.spare_bytes + borrowed;
+  // With so little to spare, a compaction may be the only way to get space back.
+  if (std::cmp_less(spare, left.reserve_bytes))
+    return std::max<std::int64_t>(0, left.with_reserve(ReserveUse::kUpkeep));
+  // What it leaves takes the writes that come before it notices them.
+  return std::max<std::int64_t>(0, left.spare_bytes - std::min(spare / 8, kMostLeftByCompactions));
 }
 
 bool Space::borrow(std::uint64_t bytes) {
@@ -124,7 +133,8 @@ void Space::await_room(std::uint64_t bytes) {
     if (borrowed_ == 0) return true;
     std::error_code error;
     const auto space = std::filesystem::space(data_dir_, error);
-    return error || space.available >= bytes + kLeftFreeBytes || reserve_held(data_dir_) >= bytes;
+    return error || space.available >= bytes + kLeftFreeBytes ||
+           space.available + reserve_held(data_dir_) >= bytes + kLeftFreeBytes;
   };
   if (fits()) return;
   std::unique_lock lock(files_mutex_);
