@@ -54,6 +54,28 @@ BELOW = Target("below both", lambda median: all(median("", "baton") < median("",
 STEADY = Target("at least 90%", lambda median: median("", "baton") >= 90)
 LEVEL = Target("at most 110%", lambda median: median("", "baton") <= 110)
 
+
+def scale_rows(key: str, title: str, item: str) -> tuple[Row, ...]:
+    """For a shape of bench/scale.py."""
+    level = Target(
+        "within 1.5× of the row above", lambda median: median("", "baton") <= 1.5 * median(key, "baton")
+    )
+    return (
+        Row(key, title, f"µs for each {item}", ALONE),
+        Row(f"{key}-10x", "… ten times as many", f"µs for each {item}", ALONE, level),
+        Row(f"{key}-stall", "… the loop's longest stall with those", "ms", ALONE, at_most(50, "ms")),
+    )
+
+
+SCALE_ROWS = (
+    *scale_rows("closing", "100 consumers with 1,000 messages each close together", "message"),
+    *scale_rows("crashing", "100 such consumers lose their connections together", "message"),
+    *scale_rows("wildcards", "Publishing beside 1,000 wildcard subscriptions", "message"),
+    *scale_rows("stuck-group", "Consumers leave behind 20,000 messages of a stuck group", "consumer"),
+    *scale_rows("subscriptions", "1,000 subscriptions are made, filled, listed and deleted", "subscription"),
+    *scale_rows("transaction", "One transaction of 10,000 sends", "message"),
+)
+
 ROWS = (
     Row("window-1", "One sender, window 1", RATE, tuple(NAMES), AHEAD, {"window": 1}),
     Row("window-1000", "One sender, window 1000", RATE, tuple(NAMES), AHEAD, {"window": 1000}),
@@ -101,11 +123,13 @@ ROWS = (
     Row("soak-memory", "Soak: peak memory, likewise", "%", ALONE, LEVEL),
     Row("soak-disk", "Soak: peak disk use, likewise", "%", ALONE, LEVEL),
     Row("soak-stall", "Soak: longest gap", "ms", ALONE, at_most(250, "ms")),
+    *SCALE_ROWS,
 )
 
 GROUPS = {
     "rates": [row.key for row in ROWS if row.load],
     "failover": ["kill", "freeze", "rejoin", "sigterm", "switchover", "failback"],
     "backlog": ["restart", "memory", "deep-restart", "deep-memory", "shallow", "drain"],
+    "scale": [row.key for row in SCALE_ROWS],
     "soak": [row.key for row in ROWS if row.key.startswith("soak-")],
 }

@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
+from bench import scale
 from bench.generator import Options, aim, generate, seconds
 from bench.rows import BROKERS, GROUPS, RATE, ROWS, Row
 from bench.session import Session
@@ -240,6 +241,7 @@ def measure(session: Session) -> None:
         session.stop()
         backlog(session, "", session.backlog)
         backlog(session, "deep-", 10 * session.backlog)
+        scale.measure(session)
         soak(session)
     finally:
         session.stop()

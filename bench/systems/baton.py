@@ -2,11 +2,12 @@
 
 import http.client
 import json
+import re
 from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-from bench.systems.processes import LOOPBACK, Process, free_port, run
+from bench.systems.processes import LOOPBACK, Failure, Process, free_port, run
 from bench.systems.system import Node, System
 
 
@@ -76,6 +77,19 @@ class Baton(System):
                 return dict(json.load(connection.getresponse()))
         except (OSError, http.client.HTTPException):
             return {}
+
+    def metric(self, name: str) -> float:
+        """One sample of the live member. The name has its labels, and lacks "baton_"."""
+        with closing(
+            http.client.HTTPConnection(LOOPBACK, self.admin[self.wait_for_live()], timeout=30)
+        ) as connection:
+            connection.request("GET", "/metrics")
+            found = re.search(
+                rf"^baton_{re.escape(name)} (\S+)$", connection.getresponse().read().decode(), re.MULTILINE
+            )
+        if found is None:
+            raise Failure(f"there is no metric baton_{name}")
+        return float(found[1])
 
     def live(self) -> Node | None:
         return next((node for node in self.nodes if self.status(node).get("state") == "live"), None)

@@ -135,6 +135,10 @@ class Process:
         found = re.search(rf"{'VmHWM' if peak else 'VmRSS'}:\s*(\d+)", self._proc("status"))
         return int(found[1]) / 1024 if found else 0
 
+    def main_thread_seconds(self) -> float:
+        """Processor time, to the nanosecond."""
+        return int(self._proc("schedstat").split()[0]) / 1e9
+
     def cpu_seconds(self) -> float:
         fields = self._proc("stat").rpartition(")")[2].split()
         return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
