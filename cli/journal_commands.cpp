@@ -20,9 +20,9 @@ using journal::StoppedJournal;
 constexpr Duration kWholeJournalTimeout = 24h;
 
 // Empty if there is none.
-std::string damage_in(const StoppedJournal& stopped) {
+std::string damage_in(const StoppedJournal& stopped, const RowVisitor& visit = nullptr) {
   try {
-    stopped.verify();
+    stopped.verify(visit);
     return {};
   } catch (const journal::Damaged& finding) {
     return finding.what();
@@ -48,16 +48,20 @@ Exit verify_whole_journal(const Arguments& arguments) {
   const Json result = JournalTarget::of(arguments).ask(
       arguments,
       [](const StoppedJournal& stopped) -> Json {
-        const std::string damage = damage_in(stopped);
-        return {{"intact", damage.empty()},
-                {"damage", damage.empty() ? Json() : Json(stopped.explain(journal::Damaged("{}", damage)))}};
+        queues::UnreadableCount unreadable;
+        const std::string damage = damage_in(stopped, [&](std::string_view /*key*/, std::string_view value) { unreadable.add_row(value); });
+        return admin::verify_report(damage.empty() ? "" : stopped.explain(journal::Damaged("{}", damage)), unreadable);
       },
       [](AdminClient& member) {
         return member.call("POST", "/api/journal/verify", Json::object(), kWholeJournalTimeout);
       });
   const bool intact = result.at("intact") == true;
   report(arguments, result,
-         [&] { print_line(intact ? "The journal is intact." : "Failed: " + shown(result.at("damage"))); });
+         [&] {
+    print_line(intact ? "The journal is intact." : "Failed: " + shown(result.at("damage")));
+    if (const std::uint64_t set_aside = result.value("set_aside", 0U); set_aside > 0)
+      print_note(fmt::format("{} messages that could not be decoded were set aside in the queue {}.", set_aside, queues::kUnreadableQueue));
+  });
   return intact ? Exit::kDone : Exit::kCheckFailed;
 }
 

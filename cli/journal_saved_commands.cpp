@@ -13,6 +13,7 @@
 #include "cli/journal_target.h"
 #include "cli/output.h"
 #include "journal/saved.h"
+#include "broker/queues/unreadable.h"
 
 namespace baton::cli {
 namespace {
@@ -44,16 +45,22 @@ void visit_picked(const Arguments& arguments,
   const auto first = arguments.number("--first").value_or(1);
   const auto last = arguments.number("--last").value_or(std::numeric_limits<std::uint64_t>::max());
   std::uint64_t number = 0;
+  queues::UnreadableCount unreadable;
   try {
     journal::visit_saved_messages(item, [&](std::string_view key, std::string_view value) {
       const auto message = queues::decode_stored_message(key, value);
-      if (!message) return true;
+      if (!message) {
+        unreadable.add_row(value);
+        return true;
+      }
       if (++number > last) return false;
       return number < first || (address && message->address != *address) || visit(number, *message);
     });
   } catch (const journal::Damaged& finding) {
     throw Error("{} cannot be read beyond message {}: {}", item.name, number, finding.what());
   }
+  if (unreadable.waiting > 0)
+    print_note(fmt::format("{} messages in {} cannot be decoded, and were passed over.", unreadable.waiting, item.name));
 }
 
 Exit list_saved_items(const Arguments& arguments) {

@@ -47,8 +47,15 @@ Marks rejoined(const Marks& marks) {
   return {.member_id = MemberId::random(), .in_group = marks.in_group, .rejoined = true};
 }
 
-void verify_journal(const Path& journal, const Cancel& cancel) {
-  verify_database(Database(journal, Database::Mode::kRead), cancel);
+void verify_journal(const Path& journal, const Cancel& cancel, const RowVisitor& visit) {
+  const Database database(journal, Database::Mode::kRead);
+  verify_database(database, cancel);
+  if (!visit) return;
+  database.scan(Family::kMessages, {}, {}, [&](std::string_view key, std::string_view value) {
+    check_cancel(cancel);
+    visit(key, value);
+    return true;
+  });
 }
 
 void edit_journal(const Path& journal, const std::function<void(Recorder&)>& edit) {

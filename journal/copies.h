@@ -4,6 +4,7 @@
 
 #include "journal/database.h"
 #include "journal/journal_state.h"
+#include "journal/row_visitor.h"
 
 // Work on a journal directory that no member has open: a checkpoint, a backup, or a stopped member's own.
 namespace baton::journal {
@@ -13,8 +14,8 @@ class Recorder;
 // The marks of a directory that may follow any group again, and can go live in none.
 Marks rejoined(const Marks& marks);
 
-// Changes nothing. Throws Damaged.
-void verify_journal(const Path& journal, const Cancel& cancel);
+// Changes nothing. Throws Damaged. `visit`, if any, then gets each row of Table::kMessages.
+void verify_journal(const Path& journal, const Cancel& cancel, const RowVisitor& visit = nullptr);
 
 // Both leave the journal closed and synced.
 void edit_journal(const Path& journal, const std::function<void(Recorder&)>& edit);

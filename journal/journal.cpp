@@ -95,6 +95,9 @@ void Journal::backup(const std::filesystem::path& directory, Done done) {
              std::move(done));
 }
 
-void Journal::verify(Done done) { impl_->run(journal::verify_journal, std::move(done)); }
+void Journal::verify(Done done, RowVisitor visit) {
+  impl_->run([visit = std::move(visit)](const auto& checkpoint, const auto& cancel) { journal::verify_journal(checkpoint, cancel, visit); },
+             std::move(done));
+}
 
 }  // namespace baton

@@ -8,6 +8,7 @@
 
 #include "base/histogram.h"
 #include "journal/log.h"
+#include "journal/row_visitor.h"
 
 namespace baton {
 
@@ -42,7 +43,7 @@ class Journal {
   // Writes a rejoined copy of the data directory to `directory`, which must be empty or absent.
   void backup(const std::filesystem::path& directory, Done done);
   // Reads the whole journal and checks it.
-  void verify(Done done);
+  void verify(Done done, RowVisitor visit = nullptr);
 
  private:
   class Impl;

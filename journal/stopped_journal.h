@@ -2,6 +2,7 @@
 
 #include "journal/data_directory.h"
 #include "journal/journal_state.h"
+#include "journal/row_visitor.h"
 
 namespace baton::journal {
 
@@ -17,7 +18,7 @@ class StoppedJournal {
 
   // These change nothing in the directory.
   [[nodiscard]] JournalState state() const;
-  void verify() const;
+  void verify(const RowVisitor& visit = nullptr) const;
   void backup(const Path& target) const;
 
   // These need Access::kWrite.

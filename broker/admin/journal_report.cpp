@@ -109,6 +109,19 @@ Json age_report(const std::optional<JournalState>& known, const Yardstick& yards
           {"advice", verdict.advice}};
 }
 
+Json verify_report(std::string damage, const queues::UnreadableCount& unreadable) {
+  if (damage.empty() && unreadable.waiting > 0) {
+    damage = fmt::format(
+        "{} stored messages pass their checksums but cannot be decoded. The others can be served; the live member "
+        "moves each of these to the queue {} when its turn comes",
+        unreadable.waiting, queues::kUnreadableQueue);
+  }
+  return {{"intact", damage.empty()},
+          {"damage", text_or_null(damage)},
+          {"unreadable", unreadable.waiting},
+          {"set_aside", unreadable.set_aside}};
+}
+
 Json history_report(const JournalState& state) {
   Json rows = Json::array();
   for (const Activation& activation : state.history) {

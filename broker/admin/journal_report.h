@@ -6,6 +6,7 @@
 #include "broker/admin/json.h"
 #include "journal/journal_state.h"
 #include "quorum/quorum.h"
+#include "broker/queues/unreadable.h"
 
 // The answers about a journal and the record, the same from a running member and from a stopped one's
 // directory.
@@ -19,6 +20,8 @@ struct Yardstick {
 
 // Without a state, the member has never started.
 Json age_report(const std::optional<JournalState>& known, const Yardstick& yardstick);
+// `damage` is empty if the journal itself found none.
+Json verify_report(std::string damage, const queues::UnreadableCount& unreadable);
 Json history_report(const JournalState& state);
 Json quorum_report(const std::string& group, const QuorumView& view);
 

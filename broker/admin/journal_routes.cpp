@@ -42,10 +42,12 @@ void add_journal_routes(Router& router, Replica& replica, const config::Settings
        Need::kAdministerAll,
        {},
        [&](const Request&, const Reply& reply) {
-         replica.verify([reply](const std::string& error) {
+         const auto unreadable = std::make_shared<queues::UnreadableCount>();
+         const auto answer = [reply, unreadable](const std::string& error) {
            if (!error.empty() && !journal::tells_of_damage(error)) return reply.fail(Failure::kFailed, error);
-           reply.ok({{"intact", error.empty()}, {"damage", error.empty() ? Json() : Json(error)}});
-         });
+           reply.ok(verify_report(error, *unreadable));
+         };
+         replica.verify(answer, [unreadable](std::string_view /*key*/, std::string_view value) { unreadable->add_row(value); });
        }});
 
   add({"POST",

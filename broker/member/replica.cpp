@@ -192,7 +192,9 @@ void Replica::backup(const std::filesystem::path& directory, Done done) {
   impl_->journal_.backup(directory, std::move(done));
 }
 
-void Replica::verify(Done done) { impl_->journal_.verify(std::move(done)); }
+void Replica::verify(Done done, RowVisitor visit) {
+  impl_->journal_.verify(std::move(done), std::move(visit));
+}
 
 MemberStatus Replica::status() const { return impl_->status(); }
 

@@ -11,6 +11,7 @@
 #include "broker/member/service.h"
 #include "config/ha_settings.h"
 #include "journal/log.h"
+#include "journal/row_visitor.h"
 #include "net/link.h"
 #include "quorum/quorum.h"
 
@@ -49,7 +50,7 @@ class Replica {
   // Writes a rejoined copy of the data directory to `directory`, while the member goes on.
   void backup(const std::filesystem::path& directory, Done done);
   // Reads the whole journal and checks it, while the member goes on.
-  void verify(Done done);
+  void verify(Done done, RowVisitor visit);
 
   [[nodiscard]] MemberStatus status() const;
   [[nodiscard]] net::Identity identity() const;

@@ -11,6 +11,11 @@ inline constexpr std::size_t kMaxNameBytes = 1024;
 // Temporary queues and topics have names that start so, and that nobody can guess.
 inline constexpr std::string_view kTemporaryPrefix = "baton.temp.";
 
+// Where a gateway's receiver puts the messages that it cannot publish.
+inline constexpr std::string_view kParkingQueue = "gateway.parked";
+// Where the bytes of stored messages go that cannot be decoded.
+inline constexpr std::string_view kUnreadableQueue = "baton.unreadable";
+
 inline bool is_temporary(std::string_view address) { return address.starts_with(kTemporaryPrefix); }
 
 // "address::queue" in its parts. `queue` is empty for a plain address.

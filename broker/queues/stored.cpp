@@ -209,7 +209,10 @@ std::optional<Message> decode_stored_message(std::string_view /*key*/, std::stri
   return decode_message(value);
 }
 
-bool is_readable(std::string_view value) { return decode_head(value) || decode_reference(value); }
+std::optional<Message> decode_message_head(std::string_view value) {
+  auto head = decode_head(value);
+  return head ? std::optional(std::move(head->message)) : std::nullopt;
+}
 
 std::string encode_reference(Reference reference) {
   FieldWriter writer;

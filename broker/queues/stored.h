@@ -74,8 +74,8 @@ std::optional<Reference> decode_reference(std::string_view value);
 // Like decode_message, but moves the payload out of `value`. If it fails, `value` is left as it was.
 std::optional<Message> take_message(std::string& value);
 
-// Whether a row of Table::kMessages holds a message or a reference to one.
-bool is_readable(std::string_view value);
+// The message without its payload. Empty for a reference too.
+std::optional<Message> decode_message_head(std::string_view value);
 
 struct Definition {
   std::uint64_t id = 0;  // Never used twice in a journal.

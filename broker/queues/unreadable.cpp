@@ -8,6 +8,14 @@
 
 namespace baton::queues {
 
+void UnreadableCount::add_row(std::string_view value) {
+  if (const auto message = decode_message_head(value)) {
+    if (message->address == kUnreadableQueue) ++set_aside;
+  } else if (!decode_reference(value)) {
+    ++waiting;
+  }
+}
+
 Message unreadable_message(const std::string& queue, const Row& row) {
   namespace encode = amqp::encode;
   const std::string properties = encode::string("queue") + encode::string(queue) + encode::string("key") +

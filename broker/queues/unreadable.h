@@ -1,18 +1,25 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 
+#include "broker/queues/address.h"
 #include "broker/queues/message.h"
 #include "journal/tables.h"
 
 namespace baton::queues {
 
-// Where the bytes of stored messages go that cannot be decoded.
-inline constexpr std::string_view kUnreadableQueue = "baton.unreadable";
+// Counts the messages that cannot be decoded among the rows of Table::kMessages.
+struct UnreadableCount {
+  std::uint64_t waiting = 0;  // Still in their queues.
+  std::uint64_t set_aside = 0;
 
-// A message that stands for such a row of `queue`. Its body is the row's value, and its properties `queue`
-// and `key` say where that was.
+  void add_row(std::string_view value);
+};
+
+// A message that stands for a row of `queue` that cannot be decoded. Its body is the row's value, and its
+// properties `queue` and `key` say where that was.
 Message unreadable_message(const std::string& queue, const Row& row);
 
 // The message in the row, or else its unreadable_message().

@@ -124,12 +124,19 @@ void garble_row(QueueRig& rig, const std::string& prefix) {
   rig.count([&](auto done) { rig->write(changes, [done] { done(0); }); });
 }
 
+queues::UnreadableCount count_unreadable(QueueRig& rig) {
+  queues::UnreadableCount count;
+  for (const Row& row : rig.rows(Table::kMessages)) count.add_row(row.value);
+  return count;
+}
+
 void expect_set_aside(QueueRig& rig, const std::string& queue, std::uint64_t count = 1) {
   const std::string name(queues::kUnreadableQueue);
   rig.wait_for([&] { return rig->statistics().unreadable == count && rig.status(queue).depth == 0; });
   EXPECT_EQ(rig.status(queue).bytes, 0);
   rig.run_until_idle();
   rig.restart();
+  EXPECT_EQ(count_unreadable(rig).set_aside, count);
   EXPECT_THAT(rig.drain(name),
               testing::AllOf(testing::SizeIs(count), testing::Each(testing::EndsWith("\x09garbled")),
                              testing::Contains(testing::HasSubstr(queue))));
@@ -148,6 +155,7 @@ TEST(UnreadableMessages, ASharedBodyIsSetAsideForEachSubscription) {
   for (const char* name : {"t::one", "t::two"}) rig.create(name, {}, AddressKind::kTopic);
   rig.send("t", {"a"});
   garble_row(rig, "b");
+  EXPECT_EQ(count_unreadable(rig).waiting, 1);
   EXPECT_TRUE(rig.drain("t::one").empty());
   EXPECT_TRUE(rig.drain("t::two").empty());
   expect_set_aside(rig, "two", 2);

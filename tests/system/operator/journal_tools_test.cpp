@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "journal/database.h"
 #include "tests/support/stored_files.h"
 #include "tests/system/pair/story.h"
 
@@ -8,6 +9,35 @@ namespace baton::test {
 namespace {
 
 std::string verdict(const Member& member) { return member.cli_json({"journal", "age"}).at("verdict"); }
+
+TEST(JournalTools, VerifyReportsAMessageThatCannotBeDecodedBeforeAndAfterItIsSetAside) {
+  Member member;
+  member.start();
+  send_all({member.amqp}, "orders", {"garbled", "kept"});
+  member.kill();
+  {
+    journal::Database database(member.data_dir() / "journal", journal::Database::Mode::kWrite);
+    journal::Database::Batch batch(database);
+    database.scan(journal::Family::kMessages, "m", {}, [&](std::string_view key, std::string_view /*value*/) {
+      batch.erase(journal::Family::kMessages, key);
+      batch.put(journal::Family::kMessages, key, "\x09");
+      return false;
+    });
+    batch.write(true);
+    database.close();
+  }
+  const auto verified = [&] {
+    return nlohmann::json::parse(member.cli({"journal", "verify", "--json"}).out);
+  };
+  EXPECT_EQ(verified().at("intact"), false);
+  EXPECT_EQ(verified().at("unreadable"), 1);
+
+  member.start();
+  EXPECT_THAT(browse({member.amqp}), testing::ElementsAre("kept"));
+  wait_until("the message is set aside", [&] { return verified().at("set_aside") == 1; });
+  EXPECT_EQ(verified().at("intact"), true);
+  EXPECT_THAT(member.log(), HasSubstr("of the queue 'orders' cannot be decoded"));
+}
 
 TEST(JournalTools, AnswerAlikeRunningOrStoppedAndChangeNothing) {
   Member member;
