@@ -122,11 +122,9 @@ void AdminPort::serve(const Exchange& exchange, const std::string& user) {
 void AdminPort::serve_metrics(const Exchange& exchange) {
   if (scrapes_.full()) return respond_json(*exchange, busy_answer());
   scrapes_.add([this, exchange] {
-    net::HttpResponse response{200, headers_for("text/plain; version=0.0.4; charset=utf-8"),
-                               sources_.metrics()};
-    // With many queues, copying it out takes a slice of its own.
-    scrapes_.repeat([exchange, made = std::move(response)] {
-      exchange->respond(made);
+    scrapes_.repeat([exchange, metrics = sources_.metrics()]() mutable {
+      if (metrics.write_next_part()) return true;
+      exchange->respond({200, headers_for("text/plain; version=0.0.4; charset=utf-8"), metrics.text()});
       return false;
     });
   });

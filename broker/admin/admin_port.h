@@ -14,6 +14,7 @@
 #include "broker/member/member_status.h"
 #include "config/settings.h"
 #include "net/http.h"
+#include "broker/admin/metrics_text.h"
 
 namespace baton::admin {
 
@@ -24,7 +25,7 @@ class AdminPort {
   struct Sources {
     std::function<MemberStatus()> status;
     std::function<std::string()> standing;  // The JSON of one event.
-    std::function<std::string()> metrics;
+    std::function<MetricsText()> metrics;
     std::function<void(Call, Reply)> api;
   };
 

@@ -81,49 +81,6 @@ void write_member_metrics(MetricsText& out, const Replica& replica, const config
       .sample(links.refused_handshakes.load());
 }
 
-void write_queue_metrics(MetricsText& out, const queues::Queues& queues) {
-  using Queue = queues::QueueStatus;
-  std::vector<Queue> all = queues.list();
-  // Each temporary queue would leave a series behind.
-  std::erase_if(
-      all, [](const Queue& queue) { return queue.temporary || queue.kind == queues::QueueKind::kTopic; });
-  std::vector<MetricsText::Labels> labels;
-  labels.reserve(all.size());
-  for (const Queue& queue : all) labels.push_back({{"queue", queue.name}});
-  const auto each = [&](MetricsText& family, const auto& figure) {
-    for (std::size_t i = 0; i < all.size(); ++i) family.sample(std::invoke(figure, all[i]), labels[i]);
-  };
-  const auto count = [&](std::string_view name, std::string_view help,
-                         std::uint64_t queues::QueueCounters::* field) {
-    each(out.counter(name, help), [field](const Queue& queue) { return queue.counters.*field; });
-  };
-  each(out.gauge("queue_depth", "Messages in the queue, those in flight and scheduled included."),
-       &Queue::depth);
-  each(out.gauge("queue_bytes", "The size of those messages."), &Queue::bytes);
-  each(out.gauge("queue_in_flight", "Messages delivered and not yet settled."), &Queue::in_flight);
-  each(out.gauge("queue_scheduled", "Messages that are not yet due."), &Queue::scheduled);
-  each(out.gauge("queue_consumers", "Consumers attached to the queue."), &Queue::consumers);
-  each(out.gauge("queue_paused", "Whether deliveries are paused."), &Queue::paused);
-  each(out.gauge("queue_full", "Whether the queue holds its producers back."), &Queue::full);
-  each(out.gauge("queue_oldest_age_seconds", "The age of the oldest message."),
-       [](const Queue& queue) { return in_seconds(queue.oldest_age); });
-  count("queue_added_total", "Messages added.", &queues::QueueCounters::added);
-  count("queue_delivered_total", "Deliveries, repeated ones included.", &queues::QueueCounters::delivered);
-  count("queue_acknowledged_total", "Messages that consumers accepted.",
-        &queues::QueueCounters::acknowledged);
-  count("queue_expired_total", "Messages that expired.", &queues::QueueCounters::expired);
-  count("queue_dead_lettered_total", "Messages that were given up on.",
-        &queues::QueueCounters::dead_lettered);
-
-  const queues::Statistics statistics = queues.statistics();
-  out.counter("unrouted_messages_total", "Messages to a topic that no subscription took.")
-      .sample(statistics.unrouted);
-  out.counter("duplicate_messages_total", "Messages dropped for their duplicate ID.")
-      .sample(statistics.duplicates);
-  out.gauge("cache_bytes", "The size of the messages kept in memory.").sample(statistics.cached_bytes);
-  out.gauge("disk_full", "Whether the disk watermark holds producers back.").sample(statistics.disk_full);
-}
-
 void write_client_metrics(MetricsText& out, const amqp::ServerStatistics& clients) {
   out.gauge("connections", "Open AMQP connections.").sample(clients.connections);
   out.counter("connections_accepted_total", "AMQP connections accepted.")

@@ -25,6 +25,13 @@ MetricsText::Labels::Labels(std::initializer_list<std::pair<std::string_view, st
   if (!text.empty()) text += '}';
 }
 
+bool MetricsText::write_next_part() {
+  if (parts_.empty()) return false;
+  parts_.front()(*this);
+  parts_.pop_front();
+  return true;
+}
+
 MetricsText& MetricsText::begin(std::string_view name, std::string_view type, std::string_view help) {
   family_ = fmt::format("baton_{}", name);
   fmt::format_to(std::back_inserter(text_), "# HELP {0} {1}\n# TYPE {0} {2}\n", family_, help, type);

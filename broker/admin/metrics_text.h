@@ -1,5 +1,7 @@
 #pragma once
 
+#include <deque>
+#include <functional>
 #include <initializer_list>
 #include <string>
 #include <string_view>
@@ -28,6 +30,15 @@ class MetricsText {
 
   void histogram(std::string_view name, std::string_view help, const Histogram& latencies);
 
+  // For whole families whose names have no prefix.
+  void append(std::string_view families) { text_.append(families); }
+
+  // Puts off work that grows with the number of queues. `part` must own what it reads, and write whole
+  // families.
+  void later(std::function<void(MetricsText&)> part) { parts_.push_back(std::move(part)); }
+  // Does the next of those parts. False if there was none.
+  bool write_next_part();
+
   [[nodiscard]] const std::string& text() const { return text_; }
 
  private:
@@ -36,6 +47,7 @@ class MetricsText {
 
   std::string family_;
   std::string text_;
+  std::deque<std::function<void(MetricsText&)>> parts_;
 };
 
 }  // namespace baton::admin

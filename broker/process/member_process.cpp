@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "base/release.h"
+#include "base/stall_watch.h"
 #include "base/text.h"
 #include "broker/admin/admin_port.h"
 #include "broker/admin/dispatcher.h"
@@ -189,13 +190,16 @@ class MemberProcess final : admin::GroupSight {
     });
   }
 
-  [[nodiscard]] std::string metrics() const {
+  [[nodiscard]] admin::MetricsText metrics() const {
     admin::MetricsText out;
     admin::write_member_metrics(out, replica_, settings_, *link_counters_);
     write_login_metrics(out, users_.statistics());
     write_tls_metrics(out, certificates_.status(), wall_now());
     service_.write_metrics(out);
-    return out.text() + admin::process_metrics(started_);
+    out.gauge("loop_longest_stall_seconds", "The longest wait for the event loop in the last minute or two.")
+        .sample(std::chrono::duration<double>(stalls_.longest()).count());
+    out.append(admin::process_metrics(started_));
+    return out;
   }
 
   const config::Settings& settings_;
@@ -204,6 +208,7 @@ class MemberProcess final : admin::GroupSight {
   std::string fatal_;
   net::EventLoop loop_;
   Handle signals_;
+  StallWatch stalls_{loop_};
   Certificates certificates_;
   UserDirectory users_;
   const std::shared_ptr<net::LinkCounters> link_counters_ = std::make_shared<net::LinkCounters>();

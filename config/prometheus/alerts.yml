@@ -65,6 +65,14 @@ groups:
         expr: increase(baton_queue_dead_lettered_total[15m]) > 0
         labels: {severity: info}
         annotations: {summary: "{{ $labels.queue }} has given up on messages."}
+      - alert: BatonUnreadableMessages
+        expr: baton_queue_depth{queue="baton.unreadable"} > 0
+        labels: {severity: critical}
+        annotations: {summary: "{{ $labels.job }} has set aside stored messages that it could not decode."}
+      - alert: BatonLoopStalls
+        expr: baton_loop_longest_stall_seconds > 0.5
+        labels: {severity: warning}
+        annotations: {summary: "{{ $labels.instance }} stalled for long enough to risk a failover."}
       - alert: BatonGatewayBehind
         expr: baton_gateway_oldest_age_seconds > 300
         for: 1m

@@ -2,26 +2,12 @@
 
 #include <gtest/gtest.h>
 
-#include <utility>
 #include <vector>
+
+#include "tests/base/stepped_loop.h"
 
 namespace baton {
 namespace {
-
-// A loop whose clock moves only when a task says so.
-struct SteppedLoop final : Scheduler {
-  [[nodiscard]] Instant now() const override { return clock; }
-  [[nodiscard]] WallTime wall_time() const override { return {}; }
-  void post(Task task) override { posted.push_back(std::move(task)); }
-  [[nodiscard]] Handle after(Duration /*delay*/, Task /*task*/) override { return nullptr; }
-
-  void turn() {
-    for (const Task& task : std::exchange(posted, {})) task();
-  }
-
-  Instant clock{};
-  std::vector<Task> posted;
-};
 
 TEST(Slicer, RunsTasksInOrderAndOneSliceInEachTurn) {
   SteppedLoop loop;

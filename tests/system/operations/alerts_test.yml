@@ -73,3 +73,19 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, job: baton, instance: a}
             exp_annotations: {summary: The clocks of a and its backup differ.}
+  - input_series:
+      - {series: 'baton_queue_depth{job="baton", instance="a", queue="baton.unreadable"}', values: 0x2 1x5}
+      - {series: 'baton_loop_longest_stall_seconds{job="baton", instance="a"}', values: 0.01x2 0.8x5}
+    alert_rule_test:
+      - {eval_time: 1m, alertname: BatonUnreadableMessages, exp_alerts: []}
+      - {eval_time: 1m, alertname: BatonLoopStalls, exp_alerts: []}
+      - eval_time: 5m
+        alertname: BatonUnreadableMessages
+        exp_alerts:
+          - exp_labels: {severity: critical, job: baton, instance: a, queue: baton.unreadable}
+            exp_annotations: {summary: baton has set aside stored messages that it could not decode.}
+      - eval_time: 5m
+        alertname: BatonLoopStalls
+        exp_alerts:
+          - exp_labels: {severity: warning, job: baton, instance: a}
+            exp_annotations: {summary: a stalled for long enough to risk a failover.}
