@@ -104,8 +104,7 @@ Exit wait_for_state(const Arguments& arguments, AdminClient& client) {
                                        "waiting", "syncing", "stopping"};
   const std::string goal = lower_case(arguments.required("--wait"));
   if (std::ranges::find(goals, goal) == goals.end())
-    throw UsageError(R"(--wait takes one of {}; did you mean "{}"?)", fmt::join(goals, ", "),
-                     nearest(goal, goals));
+    throw UsageError("--wait takes one of {}{}", fmt::join(goals, ", "), did_you_mean(goal, goals));
   const Duration limit = timeout_in(arguments, kDefaultWait);
 
   Json last;

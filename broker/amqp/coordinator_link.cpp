@@ -59,21 +59,13 @@ void CoordinatorLink::discharge(pn_delivery_t* delivery, const Value& request) {
     return answer(delivery, Descriptor::kAccepted);
   }
   ++committing_;
-  try {
-    transactions.commit(id.text(), guard([this, delivery] {
-                          --committing_;
-                          answer(delivery, Descriptor::kAccepted);
-                        }));
-  } catch (const queues::Refused& refused) {
+  transactions.commit(id.text(), guard([this, delivery](const queues::Refused* refused) {
+    --committing_;
+    if (refused == nullptr) return answer(delivery, Descriptor::kAccepted);
     // Qpid JMS reports the standard condition as "in doubt", and any other as rolled back.
     const char* name = client().qpid_jms ? condition::kPreconditionFailed : condition::kRolledBack;
-    const Condition error(name, "the transaction was rolled back: {}", refused.what());
-    // If the cause is a duplicate, the client will take the original as stored.
-    client().queues.when_confirmed(guard([this, delivery, error] {
-      --committing_;
-      reject(delivery, error);
-    }));
-  }
+    reject(delivery, Condition(name, "the transaction was rolled back: {}", refused->what()));
+  }));
 }
 
 void CoordinatorLink::on_stop(Ending ending) {

@@ -66,29 +66,29 @@ Transactions::Open Transactions::take(std::string_view id) {
   return transaction;
 }
 
-void Transactions::commit(std::string_view id, Task committed) {
+void Transactions::commit(std::string_view id, const std::function<void(const Refused* refused)>& done) {
+  if (!find(id)->unfinished.empty()) doom(id, "one of its messages had come only in part");
   Open transaction = take(id);
-  try {
-    if (!transaction.failure.empty()) throw Refused(Refused::Why::kConflict, "{}", transaction.failure);
-    if (!transaction.unfinished.empty())
-      throw Refused(Refused::Why::kConflict, "one of its messages had come only in part");
-    queues_.commit(transaction.work, [tasks = transaction.when_discharged, committed = std::move(committed)] {
-      for (const Task& task : tasks) task();
-      committed();
-    });
-  } catch (const Refused&) {
+  if (!transaction.failure.empty()) {
     undo(transaction);
-    throw;
+    return queues_.when_confirmed(
+        [done, refused = Refused(Refused::Why::kConflict, "{}", transaction.failure)] { done(&refused); });
   }
+  queues_.commit(std::move(transaction.work), [tasks = std::move(transaction.when_discharged), done](const Refused* refused) {
+    for (const Task& task : tasks) task();
+    done(refused);
+  });
 }
 
-void Transactions::undo(const Open& transaction) {
-  for (const auto& [receipt, outcome] : transaction.work.settlements)
-    queues_.settle(receipt, queues::Outcome::kFailed);
+void Transactions::undo(Open& transaction) {
+  queues_.roll_back(std::move(transaction.work));
   for (const Task& task : transaction.when_discharged) task();
 }
 
-void Transactions::roll_back(std::string_view id) { undo(take(id)); }
+void Transactions::roll_back(std::string_view id) {
+  Open transaction = take(id);
+  undo(transaction);
+}
 
 void Transactions::roll_back_all_of(const void* coordinator) {
   std::vector<std::string> ids;

@@ -43,8 +43,8 @@ class Transactions {
   void add(Open& transaction, queues::Message message);
   void add(Open& transaction, const void* consumer, queues::Receipt receipt, queues::Outcome outcome);
 
-  // Throws Refused after rolling it back, if it cannot commit.
-  void commit(std::string_view id, Task committed);
+  // `done` gets null, or why it was rolled back instead.
+  void commit(std::string_view id, const std::function<void(const queues::Refused* refused)>& done);
   void roll_back(std::string_view id);
   void roll_back_all_of(const void* coordinator);
   // Returns the links whose deliveries they settled.
@@ -53,7 +53,7 @@ class Transactions {
  private:
   void count(Open& transaction, std::uint64_t bytes);
   Open take(std::string_view id);
-  void undo(const Open& transaction);
+  void undo(Open& transaction);
 
   queues::Queues& queues_;
   const config::Limits& limits_;

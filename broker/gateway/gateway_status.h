@@ -4,13 +4,13 @@
 #include <string_view>
 #include <vector>
 
+#include "broker/queues/address.h"
 #include "replication/gateway/receiver.h"
 #include "replication/gateway/sender.h"
 
 namespace baton::gateway {
 
-// Takes what a receiver cannot put where it belongs. No gateway copies it.
-inline constexpr std::string_view kParkingQueue = "gateway.parked";
+using queues::kParkingQueue;
 
 struct GatewayStatus {
   SenderRecord record;

@@ -40,21 +40,25 @@ std::string QueuesInbox::take(const Batch& batch, std::function<void(const Parke
   }
 
   const auto parked = std::make_shared<Parked>();
-  const auto park = [&](queues::Message message, std::string cause) {
+  // It may be called after this inbox is gone, and must park the message all the same.
+  const auto park = [parked, &queues = queues_](queues::Message message, std::string cause) {
     parked->add({1, std::move(cause)});
-    queues_.park(std::string(kParkingQueue), std::move(message));
+    queues.park(std::string(kParkingQueue), std::move(message));
   };
+  auto warn = lifetime_.guard([this, parked, from = batch.from.journal_id] {
+    warnings_.warn(loop_.now(), fmt::format("parked messages from journal {} in the queue {}: {}",
+                                            from.text(), kParkingQueue, parked->last_cause));
+  });
   for (auto& [message, cause] : sorted.unfit) park(std::move(message), std::move(cause));
   queues_.publish_batch(
       std::move(sorted.messages), batch.marks,
-      [&](queues::Message message, const queues::Refused& refused) {
+      [park](queues::Message message, const queues::Refused& refused) {
         park(std::move(message), refused.what());
       },
-      [parked, committed = std::move(committed)] { committed(*parked); });
-  if (parked->count > 0) {
-    warnings_.warn(loop_.now(), fmt::format("parked messages from journal {} in the queue {}: {}",
-                                            batch.from.journal_id.text(), kParkingQueue, parked->last_cause));
-  }
+      [parked, warn, committed = std::move(committed)]() mutable {
+        if (parked->count > 0) warn();
+        committed(*parked);
+      });
   return {};
 }
 

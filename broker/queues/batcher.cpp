@@ -51,7 +51,7 @@ void Batcher::check_lingering() {
 void Batcher::hurry() {
   if (std::exchange(hurried_, true)) return;
   loop_.post(lifetime_.guard([this, batch = open()] {
-    if (batch != open()) return;
+    if (batch != open() || !steps_.empty()) return;
     const bool writes = !changes_.empty() || !before_append_.empty();
     append();
     if (!writes) advance();
@@ -59,10 +59,30 @@ void Batcher::hurry() {
 }
 
 void Batcher::split_if_large() {
-  if (changes_.bytes().size() >= kLargeBatchBytes) append();
+  if (steps_.empty() && changes_.bytes().size() >= kLargeBatchBytes) append();
+}
+
+void Batcher::do_in_steps(std::function<bool()> step) {
+  steps_.push_back(std::move(step));
+  if (steps_.size() == 1) take_step();
+}
+
+void Batcher::take_step() {
+  if (steps_.empty()) return;
+  if (!steps_.front()()) steps_.pop_front();
+  if (steps_.empty()) return split_if_large();
+  loop_.post(lifetime_.guard([this] {
+    take_step();
+    // A hurry() that came during the steps has been passed over.
+    if (!steps_.empty()) return;
+    hurried_ = false;
+    hurry();
+  }));
 }
 
 void Batcher::close() {
+  while (!steps_.empty())
+    if (!steps_.front()()) steps_.pop_front();
   append();
   closed_ = true;
   loop_.post(lifetime_.guard([this] { advance(); }));
@@ -88,7 +108,7 @@ void Batcher::when_confirmed(Task task) {
   open_.confirmed.push_back(std::move(task));
 }
 
-bool Batcher::congested() const { return store_.progress().uncommitted_bytes >= kCongestedBytes; }
+bool Batcher::congested() const { return !steps_.empty() || store_.progress().uncommitted_bytes >= kCongestedBytes; }
 
 void Batcher::write_header() {
   if (std::exchange(header_batch_, open()) != open()) {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "journal/store.h"
+#include <functional>
 
 namespace baton::queues {
 
@@ -31,6 +32,13 @@ class Batcher {
   void split_if_large();
   // Appends it now, and nothing ever after.
   void close();
+
+  // For an operation that must stay in one entry, and may be too long for one turn of the loop. Repeats `step`
+  // until it returns false, starting inside this call unless another such operation is under way. Meanwhile the
+  // batch stays open and congested() holds, which keeps other publishers out.
+  void do_in_steps(std::function<bool()> step);
+  // About so many rows make one step.
+  static constexpr std::uint64_t kWorkPerStep = 4096;
 
   // Runs `task` just before the open batch is appended, to add what is written once for each entry.
   void before_append(Task task);
@@ -60,6 +68,7 @@ class Batcher {
 
   void linger();
   void check_lingering();
+  void take_step();
   void append();
   void advance();
 
@@ -71,6 +80,7 @@ class Batcher {
   std::size_t expected_bytes_ = 0;
   Waiting open_{.number = Batch{1}};
   std::vector<Task> before_append_;
+  std::deque<std::function<bool()>> steps_;  // The first is under way.
   std::optional<Instant> opened_at_;  // Empty while the open batch is unused.
   bool hurried_ = false;
   bool closed_ = false;

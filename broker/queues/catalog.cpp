@@ -44,9 +44,10 @@ const Definition* Catalog::find_topic(std::string_view name) const { return name
 
 AddressKind Catalog::kind_of(std::string_view address, AddressKind asked) const {
   if (asked != AddressKind::kAny) return asked;
+  // One consumer's queue on a pattern must not change what the pattern's subscribers get.
+  if (is_pattern(address)) return AddressKind::kTopic;
   if (has_queues(address)) return AddressKind::kQueue;
-  const bool topic =
-      topics_.contains(address) || is_pattern(address) || context_.settings.queues.topic_by_default;
+  const bool topic = topics_.contains(address) || context_.settings.queues.topic_by_default;
   return topic ? AddressKind::kTopic : AddressKind::kQueue;
 }
 
@@ -140,7 +141,8 @@ void Catalog::check_room() const {
 
 void Catalog::check_not_reserved(std::string_view name) const {
   const config::QueuePolicy& policy = context_.settings.queues.policy;
-  if (policy.dead_letter_queue == name || policy.expiry_queue == name || reserved_.contains(name)) {
+  if (policy.dead_letter_queue == name || policy.expiry_queue == name || reserved_.contains(name) ||
+      name == kUnreadableQueue || name == kParkingQueue) {
     throw Refused(Refused::Why::kConflict, "the name '{}' is kept for dead or expired messages", name);
   }
 }

@@ -58,14 +58,6 @@ void Queues::publish(Message message, const std::string& sender, Task accepted) 
   parts_->context.batcher.split_if_large();
 }
 
-void Queues::commit(Transaction& transaction, Task committed) {
-  parts_->router.publish_all(transaction.messages, transaction.sender);
-  transaction.messages.clear();
-  for (const auto& [receipt, outcome] : std::exchange(transaction.settlements, {})) settle(receipt, outcome);
-  parts_->context.batcher.when_confirmed(std::move(committed));
-  parts_->context.batcher.split_if_large();
-}
-
 std::uint64_t Queues::room(const std::string& address, AddressKind kind, std::uint64_t message_size) {
   return parts_->router.room(address, kind, message_size);
 }
@@ -177,17 +169,24 @@ void Queues::park(const std::string& name, Message message) {
 }
 
 void Queues::publish_batch(std::vector<Message> messages, const Changes& changes,
-                           const std::function<void(Message, const Refused&)>& on_refused, Task accepted) {
-  for (Message& message : messages) {
-    try {
-      parts_->catalog.check_same_kind(message.address, message.kind);
-      parts_->router.publish(message, {});
-    } catch (const Refused& refused) {
-      on_refused(std::move(message), refused);
+                           std::function<void(Message, const Refused&)> on_refused, Task accepted) {
+  Batcher& batcher = parts_->context.batcher;
+  add_all(batcher.changes(), changes);
+  batcher.do_in_steps([this, messages = std::move(messages), next = std::size_t{0},
+                       on_refused = std::move(on_refused), accepted = std::move(accepted)]() mutable {
+    for (std::uint64_t work = 0; next < messages.size(); ++work) {
+      if (work >= Batcher::kWorkPerStep) return true;
+      Message& message = messages[next++];
+      try {
+        parts_->catalog.check_same_kind(message.address, message.kind);
+        work += parts_->router.publish(message, {});
+      } catch (const Refused& refused) {
+        on_refused(std::move(message), refused);
+      }
     }
-  }
-  parts_->context.batcher.when_confirmed(std::move(accepted));
-  write(changes, nullptr);
+    when_confirmed(std::move(accepted));
+    return false;
+  });
 }
 
 }  // namespace baton::queues

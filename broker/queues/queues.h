@@ -86,9 +86,11 @@ class Queues {
   [[nodiscard]] bool prepare(const Message& message, Task then);
   // Needs prepare(). A duplicate is dropped and accepted. `sender` is compared with `ignored_sender`.
   void publish(Message message, const std::string& sender, Task accepted);
-  // Needs prepare() for each message. An ID that was stored earlier refuses it all. When refused,
-  // `transaction` is left as it was, and its receipts are still to be settled.
-  void commit(Transaction& transaction, Task committed);
+  // Needs prepare() for each message. `done` gets null, or why it was rolled back instead, as for an ID that
+  // was stored earlier. A large one takes several turns of the loop, during which congested() holds.
+  void commit(Transaction transaction, std::function<void(const Refused* refused)> done);
+  // Fails the deliveries that it settled.
+  void roll_back(Transaction transaction);
 
   // How many more messages of that size the address should take. 0 while one of its queues is full.
   [[nodiscard]] std::uint64_t room(const std::string& address, AddressKind kind, std::uint64_t message_size);
@@ -184,8 +186,9 @@ class Queues {
   void park(const std::string& name, Message message);
   // Publishes the messages and makes the changes in one entry. Each needs prepare(); duplicates are dropped.
   // One that is refused goes to `on_refused`, as does one whose address exists here only as the other kind.
+  // That may be in a later turn of the loop, as with commit(), or inside quiesce().
   void publish_batch(std::vector<Message> messages, const Changes& changes,
-                     const std::function<void(Message, const Refused&)>& on_refused, Task accepted);
+                     std::function<void(Message, const Refused&)> on_refused, Task accepted);
 
  private:
   struct Parts;

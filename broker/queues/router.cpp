@@ -79,6 +79,8 @@ AddressKind Router::open(const std::string& address, AddressKind asked) {
     catalog_.resolve(address, catalog_.kind_for_send(address, asked));
     return catalog_.kind_of(address, asked);
   }
+  if (catalog_.find(name) == nullptr && !catalog_.names_subscription(address, asked))
+    refuse_pattern(name.address);
   const Queue* queue = catalog_.resolve(address, asked);
   return queue->definition().kind == QueueKind::kQueue ? AddressKind::kQueue : AddressKind::kTopic;
 }
@@ -96,6 +98,7 @@ void Router::plan(Message& message, const std::string& sender, Route& route) {
   message.kind = open(message.address, message.kind);
   catalog_.queues_behind(message.address, message.kind, Bindings::Pick::kNext, route.queues);
   catalog_.bindings().add_backlogs(plain_address(message), route.backlogs);
+  route.work = 1 + route.queues.size() + route.backlogs.size();
   const auto passed_over = [&](const Queue* queue) {
     const std::string& ignored = queue->definition().ignored_sender;
     return (!ignored.empty() && ignored == sender) || !queue->takes(message);
@@ -117,10 +120,10 @@ bool Router::is_duplicate(const Message& message) const {
          context_.duplicates.contains(plain_address(message), message.duplicate_id);
 }
 
-void Router::publish(Message& message, const std::string& sender) {
+std::uint64_t Router::publish(Message& message, const std::string& sender) {
   if (is_duplicate(message)) {
     ++context_.statistics.duplicates;
-    return;
+    return 1;
   }
   plan(message, sender, route_);
   // A lone send can be told that its requester has left. Refusing a transaction would only repeat the
@@ -130,24 +133,21 @@ void Router::publish(Message& message, const std::string& sender) {
                   message.address);
   check_entry_room(route_.bytes);
   store(std::move(message), route_);
+  return route_.work;
 }
 
-void Router::publish_all(std::vector<Message>& messages, const std::string& sender) {
-  std::vector<Route> routes(messages.size());
-  std::uint64_t bytes = 0;
-  for (std::size_t i = 0; i < messages.size(); ++i) {
-    Message& message = messages[i];
-    // Messages of one transaction may share an ID, which then stands for the whole transaction.
-    if (is_duplicate(message)) {
-      ++context_.statistics.duplicates;
-      throw Refused(Refused::Why::kConflict, "a message to '{}' has a duplicate ID that was used before",
-                    message.address);
-    }
-    plan(message, sender, routes[i]);
-    bytes += routes[i].bytes;
-    check_entry_room(bytes);
+Router::Route Router::plan_in_transaction(Message& message, const std::string& sender,
+                                          std::uint64_t planned_bytes) {
+  // Messages of one transaction may share an ID, which then stands for the whole transaction.
+  if (is_duplicate(message)) {
+    ++context_.statistics.duplicates;
+    throw Refused(Refused::Why::kConflict, "a message to '{}' has a duplicate ID that was used before",
+                  message.address);
   }
-  for (std::size_t i = 0; i < messages.size(); ++i) store(std::move(messages[i]), routes[i]);
+  Route route;
+  plan(message, sender, route);
+  check_entry_room(planned_bytes + route.bytes);
+  return route;
 }
 
 void Router::store(Message message, const Route& route) {

@@ -20,9 +20,23 @@ class Router {
   // As Queues::open_address().
   AddressKind open(const std::string& address, AddressKind asked);
 
-  // These take the messages and change the open batch, or throw Refused and leave them.
-  void publish(Message& message, const std::string& sender);
-  void publish_all(std::vector<Message>& messages, const std::string& sender);
+  // Where one message goes.
+  struct Route {
+    std::vector<Queue*> queues;
+    std::vector<Queue*> backlogs;
+    std::uint64_t bytes = 0;   // From most_entry_bytes().
+    bool drops_reply = false;  // Its temporary address is gone.
+    std::uint64_t work = 0;  // How many queues were looked at.
+  };
+
+  // Takes the message and changes the open batch, or throws Refused and leaves it. Returns the route's work.
+  std::uint64_t publish(Message& message, const std::string& sender);
+
+  // The two halves of that for a transaction. Planning stores nothing and throws Refused, also for a duplicate.
+  // `planned_bytes` are those of the routes that are planned and not stored yet.
+  Route plan_in_transaction(Message& message, const std::string& sender, std::uint64_t planned_bytes);
+  void store(Message message, const Route& route);
+
   // Starts the message's time in the queues, whatever they hold already.
   void put(const std::vector<Queue*>& queues, Message message);
 
@@ -34,13 +48,6 @@ class Router {
   [[nodiscard]] Statistics statistics() const;
 
  private:
-  struct Route {
-    std::vector<Queue*> queues;
-    std::vector<Queue*> backlogs;
-    std::uint64_t bytes = 0;   // From most_entry_bytes().
-    bool drops_reply = false;  // Its temporary address is gone.
-  };
-
   struct Copies {
     std::uint64_t queues;
     std::uint64_t backlogs;
@@ -50,7 +57,6 @@ class Router {
   void plan(Message& message, const std::string& sender, Route& route);
   void check_entry_room(std::uint64_t bytes);
   [[nodiscard]] bool is_duplicate(const Message& message) const;
-  void store(Message message, const Route& route);
 
   Context& context_;
   Catalog& catalog_;

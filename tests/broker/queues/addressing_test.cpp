@@ -13,11 +13,6 @@
 namespace baton::test {
 namespace {
 
-void commit_sends(QueueRig& rig, std::vector<queues::Message> messages) {
-  queues::Transaction transaction{.messages = std::move(messages)};
-  rig.count([&](auto done) { rig->commit(transaction, [done] { done(0); }); });
-}
-
 TEST(Capabilities, AQualifiedNameOnATopicIsOneMoreSubscription) {
   QueueRig rig;
   Taker subscriber(rig, {.address = "news", .kind = AddressKind::kTopic});
@@ -77,7 +72,7 @@ TEST(QualifiedSelectors, APreloadedSubscriptionKeepsItsMessagesForItsApplication
 TEST(Wildcards, AQueueOnAPatternTakesACopyAndOutlastsItsConsumer) {
   QueueRig rig;
   Taker(rig, {.address = "orders.#", .kind = AddressKind::kQueue});
-  Taker subscriber(rig, {.address = "orders.*", .kind = AddressKind::kTopic});
+  Taker subscriber(rig, {.address = "orders.#"});
   rig.send("orders.new", {"a"});
   rig.send("orders.news", {"b"}, AddressKind::kTopic);
   rig.send("orders.new::orders.new", {"c"});
@@ -85,9 +80,10 @@ TEST(Wildcards, AQueueOnAPatternTakesACopyAndOutlastsItsConsumer) {
   EXPECT_EQ(subscriber.take(), Texts{"b"});
   subscriber.feed.reset();
   rig.restart();
-  EXPECT_EQ(rig.drain("orders.#"), Texts{"a"});
+  EXPECT_EQ(rig.drain("orders.#::orders.#"), Texts{"a"});
   EXPECT_EQ(rig.drain("orders.new"), (Texts{"a", "c"}));
   EXPECT_EQ(refusal_of([&] { rig.send("orders.#", {"e"}); }), Why::kUnsupported);
+  EXPECT_EQ(refusal_of([&] { rig.send("orders.#::x", {"e"}, AddressKind::kQueue); }), Why::kUnsupported);
 }
 
 TEST(Wildcards, ASubscriptionSeesSendsToQueuesIfTheSettingSaysSo) {
@@ -133,7 +129,7 @@ TEST(Replies, ToAnAddressThatAFailoverTookAwayAreAcceptedDroppedAndCounted) {
 TEST(Replies, ToARequesterThatHasLeftDoNotFailTheirTransaction) {
   QueueRig rig;
   const std::string address = rig->create_temporary({}).address;
-  commit_sends(rig, {{.payload = "reply", .address = address}, {.payload = "result", .address = "q"}});
+  rig.commit({.messages = {{.payload = "reply", .address = address}, {.payload = "result", .address = "q"}}});
   EXPECT_EQ(rig.drain("q"), Texts{"result"});
   EXPECT_EQ(rig->statistics().dropped_replies, 1);
 }
@@ -142,10 +138,10 @@ TEST(DuplicateIds, MessagesOfOneTransactionMayShareOne) {
   QueueRig rig({.queues = {.duplicate_window = 2}});
   rig.send({.payload = "earlier", .address = "q", .duplicate_id = "earlier"});
   const std::vector batch(3, queues::Message{.payload = "m", .address = "q", .duplicate_id = "batch"});
-  commit_sends(rig, batch);
+  EXPECT_EQ(rig.commit({.messages = batch}), std::nullopt);
   rig.restart();
   rig.send({.payload = "earlier", .address = "q", .duplicate_id = "earlier"});
-  EXPECT_EQ(refusal_of([&] { commit_sends(rig, batch); }), Why::kConflict);
+  EXPECT_EQ(rig.commit({.messages = batch}), Why::kConflict);
   EXPECT_EQ(rig.drain("q"), (Texts{"earlier", "m", "m", "m"}));
 }
 
@@ -171,6 +167,8 @@ TEST(QueueNames, OfDeadLetterQueuesArePlainAndReservedWhileAPolicyNamesThem) {
   EXPECT_EQ(refusal_of([&] { rig.create("q", {.dead_letter_queue = "dead::"}); }), Why::kInvalid);
   rig.create("q", {.dead_letter_queue = "dead"});
   EXPECT_EQ(refusal_of([&] { rig.create("a::dead"); }), Why::kConflict);
+  for (const char* name : {"a::baton.unreadable", "a::gateway.parked"})
+    EXPECT_EQ(refusal_of([&] { rig.create(name); }), Why::kConflict);
   rig->change_policy("q", {.dead_letter_queue = "other"}, [] {});
   EXPECT_EQ(refusal_of([&] { rig.create("a::dead"); }), std::nullopt);
 }

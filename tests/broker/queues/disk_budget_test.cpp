@@ -59,12 +59,12 @@ TEST(DiskBudget, ATransactionOrAGatewaysBatchMustFitAsAWhole) {
   message.payload.assign(kMiB, 'x');
   queues::Transaction transaction{.messages = {message, message, message}};
   EXPECT_FALSE(rig->disk_takes(transaction.messages, 0));
-  EXPECT_EQ(refusal_of([&] { rig->commit(transaction, [] {}); }), Why::kLimit);
+  EXPECT_EQ(rig.commit(transaction), Why::kLimit);
   EXPECT_EQ(rig.status("q").depth, 0);
   transaction.messages.pop_back();
   EXPECT_FALSE(rig->disk_takes(transaction.messages, kMiB));
   EXPECT_TRUE(rig->disk_takes(transaction.messages, 0));
-  EXPECT_EQ(refusal_of([&] { rig->commit(transaction, [] {}); }), std::nullopt);
+  EXPECT_EQ(rig.commit(transaction), std::nullopt);
 }
 
 TEST(DiskBudget, TheBackupsRoomCountsUntilTheMemberGoesOnAlone) {

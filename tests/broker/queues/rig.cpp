@@ -117,6 +117,17 @@ void QueueRig::send(const std::string& address, const Texts& payloads, queues::A
   wait_for([&] { return accepted == payloads.size(); });
 }
 
+std::optional<Why> QueueRig::commit(queues::Transaction transaction) {
+  std::optional<Why> why;
+  count([&](const auto& done) {
+    queues_->commit(std::move(transaction), [&why, done](const queues::Refused* refused) {
+      if (refused != nullptr) why = refused->why();
+      done(0);
+    });
+  });
+  return why;
+}
+
 void QueueRig::create(const std::string& name, const queues::PolicyChange& policy, queues::AddressKind kind) {
   count([&](const auto& done) { queues_->create(name, kind, policy, [done] { done(0); }); });
 }

@@ -71,6 +71,8 @@ class QueueRig {
 
   void send(queues::Message message, const std::string& sender = {});
   void send(const std::string& address, const Texts& payloads, queues::AddressKind kind = {});
+  // Waits for the outcome, and returns why it was refused, if it was.
+  std::optional<Why> commit(queues::Transaction transaction);
   void create(const std::string& name, const queues::PolicyChange& policy = {},
               queues::AddressKind kind = {});
   // Starts an operation that reports a count, and waits for that.

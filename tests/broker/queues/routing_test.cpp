@@ -168,16 +168,60 @@ TEST(Transactions, AllOfOneIsInOneEntryOrNoneOfItIs) {
   rig.create("out");
 
   transaction.messages.push_back({.address = "q", .duplicate_id = "used"});
-  EXPECT_EQ(refusal_of([&] { rig->commit(transaction, nullptr); }), Why::kConflict);
+  EXPECT_EQ(rig.commit(transaction), Why::kConflict);
   EXPECT_EQ(rig.status("out").depth, 0);
   EXPECT_EQ(rig.status("q").depth, 1);
 
+  ASSERT_EQ(taker.take().size(), 1);
+  EXPECT_EQ(taker.held[1].failed_deliveries, 1);
   transaction.messages.pop_back();
   const std::uint64_t entries = rig.store().entries;
-  rig.count([&](auto done) { rig->commit(transaction, [done] { done(0); }); });
+  EXPECT_EQ(rig.commit(transaction), std::nullopt);
   EXPECT_EQ(rig.store().entries, entries + 1);
   EXPECT_EQ(rig.status("q").depth, 0);
   EXPECT_EQ(rig.drain("out"), numbered(4, kMiB));
+}
+
+queues::Transaction many_sends(const std::string& address) {
+  return {.messages = std::vector(20'000, queues::Message{.payload = std::string(100, 'x'), .address = address})};
+}
+
+TEST(Transactions, ALargeOneTakesSeveralTurnsAndOneEntry) {
+  QueueRig rig;
+  for (const char* name : {"t::kept", "t::also", "t::deleted"}) rig.create(name, {}, AddressKind::kTopic);
+  const std::uint64_t entries = rig.store().entries;
+  bool committed = false;
+  rig->commit(many_sends("t"), [&](const queues::Refused* refused) { committed = refused == nullptr; });
+  rig.wait_for([&] { return rig.status("kept").depth > 0; });
+  EXPECT_TRUE(rig->congested());
+  EXPECT_LT(rig.status("kept").depth, 20'000);
+  rig->remove("deleted", [](auto) {});
+  rig.wait_for([&] { return committed; });
+  EXPECT_EQ(rig.store().entries, entries + 1);
+  rig.restart();
+  EXPECT_EQ(rig.drain("t::kept").size(), 20'000);
+  EXPECT_EQ(rig.drain("t::also").size(), 20'000);
+  rig.wait_for([&] { return rig.rows(Table::kMessages).empty(); });
+}
+
+TEST(Transactions, ALargeOneIsStoredWholeIfTheMemberStepsDownHalfway) {
+  QueueRig rig;
+  rig.create("q");
+  rig->commit(many_sends("q"), [](const queues::Refused*) {});
+  rig.wait_for([&] { return rig.status("q").depth > 0; });
+  rig->quiesce();
+  rig.run_until_idle();
+  rig.restart();
+  EXPECT_EQ(rig.drain("q").size(), 20'000);
+}
+
+TEST(Transactions, ALargeOneWhoseLastMessageIsRefusedStoresNothing) {
+  QueueRig rig;
+  queues::Transaction transaction = many_sends("q");
+  transaction.messages.back().address = "bad\n";
+  EXPECT_EQ(rig.commit(transaction), Why::kInvalid);
+  EXPECT_FALSE(rig->congested());
+  EXPECT_TRUE(rig.rows(Table::kMessages).empty());
 }
 
 TEST(Transactions, TheEstimateOfAnEntryCoversWhatIsWrittenForEveryKindOfCopy) {
@@ -197,7 +241,7 @@ TEST(Transactions, TheEstimateOfAnEntryCoversWhatIsWrittenForEveryKindOfCopy) {
       transaction.messages.push_back(message);
     }
     const std::uint64_t before = rig.store().bytes_written;
-    rig->commit(transaction, [] {});
+    rig.commit(transaction);
     rig.run_until_idle();
     const std::uint64_t written = rig.store().bytes_written - before;
     const std::uint64_t estimate = kMessages * queues::most_entry_bytes(message, 3, 1);
@@ -214,12 +258,12 @@ TEST(Transactions, OneWhoseCopiesOutgrowAnEntryIsRefusedWhole) {
       .payload = std::string(kMiB, 'x'), .address = "t", .due_at = rig.loop.wall_time() + 1h};
   queues::Transaction transaction{.messages = std::vector(4, message)};
   const std::uint64_t before = rig.store().bytes_written;
-  EXPECT_EQ(refusal_of([&] { rig->commit(transaction, [] {}); }), Why::kLimit);
+  EXPECT_EQ(rig.commit(transaction), Why::kLimit);
   rig.run_until_idle();
   EXPECT_EQ(rig.store().bytes_written, before);
 
   for (queues::Message& each : transaction.messages) each.due_at.reset();
-  rig->commit(transaction, [] {});
+  rig.commit(transaction);
   EXPECT_EQ(rig.status("m99").depth, 4) << "a shared body counts once";
 }
 
