@@ -85,7 +85,9 @@ void Gateways::load(const std::optional<std::string>& history, const Rows& sende
     record.note_last_served(activations);
     run_sender(std::move(record));
   }
-  if (!senders.rows.empty()) store_branches();
+  const bool ended = spell_->site.branches.end_deleted(
+      [this](const std::string& name) { return spell_->senders.contains(name); });
+  if (ended || !senders.rows.empty()) store_branches();
 }
 
 void Gateways::stop() {
@@ -145,7 +147,7 @@ void Gateways::repin(const std::string& name, Task done) {
 void Gateways::remove(const std::string& name, Task done) {
   const GatewayStatus last = named(name).status();
   spell_->senders.erase(name);
-  spell_->site.branches.end(name, spell_->queues.next_backlog_sequence(name));
+  spell_->site.branches.end(name, {spell_->queues.next_backlog_sequence(name)});
   spell_->queues.remove_backlog(name);
   Changes changes;
   changes.erase(last.record.key());
@@ -199,6 +201,7 @@ void Gateways::run_sender(SenderRecord record) {
   if (!backlog) throw Error("the journal has no backlog for the gateway {}", name);
   const Branch branch{BranchId::random(), spell_->queues.next_backlog_sequence(name),
                       options_.journal().journal_id, loop_.wall_time()};
+  const std::vector<Branch> earlier = record.branches;
   record.begin_branch(branch, backlog->depth == 0);
 
   // The identity does not change while this member serves, and the dispatchers' threads need their own copy.
@@ -208,7 +211,7 @@ void Gateways::run_sender(SenderRecord record) {
   spell_->senders.try_emplace(
       name, loop_, spell_->queues, [this, dialling] { return DispatcherThread::start(loop_, dialling); },
       record);
-  spell_->site.branches.begin(name, branch);
+  spell_->site.branches.begin(name, branch, earlier);
 }
 
 void Gateways::store_branches() {

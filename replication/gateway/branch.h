@@ -2,6 +2,8 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
+#include <limits>
 #include <map>
 #include <optional>
 #include <string>
@@ -15,6 +17,15 @@ namespace baton::gateway {
 
 using BranchId = Id<struct BranchKind>;
 
+// A Baton that knows branches has found a backlog that the first release left. Copies that share an adoption
+// have the same messages in that backlog.
+struct Adoption {
+  JournalId journal_id;   // At that time, and so the one under which a receiver has its marks.
+  std::uint64_t tag = 0;  // Of the branch that began then.
+
+  bool operator==(const Adoption&) const = default;
+};
+
 // The messages that one sender's backlog takes during one spell of serving. Copies of a journal share their
 // IDs and go on from the same sequence, but each begins a branch of its own when it starts to serve. So a
 // branch and a sequence name one message, whichever copy sends it.
@@ -25,10 +36,17 @@ struct Branch {
   // knows no branches has served since: another copy may then have other messages under the same ID.
   std::optional<JournalId> journal_id;
   WallTime began;
-  bool may_repeat = false;  // An operator wants it sent even to a receiver that cannot check for repeats.
+  // In a record, an operator wants it sent although it is from before a detach. On a link, the receiver need
+  // not be able to check it for repeats.
+  bool may_repeat = false;
   // Without a journal's ID: of the standalone copy in which that Baton served. 0 if it is not known.
   std::uint64_t fingerprint = 0;
+  std::optional<Adoption> adoption;  // Only without a journal's ID.
 
+  // The ID that the journal had before any detach that the branch has been through, if it is known.
+  [[nodiscard]] std::optional<JournalId> origin() const {
+    return adoption ? adoption->journal_id : journal_id;
+  }
   bool operator==(const Branch&) const = default;
 };
 
@@ -36,8 +54,20 @@ struct Branch {
 constexpr std::uint64_t tag_of(BranchId id) { return (id.uuid.high & ~0xf000ULL) | 0x8000ULL; }
 constexpr bool is_tag(std::uint64_t bits) { return (bits & 0xf000ULL) == 0x8000ULL; }
 
-// For the tag of each branch, the first sequence that a journal has not stored.
-using BranchEnds = std::map<std::uint64_t, std::uint64_t>;
+// How much of a branch a journal has stored.
+struct BranchEnd {
+  static constexpr std::uint64_t kNone = std::numeric_limits<std::uint64_t>::max();
+
+  std::uint64_t sequence = kNone;  // It has stored nothing from here on.
+  // Otherwise the first release served next, and the branch may have ended anywhere before that sequence.
+  bool exact = true;
+
+  [[nodiscard]] bool is_open() const { return exact && sequence == kNone; }
+  bool operator==(const BranchEnd&) const = default;
+};
+
+// By the tag of each branch.
+using BranchEnds = std::map<std::uint64_t, BranchEnd>;
 
 // The branches that this journal has stored, and how far. A copy has only part of the branch during which it
 // was made. This is how a site tells its own messages from another copy's when they come round.
@@ -50,13 +80,16 @@ class BranchHistory {
   static BranchHistory decode(std::string_view bytes);
   [[nodiscard]] std::string encode() const;
 
-  // Also ends the sender's branch before it.
-  void begin(const std::string& sender_name, const Branch& branch);
-  void end(const std::string& sender_name, std::uint64_t next_sequence);
+  // Also ends the sender's branch before it. `earlier` are the branches that its record was loaded with.
+  void begin(const std::string& sender_name, const Branch& branch, const std::vector<Branch>& earlier = {});
+  void end(const std::string& sender_name, BranchEnd at);
+  // Ends the branches of the senders that the first release has deleted. False if there were none.
+  bool end_deleted(const std::function<bool(const std::string& sender_name)>& exists);
 
   // Whether this member is storing that branch now.
   [[nodiscard]] bool is_current(BranchId id) const;
   [[nodiscard]] const BranchEnds& ends() const { return ends_; }
+  // Only those with an exact end, since other sites leave their messages out.
   [[nodiscard]] BranchEnds newest(std::size_t count) const;
 
  private:
@@ -64,7 +97,10 @@ class BranchHistory {
     std::uint64_t tag = 0;
     std::string sender_name;
     std::uint64_t first = 0;
+    std::uint64_t oldest_tag = 0;  // Of the first branch that the sender's record was loaded with.
   };
+
+  [[nodiscard]] bool has_used(BranchId id) const;
 
   std::vector<Begun> begun_;  // Oldest first. Each has an entry in ends_.
   BranchEnds ends_;

@@ -57,7 +57,13 @@ void SenderSettings::check() const {
 }
 
 void SenderRecord::begin_branch(const Branch& branch, bool backlog_is_empty) {
+  const bool detached = !branches.empty() && branches.back().journal_id != branch.journal_id;
   std::erase_if(branches, [&](const Branch& old) { return backlog_is_empty || old.first >= branch.first; });
+  for (Branch& old : branches) {
+    if (!old.origin() && branch.journal_id) old.adoption = Adoption{*branch.journal_id, tag_of(branch.id)};
+    // An operator's consent to repeats does not cover a later detach.
+    if (detached) old.may_repeat = false;
+  }
   branches.push_back(branch);
 }
 

@@ -10,8 +10,9 @@ namespace {
 
 Dispatcher::Report report_in(const wire::Heartbeat& heartbeat) {
   Dispatcher::Report report{read_position(heartbeat)};
-  const auto& ends = heartbeat.stored().ends();
-  if (heartbeat.has_stored()) report.stored.emplace(ends.begin(), ends.end());
+  if (!heartbeat.has_stored()) return report;
+  BranchEnds& stored = report.stored.emplace();
+  for (const auto& end : heartbeat.stored().ends()) stored[end.first] = {end.second};
   return report;
 }
 

@@ -14,6 +14,9 @@ namespace baton::gateway {
 inline constexpr std::string_view kSameJournal =
     "both ends have the same journal; a gateway must lead to another site";
 
+// Part of the refusal of a branch whose marks the receiver may have forgotten.
+inline constexpr std::string_view kForgottenBranch = "cannot tell whether it has messages as old as these";
+
 // A frame that does not parse is of no kind.
 inline wire::Frame parse_frame(std::string_view bytes) {
   wire::Frame frame;
@@ -47,14 +50,22 @@ inline void write_branch(const Branch& branch, wire::Branch& out) {
   out.set_began_millis(to_millis(branch.began));
   out.set_may_repeat(branch.may_repeat);
   out.set_fingerprint(branch.fingerprint);
+  if (!branch.adoption) return;
+  out.set_adopting_journal_id(branch.adoption->journal_id.text());
+  out.set_adoption_tag(branch.adoption->tag);
 }
 
 inline std::optional<Branch> read_branch(const wire::Branch& in) {
   const auto id = BranchId::parse(in.id());
   const auto journal_id = JournalId::parse(in.journal_id());
   if (!id || (!journal_id && !in.journal_id().empty())) return std::nullopt;
-  return Branch{
+  Branch branch{
       *id, in.first(), journal_id, from_millis(in.began_millis()), in.may_repeat(), in.fingerprint()};
+  if (in.adopting_journal_id().empty()) return branch;
+  const auto adopting = JournalId::parse(in.adopting_journal_id());
+  if (!adopting || journal_id) return std::nullopt;
+  branch.adoption = Adoption{*adopting, in.adoption_tag()};
+  return branch;
 }
 
 }  // namespace baton::gateway

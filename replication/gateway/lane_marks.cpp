@@ -10,6 +10,9 @@ namespace {
 constexpr std::uint8_t kMarkVersion = 1;
 
 bool sequences_may_clash(LaneMarks::Site earlier, LaneMarks::Site later) {
+  if (earlier.adoption_tag != 0 && earlier.adoption_tag == later.adoption_tag) return false;
+  // A journal is detached because it has a copy, which may have the same fingerprint or have left none.
+  if (earlier.detached || later.detached) return true;
   return earlier.fingerprint != 0 && earlier.fingerprint != later.fingerprint &&
          !(earlier.names_branch && later.names_branch);
 }
@@ -34,6 +37,10 @@ bool LaneMarks::load(const Rows& rows) {
     if (!reader.rest().empty()) {  // The first release neither reads nor writes the rest.
       mark.moved_by = {reader.fixed<std::uint64_t>(), reader.fixed<std::uint8_t>() != 0};
       mark.shared_until = from_millis(reader.fixed<std::int64_t>());
+    }
+    if (!reader.rest().empty()) {
+      mark.moved_by.adoption_tag = reader.fixed<std::uint64_t>();
+      mark.moved_by.detached = reader.fixed<std::uint8_t>() != 0;
     }
     if (!reader.ok()) return false;
     touched_.set(lane);
@@ -65,6 +72,10 @@ Changes LaneMarks::take_changes() {
     put_fixed(value, mark.moved_by.fingerprint);
     put_fixed(value, static_cast<std::uint8_t>(mark.moved_by.names_branch));
     put_fixed(value, to_millis(mark.shared_until));
+    if (mark.moved_by.adoption_tag != 0) {
+      put_fixed(value, mark.moved_by.adoption_tag);
+      put_fixed(value, static_cast<std::uint8_t>(mark.moved_by.detached));
+    }
     changes.put(key_prefix_ + static_cast<char>(lane), value);
   }
   touched_.reset();

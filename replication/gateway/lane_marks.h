@@ -22,6 +22,8 @@ class LaneMarks {
     // Otherwise a Baton that knows no branches may have stored the messages, and another copy may have others
     // under the same sequences.
     bool names_branch = false;
+    std::uint64_t adoption_tag = 0;  // 0 if the branch has no adoption.
+    bool detached = false;           // Since that adoption.
   };
 
   enum class Verdict {

@@ -124,6 +124,10 @@ class Receiver::Session {
 
     from_ = {branch->fingerprint != 0 ? branch->fingerprint : fingerprint_of(link_->peer()),
              branch->journal_id.has_value()};
+    if (branch->adoption) {
+      from_.adoption_tag = branch->adoption->tag;
+      from_.detached = branch->adoption->journal_id != link_->peer().journal_id;
+    }
     source_ = receiver_.source_for(link_->peer(), *branch, name);
     if (source_->loaded) on_loaded();
   }
@@ -180,8 +184,9 @@ class Receiver::Session {
     if (position && std::exchange(told_version_, position->version) != position->version)
       write_position(*position, *heartbeat.mutable_position());
     if (!std::exchange(knows_our_branches_, true)) {
-      const BranchEnds ends = receiver_.site_.branches.newest(kMaxAnnouncedBranches);
-      heartbeat.mutable_stored()->mutable_ends()->insert(ends.begin(), ends.end());
+      auto& ends = *heartbeat.mutable_stored()->mutable_ends();
+      for (const auto& [tag, at] : receiver_.site_.branches.newest(kMaxAnnouncedBranches))
+        ends[tag] = at.sequence;
     }
     link_->send(frame.SerializeAsString());
   }
@@ -235,7 +240,7 @@ void Receiver::announce_branches() {
 std::shared_ptr<Receiver::Source> Receiver::source_for(const net::Identity& from, const Branch& branch,
                                                        const std::string& name) {
   std::erase_if(sources_, [](const auto& entry) { return entry.second.expired(); });
-  LaneMarks marks(branch.journal_id.value_or(from.journal_id), branch.id);
+  LaneMarks marks(branch.origin().value_or(from.journal_id), branch.id);
   std::weak_ptr<Source>& known = sources_[marks.key_prefix()];
   if (auto source = known.lock()) {
     source->status.from = from;
@@ -263,11 +268,10 @@ void Receiver::load_known_branches(const std::shared_ptr<Source>& source, const 
     if (!known.load(rows)) return end_loading(source, kUnreadableMarks);
     const bool has_marks = !changes.empty();
     if (!has_marks && !branch.may_repeat && known.may_have_forgotten(branch)) {
-      return end_loading(
-          source,
-          fmt::format("it remembers a sender's last {} starts, and cannot tell whether it has messages "
-                      "as old as these. `baton gateway repin {}` sends them all the same",
-                      KnownBranches::kMaxBranches, printable(source->status.sender_name)));
+      return end_loading(source, fmt::format("it remembers a sender's last {} starts, and {}. `baton gateway "
+                                             "repin {}` sends them all the same",
+                                             KnownBranches::kMaxBranches, kForgottenBranch,
+                                             printable(source->status.sender_name)));
     }
     const auto connected = [&](BranchId id) {
       const auto found = sources_.find(LaneMarks(*branch.journal_id, id).key_prefix());

@@ -9,6 +9,7 @@
 #include "base/log.h"
 #include "net/handshake.h"
 #include "replication/gateway/fingerprint.h"
+#include "replication/gateway/frames.h"
 
 namespace baton::gateway {
 namespace {
@@ -71,7 +72,11 @@ void Sender::set_paused(bool paused, Task committed) {
 }
 
 void Sender::repin(Task committed) {
-  for (Branch& branch : record_.branches) branch.may_repeat = true;
+  for (std::size_t i = 0; i < outboxes_.size(); ++i) {
+    if (pinning_->seats()[i].problem.find(kForgottenBranch) != std::string::npos) last_in_doubt_ = 0;
+    if (hold_on_next(i) != Hold::kCouldRepeat) continue;
+    for (Branch& branch : record_.branches) branch.may_repeat = detached_since(branch);
+  }
   carry_out(pinning_->repin(loop_.now()));
   ports_.store(record_, std::move(committed));
 }
@@ -150,6 +155,10 @@ bool Sender::batches_in_doubt() const {
          (last_added_ < last_in_doubt_ && !ports_.backlog_is_empty());
 }
 
+bool Sender::detached_since(const Branch& branch) const {
+  return branch.origin() && branch.origin() != record_.branches.back().journal_id;
+}
+
 Visit Sender::visit_at(std::size_t dispatcher, std::string_view trail) const {
   const Outbox& outbox = outboxes_[dispatcher];
   const auto& pin = pinning_->pin_of(dispatcher);
@@ -163,8 +172,7 @@ Sender::Hold Sender::hold_on_next(std::size_t dispatcher) const {
   if (outbox.stored_there || outbox.in_flight == outbox.parcels.size()) return Hold::kNone;
   // Such a receiver looks for its marks under the ID that our journal has now.
   const Branch& branch = record_.branches.front();
-  const bool detached_since = branch.journal_id && branch.journal_id != record_.branches.back().journal_id;
-  if (detached_since && !branch.may_repeat) return Hold::kCouldRepeat;
+  if (detached_since(branch) && !branch.may_repeat) return Hold::kCouldRepeat;
   // It drops whatever has been through any copy of its journal.
   const Visit visit = visit_at(dispatcher, outbox.parcels[outbox.in_flight].trail);
   return visit == Visit::kUnsure ? Hold::kCouldDrop : Hold::kNone;

@@ -75,7 +75,7 @@ class Sender {
   // Each takes effect at once, and calls `committed` when it is stored. Pausing keeps the links, so batches
   // in flight are still acknowledged.
   void set_paused(bool paused, Task committed);
-  // Also lets the backlog go to a receiver that cannot check it for repeats.
+  // If the backlog is waiting because the receiver cannot check it for repeats, this also lets it go.
   void repin(Task committed);
   // Throws an Error, having changed nothing, if it could repeat or reorder messages.
   void change(SenderSettings settings, Task committed);
@@ -121,6 +121,7 @@ class Sender {
   void doubt_what_is_in_flight(const Outbox& outbox);
   [[nodiscard]] bool in_first_branch(const Parcel& parcel) const;
   [[nodiscard]] bool batches_in_doubt() const;
+  [[nodiscard]] bool detached_since(const Branch& branch) const;
   [[nodiscard]] Visit visit_at(std::size_t dispatcher, std::string_view trail) const;
   [[nodiscard]] Hold hold_on_next(std::size_t dispatcher) const;
   [[nodiscard]] Pins pins_for(const SenderSettings& settings) const;

@@ -30,21 +30,26 @@ Visit visit_of(std::string_view trail, const Copy& copy, const BranchEnds* store
   // What the steps before a journal's ID have shown.
   bool other_branch = false;
   bool other_fingerprint = false;
+  const BranchEnd* inexact = nullptr;  // The message may be in our part of its branch.
   for (ByteReader reader(trail); !reader.rest().empty();) {
     const Uuid step{reader.fixed<std::uint64_t>(), reader.fixed<std::uint64_t>()};
     if (is_tag(step.high)) {
       if (stored == nullptr) continue;
       const auto end = stored->find(step.high);
-      if (end != stored->end() && step.low < end->second) return Visit::kBefore;
-      other_branch = true;
+      other_branch = end == stored->end() || step.low >= end->second.sequence;
+      if (other_branch) continue;
+      if (end->second.exact) return Visit::kBefore;
+      inexact = &end->second;
     } else if (step.high == kFingerprintStep) {
       other_fingerprint = step.low != copy.fingerprint;
     } else {
-      if (step == copy.journal_id.uuid && !other_branch) {
-        if (!other_fingerprint) return Visit::kBefore;
-        visit = Visit::kUnsure;
-      }
+      const bool our_journal = step == copy.journal_id.uuid && !other_branch;
+      // Without any end, a copy with our fingerprint would lose all that it goes on to store in the branch.
+      const bool endless = inexact != nullptr && inexact->sequence == BranchEnd::kNone;
+      if (our_journal && !other_fingerprint && !endless) return Visit::kBefore;
+      if (our_journal || inexact != nullptr) visit = Visit::kUnsure;
       other_branch = other_fingerprint = false;
+      inexact = nullptr;
     }
   }
   return visit;

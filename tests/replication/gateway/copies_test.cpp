@@ -147,6 +147,43 @@ TEST_F(CopiesTest, WhatTheFirstReleaseStoredIsNeitherRepeatedNorParkedAfterARest
   EXPECT_THAT(hub.directory.parked, IsEmpty());
 }
 
+TEST_F(CopiesTest, WhatTheFirstReleaseStoredIsNotRepeatedAfterADetach) {
+  one.publish("old");
+  one.directory.sender->branches = {{BranchId::random()}};
+  one.start();
+  const ScriptedSite::Directory backup = one.directory;
+  drain(one);
+  one.directory = backup;
+  one.directory.journal.marks.member_id = MemberId::random();
+  one.directory.journal.journal_id = JournalId::random();
+  one.start();
+  drain(one);
+  EXPECT_THAT(hub.directory.received, ElementsAre("old"));
+  EXPECT_THAT(hub.directory.parked, IsEmpty());
+}
+
+TEST_F(CopiesTest, WhatTheFirstReleaseStoredInTwoCopiesWithOneFingerprintIsParkedIfEitherIsDetached) {
+  start_copy(two, one);
+  for (const ScriptedSite* detached : {&one, &two}) {
+    hub.directory.received.clear();
+    hub.directory.parked.clear();
+    const Branch shared{BranchId::random()};
+    const JournalId journal_id = JournalId::random();
+    for (ScriptedSite* site : {&one, &two}) {
+      site->publish(site == &one ? "a one" : "a two");
+      site->directory.journal.journal_id = journal_id;
+      site->directory.sender->branches = {shared};
+      site->start();
+      if (site == detached) site->directory.journal.journal_id = JournalId::random();
+      site->start();
+      drain(*site);
+      hub.start();  // It reads its marks anew.
+    }
+    EXPECT_THAT(hub.directory.received, ElementsAre("a one"));
+    EXPECT_THAT(hub.directory.parked, ElementsAre("a two"));
+  }
+}
+
 TEST_F(CopiesTest, ASenderKeepsToOneOfTwoCopiesBehindItsAddress) {
   start_copy(two, hub);  // With the same member ID.
   one.behind_address = {&hub, &two};
@@ -186,6 +223,7 @@ TEST_F(CopiesTest, ACopyThatWasMadeWhileTheReceiverRanGetsNothingUntilARepin) {
 }
 
 TEST_F(CopiesTest, ABacklogFromBeforeWhatTheReceiverRemembersWaitsForARepin) {
+  one.sender->repin({});  // It covers nothing that waits later.
   one.publish("a1");
   const ScriptedSite::Directory backup = one.directory;
   drain(one);

@@ -18,7 +18,8 @@ SenderRecord unusual_record() {
       true,
       {std::nullopt,
        Pin{JournalId::random(), MemberId::random(), "b", Position{LogIndex{3}, {Sequence{4}, 5}}, true}},
-      {{BranchId::random()}, {BranchId::random(), 6, JournalId::random(), from_millis(7), true, 8}}};
+      {{.id = BranchId::random(), .adoption = Adoption{JournalId::random(), 9}},
+       {BranchId::random(), 6, JournalId::random(), from_millis(7), true, 8}}};
 }
 
 TEST(SenderRecordTest, KeepsEveryField) {
@@ -181,6 +182,65 @@ TEST(TrailTest, EndsAsTheFirstReleaseWritesItAndKeepsItsStepSize) {
   EXPECT_EQ(visit_of(released, one, &none), Visit::kBefore);
 }
 
+// The first release has served in a copy that was made during the original's branch.
+class InexactBranchTest : public testing::Test {
+ protected:
+  InexactBranchTest() { history.begin("up", shared, {adopted}); }
+
+  void upgrade(BranchId in_record, std::uint64_t next_sequence) {
+    history.begin("up", {BranchId::random(), next_sequence, original.journal_id}, {Branch{in_record}});
+  }
+
+  [[nodiscard]] Visit visit(std::uint64_t sequence, const Copy& at) const {
+    std::string trail;
+    extend_trail(trail, original, shared.id, sequence);
+    extend_trail(trail, {JournalId::random(), 3}, BranchId::random(), 1);
+    const BranchHistory read = BranchHistory::decode(history.encode());
+    return visit_of(trail, at, &read.ends());
+  }
+
+  void expect_no_known_end() const {
+    for (const Copy& at : {original, clone}) {
+      EXPECT_EQ(visit(5, at), Visit::kUnsure);
+      EXPECT_EQ(visit(1000, at), Visit::kUnsure);
+    }
+    EXPECT_FALSE(history.is_current(shared.id));
+    EXPECT_FALSE(history.newest(10).contains(tag_of(shared.id)));
+  }
+
+  const Copy original{JournalId::random(), 1};
+  const Copy clone{original.journal_id, 2};
+  const Branch adopted{BranchId::random()};
+  const Branch shared{BranchId::random(), 5, original.journal_id};
+  BranchHistory history;
+};
+
+TEST_F(InexactBranchTest, ACopyDoesNotTakeTheOriginalsMessagesForThoseThatItStoredMeanwhile) {
+  const std::string backup = history.encode();
+  for (const BranchId in_record : {shared.id, adopted.id}) {
+    history = BranchHistory::decode(backup);
+    upgrade(in_record, 21);
+    EXPECT_EQ(visit(20, clone), Visit::kUnsure);
+    EXPECT_EQ(visit(21, clone), Visit::kNever);
+    EXPECT_EQ(visit(20, {JournalId::random(), original.fingerprint}), Visit::kUnsure) << "detached";
+    EXPECT_EQ(visit(20, original), Visit::kBefore) << "after a failover to the first release and back";
+    EXPECT_FALSE(history.newest(10).contains(tag_of(shared.id)));
+  }
+}
+
+TEST_F(InexactBranchTest, TheBranchOfADeletedSenderHasNoKnownEnd) {
+  EXPECT_FALSE(history.end_deleted([](const std::string&) { return true; }));
+  EXPECT_TRUE(history.end_deleted([](const std::string&) { return false; }));
+  expect_no_known_end();
+  history.begin("up", {BranchId::random(), 1, original.journal_id});
+  expect_no_known_end();
+}
+
+TEST_F(InexactBranchTest, TheBranchOfARecreatedSenderHasNoKnownEnd) {
+  upgrade(BranchId::random(), 1);
+  expect_no_known_end();
+}
+
 TEST(BranchHistoryTest, ForgetsEmptyBranchesAtOnceAndEndedOnesAtItsLimit) {
   BranchHistory history;
   const Branch quiet{BranchId::random(), 1};
@@ -190,9 +250,9 @@ TEST(BranchHistoryTest, ForgetsEmptyBranchesAtOnceAndEndedOnesAtItsLimit) {
 
   const Branch oldest{BranchId::random(), 2};
   history.begin("busy", oldest);
-  history.end("busy", 3);
+  history.end("busy", {3});
   EXPECT_FALSE(history.is_current(oldest.id));
-  EXPECT_THAT(history.newest(1), testing::ElementsAre(testing::Pair(tag_of(oldest.id), 3U)));
+  EXPECT_THAT(history.newest(1), testing::ElementsAre(testing::Pair(tag_of(oldest.id), BranchEnd{3})));
   for (std::uint64_t i = 0; i < BranchHistory::kMaxBranches; ++i)
     history.begin("busy", {BranchId::random(), 3 + i});
   EXPECT_EQ(history.ends().size(), BranchHistory::kMaxBranches);

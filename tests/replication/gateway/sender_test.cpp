@@ -196,6 +196,34 @@ TEST_F(SenderTest, WhatWasStoredBeforeADetachWaitsForAReceiverThatKnowsBranchesO
   EXPECT_THAT(lines[1]->on_the_way, testing::SizeIs(1));
 }
 
+TEST_F(SenderTest, ARepinCoversNoLaterDetach) {
+  record.branches = {{BranchId::random(), 1, JournalId::random()}};
+  start();
+  publish(0);
+  for (int detach = 0; detach < 2; ++detach) {
+    sender->repin({});  // The second time, it lets the backlog go.
+    record.begin_branch({BranchId::random(), 2, JournalId::random()}, false);
+    start();
+    sender->repin({});  // Nothing is waiting yet.
+    answer(*lines.back(), receiver);
+    commit();
+    EXPECT_THAT(lines.back()->on_the_way, testing::IsEmpty());
+    EXPECT_THAT(sender->status().reason, testing::HasSubstr("baton journal detach"));
+  }
+}
+
+TEST_F(SenderTest, WhatTheFirstReleaseStoredWaitsAfterADetachToo) {
+  start();
+  publish(0);
+  record.begin_branch({BranchId::random(), 2, JournalId::random()}, false);
+  record.begin_branch({BranchId::random(), 2, JournalId::random()}, false);
+  start();
+  answer(*lines.back(), receiver);
+  commit();
+  EXPECT_THAT(lines.back()->on_the_way, testing::IsEmpty());
+  EXPECT_THAT(sender->status().reason, testing::HasSubstr("baton journal detach"));
+}
+
 TEST_F(SenderTest, WhatAnOlderReceiverWouldMistakeForItsOwnWaitsUntilItIsUpgraded) {
   start();
   answer(*lines[0], receiver);
