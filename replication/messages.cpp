@@ -230,7 +230,6 @@ void put(pb::Frame& frame, const Ack& ack) {
   out->set_in_sync(ack.in_sync);
   out->set_can_take_over(ack.fitness.can_take_over);
   out->set_hindrance(ack.fitness.hindrance);
-  out->set_may_try(ack.fitness.may_try);
   out->set_stalled_ms(to_wire(ack.stalled));
   out->set_unheard_ms(to_wire(ack.unheard));
   if (ack.clock) put(out->mutable_clock(), *ack.clock);
@@ -240,7 +239,7 @@ Ack get(const pb::Ack& in) {
   return {in.has_synced() ? std::optional(LogIndex{in.synced()}) : std::nullopt,
           in.staged_bytes(),
           in.in_sync(),
-          {in.can_take_over(), in.hindrance().substr(0, kMaxHindranceSize), in.may_try()},
+          {in.can_take_over(), in.hindrance().substr(0, kMaxHindranceSize)},
           Duration{in.stalled_ms()},
           Duration{in.unheard_ms()},
           get_if(in.has_clock(), in.clock()),

@@ -78,7 +78,6 @@ struct Grant {
 struct Fitness {
   bool can_take_over = false;
   std::string hindrance;  // Why not, as a clause. Older members give none.
-  bool may_try = false;  // It could advance, but may fail to serve: worth trying if the live member does too.
 
   bool operator==(const Fitness&) const = default;
 };

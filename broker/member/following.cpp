@@ -23,6 +23,11 @@ void Following::on_quorum_change() {
   if (check_) check_->on_quorum_change();
 }
 
+void Following::forget_start_failure() {
+  start_failure_.clear();
+  review();
+}
+
 void Following::review() {
   if (check_ && (check_->passed() || !check_->hindrance().empty())) {
     lock_unseen_.update(follower_.live_member_has_lock() && check_->passed() && !check_->lock_held());
@@ -38,7 +43,7 @@ message::Fitness Following::assess() const {
   if (!check_->passed()) return {.hindrance = check_->hindrance()};
   if (lock_unseen_.lasted())
     return {.hindrance = reason::no_lock_at(context_.ha.zookeeper, follower_.live_member().name)};
-  if (!start_failure_.empty()) return {.hindrance = reason::could_not_serve(start_failure_), .may_try = true};
+  if (!start_failure_.empty()) return {.hindrance = reason::could_not_serve(start_failure_)};
   return {.can_take_over = true};
 }
 

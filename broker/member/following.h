@@ -28,6 +28,7 @@ class Following {
             Events events);
 
   void on_quorum_change();
+  void forget_start_failure();
   [[nodiscard]] Follower& follower() { return follower_; }
   [[nodiscard]] MemberStatus status() const;
 

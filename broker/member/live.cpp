@@ -155,8 +155,7 @@ void Live::review() {
   review_timer_ = context_.loop().after(kReviewInterval, [this] { review(); });
   if (!may_serve() || handover_) return;
   const Instant now = context_.loop().now();
-  if (retry_timer_ && feed_ && (feed_->can_take_over() || feed_->fitness().may_try) &&
-      now >= keep_trying_until_) {
+  if (retry_timer_ && feed_ && feed_->can_take_over() && now >= keep_trying_until_) {
     return begin_handover(Cause::kCannotServe);
   }
   const bool replaceable = runner_.serving() && feed_ && feed_->can_take_over();

@@ -89,6 +89,10 @@ void Membership::go_live(std::string lock, const std::optional<Activation>& prev
 void Membership::on_role_ended(const std::string& cause, bool handed_over) {
   std::string reason = fmt::format("This member is no longer live: {}.", cause);
   start_failure_ = live_->start_failure();
+  start_failure_timer_ = context_.loop().after(kStartFailureMemory, [this] {
+    start_failure_.clear();
+    if (following_) following_->forget_start_failure();
+  });
   live_.reset();
   if (stopping_) {
     log::info("{}", reason);

@@ -34,6 +34,9 @@ class Membership {
 
  private:
   static constexpr Duration kDelayAfterFault = 1s;
+  // Only another try shows whether the cause of a failed start is mended, so the failure counts for this
+  // long.
+  static constexpr Duration kStartFailureMemory = 30s;
 
   void search(const Search::Orders& orders, std::string reason);
   void follow(std::unique_ptr<net::Link> link);
@@ -54,6 +57,7 @@ class Membership {
   MemberStatus searching_;
   std::string warning_;
   std::string start_failure_;  // Why it could not serve when it last had the role.
+  Handle start_failure_timer_;
   Done switchover_;
   Handle switchover_deadline_;
   bool stopping_ = false;

@@ -180,7 +180,8 @@ std::string no_lock_at(const std::string& zookeeper, const std::string& live) {
 }
 
 std::string could_not_serve(const std::string& failure) {
-  return fmt::format("it could not serve when it last had the role ({}): mend that and restart it", failure);
+  return fmt::format("it could not serve when it last had the role ({}), and will soon offer to try again",
+                     failure);
 }
 
 std::string cannot_take_over(const std::string& backup, const std::string& hindrance) {

@@ -147,12 +147,11 @@ std::uint64_t simulate(std::uint64_t seed) {
   group.run_for(10s);  // Freezes, stalls and stops run out.
   for (std::size_t member = 0; member < group.size(); ++member) group.start(member);
   group.run_until_whole();
-  group.run_until("the backup can take over, or needs a restart after a failed start", [&] {
+  group.run_until("the backup can take over", [&] {
     const auto live = group.serving();
     if (!live) return false;
     const MemberStatus status = *group.status(*live);
-    return (status.backup_can_take_over && status.warning.empty()) ||
-           status.warning.find("could not serve") != std::string::npos;
+    return status.backup_can_take_over && status.warning.empty();
   });
   if (dice.chance(10)) {
     wipe_and_force(group);

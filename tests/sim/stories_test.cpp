@@ -156,21 +156,21 @@ TEST(SimulatedStory, AMemberThatCannotServeBringsItsBackupInSyncAndHandsOver) {
   EXPECT_EQ(number(group.zookeeper().record()->activation.version.sequence), 2);
 }
 
-TEST(SimulatedStory, AMemberThatCouldNotServeGetsNoHandoverUntilItRestarts) {
+TEST(SimulatedStory, AMemberThatCouldNotServeGetsNoHandoverForHalfAMinute) {
   Group group(9, {});
   group.start(kA);
   group.break_service(kA, 100);
   group.start(kB);
   group.run_until_whole();
+  group.break_service(kA, 0);
   group.switchover(kB);
-  group.run_for(10min);
+  group.run_for(25s);
   EXPECT_EQ(number(group.zookeeper().record()->activation.version.sequence), 2);
   EXPECT_FALSE(group.status(kA)->ready);
   EXPECT_THAT(group.status(kB)->warning, HasSubstr("A cannot take over: it could not serve"));
 
-  group.crash(kA);
-  group.start(kA);
-  run_until_serving(group, kA, 5s);
+  run_until_serving(group, kA, 10s);
+  EXPECT_EQ(last_cause(group), Cause::kFailback);
 }
 
 // B is live, and A is a primary in sync that cannot take over because of `cause`.
