@@ -60,6 +60,7 @@ class Certificates::Port {
     Context listener;
     Context dialer;
     net::TlsVerdict verdict;
+    std::string refusal;  // Why the latest reload left an old file in use.
   };
 
   // `advertised` is empty if the port does not listen.
@@ -72,16 +73,24 @@ class Certificates::Port {
     if (advertised) use_.server_name = advertised->host;
     use_.asks_for_certificates = advertised && tls.require_client_certificate;
     use_.verifies_others = dials || use_.asks_for_certificates;
-    in_use_ = load();
+    in_use_ = combine(read_certificate(), read_authorities());
   }
 
-  // Throws an Error if the files in use are to stay.
+  // Throws an Error if all the files in use are to stay. No fault of the certificate holds back new
+  // authorities, since the clients of a withdrawn one would still be accepted.
   [[nodiscard]] Loaded load_renewed() const {
-    Loaded renewed = load();
-    // Verified afresh, since the files in use may have expired by now.
-    if (const auto problem = net::reason_to_keep(verify(in_use_), renewed.verdict))
-      throw Error("{}", problem->text);
-    return renewed;
+    const Loaded authorities = read_authorities();
+    refuse_if_worse(verify_authorities(in_use_), verify_authorities(authorities));
+    // Both certificates are judged now and by the new authorities, so an unchanged one is never worse.
+    Loaded kept = combine(in_use_.contents, authorities);
+    try {
+      Loaded renewed = combine(read_certificate(), authorities);
+      refuse_if_worse(kept.verdict, renewed.verdict);
+      return renewed;
+    } catch (const Error& error) {
+      kept.refusal = error.what();
+      return kept;
+    }
   }
 
   void take(Loaded renewed) {
@@ -90,31 +99,46 @@ class Certificates::Port {
     renewed.listener = listener();
     renewed.dialer = dialer();
     in_use_ = std::move(renewed);
-    reload_refused_ = false;
   }
 
-  void note_refused_reload() { reload_refused_ = true; }
+  void note_refusal(std::string cause) { in_use_.refusal = std::move(cause); }
 
   [[nodiscard]] const std::string& name() const { return name_; }
+  [[nodiscard]] const std::string& refusal() const { return in_use_.refusal; }
   [[nodiscard]] const Context& listener() const { return in_use_.listener; }
   [[nodiscard]] const Context& dialer() const { return in_use_.dialer; }
   [[nodiscard]] const std::vector<net::TlsProblem>& problems() const { return in_use_.verdict.problems; }
   [[nodiscard]] PortTlsStatus status() const {
-    return {name_, in_use_.verdict.expires, reload_refused_,
+    return {name_, in_use_.verdict.expires, !refusal().empty(),
             listener() ? listener()->failed_handshakes() : 0};
   }
 
  private:
-  [[nodiscard]] Loaded load() const {
-    using Side = net::TlsContext::Side;
+  static void refuse_if_worse(const net::TlsVerdict& in_use, const net::TlsVerdict& renewed) {
+    if (const auto problem = net::reason_to_keep(in_use, renewed)) throw Error("{}", problem->text);
+  }
+
+  [[nodiscard]] net::TlsContents read_certificate() const {
+    return net::read_tls_files({files_.certificate, files_.key});
+  }
+
+  [[nodiscard]] Loaded read_authorities() const {
     Loaded loaded;
     try {
-      loaded.contents = net::read_tls_files(files_);
+      loaded.contents = net::read_tls_files({.ca = files_.ca});
     } catch (const Error& error) {
       if (use_.verifies_others) throw;
-      loaded.contents = net::read_tls_files({files_.certificate, files_.key});
       loaded.authorities_error = error.what();
     }
+    return loaded;
+  }
+
+  // Adds the certificate and key in `ours` to what read_authorities() gave.
+  [[nodiscard]] Loaded combine(const net::TlsContents& ours, Loaded loaded) const {
+    using Side = net::TlsContext::Side;
+    loaded.contents.files = {files_.certificate, files_.key, loaded.contents.files.ca};
+    loaded.contents.chain = ours.chain;
+    loaded.contents.key = ours.key;
     if (use_.server_name) {
       net::TlsContents served = loaded.contents;
       if (!use_.asks_for_certificates) served.files.ca.clear();
@@ -123,6 +147,12 @@ class Certificates::Port {
     if (dials_) loaded.dialer = std::make_shared<net::TlsContext>(Side::kClient, loaded.contents);
     loaded.verdict = verify(loaded);
     return loaded;
+  }
+
+  [[nodiscard]] net::TlsVerdict verify_authorities(const Loaded& loaded) const {
+    net::TlsContents contents = loaded.contents;
+    contents.chain.clear();
+    return net::verify_tls(contents, use_, wall_now());
   }
 
   [[nodiscard]] net::TlsVerdict verify(const Loaded& loaded) const {
@@ -139,7 +169,6 @@ class Certificates::Port {
   bool dials_;
   net::TlsUse use_;
   Loaded in_use_;
-  bool reload_refused_ = false;
 };
 
 Certificates::Certificates(const config::Settings& settings) try {
@@ -195,10 +224,10 @@ std::vector<std::string> Certificates::reload() {
       const std::lock_guard lock(mutex_);
       port.take(std::move(renewed));
     } catch (const Error& error) {
-      refusals.add(port.name(), error.what());
       const std::lock_guard lock(mutex_);
-      port.note_refused_reload();
+      port.note_refusal(error.what());
     }
+    if (!port.refusal().empty()) refusals.add(port.name(), port.refusal());
   }
   return refusals.lines();
 }

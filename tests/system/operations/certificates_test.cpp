@@ -109,6 +109,53 @@ TEST_F(CertificateFiles, AReloadReplacesAnExpiredCertificateButNeverAGoodOneByAB
   EXPECT_EQ(metric(R"(baton_tls_reload_refused{port="amqp"})"), 0);
 }
 
+TEST_F(CertificateFiles, AReloadWithdrawsAnAuthorityWhateverBecomesOfTheCertificate) {
+  Authority second("second");
+  Authority third("third");
+  const auto trusted = member.folder() / "trusted.pem";
+  const auto trust = [&](const std::vector<std::filesystem::path>& files) {
+    write_file(trusted, "");
+    append_files(trusted, files);
+  };
+  const auto sends = [&](Authority& issuer, const std::string& timeout) {
+    const net::TlsFiles client = issuer.issue();
+    const Outcome sent = run_baton({"send", "q", "x", "--url", "amqps://" + member.amqp.text(), "--timeout",
+                                    timeout, "--ca-file", authority.file(), "--certificate-file",
+                                    client.certificate, "--key-file", client.key});
+    return sent.status == 0;
+  };
+  const auto admits = [&](Authority& issuer) { return sends(issuer, "30s"); };
+  // The command tries again until its timeout.
+  const auto refuses = [&](Authority& issuer) {
+    const std::string failures = R"(baton_tls_failed_handshakes_total{port="amqp"})";
+    const double before = metric(failures);
+    return eventually([&] { return !sends(issuer, "300ms") && metric(failures) > before; });
+  };
+  install(authority.issue());
+  trust({authority.file(), second.file(), third.file()});
+  member.set("tls.amqp.ca_file", trusted).set_toml("tls.amqp.require_client_certificate", "true");
+  member.start();
+  member.wait_until_serving();
+  EXPECT_TRUE(admits(authority));
+
+  // The member's own certificate comes from the authority that goes.
+  trust({second.file(), third.file()});
+  reload_and_await("reloaded the certificates");
+  EXPECT_TRUE(refuses(authority));
+  EXPECT_TRUE(admits(second));
+
+  trust({third.file()});
+  write_file(member.folder() / "member.key", "");
+  reload_and_await("kept the old certificate");
+  EXPECT_TRUE(refuses(second));
+  EXPECT_TRUE(admits(third));
+  EXPECT_EQ(metric(R"(baton_tls_reload_refused{port="amqp"})"), 1);
+
+  trust({});
+  reload_and_await("trusted.pem: it is empty");
+  EXPECT_TRUE(admits(third));
+}
+
 TEST_F(CertificateFiles, FailedHandshakesAreAllCountedAndLoggedOnce) {
   install(authority.issue());
   member.start();
