@@ -42,6 +42,10 @@ void Connection::dial() {
   look_up_servers();
   const Instant now = loop_.now();
   if (resumption_ && now >= resumption_->until) forget_session();
+  // Closing an attempt that a server has accepted would end the session, and so delete the lock. The library
+  // fails that attempt if the server stays silent.
+  const auto accepted = [](const Target& target) { return target.session && target.session->accepted(); };
+  if (resumption_ && std::ranges::any_of(targets_, accepted)) return;
   close_overdue_attempts();
 
   const auto next = std::ranges::find_if(

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <condition_variable>
 #include <list>
 #include <mutex>
@@ -139,6 +140,7 @@ class Session::Client : public std::enable_shared_from_this<Client> {
   }
 
   [[nodiscard]] bool has_secret() const { return !secret_.empty(); }
+  [[nodiscard]] bool accepted() const { return accepted_; }
   [[nodiscard]] Duration timeout() const { return timeout_; }
   [[nodiscard]] const Ticket& ticket() const { return ticket_; }
 
@@ -163,6 +165,7 @@ class Session::Client : public std::enable_shared_from_this<Client> {
   static void on_watch(zhandle_t* /*handle*/, int type, int state, const char* /*path*/, void* context) {
     auto* client = static_cast<Client*>(context);
     if (type != ZOO_SESSION_EVENT) return client->report(Event::kChanged);
+    client->accepted_ = state == ZOO_CONNECTED_STATE;
     if (state == ZOO_EXPIRED_SESSION_STATE) return client->report(Event::kExpired);
     if (state == ZOO_AUTH_FAILED_STATE) return client->report(Event::kSecretRejected);
     if (state != ZOO_CONNECTED_STATE) client->post([client] { client->on_disconnected(); });
@@ -239,6 +242,7 @@ class Session::Client : public std::enable_shared_from_this<Client> {
   std::condition_variable changed_;
   Scheduler* loop_;  // Null once the session is to end.
   bool closed_ = false;
+  std::atomic<bool> accepted_ = false;
   const std::string secret_;
 
   // The rest belongs to the loop.
@@ -259,6 +263,8 @@ Session::Session(Scheduler& loop, SessionOptions options, std::function<void(Eve
 Session::~Session() { close(0ms); }
 
 void Session::close(Duration limit) { client_->close(limit); }
+
+bool Session::accepted() const { return client_->accepted(); }
 
 Duration Session::timeout() const { return client_->timeout(); }
 

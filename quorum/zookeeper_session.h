@@ -81,6 +81,8 @@ class Session {
 
   // Ends the session, and waits up to `limit` for that. Only destruction may follow.
   void close(Duration limit);
+  // The server has taken the session, though kConnected may be still to come. Closing would end the session.
+  [[nodiscard]] bool accepted() const;
   // These two are known from the first kConnected on. The server may have changed the timeout.
   [[nodiscard]] Duration timeout() const;
   [[nodiscard]] Ticket ticket() const;

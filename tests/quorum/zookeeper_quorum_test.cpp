@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include <array>
+#include <atomic>
 
 #include "base/error.h"
 #include "net/event_loop.h"
@@ -427,6 +428,38 @@ TEST_F(ZooKeeperQuorumTest, ResumesItsSessionWhenEveryServerIsSlow) {
   await([&] { return !quorum.connected(); });
   await([&] { return quorum.connected(); });
   EXPECT_EQ(send(quorum, claim).outcome, kWon);
+}
+
+TEST_F(ZooKeeperQuorumTest, KeepsItsLockIfAServerResumesTheSessionAndThenAnswersLate) {
+  const test::ZooKeeper server;
+  std::atomic<bool> stalled = false;
+  test::Proxy slow(server.address());
+  test::Proxy other(server.address());
+  other.cut();
+  auto quorum = connect(slow.address().text() + "," + other.address().text());
+  take(quorum, a);
+  auto witness = connect(server.hosts());
+  ASSERT_EQ(view(witness).holder, a);
+
+  slow.cut();
+  await([&] { return !quorum.connected(); });
+  // The server's first reply accepts the session.
+  slow.when(
+      test::Way::kFromTarget, [](std::string_view) { return true; },
+      [&] {
+        slow.stall(test::Way::kToTarget);
+        stalled = true;
+      });
+  slow.heal();
+  await([&] { return stalled.load(); });
+  other.heal();
+
+  const auto lock_is_gone = [&] { return witness.view() && !witness.view()->holder; };
+  // Longer than both limits on an attempt that gets no answer.
+  EXPECT_FALSE(loop.run_until(lock_is_gone, 1500ms));
+  slow.heal();
+  await([&] { return quorum.connected(); });
+  EXPECT_FALSE(loop.run_until(lock_is_gone, 300ms));
 }
 
 TEST_F(ZooKeeperQuorumTest, ARejectionIsNamedAndNotTriedAgainAtOnce) {
