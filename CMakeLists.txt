@@ -12,7 +12,7 @@ include(cmake/Targets.cmake)
 
 # What each folder may use. Its sources are the files in it.
 baton_library(base USES fmt::fmt Threads::Threads PRIVATE spdlog::spdlog OpenSSL::Crypto)
-baton_library(config USES baton_base PRIVATE tomlplusplus::tomlplusplus PkgConfig::Sodium)
+baton_library(config USES baton_base PRIVATE tomlplusplus::tomlplusplus PkgConfig::Argon2 PkgConfig::Sodium)
 baton_library(net USES baton_base PRIVATE Boost::headers OpenSSL::SSL)
 baton_library(journal USES baton_base PRIVATE RocksDB::rocksdb-shared PkgConfig::IsaL)
 baton_library(quorum USES baton_journal PRIVATE ZooKeeper::client nlohmann_json::nlohmann_json)

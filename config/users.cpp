@@ -1,5 +1,6 @@
 #include "config/users.h"
 
+#include <argon2.h>
 #include <fmt/format.h>
 #include <sodium.h>
 
@@ -28,10 +29,10 @@ void start_sodium() {
   if (status < 0) throw Error("cannot start libsodium");
 }
 
-// "$argon2id$v=19$COSTS$SALT$HASH". One that was cut short in copying would refuse every login.
+// "$argon2id$VERSION$COSTS$SALT$HASH". One that was cut short in copying would refuse every login.
 bool is_whole_hash(const std::string& hash) {
   const auto parts = split(hash, '$');
-  return hash.starts_with("$argon2id$v=19$") && parts.size() == 6 &&
+  return hash.starts_with("$argon2id$") && parts.size() == 6 &&
          parts.back().size() * 6 / 8 >= kArgonHashBytes;
 }
 
@@ -102,6 +103,9 @@ std::string hash_password(std::string_view password) {
 }
 
 bool password_matches(const std::string& password_hash, std::string_view password) {
+  // libsodium is quicker, but knows only this version of Argon2. Other tools may have written an older one.
+  if (!password_hash.starts_with("$argon2id$v=19$"))
+    return argon2id_verify(password_hash.c_str(), password.data(), password.size()) == ARGON2_OK;
   start_sodium();
   return crypto_pwhash_argon2id_str_verify(password_hash.c_str(), password.data(), password.size()) == 0;
 }

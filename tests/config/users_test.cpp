@@ -45,6 +45,16 @@ TEST(Users, AHashOfAnEarlierReleaseMatchesAndNewOnesCostTheSame) {
               testing::AllOf(testing::StartsWith(costs), testing::SizeIs(earlier.size())));
 }
 
+TEST(Users, AHashOfTheOlderVersionOfArgon2LoadsAndMatches) {
+  const test::TempDir folder;
+  test::write_file(folder / "users.toml",
+                   "[users.ann]\npassword_hash = '$argon2id$v=16$m=19456,t=2,p=1$MDEyMzQ1Njc4OWFiY2RlZg$"
+                   "VBwYhBpC35FKYrWFuq2deDCbKxgCkgcBkJzw4KazodI'");
+  const User user = load_users(folder / "users.toml").at("ann");
+  EXPECT_TRUE(password_matches(user.password_hash, "released"));
+  EXPECT_FALSE(password_matches(user.password_hash, "wrong"));
+}
+
 TEST(Users, APlainPasswordACutHashOrANewerFormatIsRefused) {
   const test::TempDir folder;
   const auto complaint = [&](const std::string& text) -> std::string {
