@@ -88,10 +88,9 @@ class OnSmallDisks : public testing::TestWithParam<FullDiskCase> {
       disks.emplace_back(member->data_dir(), given.disk_bytes * (larger ? 4 : 1));
       member->set("limits.min_free_disk", fmt::format("{}MiB", given.min_free_disk / kMiB));
     }
-    start();
+    pair ? pair->start() : standalone->start();
   }
 
-  void start() { pair ? pair->start() : standalone->start(); }
   Member& live() { return *members.front(); }
   void command(const std::vector<std::string>& arguments) { ASSERT_EQ(live().cli(arguments).status, 0); }
 
@@ -184,7 +183,10 @@ class OnSmallDisks : public testing::TestWithParam<FullDiskCase> {
     for (Member* member : members) member->freeze();
     for (Member* member : members) member->kill();
     for (const SmallDisk& disk : disks) disk.fill();
-    start();
+    for (Member* member : members) member->start();
+    // The member with the longer log goes live.
+    if (pair && &pair->wait_until_in_sync() != members.front()) std::swap(members.front(), members.back());
+    live().wait_until_serving();
     EXPECT_TRUE(holds_producers());
   }
 
