@@ -21,7 +21,8 @@ constexpr int kMaxFlushesPutOff = 30;
 constexpr Duration kShortestCompactionPause = 2s;
 constexpr Duration kLongestCompactionPause = 60s;
 constexpr std::uint64_t kSmallFileBytes = 2 * kMiB;
-constexpr std::size_t kSmallFilesToMerge = 8;
+constexpr std::size_t kLevel0FilesToMerge = 12;
+constexpr std::size_t kFewestFilesInAMerge = 3;
 
 // A file is rewritten if that frees such a part of it. Settlements take room until then, so less will do
 // while the reserve is in use. A file beyond the usual size counts as that size.
@@ -105,17 +106,24 @@ void Reclaimer::steer_compactions(Family family, Instant now) {
   if (std::exchange(compactions.state, next) != next) tables.set_compaction(family, next);
 }
 
-// Each flush adds a file to level 0, and every read looks into all of them.
+// Each flush adds a file to level 0, and every read looks into all of them. This merges the most neighbours
+// that make a file of the usual size.
 void Reclaimer::merge_small_files(Family family) {
-  std::vector<std::string> run;
-  for (const TableFile& file : database_.tables().list(family)) {
-    if (file.level == 0 && file.bytes < kSmallFileBytes && !file.busy) {
-      run.push_back(file.name);
-      if (run.size() == kSmallFilesToMerge) return void(database_.tables().merge(family, run));
-    } else {
-      run.clear();
+  std::vector<TableFile> files = database_.tables().list(family);
+  std::erase_if(files, [](const TableFile& file) { return file.level != 0; });
+  if (files.size() < kLevel0FilesToMerge) return;
+  const std::uint64_t most_bytes = std::min(kUsualFileBytes, space_.borrowable());
+  std::vector<std::string> best;
+  for (auto first = files.begin(); first != files.end(); ++first) {
+    std::vector<std::string> run;
+    std::uint64_t bytes = 0;
+    for (auto file = first; file != files.end() && !file->busy && bytes + file->bytes <= most_bytes; ++file) {
+      run.push_back(file->name);
+      bytes += file->bytes;
     }
+    if (run.size() > best.size()) best = std::move(run);
   }
+  if (best.size() >= kFewestFilesInAMerge) database_.tables().merge(family, best);
 }
 
 // Removals are small, so they alone may never fill a write buffer. Once in a file, they get it compacted.
