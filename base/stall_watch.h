@@ -4,8 +4,8 @@
 
 namespace baton {
 
-// Measures how long the event loop keeps others waiting, by how late a frequent timer runs. That includes time
-// in which the process was stopped, or got no processor.
+// Measures how long the event loop keeps others waiting, by how late a frequent timer runs. That includes
+// time in which the process was stopped, or got no processor.
 class StallWatch {
  public:
   static constexpr Duration kTick = 10ms;

@@ -49,18 +49,20 @@ Exit verify_whole_journal(const Arguments& arguments) {
       arguments,
       [](const StoppedJournal& stopped) -> Json {
         queues::UnreadableCount unreadable;
-        const std::string damage = damage_in(stopped, [&](std::string_view /*key*/, std::string_view value) { unreadable.add_row(value); });
-        return admin::verify_report(damage.empty() ? "" : stopped.explain(journal::Damaged("{}", damage)), unreadable);
+        const std::string damage = damage_in(
+            stopped, [&](std::string_view /*key*/, std::string_view value) { unreadable.add_row(value); });
+        return admin::verify_report(damage.empty() ? "" : stopped.explain(journal::Damaged("{}", damage)),
+                                    unreadable);
       },
       [](AdminClient& member) {
         return member.call("POST", "/api/journal/verify", Json::object(), kWholeJournalTimeout);
       });
   const bool intact = result.at("intact") == true;
-  report(arguments, result,
-         [&] {
+  report(arguments, result, [&] {
     print_line(intact ? "The journal is intact." : "Failed: " + shown(result.at("damage")));
     if (const std::uint64_t set_aside = result.value("set_aside", 0U); set_aside > 0)
-      print_note(fmt::format("{} messages that could not be decoded were set aside in the queue {}.", set_aside, queues::kUnreadableQueue));
+      print_note(fmt::format("{} messages that could not be decoded were set aside in the queue {}.",
+                             set_aside, queues::kUnreadableQueue));
   });
   return intact ? Exit::kDone : Exit::kCheckFailed;
 }

@@ -8,12 +8,12 @@
 #include "broker/admin/message_json.h"
 #include "broker/amqp/payload.h"
 #include "broker/queues/message.h"
+#include "broker/queues/unreadable.h"
 #include "cli/amqp_session.h"
 #include "cli/journal_commands.h"
 #include "cli/journal_target.h"
 #include "cli/output.h"
 #include "journal/saved.h"
-#include "broker/queues/unreadable.h"
 
 namespace baton::cli {
 namespace {
@@ -60,7 +60,8 @@ void visit_picked(const Arguments& arguments,
     throw Error("{} cannot be read beyond message {}: {}", item.name, number, finding.what());
   }
   if (unreadable.waiting > 0)
-    print_note(fmt::format("{} messages in {} cannot be decoded, and were passed over.", unreadable.waiting, item.name));
+    print_note(fmt::format("{} messages in {} cannot be decoded, and were passed over.", unreadable.waiting,
+                           item.name));
 }
 
 Exit list_saved_items(const Arguments& arguments) {

@@ -96,8 +96,11 @@ void Journal::backup(const std::filesystem::path& directory, Done done) {
 }
 
 void Journal::verify(Done done, RowVisitor visit) {
-  impl_->run([visit = std::move(visit)](const auto& checkpoint, const auto& cancel) { journal::verify_journal(checkpoint, cancel, visit); },
-             std::move(done));
+  impl_->run(
+      [visit = std::move(visit)](const auto& checkpoint, const auto& cancel) {
+        journal::verify_journal(checkpoint, cancel, visit);
+      },
+      std::move(done));
 }
 
 }  // namespace baton

@@ -13,7 +13,9 @@ JournalState StoppedJournal::state() const {
   return static_cast<const JournalState&>(stored);
 }
 
-void StoppedJournal::verify(const RowVisitor& visit) const { verify_journal(directory_.journal(), Cancel{}, visit); }
+void StoppedJournal::verify(const RowVisitor& visit) const {
+  verify_journal(directory_.journal(), Cancel{}, visit);
+}
 
 void StoppedJournal::backup(const Path& target) const {
   write_backup(directory_.root(), directory_.journal(), target, Cancel{});

@@ -9,12 +9,12 @@
 #include "broker/access/user_directory.h"
 #include "broker/admin/browser_guard.h"
 #include "broker/admin/event_streams.h"
+#include "broker/admin/metrics_text.h"
 #include "broker/admin/pacer.h"
 #include "broker/admin/router.h"
 #include "broker/member/member_status.h"
 #include "config/settings.h"
 #include "net/http.h"
-#include "broker/admin/metrics_text.h"
 
 namespace baton::admin {
 

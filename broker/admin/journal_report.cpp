@@ -112,7 +112,8 @@ Json age_report(const std::optional<JournalState>& known, const Yardstick& yards
 Json verify_report(std::string damage, const queues::UnreadableCount& unreadable) {
   if (damage.empty() && unreadable.waiting > 0) {
     damage = fmt::format(
-        "{} stored messages pass their checksums but cannot be decoded. The others can be served; the live member "
+        "{} stored messages pass their checksums but cannot be decoded. The others can be served; the live "
+        "member "
         "moves each of these to the queue {} when its turn comes",
         unreadable.waiting, queues::kUnreadableQueue);
   }

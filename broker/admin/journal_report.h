@@ -4,9 +4,9 @@
 #include <string>
 
 #include "broker/admin/json.h"
+#include "broker/queues/unreadable.h"
 #include "journal/journal_state.h"
 #include "quorum/quorum.h"
-#include "broker/queues/unreadable.h"
 
 // The answers about a journal and the record, the same from a running member and from a stopped one's
 // directory.

@@ -47,7 +47,9 @@ void add_journal_routes(Router& router, Replica& replica, const config::Settings
            if (!error.empty() && !journal::tells_of_damage(error)) return reply.fail(Failure::kFailed, error);
            reply.ok(verify_report(error, *unreadable));
          };
-         replica.verify(answer, [unreadable](std::string_view /*key*/, std::string_view value) { unreadable->add_row(value); });
+         replica.verify(answer, [unreadable](std::string_view /*key*/, std::string_view value) {
+           unreadable->add_row(value);
+         });
        }});
 
   add({"POST",

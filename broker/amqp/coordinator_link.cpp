@@ -59,13 +59,14 @@ void CoordinatorLink::discharge(pn_delivery_t* delivery, const Value& request) {
     return answer(delivery, Descriptor::kAccepted);
   }
   ++committing_;
-  transactions.commit(id.text(), guard([this, delivery](const queues::Refused* refused) {
-    --committing_;
-    if (refused == nullptr) return answer(delivery, Descriptor::kAccepted);
-    // Qpid JMS reports the standard condition as "in doubt", and any other as rolled back.
-    const char* name = client().qpid_jms ? condition::kPreconditionFailed : condition::kRolledBack;
-    reject(delivery, Condition(name, "the transaction was rolled back: {}", refused->what()));
-  }));
+  transactions.commit(
+      id.text(), guard([this, delivery](const queues::Refused* refused) {
+        --committing_;
+        if (refused == nullptr) return answer(delivery, Descriptor::kAccepted);
+        // Qpid JMS reports the standard condition as "in doubt", and any other as rolled back.
+        const char* name = client().qpid_jms ? condition::kPreconditionFailed : condition::kRolledBack;
+        reject(delivery, Condition(name, "the transaction was rolled back: {}", refused->what()));
+      }));
 }
 
 void CoordinatorLink::on_stop(Ending ending) {

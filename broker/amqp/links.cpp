@@ -63,7 +63,10 @@ void Links::refuse(pn_link_t* link, const Frame& frame, const Condition& error) 
   const Terminus asked(frame.fields[consumer ? attach::kSource : attach::kTarget]);
   client_.refusals.log(
       client_.lasting_description(),
-      asked.dynamic() ? "a temporary address" : fmt::format("a {} '{:.200}'", consumer ? "consumer of" : "producer to", asked.address()), error);
+      asked.dynamic()
+          ? "a temporary address"
+          : fmt::format("a {} '{:.200}'", consumer ? "consumer of" : "producer to", asked.address()),
+      error);
   if (client_.qpid_jms && client_.refusals.is_reconnect_loop(frame.fields[attach::kName].text())) {
     // Attached and then closed, it costs the application this link instead of its whole connection.
     asked.echo(consumer ? pn_link_source(link) : pn_link_target(link),

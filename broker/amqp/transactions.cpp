@@ -74,10 +74,11 @@ void Transactions::commit(std::string_view id, const std::function<void(const Re
     return queues_.when_confirmed(
         [done, refused = Refused(Refused::Why::kConflict, "{}", transaction.failure)] { done(&refused); });
   }
-  queues_.commit(std::move(transaction.work), [tasks = std::move(transaction.when_discharged), done](const Refused* refused) {
-    for (const Task& task : tasks) task();
-    done(refused);
-  });
+  queues_.commit(std::move(transaction.work),
+                 [tasks = std::move(transaction.when_discharged), done](const Refused* refused) {
+                   for (const Task& task : tasks) task();
+                   done(refused);
+                 });
 }
 
 void Transactions::undo(Open& transaction) {

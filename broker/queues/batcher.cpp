@@ -108,7 +108,9 @@ void Batcher::when_confirmed(Task task) {
   open_.confirmed.push_back(std::move(task));
 }
 
-bool Batcher::congested() const { return !steps_.empty() || store_.progress().uncommitted_bytes >= kCongestedBytes; }
+bool Batcher::congested() const {
+  return !steps_.empty() || store_.progress().uncommitted_bytes >= kCongestedBytes;
+}
 
 void Batcher::write_header() {
   if (std::exchange(header_batch_, open()) != open()) {

@@ -3,11 +3,11 @@
 #include <cstddef>
 #include <cstdint>
 #include <deque>
+#include <functional>
 #include <optional>
 #include <vector>
 
 #include "journal/store.h"
-#include <functional>
 
 namespace baton::queues {
 
@@ -33,9 +33,9 @@ class Batcher {
   // Appends it now, and nothing ever after.
   void close();
 
-  // For an operation that must stay in one entry, and may be too long for one turn of the loop. Repeats `step`
-  // until it returns false, starting inside this call unless another such operation is under way. Meanwhile the
-  // batch stays open and congested() holds, which keeps other publishers out.
+  // For an operation that must stay in one entry, and may be too long for one turn of the loop. Repeats
+  // `step` until it returns false, starting inside this call unless another such operation is under way.
+  // Meanwhile the batch stays open and congested() holds, which keeps other publishers out.
   void do_in_steps(std::function<bool()> step);
   // About so many rows make one step.
   static constexpr std::uint64_t kWorkPerStep = 4096;
@@ -81,7 +81,7 @@ class Batcher {
   Waiting open_{.number = Batch{1}};
   std::vector<Task> before_append_;
   std::deque<std::function<bool()>> steps_;  // The first is under way.
-  std::optional<Instant> opened_at_;  // Empty while the open batch is unused.
+  std::optional<Instant> opened_at_;         // Empty while the open batch is unused.
   bool hurried_ = false;
   bool closed_ = false;
   Handle linger_timer_;

@@ -26,14 +26,14 @@ class Router {
     std::vector<Queue*> backlogs;
     std::uint64_t bytes = 0;   // From most_entry_bytes().
     bool drops_reply = false;  // Its temporary address is gone.
-    std::uint64_t work = 0;  // How many queues were looked at.
+    std::uint64_t work = 0;    // How many queues were looked at.
   };
 
   // Takes the message and changes the open batch, or throws Refused and leaves it. Returns the route's work.
   std::uint64_t publish(Message& message, const std::string& sender);
 
-  // The two halves of that for a transaction. Planning stores nothing and throws Refused, also for a duplicate.
-  // `planned_bytes` are those of the routes that are planned and not stored yet.
+  // The two halves of that for a transaction. Planning stores nothing and throws Refused, also for a
+  // duplicate. `planned_bytes` are those of the routes that are planned and not stored yet.
   Route plan_in_transaction(Message& message, const std::string& sender, std::uint64_t planned_bytes);
   void store(Message message, const Route& route);
 

@@ -183,7 +183,8 @@ TEST(Transactions, AllOfOneIsInOneEntryOrNoneOfItIs) {
 }
 
 queues::Transaction many_sends(const std::string& address) {
-  return {.messages = std::vector(20'000, queues::Message{.payload = std::string(100, 'x'), .address = address})};
+  return {.messages =
+              std::vector(20'000, queues::Message{.payload = std::string(100, 'x'), .address = address})};
 }
 
 TEST(Transactions, ALargeOneTakesSeveralTurnsAndOneEntry) {

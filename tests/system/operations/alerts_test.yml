@@ -73,7 +73,8 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, job: baton, instance: a}
             exp_annotations: {summary: The clocks of a and its backup differ.}
-  - input_series:
+  - interval: 1m
+    input_series:
       - {series: 'baton_queue_depth{job="baton", instance="a", queue="baton.unreadable"}', values: 0x2 1x5}
       - {series: 'baton_loop_longest_stall_seconds{job="baton", instance="a"}', values: 0.01x2 0.8x5}
     alert_rule_test:

@@ -19,7 +19,7 @@ TEST(JournalTools, VerifyReportsAMessageThatCannotBeDecodedBeforeAndAfterItIsSet
     journal::Database database(member.data_dir() / "journal", journal::Database::Mode::kWrite);
     journal::Database::Batch batch(database);
     database.scan(journal::Family::kMessages, "m", {}, [&](std::string_view key, std::string_view /*value*/) {
-      batch.erase(journal::Family::kMessages, key);
+      batch.erase_single(journal::Family::kMessages, key);
       batch.put(journal::Family::kMessages, key, "\x09");
       return false;
     });
