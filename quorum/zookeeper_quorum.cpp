@@ -70,7 +70,7 @@ class ZooKeeperQuorum::Impl {
                 }});
   }
 
-  void rehearse(const Record& record, Done done) {
+  void rehearse(const Record& record, const Done& done) {
     submit({.send =
                 [this, record, done](RequestId id) {
                   layout_.rehearse(session(), record, [this, id, done](const std::string& error) {
@@ -266,7 +266,7 @@ void ZooKeeperQuorum::claim(Claim claim, std::function<void(ClaimResult)> done) 
   impl_->claim(std::move(claim), std::move(done));
 }
 
-void ZooKeeperQuorum::rehearse(const Record& record, Done done) { impl_->rehearse(record, std::move(done)); }
+void ZooKeeperQuorum::rehearse(const Record& record, Done done) { impl_->rehearse(record, done); }
 
 void ZooKeeperQuorum::release(const std::string& lock) { impl_->release(lock); }
 

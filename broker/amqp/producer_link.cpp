@@ -7,6 +7,7 @@
 
 #include "broker/amqp/payload.h"
 #include "broker/amqp/terminus.h"
+#include "broker/queues/address.h"
 
 namespace baton::amqp {
 namespace {
@@ -26,7 +27,9 @@ void ProducerLink::attach(const Frame& frame) {
   address_ = target.dynamic() ? create_temporary(target, pn_link_target(link())) : target.address();
   if (address_.empty()) return;
   require_right(config::Right::kSend, address_);
-  kind_ = client().queues.open_address(address_, target.kind());
+  // A transacted responder whose requester has left would roll back, and get the request again and again.
+  const bool transacted_reply = queues::is_temporary(address_) && client().transactions.any_open();
+  kind_ = transacted_reply ? target.kind() : client().queues.open_address(address_, target.kind());
 }
 
 std::uint64_t ProducerLink::room() {

@@ -31,6 +31,7 @@ class Transactions {
 
   // Returns its ID, or throws Refused.
   std::string declare(const void* coordinator, const std::string& sender);
+  [[nodiscard]] bool any_open() const { return !open_.empty(); }
   // Null if there is none with that ID.
   Open* find(std::string_view id);
 

@@ -119,7 +119,8 @@ void Wire::on_closed() {
   if (holds_ == 0 && slicer_.has_time()) return events_.on_lost();
   if (holds_ == 0) wait_for_turn();
   // What it sent last may be messages or acknowledgements.
-  timer_ = loop_.after(kCloseLinger, [this] { events_.on_lost(); });
+  timer_ =
+      loop_.after(kCloseLinger, [this] { slicer_.post(lifetime_.guard([this] { events_.on_lost(); })); });
 }
 
 void Wire::collect() {

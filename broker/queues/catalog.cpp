@@ -128,6 +128,10 @@ std::string Catalog::temporary_name() const {
   return temporary_prefix_ + Uuid::random().text().substr(temporary_prefix_.size() - kTemporaryPrefix.size());
 }
 
+void Catalog::check_not_deleted(std::string_view address) const {
+  if (is_gone(address) && address.starts_with(temporary_prefix_)) check_auto_create(address);
+}
+
 bool Catalog::is_gone(std::string_view address) const {
   const std::string_view plain = split_name(address).address;
   return is_temporary(plain) && !has_queues(plain) && !topics_.contains(plain);
@@ -148,8 +152,10 @@ void Catalog::check_not_reserved(std::string_view name) const {
 }
 
 void Catalog::count_reserved(const Queue& queue, int change) {
-  for (const std::string& name : {queue.policy().dead_letter_queue, queue.policy().expiry_queue})
-    if ((reserved_[name] += change) == 0) reserved_.erase(name);
+  for (const std::string& name : {queue.policy().dead_letter_queue, queue.policy().expiry_queue}) {
+    reserved_[name] += change;
+    if (reserved_[name] == 0) reserved_.erase(name);
+  }
 }
 
 // A queue on an address that is only a topic would take the messages away from the topic's subscribers.

@@ -59,10 +59,8 @@ class Catalog {
   [[nodiscard]] std::string temporary_name() const;
   // Whether it is a temporary address that does not exist.
   [[nodiscard]] bool is_gone(std::string_view address) const;
-  // Whether that temporary address was made before this member last went live.
-  [[nodiscard]] bool predates_serving(std::string_view address) const {
-    return !address.starts_with(temporary_prefix_);
-  }
+  // Throws Refused for a temporary address that its owner has deleted, unlike one that a failover took away.
+  void check_not_deleted(std::string_view address) const;
 
   // Throws Refused at the limit on queues.
   void check_room() const;

@@ -44,6 +44,7 @@ AddressKind Queues::kind_of(const std::string& address, AddressKind asked) const
 }
 
 AddressKind Queues::open_address(const std::string& address, AddressKind kind) {
+  parts_->catalog.check_not_deleted(address);
   return parts_->router.open(address, kind);
 }
 

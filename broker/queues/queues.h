@@ -79,8 +79,8 @@ class Queues {
   // ---- Producers
 
   // Checks that messages can be sent there, creating the address if need be, and returns the kind for
-  // its messages. A temporary address that is gone passes, since a client that reconnects must get its links
-  // back.
+  // its messages. A temporary address that a failover took away passes, since a client that reconnects must
+  // get its links back.
   AddressKind open_address(const std::string& address, AddressKind kind);
   // Whether `message` can be published now. If not, `then` is called once it can.
   [[nodiscard]] bool prepare(const Message& message, Task then);

@@ -128,9 +128,7 @@ std::uint64_t Router::publish(Message& message, const std::string& sender) {
   plan(message, sender, route_);
   // A lone send can be told that its requester has left. Refusing a transaction would only repeat the
   // request.
-  if (route_.drops_reply && !catalog_.predates_serving(message.address))
-    throw Refused(Refused::Why::kNotFound, "the temporary address '{}' does not exist any more",
-                  message.address);
+  if (route_.drops_reply) catalog_.check_not_deleted(message.address);
   check_entry_room(route_.bytes);
   store(std::move(message), route_);
   return route_.work;

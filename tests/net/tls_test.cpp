@@ -179,10 +179,13 @@ TEST_F(TlsTest, NoAuthorityIsSkippedForTheWayThatFilesWereJoined) {
   std::string utf16 = "\xff\xfe";
   for (const char c : with_line_ends("\r\n")) utf16 += {c, '\0'};
   const test::TempDir folder;
-  for (const std::string& text :
-       {one + "    " + with_line_ends("\n    "), one.substr(0, one.size() - 1) + one,
-        one + "\xEF\xBB\xBF" + one, one + utf16, with_line_ends("\r") + with_line_ends("\r"),
-        one + "# " + with_line_ends("\n# ") + "\n" + one}) {
+  const std::vector<std::string> joined{one + "    " + with_line_ends("\n    "),
+                                        one.substr(0, one.size() - 1) + one,
+                                        one + "\xEF\xBB\xBF" + one,
+                                        one + utf16,
+                                        with_line_ends("\r") + with_line_ends("\r"),
+                                        one + "# " + with_line_ends("\n# ") + "\n" + one};
+  for (const std::string& text : joined) {
     test::write_file(folder / "two", text);
     EXPECT_EQ(read_tls_files({.ca = folder / "two"}).authorities.size(), 2) << text;
   }

@@ -479,7 +479,7 @@ TEST_F(ZooKeeperQuorumTest, ARejectionIsNamedAndNotTriedAgainAtOnce) {
     const test::Proxy proxy(server.address());
     auto quorum = connect(proxy.address().text(), 30s, secret);
     test::wait_until(cause,
-                     [&, cause = cause] { return read(quorum).error.find(cause) != std::string::npos; });
+                     [&, wanted = cause] { return read(quorum).error.find(wanted) != std::string::npos; });
 
     // The library may dial again by itself before its handle is closed.
     const auto allowed = proxy.connections_accepted() + 2;

@@ -54,7 +54,11 @@ TEST(AmqpTopics, ADynamicNodeTakesRepliesWhileItsLinkLasts) {
   EXPECT_EQ(asker.receive().second, text_body("reply"));
   asker.disconnect();
   EXPECT_EQ(answerer.call(0, text_body("late")).condition(), "amqp:not-found");
-  EXPECT_FALSE(answerer.attach_sender(1, target(address)).field(amqp::attach::kTarget).null());
+  EXPECT_TRUE(answerer.attach_sender(1, target(address)).field(amqp::attach::kTarget).null());
+
+  answerer.attach_sender(2, composite(Descriptor::kCoordinator));
+  answerer.call(2, encode::described(Descriptor::kValue, composite(Descriptor::kDeclare)));
+  EXPECT_FALSE(answerer.attach_sender(3, target(address)).field(amqp::attach::kTarget).null());
 }
 
 TEST(AmqpTopics, SendsBeforeASessionsEndGetTheirOutcomes) {

@@ -45,7 +45,7 @@ TEST(Capabilities, ASendToAQueueReachesTheTopicOfThatNameIfTheSettingSaysSo) {
 
 TEST(QualifiedSelectors, HoldOnEveryPathIntoTheSubscription) {
   QueueRig rig;
-  Taker(rig, {.address = "t::s", .kind = AddressKind::kTopic, .selector = "a"});
+  Taker(rig, {.address = "t::s", .kind = AddressKind::kTopic, .selector = "a"}).feed.reset();
   rig.restart();
   rig.send("t", {"a1", "b1"});
   rig.send("t::s", {"a2", "b2"});
@@ -71,7 +71,7 @@ TEST(QualifiedSelectors, APreloadedSubscriptionKeepsItsMessagesForItsApplication
 
 TEST(Wildcards, AQueueOnAPatternTakesACopyAndOutlastsItsConsumer) {
   QueueRig rig;
-  Taker(rig, {.address = "orders.#", .kind = AddressKind::kQueue});
+  Taker(rig, {.address = "orders.#", .kind = AddressKind::kQueue}).feed.reset();
   Taker subscriber(rig, {.address = "orders.#"});
   rig.send("orders.new", {"a"});
   rig.send("orders.news", {"b"}, AddressKind::kTopic);
