@@ -86,6 +86,10 @@ void Reclaimer::steer_compactions(Family family, Instant now) {
   const bool refused = tables.take_refusal(family);
   Compaction next = compactions.state;
   if (compactions.state == Compaction::kPaused) {
+    // The refused compaction's unfinished output is deleted a moment later. That room is no news: taking it
+    // for more would start the same compaction again and again, and keep its files from being rewritten.
+    if (now < compactions.resume_at - compactions.pause + kShortestCompactionPause)
+      compactions.room_when_refused = std::max(compactions.room_when_refused, space_.borrowable());
     const bool much_more_room = space_.borrowable() / 2 > compactions.room_when_refused + kSmallFileBytes;
     if (now >= compactions.resume_at || much_more_room) next = Compaction::kCatchingUp;
     merge_small_files(family);
