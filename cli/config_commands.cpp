@@ -1,7 +1,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/error.h"
-#include "broker/process/certificates.h"
+#include "broker/server/certificates.h"
 #include "cli/commands.h"
 #include "cli/output.h"
 #include "config/users.h"

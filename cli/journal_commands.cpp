@@ -62,7 +62,7 @@ Exit verify_whole_journal(const Arguments& arguments) {
     print_line(intact ? "The journal is intact." : "Failed: " + shown(result.at("damage")));
     if (const std::uint64_t set_aside = result.value("set_aside", 0U); set_aside > 0)
       print_note(fmt::format("{} messages that could not be decoded were set aside in the queue {}.",
-                             set_aside, queues::kUnreadableQueue));
+                             set_aside, kUnreadableQueue));
   });
   return intact ? Exit::kDone : Exit::kCheckFailed;
 }

@@ -6,8 +6,9 @@
 #include "base/parse.h"
 #include "base/text.h"
 #include "broker/admin/message_json.h"
-#include "broker/amqp/payload.h"
-#include "broker/queues/message.h"
+#include "broker/message/message.h"
+#include "broker/message/payload.h"
+#include "broker/queues/stored.h"
 #include "broker/queues/unreadable.h"
 #include "cli/amqp_session.h"
 #include "cli/journal_commands.h"
@@ -39,7 +40,7 @@ journal::SavedItem named_saved_item(const Arguments& arguments) {
 // Visits the messages that the options pick, until `visit` returns false. They are numbered from 1, picked or
 // not.
 void visit_picked(const Arguments& arguments,
-                  const std::function<bool(std::uint64_t, const queues::Message&)>& visit) {
+                  const std::function<bool(std::uint64_t, const Message&)>& visit) {
   const auto item = named_saved_item(arguments);
   const auto address = arguments.text("--address");
   const auto first = arguments.number("--first").value_or(1);
@@ -87,12 +88,12 @@ Exit show_saved_messages(const Arguments& arguments) {
   const auto limit = arguments.number("--limit").value_or(kSavedShownByDefault);
   Json messages = Json::array();
   std::vector<std::vector<std::string>> rows;
-  visit_picked(arguments, [&](std::uint64_t number, const queues::Message& message) {
+  visit_picked(arguments, [&](std::uint64_t number, const Message& message) {
     if (messages.size() == limit) {
       print_note(fmt::format("There are more. Go on with --first {}.", number));
       return false;
     }
-    const auto summary = amqp::summarize(message.payload);
+    const auto summary = summarize(message.payload);
     Json& json = messages.emplace_back(Json{{"number", number},
                                             {"address", message.address},
                                             {"sent_at", format_time(message.sent_at)},
@@ -115,7 +116,7 @@ class Resender {
  public:
   explicit Resender(const Arguments& arguments) : session_(arguments) {}
 
-  void send(std::uint64_t number, const std::string& address, bool topic, const std::string& payload) {
+  void send(std::uint64_t number, const std::string& address, bool topic, std::string_view payload) {
     client::Sender*& sender = senders_[address];
     if (sender == nullptr) sender = &open_sender(address, topic);
     unsettled_.insert(number);
@@ -154,8 +155,7 @@ class Resender {
 
 Exit resend_saved_messages(const Arguments& arguments) {
   std::uint64_t count = 0;
-  visit_picked(arguments,
-               [&](std::uint64_t /*number*/, const queues::Message& /*message*/) { return ++count > 0; });
+  visit_picked(arguments, [&](std::uint64_t /*number*/, const Message& /*message*/) { return ++count > 0; });
   std::uint64_t sent = 0;
   if (count > 0) {
     confirm(arguments,
@@ -163,9 +163,9 @@ Exit resend_saved_messages(const Arguments& arguments) {
     const auto other_address = arguments.text("--to");
     Resender resender(arguments);
     try {
-      visit_picked(arguments, [&](std::uint64_t number, const queues::Message& message) {
+      visit_picked(arguments, [&](std::uint64_t number, const Message& message) {
         resender.send(number, other_address.value_or(message.address),
-                      other_address ? arguments.has("--topic") : message.kind == queues::AddressKind::kTopic,
+                      other_address ? arguments.has("--topic") : message.kind == AddressKind::kTopic,
                       message.payload);
         return true;
       });

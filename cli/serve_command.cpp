@@ -1,6 +1,6 @@
 #include "base/error.h"
 #include "base/log.h"
-#include "broker/process/member_process.h"
+#include "broker/server/member_process.h"
 #include "cli/commands.h"
 
 namespace baton::cli {

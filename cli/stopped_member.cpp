@@ -3,7 +3,7 @@
 #include <set>
 #include <utility>
 
-#include "broker/process/certificates.h"
+#include "broker/server/certificates.h"
 #include "cli/journal_target.h"
 #include "net/link_dialer.h"
 #include "quorum/advance.h"

@@ -42,6 +42,7 @@ struct Limits {
   std::uint64_t max_message_size = 64 * kMiB;       // Bytes, up to kLargestMessage.
   std::uint64_t max_frame_size = 128 * kKiB;        // Bytes, from kSmallestFrame to kLargestFrame.
   std::uint64_t max_transaction_size = 128 * kMiB;  // Bytes, for one connection, up to kLargestTransaction.
+  std::uint64_t max_memory = 4 * kGiB;  // Bytes that all clients together can make the broker hold.
   std::uint64_t max_connections = 10'000;
   std::uint64_t max_sessions = 2048;           // For each connection, up to 32,767.
   std::uint64_t max_links = 4096;              // For each connection.

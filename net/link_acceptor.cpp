@@ -5,9 +5,9 @@
 #include <list>
 #include <utility>
 
+#include "base/repeat_filter.h"
 #include "net/event_loop.h"
 #include "net/handshake.h"
-#include "net/repeat_filter.h"
 #include "net/stream.h"
 #include "net/stream_link.h"
 #include "net/tls_stream.h"

@@ -5,10 +5,10 @@
 #include <optional>
 #include <utility>
 
+#include "base/repeat_filter.h"
 #include "net/connector.h"
 #include "net/event_loop.h"
 #include "net/handshake.h"
-#include "net/repeat_filter.h"
 #include "net/stream_link.h"
 #include "net/tls_stream.h"
 

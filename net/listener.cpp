@@ -8,9 +8,9 @@
 #include <utility>
 
 #include "base/error.h"
+#include "base/repeat_filter.h"
 #include "net/descriptor.h"
 #include "net/event_loop.h"
-#include "net/repeat_filter.h"
 #include "net/resolver.h"
 #include "net/stream.h"
 #include "net/tcp_stream.h"

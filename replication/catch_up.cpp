@@ -21,14 +21,14 @@ CatchUp plan_catch_up(const JournalState& live, const JournalState& follower) {
   return {prefix, prefix < live.trimmed || applied_beyond || lacks_messages, applied_beyond && !forgotten};
 }
 
-void Pacer::sample(Instant now, LogIndex committed, LogIndex acknowledged) {
+void CommitThrottle::sample(Instant now, LogIndex committed, LogIndex acknowledged) {
   if (pacing_ || (sample_ && now - sample_->time < kPatience)) return;
   // Gaining means a quarter faster than the log grows.
   pacing_ = sample_ && 4 * (acknowledged - sample_->acknowledged) < 5 * (committed - sample_->committed);
   sample_ = Sample{now, committed, acknowledged};
 }
 
-std::optional<LogIndex> Pacer::ceiling(LogIndex acknowledged) const {
+std::optional<LogIndex> CommitThrottle::ceiling(LogIndex acknowledged) const {
   if (!pacing_) return std::nullopt;
   return sample_->committed + (acknowledged - sample_->acknowledged) / 2;
 }

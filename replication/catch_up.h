@@ -29,7 +29,7 @@ CatchUp plan_catch_up(const JournalState& live, const JournalState& follower);
 
 // Slows commits when a follower that is catching up has stopped gaining, so that it gets in sync under any
 // load.
-class Pacer {
+class CommitThrottle {
  public:
   void sample(Instant now, LogIndex committed, LogIndex acknowledged);
   // Set once pacing has begun: one commit for every two entries that the follower acknowledges.

@@ -1,5 +1,7 @@
 #include "replication/follower.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <utility>
 

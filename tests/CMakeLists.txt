@@ -15,12 +15,14 @@ add_dependencies(baton_tests_support faulty_disk)
 # Tests find the program beside their own, and the sources through this link.
 file(CREATE_LINK ${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR}/source SYMBOLIC)
 
-# One program for each folder, named FOLDER_tests, whose tests carry the folder as their label.
+# One program for each folder. The program of broker/queues is broker_queues_tests, and its tests carry the label
+# broker_queues.
 function(baton_tests folder)
   cmake_parse_arguments(ARG "" "" "USES" ${ARGN})
-  baton_program(${folder}_tests tests/${folder} USES baton_tests_support GTest::gmock_main ${ARG_USES})
-  gtest_discover_tests(${folder}_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
-                       PROPERTIES TIMEOUT 240 LABELS ${folder})
+  string(MAKE_C_IDENTIFIER ${folder} suite)
+  baton_program(${suite}_tests tests/${folder} USES baton_tests_support GTest::gmock_main ${ARG_USES})
+  gtest_discover_tests(${suite}_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
+                       PROPERTIES TIMEOUT 240 LABELS ${suite})
 endfunction()
 
 baton_tests(base USES baton_base)
@@ -29,11 +31,17 @@ baton_tests(net USES baton_net Boost::headers OpenSSL::SSL)
 baton_tests(journal USES baton_journal RocksDB::rocksdb-shared rapidcheck)
 baton_tests(quorum USES baton_quorum ZooKeeper::client)
 baton_tests(replication USES baton_replication)
-baton_tests(broker USES baton_broker rapidcheck)
+baton_tests(member USES baton_member)
+baton_library(tests/broker/rig USES baton_tests_support baton_broker_queues baton_replication)
+baton_tests(broker/selector USES baton_broker_selector)
+baton_tests(broker/queues USES baton_tests_broker_rig rapidcheck)
+baton_tests(broker/access USES baton_broker_access)
+baton_tests(broker/amqp USES baton_tests_broker_rig baton_broker_amqp Proton::proton)
+baton_tests(broker/admin USES baton_tests_broker_rig baton_broker_admin)
 baton_tests(client USES baton_client)
 add_dependencies(client_tests baton baton-load)
-baton_tests(sim USES baton_broker)
-baton_tests(system USES baton_broker ZooKeeper::client)
+baton_tests(sim USES baton_broker_admin)
+baton_tests(system USES baton_broker_server ZooKeeper::client)
 baton_program(fault_runner tests/faults USES baton_tests_support)
 add_dependencies(fault_runner baton)
 target_sources(system_tests PRIVATE faults/checker.cpp)

@@ -11,9 +11,9 @@
 #include "broker/admin/event_streams.h"
 #include "broker/admin/metrics_text.h"
 #include "broker/admin/pacer.h"
-#include "broker/admin/router.h"
-#include "broker/member/member_status.h"
+#include "broker/admin/route_table.h"
 #include "config/settings.h"
+#include "member/member_status.h"
 #include "net/http.h"
 
 namespace baton::admin {

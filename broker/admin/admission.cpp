@@ -5,17 +5,18 @@
 namespace baton::admin {
 
 void Admission::admit(const Call& call, std::function<void(Verdict)> done) {
-  if (!sight_.serving()) return done(Verdict::kNotLive);
+  if (!group_view_.serving()) return done(Verdict::kNotLive);
   if (call.method == "GET") return take_turn(reads_, std::move(done));
-  sight_.confirm_serving(lifetime_.guard([this, tell = std::move(done)](bool serving) {
+  group_view_.confirm_serving(lifetime_.guard([this, tell = std::move(done)](bool serving) {
     serving ? take_turn(changes_, tell) : tell(Verdict::kNotLive);
   }));
 }
 
 void Admission::take_turn(Pacer& pacer, std::function<void(Verdict)> done) {
   if (pacer.full()) return done(Verdict::kBusy);
-  pacer.add(
-      [this, tell = std::move(done)] { tell(sight_.serving() ? Verdict::kAdmitted : Verdict::kNotLive); });
+  pacer.add([this, tell = std::move(done)] {
+    tell(group_view_.serving() ? Verdict::kAdmitted : Verdict::kNotLive);
+  });
 }
 
 }  // namespace baton::admin

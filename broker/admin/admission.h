@@ -2,9 +2,9 @@
 
 #include <functional>
 
-#include "broker/admin/group_sight.h"
+#include "broker/admin/group_view.h"
 #include "broker/admin/pacer.h"
-#include "broker/admin/router.h"
+#include "broker/admin/route_table.h"
 
 namespace baton::admin {
 
@@ -13,7 +13,7 @@ class Admission {
  public:
   enum class Verdict { kAdmitted, kNotLive, kBusy };
 
-  Admission(Scheduler& loop, GroupSight& sight) : sight_(sight), reads_(loop), changes_(loop) {}
+  Admission(Scheduler& loop, GroupView& group_view) : group_view_(group_view), reads_(loop), changes_(loop) {}
 
   // With kAdmitted, the member is serving during `done`. A change first waits for proof of that, so that a
   // deposed member refuses it untouched.
@@ -24,7 +24,7 @@ class Admission {
  private:
   void take_turn(Pacer& pacer, std::function<void(Verdict)> done);
 
-  GroupSight& sight_;
+  GroupView& group_view_;
   Pacer reads_;
   Pacer changes_;  // Apart, so that a switchover does not wait for listings.
   Lifetime lifetime_;

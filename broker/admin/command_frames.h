@@ -6,7 +6,7 @@
 #include <string_view>
 #include <variant>
 
-#include "broker/admin/router.h"
+#include "broker/admin/route_table.h"
 #include "quorum/record.h"
 
 // What travels over a Purpose::kCommand link.

@@ -16,9 +16,9 @@ bool lists(const std::vector<Registration>& registry, const Registration& member
 
 }  // namespace
 
-CommandLinks::CommandLinks(Scheduler& loop, net::Dialer& dialer, const GroupSight& sight, std::string group,
-                           Duration patience)
-    : loop_(loop), dialer_(dialer), sight_(sight), group_(std::move(group)), patience_(patience) {
+CommandLinks::CommandLinks(Scheduler& loop, net::Dialer& dialer, const GroupView& group_view,
+                           std::string group, Duration patience)
+    : loop_(loop), dialer_(dialer), group_view_(group_view), group_(std::move(group)), patience_(patience) {
   tick();
 }
 
@@ -107,7 +107,7 @@ void CommandLinks::tick() {
 }
 
 void CommandLinks::follow_registry() {
-  auto registry = sight_.registry();
+  auto registry = group_view_.registry();
   if (!registry) return;
   // A member that has left, moved or started anew is dialled afresh, once the calls in flight have finished.
   for (Connection& connection : connections_)

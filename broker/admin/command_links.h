@@ -10,7 +10,7 @@
 
 #include "base/scheduler.h"
 #include "broker/admin/command_frames.h"
-#include "broker/admin/group_sight.h"
+#include "broker/admin/group_view.h"
 #include "net/link.h"
 
 namespace baton::admin {
@@ -38,7 +38,7 @@ class CommandLinks {
   static constexpr std::size_t kMaxCallsPerLink = 256;
 
   // A dial, and silence while a call runs, are given up after `patience`.
-  CommandLinks(Scheduler& loop, net::Dialer& dialer, const GroupSight& sight, std::string group,
+  CommandLinks(Scheduler& loop, net::Dialer& dialer, const GroupView& group_view, std::string group,
                Duration patience);
 
   // `to` must have a member address. `done` is called once, and never inside this call.
@@ -76,7 +76,7 @@ class CommandLinks {
 
   Scheduler& loop_;
   net::Dialer& dialer_;
-  const GroupSight& sight_;
+  const GroupView& group_view_;
   const std::string group_;
   const Duration patience_;
   std::list<Connection> connections_;

@@ -34,14 +34,14 @@ void CommandReceiver::on_verdict(Slot caller, const CallFrame& frame, Admission:
   if (verdict == Admission::Verdict::kBusy) return respond(caller, {frame.id, busy_answer()});
   if (verdict == Admission::Verdict::kNotLive) {
     log::debug("refused a command from member {}: this member is not live", caller->link->peer().name);
-    return respond(caller, {frame.id, NotLive{sight_.live_hint()}});
+    return respond(caller, {frame.id, NotLive{group_view_.live_hint()}});
   }
   const Reply reply(caller->lifetime.guard(
       [this, caller, id = frame.id](Answer answer) { respond(caller, {id, std::move(answer)}); }));
-  if (router_.scope_of(frame.call) != Scope::kGroup)
+  if (routes_.scope_of(frame.call) != Scope::kGroup)
     return reply.fail(Failure::kNotFound,
                       "the live member does not know this command; it may run an older release");
-  router_.execute(frame.call, admission_.paced(reply));
+  routes_.execute(frame.call, admission_.paced(reply));
 }
 
 void CommandReceiver::respond(Slot caller, const ResponseFrame& response) {

@@ -8,8 +8,8 @@
 #include "base/scheduler.h"
 #include "broker/admin/admission.h"
 #include "broker/admin/command_frames.h"
-#include "broker/admin/group_sight.h"
-#include "broker/admin/router.h"
+#include "broker/admin/group_view.h"
+#include "broker/admin/route_table.h"
 #include "net/link.h"
 
 namespace baton::admin {
@@ -22,8 +22,9 @@ class CommandReceiver {
   // One more closes the link that was used longest ago.
   static constexpr std::size_t kMaxLinks = 64;
 
-  CommandReceiver(Scheduler& loop, const Router& router, const GroupSight& sight, Admission& admission)
-      : loop_(loop), router_(router), sight_(sight), admission_(admission) {}
+  CommandReceiver(Scheduler& loop, const RouteTable& routes, const GroupView& group_view,
+                  Admission& admission)
+      : loop_(loop), routes_(routes), group_view_(group_view), admission_(admission) {}
 
   void accept(std::unique_ptr<net::Link> link);
 
@@ -42,8 +43,8 @@ class CommandReceiver {
   void keep_beating(Slot caller);
 
   Scheduler& loop_;
-  const Router& router_;
-  const GroupSight& sight_;
+  const RouteTable& routes_;
+  const GroupView& group_view_;
   Admission& admission_;
   std::list<Caller> callers_;
 };

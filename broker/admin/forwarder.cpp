@@ -12,15 +12,15 @@
 
 namespace baton::admin {
 
-Forwarder::Forwarder(Scheduler& loop, net::Dialer& dialer, const Router& router, GroupSight& sight,
+Forwarder::Forwarder(Scheduler& loop, net::Dialer& dialer, const RouteTable& routes, GroupView& group_view,
                      const config::HaSettings& ha)
     : loop_(loop),
       dialer_(dialer),
-      router_(router),
-      sight_(sight),
+      routes_(routes),
+      group_view_(group_view),
       group_(ha.group),
       peers_(ha.peers),
-      links_(loop, dialer, sight, ha.group, std::max<Duration>(ha.failure_timeout, 2s)) {}
+      links_(loop, dialer, group_view, ha.group, std::max<Duration>(ha.failure_timeout, 2s)) {}
 
 void Forwarder::forward(Call call, Reply reply) {
   const auto errand = errands_.emplace(errands_.end(), std::move(call), std::move(reply));
@@ -28,20 +28,20 @@ void Forwarder::forward(Call call, Reply reply) {
 }
 
 std::optional<Registration> Forwarder::best_guess() const {
-  const auto hint = sight_.live_hint();
+  const auto hint = group_view_.live_hint();
   return answered_ && hint == overruled_hint_ ? answered_ : hint;
 }
 
 bool Forwarder::trusted(const Errand& errand, const std::optional<Registration>& candidate) const {
-  return candidate && candidate->endpoints.member && candidate->member_id != sight_.self() &&
+  return candidate && candidate->endpoints.member && candidate->member_id != group_view_.self() &&
          candidate->member_id != errand.refuser;
 }
 
 bool Forwarder::next_step(Slot errand) {
   errand->step.renew();
   errand->waits.clear();
-  if (!sight_.serving()) return true;
-  router_.execute(errand->call, errand->reply);
+  if (!group_view_.serving()) return true;
+  routes_.execute(errand->call, errand->reply);
   errands_.erase(errand);
   return false;
 }
@@ -61,7 +61,7 @@ void Forwarder::send(Slot errand, const Registration& to) {
 void Forwarder::on_outcome(Slot errand, const Registration& to, CallOutcome outcome) {
   if (auto* answer = std::get_if<Answer>(&outcome)) {
     answered_ = to;
-    overruled_hint_ = sight_.live_hint();
+    overruled_hint_ = group_view_.live_hint();
     errand->reply.send(std::move(*answer));
     errands_.erase(errand);
     return;
@@ -89,9 +89,9 @@ void Forwarder::on_outcome(Slot errand, const Registration& to, CallOutcome outc
 
 void Forwarder::ask_zookeeper(Slot errand) {
   if (!next_step(errand)) return;
-  if (!sight_.quorum().connected()) return probe_peers(errand);
+  if (!group_view_.quorum().connected()) return probe_peers(errand);
   errand->waits.push_back(loop_.after(kSearchTimeout, [this, errand] { probe_peers(errand); }));
-  sight_.quorum().read(errand->step.guard([this, errand](const QuorumRead& read) {
+  group_view_.quorum().read(errand->step.guard([this, errand](const QuorumRead& read) {
     if (read.view && trusted(*errand, read.view->holder)) return send(errand, *read.view->holder);
     probe_peers(errand);
   }));
@@ -101,7 +101,7 @@ void Forwarder::probe_peers(Slot errand) {
   if (!next_step(errand)) return;
   std::map<Address, net::Expectation> targets;
   for (const Address& peer : peers_) targets[peer] = {group_};
-  for (const Registration& member : sight_.registry().value_or(std::vector<Registration>{}))
+  for (const Registration& member : group_view_.registry().value_or(std::vector<Registration>{}))
     if (trusted(*errand, member)) targets[*member.endpoints.member] = {group_, member.member_id};
   if (targets.empty()) return give_up(errand, std::nullopt);
 

@@ -19,7 +19,7 @@ class Forwarder {
   // For each of the two ways of asking who is live.
   static constexpr Duration kSearchTimeout = 1s;
 
-  Forwarder(Scheduler& loop, net::Dialer& dialer, const Router& router, GroupSight& sight,
+  Forwarder(Scheduler& loop, net::Dialer& dialer, const RouteTable& routes, GroupView& group_view,
             const config::HaSettings& ha);
 
   void forward(Call call, Reply reply);
@@ -53,8 +53,8 @@ class Forwarder {
 
   Scheduler& loop_;
   net::Dialer& dialer_;
-  const Router& router_;
-  GroupSight& sight_;
+  const RouteTable& routes_;
+  GroupView& group_view_;
   const std::string group_;
   const std::vector<Address> peers_;
   // The member that answered last, and the hint that it proved wrong. While that hint stands, commands go to

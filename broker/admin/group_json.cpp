@@ -32,10 +32,10 @@ Json partner_json(const std::optional<PartnerStatus>& partner) {
   return {{"name", partner->name}, {"member_id", partner->member_id.text()}, {"checkpoint", checkpoint}};
 }
 
-Json zookeeper_json(const Replica& replica, const config::HaSettings& ha) {
-  const auto& view = replica.quorum_view();
+Json zookeeper_json(const Member& member, const config::HaSettings& ha) {
+  const auto& view = member.quorum_view();
   return {{"servers", ha.zookeeper},
-          {"connected", replica.quorum() != nullptr && replica.quorum()->connected()},
+          {"connected", member.quorum() != nullptr && member.quorum()->connected()},
           {"record", view && view->record ? activation_json(view->record->activation) : Json()},
           {"lock", view && view->holder ? registration_json(*view->holder) : Json()}};
 }
@@ -63,13 +63,13 @@ Json activation_json(const Activation& activation) {
           {"cause", name_of(activation.cause)}};
 }
 
-Json standing_json(const Replica& replica, const config::Settings& settings) {
-  const MemberStatus status = replica.status();
-  const JournalState& journal = replica.journal_state();
+Json standing_json(const Member& member, const config::Settings& settings) {
+  const MemberStatus status = member.status();
+  const JournalState& journal = member.journal_state();
   const auto& ha = settings.ha;
   Json members = Json::array();
-  if (const auto& view = replica.quorum_view())
-    for (const Registration& member : view->members) members.push_back(registration_json(member));
+  if (const auto& view = member.quorum_view())
+    for (const Registration& other : view->members) members.push_back(registration_json(other));
 
   return {{"name", settings.name},
           {"member_id", known_id(journal.marks.member_id)},
@@ -87,28 +87,28 @@ Json standing_json(const Replica& replica, const config::Settings& settings) {
           {"release", kRelease},
           {"addresses", addresses_json(settings.advertise)},
           {"partner", partner_json(status.partner)},
-          {"zookeeper", ha ? zookeeper_json(replica, *ha) : Json()},
+          {"zookeeper", ha ? zookeeper_json(member, *ha) : Json()},
           {"members", members}};
 }
 
-Json status_json(const Replica& replica, const config::Settings& settings) {
-  Json status = standing_json(replica, settings);
-  if (const auto partner = replica.status().partner) {
+Json status_json(const Member& member, const config::Settings& settings) {
+  Json status = standing_json(member, settings);
+  if (const auto partner = member.status().partner) {
     status["partner"]["lag_entries"] = partner->lag_entries;
     status["partner"]["clock_offset_seconds"] =
         partner->clock_offset ? Json(in_seconds(*partner->clock_offset)) : Json();
   }
-  status["last_index"] = number(replica.journal_state().last);
-  const DiskSpace disk = replica.disk_space();
+  status["last_index"] = number(member.journal_state().last);
+  const DiskSpace disk = member.disk_space();
   const DiskRoom room = disk.room.value_or(DiskRoom{});
   status["disk"] = {{"journal_bytes", disk.journal_bytes},
                     {"free_bytes", disk.free_bytes},
                     {"capacity_bytes", disk.capacity_bytes},
                     {"spare_bytes", disk.room ? Json(room.spare_bytes) : Json()},
                     {"reserve_bytes", room.reserve_bytes}};
-  MemberStatus member = replica.status();
-  member.add_warning(disk_warning(member, disk));
-  if (!member.warning.empty()) status["warning"] = member.warning;
+  MemberStatus own = member.status();
+  own.add_warning(disk_warning(own, disk));
+  if (!own.warning.empty()) status["warning"] = own.warning;
   return status;
 }
 

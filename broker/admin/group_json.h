@@ -1,8 +1,8 @@
 #pragma once
 
 #include "broker/admin/json.h"
-#include "broker/member/replica.h"
 #include "config/settings.h"
+#include "member/member.h"
 
 // A member and its group as the API shows them.
 namespace baton::admin {
@@ -11,8 +11,8 @@ Json registration_json(const Registration& member);
 Json activation_json(const Activation& activation);
 
 // The part of the status whose changes are events.
-Json standing_json(const Replica& replica, const config::Settings& settings);
+Json standing_json(const Member& member, const config::Settings& settings);
 // The whole status: that, and the figures that move with every message.
-Json status_json(const Replica& replica, const config::Settings& settings);
+Json status_json(const Member& member, const config::Settings& settings);
 
 }  // namespace baton::admin

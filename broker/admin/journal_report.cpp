@@ -115,7 +115,7 @@ Json verify_report(std::string damage, const queues::UnreadableCount& unreadable
         "{} stored messages pass their checksums but cannot be decoded. The others can be served; the live "
         "member "
         "moves each of these to the queue {} when its turn comes",
-        unreadable.waiting, queues::kUnreadableQueue);
+        unreadable.waiting, kUnreadableQueue);
   }
   return {{"intact", damage.empty()},
           {"damage", text_or_null(damage)},

@@ -9,24 +9,24 @@
 
 namespace baton::admin {
 
-void add_journal_routes(Router& router, Replica& replica, const config::Settings& settings) {
+void add_journal_routes(RouteTable& routes, Member& member, const config::Settings& settings) {
   const auto add = [&](Route route) {
-    route.handle = [&replica, handle = std::move(route.handle)](const Request& request, const Reply& reply) {
-      if (replica.journal_state().marks.member_id == MemberId{}) {
+    route.handle = [&member, handle = std::move(route.handle)](const Request& request, const Reply& reply) {
+      if (member.journal_state().marks.member_id == MemberId{}) {
         return reply.fail(Failure::kUnavailable, "the member is still opening its journal");
       }
       handle(request, reply);
     };
-    router.add(std::move(route));
+    routes.add(std::move(route));
   };
 
   add({"GET", "/api/journal", Scope::kMember, Need::kLogin, {}, [&](const Request&, const Reply& reply) {
          const auto answer = [&, reply](const QuorumRead& read) {
            Json report{{"name", settings.name}};
-           report.update(age_report(replica.journal_state(), {!settings.ha, read}));
+           report.update(age_report(member.journal_state(), {!settings.ha, read}));
            reply.ok(report);
          };
-         replica.quorum() != nullptr ? replica.quorum()->read(answer) : answer({});
+         member.quorum() != nullptr ? member.quorum()->read(answer) : answer({});
        }});
 
   add({"GET",
@@ -34,7 +34,7 @@ void add_journal_routes(Router& router, Replica& replica, const config::Settings
        Scope::kMember,
        Need::kLogin,
        {},
-       [&](const Request&, const Reply& reply) { reply.ok(history_report(replica.journal_state())); }});
+       [&](const Request&, const Reply& reply) { reply.ok(history_report(member.journal_state())); }});
 
   add({"POST",
        "/api/journal/verify",
@@ -47,7 +47,7 @@ void add_journal_routes(Router& router, Replica& replica, const config::Settings
            if (!error.empty() && !journal::tells_of_damage(error)) return reply.fail(Failure::kFailed, error);
            reply.ok(verify_report(error, *unreadable));
          };
-         replica.verify(answer, [unreadable](std::string_view /*key*/, std::string_view value) {
+         member.verify(answer, [unreadable](std::string_view /*key*/, std::string_view value) {
            unreadable->add_row(value);
          });
        }});
@@ -62,14 +62,14 @@ void add_journal_routes(Router& router, Replica& replica, const config::Settings
          if (!directory.starts_with('/') || directory.find('\0') != std::string::npos) {
            throw UsageError("directory must be an absolute path on the member's machine");
          }
-         replica.backup(directory, [reply, directory](const std::string& error) {
+         member.backup(directory, [reply, directory](const std::string& error) {
            error.empty() ? reply.ok({{"directory", directory}}) : reply.fail(Failure::kFailed, error);
          });
        }});
 
   add({"GET", "/api/quorum", Scope::kMember, Need::kLogin, {}, [&](const Request&, const Reply& reply) {
-         if (replica.quorum() == nullptr) throw Error("a standalone broker has no record in ZooKeeper");
-         replica.quorum()->read([&, reply](const QuorumRead& read) {
+         if (member.quorum() == nullptr) throw Error("a standalone broker has no record in ZooKeeper");
+         member.quorum()->read([&, reply](const QuorumRead& read) {
            read.view ? reply.ok(quorum_report(settings.ha->group, *read.view))
                      : reply.fail(Failure::kUnavailable, read.error);
          });

@@ -1,12 +1,12 @@
 #pragma once
 
-#include "broker/admin/router.h"
-#include "broker/member/replica.h"
+#include "broker/admin/route_table.h"
 #include "config/settings.h"
+#include "member/member.h"
 
 namespace baton::admin {
 
-// /api/journal and /api/quorum. The replica and the settings must outlive the router's last request.
-void add_journal_routes(Router& router, Replica& replica, const config::Settings& settings);
+// /api/journal and /api/quorum. The member and the settings must outlive the routes's last request.
+void add_journal_routes(RouteTable& routes, Member& member, const config::Settings& settings);
 
 }  // namespace baton::admin

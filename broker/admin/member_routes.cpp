@@ -12,9 +12,9 @@
 namespace baton::admin {
 namespace {
 
-void switch_over(Replica& replica, const config::Settings& settings, const Reply& reply) {
-  const MemberStatus before = replica.status();
-  replica.switchover([reply, before, from = settings.name](const std::string& error) {
+void switch_over(Member& member, const config::Settings& settings, const Reply& reply) {
+  const MemberStatus before = member.status();
+  member.switchover([reply, before, from = settings.name](const std::string& error) {
     // Without a backup that can take over, nothing was even tried.
     if (!error.empty())
       return reply.fail(before.backup_can_take_over ? Failure::kFailed : Failure::kConflict, error);
@@ -37,23 +37,22 @@ void change_log_level(const Request& request, const Reply& reply) {
 
 }  // namespace
 
-void add_member_routes(Router& router, Replica& replica, const config::Settings& settings) {
-  router.add(
+void add_member_routes(RouteTable& routes, Member& member, const config::Settings& settings) {
+  routes.add(
       {"GET",
        "/api/status",
        Scope::kMember,
        Need::kLogin,
        {},
-       [&](const Request& /*request*/, const Reply& reply) { reply.ok(status_json(replica, settings)); }});
-  router.add(
-      {"POST",
-       "/api/switchover",
-       Scope::kGroup,
-       Need::kAdministerAll,
-       {},
-       [&](const Request& /*request*/, const Reply& reply) { switch_over(replica, settings, reply); }});
-  router.add({"GET", "/api/log-level", Scope::kMember, Need::kLogin, {}, answer_log_level});
-  router.add({"PUT", "/api/log-level", Scope::kMember, Need::kAdministerAll, {"level"}, change_log_level});
+       [&](const Request& /*request*/, const Reply& reply) { reply.ok(status_json(member, settings)); }});
+  routes.add({"POST",
+              "/api/switchover",
+              Scope::kGroup,
+              Need::kAdministerAll,
+              {},
+              [&](const Request& /*request*/, const Reply& reply) { switch_over(member, settings, reply); }});
+  routes.add({"GET", "/api/log-level", Scope::kMember, Need::kLogin, {}, answer_log_level});
+  routes.add({"PUT", "/api/log-level", Scope::kMember, Need::kAdministerAll, {"level"}, change_log_level});
 }
 
 }  // namespace baton::admin

@@ -1,12 +1,12 @@
 #pragma once
 
-#include "broker/admin/router.h"
-#include "broker/member/replica.h"
+#include "broker/admin/route_table.h"
 #include "config/settings.h"
+#include "member/member.h"
 
 namespace baton::admin {
 
 // Status, switchover and the log level.
-void add_member_routes(Router& router, Replica& replica, const config::Settings& settings);
+void add_member_routes(RouteTable& routes, Member& member, const config::Settings& settings);
 
 }  // namespace baton::admin

@@ -2,7 +2,7 @@
 
 #include "base/bytes.h"
 #include "base/text.h"
-#include "broker/amqp/payload.h"
+#include "broker/message/payload.h"
 
 namespace baton::admin {
 namespace {
@@ -44,7 +44,7 @@ std::string in_hex(std::string_view bytes) {
   return hex;
 }
 
-Json properties_json(const amqp::PayloadSummary& summary) {
+Json properties_json(const PayloadSummary& summary) {
   Json properties = Json::object();
   for (const auto& [name, value] : summary.properties) {
     if (properties.size() == kMaxShownProperties) break;
@@ -65,7 +65,7 @@ void add_body(Json& message, std::string_view body, bool is_text, std::size_t ma
   message["body_truncated"] = body.size() > max_bytes;
 }
 
-void add_body(Json& message, const amqp::PayloadSummary& summary, std::size_t max_bytes) {
+void add_body(Json& message, const PayloadSummary& summary, std::size_t max_bytes) {
   add_body(message, summary.body, summary.body_is_text, max_bytes);
   if (summary.further_body_bytes > 0)
     message.update(
@@ -73,8 +73,8 @@ void add_body(Json& message, const amqp::PayloadSummary& summary, std::size_t ma
 }
 
 Json message_json(const queues::Delivery& delivery, std::size_t max_body_bytes) {
-  const queues::Message& message = *delivery.message;
-  const amqp::PayloadSummary summary = amqp::summarize(message.payload);
+  const Message& message = *delivery.message;
+  const PayloadSummary summary = summarize(message.payload);
   Json json{{"message_id", text_or_null(summary.message_id)},
             {"correlation_id", text_or_null(summary.correlation_id)},
             {"subject", text_or_null(shortened(summary.subject))},

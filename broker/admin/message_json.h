@@ -7,7 +7,7 @@
 #include <variant>
 
 #include "broker/admin/json.h"
-#include "broker/amqp/payload.h"
+#include "broker/message/payload.h"
 #include "broker/queues/consumer.h"
 
 // Messages as the API and the commands show them.
@@ -17,7 +17,7 @@ Json message_json(const queues::Delivery& delivery, std::size_t max_body_bytes);
 
 // Adds `body`, `body_encoding`, `body_bytes` and `body_truncated`.
 void add_body(Json& message, std::string_view body, bool is_text, std::size_t max_bytes);
-void add_body(Json& message, const amqp::PayloadSummary& summary, std::size_t max_bytes);
+void add_body(Json& message, const PayloadSummary& summary, std::size_t max_bytes);
 
 template <typename... Kinds>
 Json property_json(const std::variant<Kinds...>& value) {

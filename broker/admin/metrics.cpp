@@ -27,9 +27,9 @@ void write_role_metrics(MetricsText& out, const MemberStatus& status, const conf
   out.gauge("warning", "Whether the status holds a warning for an operator.").sample(!status.warning.empty());
 }
 
-void write_group_metrics(MetricsText& out, const Replica& replica, const MemberStatus& status) {
+void write_group_metrics(MetricsText& out, const Member& member, const MemberStatus& status) {
   const PartnerStatus partner = status.partner.value_or(PartnerStatus{});
-  const ReplicaCounters& counters = replica.counters();
+  const MemberCounters& counters = member.counters();
   out.gauge("backup_in_sync", "Whether a second member holds every acknowledged write.")
       .sample(status.backup_in_sync);
   out.gauge("backup_can_take_over", "Whether a backup is in sync and has found that it could go live.")
@@ -37,7 +37,7 @@ void write_group_metrics(MetricsText& out, const Replica& replica, const MemberS
   out.gauge("clock_offset_seconds", "How far the clock at the other end of the replication link is ahead.")
       .sample(in_seconds(partner.clock_offset.value_or(Duration{})));
   out.gauge("zookeeper_connected", "Whether the ZooKeeper session is sound.")
-      .sample(replica.quorum() != nullptr && replica.quorum()->connected());
+      .sample(member.quorum() != nullptr && member.quorum()->connected());
   out.gauge("replication_lag_entries", "Log entries that the follower still lacks.")
       .sample(partner.lag_entries);
   out.gauge("checkpoint_remaining_bytes", "What is left of a checkpoint transfer.")
@@ -54,14 +54,14 @@ void write_group_metrics(MetricsText& out, const Replica& replica, const MemberS
 
 }  // namespace
 
-void write_member_metrics(MetricsText& out, const Replica& replica, const config::Settings& settings,
+void write_member_metrics(MetricsText& out, const Member& member, const config::Settings& settings,
                           const net::LinkCounters& links) {
-  const MemberStatus status = replica.status();
+  const MemberStatus status = member.status();
   write_role_metrics(out, status, settings);
-  if (settings.ha) write_group_metrics(out, replica, status);
+  if (settings.ha) write_group_metrics(out, member, status);
 
-  const JournalState& journal = replica.journal_state();
-  const DiskSpace disk = replica.disk_space();
+  const JournalState& journal = member.journal_state();
+  const DiskSpace disk = member.disk_space();
   out.gauge("sequence", "The activation sequence that this journal holds.")
       .sample(number(sequence_of(journal.marks.held)));
   out.gauge("journal_last_index", "The index of the newest log entry.").sample(number(journal.last));
@@ -71,9 +71,9 @@ void write_member_metrics(MetricsText& out, const Replica& replica, const config
   out.gauge("disk_spare_bytes", "The room that limits.min_free_disk is measured against.")
       .sample(disk.room ? disk.room->spare_or_none() : 0);
   out.histogram("sync_latency_seconds", "Time for one synced write to the local journal.",
-                replica.counters().sync_latency);
+                member.counters().sync_latency);
   out.histogram("commit_latency_seconds", "Time from appending an entry to its commit on every copy.",
-                replica.counters().commit_latency);
+                member.counters().commit_latency);
   out.counter("refused_identities_total",
               "Links refused because they reached the wrong group, member or journal.")
       .sample(links.refused_identities.load());

@@ -2,13 +2,13 @@
 
 #include "broker/admin/metrics_text.h"
 #include "broker/amqp/server.h"
-#include "broker/member/replica.h"
 #include "config/settings.h"
+#include "member/member.h"
 #include "net/link_options.h"
 
 namespace baton::admin {
 
-void write_member_metrics(MetricsText& out, const Replica& replica, const config::Settings& settings,
+void write_member_metrics(MetricsText& out, const Member& member, const config::Settings& settings,
                           const net::LinkCounters& links);
 // These two exist only while the member serves.
 void write_queue_metrics(MetricsText& out, const queues::Queues& queues);

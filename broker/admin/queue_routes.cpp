@@ -9,14 +9,14 @@
 #include "base/parse.h"
 #include "broker/admin/message_json.h"
 #include "broker/admin/queue_json.h"
-#include "broker/queues/address.h"
+#include "broker/message/address.h"
 #include "broker/queues/queues.h"
 
 namespace baton::admin {
 namespace {
 
 using queues::Queues;
-using Why = queues::Refused::Why;
+using Why = Refused::Why;
 
 constexpr std::uint64_t kDefaultBrowseLimit = 20;
 constexpr std::uint64_t kMaxBrowseLimit = 10'000;
@@ -32,8 +32,8 @@ Failure failure_for(Why why) {
 queues::QueueStatus named_queue(const Queues& queues, const Request& request) {
   const std::string name = request.required("name");
   if (auto queue = queues.find(name)) return std::move(*queue);
-  throw queues::Refused(Why::kNotFound, "there is no queue \"{}\"{}", name,
-                        did_you_mean(name, queues.names_around(name)));
+  throw Refused(Why::kNotFound, "there is no queue \"{}\"{}", name,
+                did_you_mean(name, queues.names_around(name)));
 }
 
 // Rights go by address, which for a subscription is its topic. To administer includes the other two.
@@ -42,12 +42,12 @@ void require_right(const Request& request, config::Right right, std::string_view
   const char* verb = right == config::Right::kSend      ? "send to"
                      : right == config::Right::kReceive ? "receive from"
                                                         : "administer";
-  throw queues::Refused(Why::kForbidden, "you may not {} \"{}\"", verb, address);
+  throw Refused(Why::kForbidden, "you may not {} \"{}\"", verb, address);
 }
 
 void require_right_to_fill(const Queues& queues, const Request& request, const std::string& name) {
   const auto queue = queues.find(name);
-  require_right(request, config::Right::kSend, queue ? queue->address : queues::split_name(name).address);
+  require_right(request, config::Right::kSend, queue ? queue->address : split_name(name).address);
 }
 
 // The name of the queue in the path, if the user has that right to it.
@@ -90,7 +90,7 @@ void list_queues(Queues& queues, const Request& request, const Reply& reply) {
   auto all = queues.list();
   // Whoever knows the name of a temporary address may send to it.
   std::erase_if(all, [&](const queues::QueueStatus& queue) {
-    return queue.address.starts_with(queues::kTemporaryPrefix) &&
+    return queue.address.starts_with(kTemporaryPrefix) &&
            !request.allows(config::Right::kAdminister, queue.address);
   });
   const std::size_t size = all.size();
@@ -134,10 +134,10 @@ void create_queue(Queues& queues, const Request& request, const Reply& reply) {
     }
     return update_queue(queues, request, reply);
   }
-  require_right(request, config::Right::kAdminister, queues::split_name(name).address);
-  const auto kind = queue ? queues::AddressKind::kQueue : queues::AddressKind::kAny;
+  require_right(request, config::Right::kAdminister, split_name(name).address);
+  const auto kind = queue ? AddressKind::kQueue : AddressKind::kAny;
   queues.create(
-      name, topic ? queues::AddressKind::kTopic : kind, policy_in(queues, request),
+      name, topic ? AddressKind::kTopic : kind, policy_in(queues, request),
       [reply, name] { reply.ok({{"name", name}, {"created", true}}); }, selector);
 }
 
@@ -184,14 +184,14 @@ void set_queue_paused(Queues& queues, const Request& request, const Reply& reply
 
 }  // namespace
 
-void add_queue_routes(Router& router, std::function<queues::Queues&()> live_queues) {
+void add_queue_routes(RouteTable& routes, std::function<queues::Queues&()> live_queues) {
   const auto add = [&](const char* method, const std::string& path, std::vector<std::string> fields,
                        void (*handle)(Queues&, const Request&, const Reply&)) {
-    router.add({method, "/api/queues" + path, Scope::kGroup, Need::kLogin, std::move(fields),
+    routes.add({method, "/api/queues" + path, Scope::kGroup, Need::kLogin, std::move(fields),
                 [live_queues, handle](const Request& request, const Reply& reply) {
                   try {
                     handle(live_queues(), request, reply);
-                  } catch (const queues::Refused& refused) {
+                  } catch (const Refused& refused) {
                     reply.fail(failure_for(refused.why()), refused.what());
                   }
                 }});

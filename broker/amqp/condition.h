@@ -5,7 +5,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "broker/queues/refused.h"
+#include "broker/message/refused.h"
 
 namespace baton::amqp {
 
@@ -36,16 +36,15 @@ class Condition : public Error {
   template <typename... Args>
   Condition(const char* name, fmt::format_string<Args...> format, Args&&... args)
       : Error(format, std::forward<Args>(args)...), name_(name) {}
-  explicit Condition(const queues::Refused& refused)
-      : Condition(name_for(refused.why()), "{}", refused.what()) {}
+  explicit Condition(const Refused& refused) : Condition(name_for(refused.why()), "{}", refused.what()) {}
 
   [[nodiscard]] const char* name() const { return name_; }
   // It may quote the client, yet is valid UTF-8 and fits in the smallest frame.
   [[nodiscard]] std::string description() const { return printable(printable(what()).substr(0, 360)); }
 
  private:
-  static const char* name_for(queues::Refused::Why why) {
-    using Why = queues::Refused::Why;
+  static const char* name_for(Refused::Why why) {
+    using Why = Refused::Why;
     switch (why) {
       case Why::kNotFound:
         return condition::kNotFound;

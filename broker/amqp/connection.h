@@ -7,13 +7,13 @@
 #include <optional>
 #include <string>
 
+#include "base/repeat_filter.h"
 #include "base/slicer.h"
 #include "broker/access/source_limit.h"
 #include "broker/amqp/links.h"
 #include "broker/amqp/sasl.h"
 #include "broker/amqp/screen.h"
 #include "broker/amqp/server.h"
-#include "net/repeat_filter.h"
 
 namespace baton::amqp {
 
@@ -31,7 +31,7 @@ struct Shared {
   std::map<std::string, Connection*>
       sole_containers;     // Of the clients that asked to be the only one with their ID.
   SourceLimit handshakes;  // The connections that are not open yet.
-  net::RepeatFilter warnings;
+  RepeatFilter warnings;
   Refusals refusals{loop};
   Slicer slicer{loop};
 };

@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "broker/amqp/terminus.h"
-#include "broker/queues/address.h"
+#include "broker/message/address.h"
 
 namespace baton::amqp {
 namespace {
@@ -50,10 +50,9 @@ queues::ConsumeRequest ConsumerLink::request_for_source(const Frame& frame) {
                         : client().queues.source_for(std::string(source.address()), source.kind());
   require_right(config::Right::kReceive, request.address);
   request.kind = source.kind();
-  const bool subscribes =
-      queues::split_name(request.address).queue.empty() &&
-      client().queues.kind_of(request.address, request.kind) == queues::AddressKind::kTopic;
-  request.browse = source.copies() && source.kind() != queues::AddressKind::kTopic && !subscribes;
+  const bool subscribes = split_name(request.address).queue.empty() &&
+                          client().queues.kind_of(request.address, request.kind) == AddressKind::kTopic;
+  request.browse = source.copies() && source.kind() != AddressKind::kTopic && !subscribes;
   if (subscribes) {
     const bool shared = source.has_capability("shared");
     const bool durable = source.durable() && !source.dynamic();

@@ -8,7 +8,7 @@
 #include <unordered_map>
 
 #include "broker/amqp/link.h"
-#include "broker/amqp/payload.h"
+#include "broker/message/payload.h"
 
 namespace baton::amqp {
 
@@ -27,7 +27,7 @@ class ConsumerLink final : public Link, private queues::Consumer {
   // A large message goes out in pieces, as the client reads them.
   struct Sending {
     pn_delivery_t* delivery = nullptr;
-    queues::MessagePtr message;
+    MessagePtr message;
     Outgoing payload;  // Its `rest` is what is left.
     std::size_t head_sent = 0;
   };

@@ -126,7 +126,7 @@ void ConsumerLink::on_stop(Ending ending) {
   if (ending != Ending::kClosed || durable_subscription_.empty()) return;
   try {
     client().queues.unsubscribe(durable_subscription_);
-  } catch (const queues::Refused& refused) {
+  } catch (const Refused& refused) {
     assign(pn_link_condition(link()), Condition(refused));
   }
 }

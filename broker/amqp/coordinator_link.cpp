@@ -5,14 +5,14 @@
 
 #include <utility>
 
-#include "broker/amqp/sections.h"
+#include "broker/message/sections.h"
 
 namespace baton::amqp {
 
 void CoordinatorLink::attach(const Frame& frame) {
   const Value wanted = Items(frame.fields[attach::kTarget]).next();
   if (has_symbol(wanted, "amqp:distributed-transactions") && !has_symbol(wanted, "amqp:local-transactions"))
-    throw queues::Refused(queues::Refused::Why::kUnsupported, "only local transactions are supported");
+    throw Refused(Refused::Why::kUnsupported, "only local transactions are supported");
   pn_terminus_t* target = pn_link_target(link());
   pn_terminus_set_type(target, PN_COORDINATOR);
   assign(pn_terminus_capabilities(target),
@@ -44,7 +44,7 @@ void CoordinatorLink::declare(pn_delivery_t* delivery, const Value& request) {
     };
     // Clients send a declare right behind a discharge, and get the answers in that order.
     committing_ == 0 ? declared() : client().queues.when_confirmed(guard(std::move(declared)));
-  } catch (const queues::Refused& refused) {
+  } catch (const Refused& refused) {
     reject(delivery, Condition(refused));
   }
 }
@@ -60,7 +60,7 @@ void CoordinatorLink::discharge(pn_delivery_t* delivery, const Value& request) {
   }
   ++committing_;
   transactions.commit(
-      id.text(), guard([this, delivery](const queues::Refused* refused) {
+      id.text(), guard([this, delivery](const Refused* refused) {
         --committing_;
         if (refused == nullptr) return answer(delivery, Descriptor::kAccepted);
         // Qpid JMS reports the standard condition as "in doubt", and any other as rolled back.

@@ -7,7 +7,7 @@
 #include <string>
 #include <string_view>
 
-#include "broker/amqp/codec.h"
+#include "broker/message/codec.h"
 
 namespace baton::amqp {
 

@@ -6,23 +6,22 @@
 
 #include "base/log.h"
 #include "broker/amqp/terminus.h"
-#include "broker/queues/address.h"
+#include "broker/message/address.h"
 
 namespace baton::amqp {
 
 bool Client::has_right(config::Right right, std::string_view address) const {
-  const std::string_view plain = queues::split_name(address).address;
+  const std::string_view plain = split_name(address).address;
   // Knowing a temporary address is the right to reply to it.
-  const bool temporary = right == config::Right::kSend ? plain.starts_with(queues::kTemporaryPrefix)
-                                                       : temporaries.contains(plain);
+  const bool temporary =
+      right == config::Right::kSend ? plain.starts_with(kTemporaryPrefix) : temporaries.contains(plain);
   return temporary || access.allows(user, right, plain);
 }
 
 void Client::check_right(config::Right right, std::string_view address) const {
   if (!has_right(right, address))
-    throw queues::Refused(queues::Refused::Why::kForbidden, "user '{}' may not {} '{}'", user,
-                          right == config::Right::kSend ? "send to" : "receive from",
-                          queues::split_name(address).address);
+    throw Refused(Refused::Why::kForbidden, "user '{}' may not {} '{}'", user,
+                  right == config::Right::kSend ? "send to" : "receive from", split_name(address).address);
 }
 
 std::string Client::description() const {
@@ -66,7 +65,7 @@ void Link::require_right(config::Right right, std::string_view address) {
 void Link::review_right() {
   try {
     if (right_) client_.check_right(right_->first, right_->second);
-  } catch (const queues::Refused& refused) {
+  } catch (const Refused& refused) {
     fail(Condition(refused));
   }
 }

@@ -30,7 +30,7 @@ struct Client {
   const config::Limits& limits;
   Wire& wire;
   Refusals& refusals;
-  net::RepeatFilter& warnings;
+  RepeatFilter& warnings;
   const std::string source;  // Its host.
 
   std::string user;

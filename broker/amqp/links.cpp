@@ -45,10 +45,10 @@ void Links::on_attach(pn_link_t* link, const Frame& frame) {
   echo_attach(link, frame);
   try {
     if (links_.size() > client_.limits.max_links)
-      throw queues::Refused(queues::Refused::Why::kLimit, "the connection has {} links (limits.max_links)",
-                            client_.limits.max_links);
+      throw Refused(Refused::Why::kLimit, "the connection has {} links (limits.max_links)",
+                    client_.limits.max_links);
     ours.attach(frame);
-  } catch (const queues::Refused& refused) {
+  } catch (const Refused& refused) {
     return refuse(link, frame, Condition(refused));
   }
   client_.queues.when_committed(client_.wire.answer_later([link, &ours] {

@@ -5,14 +5,12 @@
 #include <algorithm>
 #include <utility>
 
-#include "broker/amqp/payload.h"
 #include "broker/amqp/terminus.h"
-#include "broker/queues/address.h"
+#include "broker/message/address.h"
+#include "broker/message/payload.h"
 
 namespace baton::amqp {
 namespace {
-
-using queues::Refused;
 
 std::string transactional_state(const std::string& id, Descriptor outcome, const std::string& fields) {
   return encode::list({encode::binary(id), encode::described(outcome, fields)});
@@ -28,7 +26,7 @@ void ProducerLink::attach(const Frame& frame) {
   if (address_.empty()) return;
   require_right(config::Right::kSend, address_);
   // A transacted responder whose requester has left would roll back, and get the request again and again.
-  const bool transacted_reply = queues::is_temporary(address_) && client().transactions.any_open();
+  const bool transacted_reply = is_temporary(address_) && client().transactions.any_open();
   kind_ = transacted_reply ? target.kind() : client().queues.open_address(address_, target.kind());
 }
 
@@ -38,7 +36,7 @@ std::uint64_t ProducerLink::room() {
                   client().queues.disk_credit(producer_, address_, kind_, recent_size_.value_or(limit)));
 }
 
-void ProducerLink::address(queues::Message& message) {
+void ProducerLink::address(Message& message) {
   if (!address_.empty()) {
     message.address = address_;
     message.kind = kind_;
@@ -55,7 +53,7 @@ void ProducerLink::address(queues::Message& message) {
 void ProducerLink::on_message(Received received) {
   largest_message_ = std::max<std::uint64_t>(largest_message_.value_or(0), received.payload.size());
   recent_size_ = std::max<std::uint64_t>(recent_size_.value_or(0) * 63 / 64, received.payload.size());
-  queues::Message message;
+  Message message;
   bool parsed = false;
   try {
     message = parse_message(std::move(received.payload), client().loop.wall_time());
@@ -79,7 +77,7 @@ void ProducerLink::on_message(Received received) {
   client().wire.hold_input();
 }
 
-void ProducerLink::store(const Received& received, queues::Message message) {
+void ProducerLink::store(const Received& received, Message message) {
   pn_delivery_t* delivery = received.delivery;
   try {
     if (!received.transaction_id) {

@@ -5,9 +5,9 @@
 #include <string_view>
 #include <unordered_map>
 
+#include "base/repeat_filter.h"
 #include "base/scheduler.h"
 #include "broker/amqp/condition.h"
-#include "net/repeat_filter.h"
 
 namespace baton::amqp {
 
@@ -28,7 +28,7 @@ class Refusals {
 
  private:
   Scheduler& loop_;
-  net::RepeatFilter warnings_;
+  RepeatFilter warnings_;
   std::unordered_map<std::size_t, int> counts_;  // By the hash of the link's name.
 };
 

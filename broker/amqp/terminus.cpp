@@ -7,8 +7,6 @@
 
 namespace baton::amqp {
 
-using queues::Refused;
-
 Terminus::Terminus(const Value& terminus)
     : fields_(fields_of<11>(terminus)), source_(terminus.descriptor() == Descriptor::kSource) {}
 
@@ -16,11 +14,11 @@ bool Terminus::has_capability(std::string_view name) const {
   return has_symbol(fields_[source_ ? 10 : 6], name);
 }
 
-queues::AddressKind Terminus::kind() const {
-  if (has_capability("queue") || has_capability("temporary-queue")) return queues::AddressKind::kQueue;
+AddressKind Terminus::kind() const {
+  if (has_capability("queue") || has_capability("temporary-queue")) return AddressKind::kQueue;
   if (has_capability("topic") || has_capability("temporary-topic") || has_capability("shared"))
-    return queues::AddressKind::kTopic;
-  return queues::AddressKind::kAny;
+    return AddressKind::kTopic;
+  return AddressKind::kAny;
 }
 
 void Terminus::check_lifetime_policy() const {

@@ -20,7 +20,7 @@ class Terminus {
   [[nodiscard]] bool durable() const { return fields_[1].unsigned_number().value_or(0) != 0; }
   [[nodiscard]] bool dynamic() const { return fields_[4].is_true(); }
   [[nodiscard]] bool has_capability(std::string_view name) const;
-  [[nodiscard]] queues::AddressKind kind() const;
+  [[nodiscard]] AddressKind kind() const;
   // Throws Refused unless a dynamic node is to last as long as its link.
   void check_lifetime_policy() const;
 

@@ -5,8 +5,6 @@
 
 namespace baton::amqp {
 
-using queues::Refused;
-
 std::string Transactions::declare(const void* coordinator, const std::string& sender) {
   if (open_.size() >= limits_.max_links)
     throw Refused(Refused::Why::kLimit, "the connection has {} open transactions (limits.max_links)",
@@ -29,7 +27,7 @@ bool Transactions::doom(std::string_view id, const std::string& cause) {
 
 void Transactions::review_sends(const std::function<bool(std::string_view address)>& allowed) {
   for (const auto& [id, transaction] : open_)
-    if (!std::ranges::all_of(transaction.work.messages, allowed, &queues::Message::address))
+    if (!std::ranges::all_of(transaction.work.messages, allowed, &Message::address))
       doom(id, "its user has lost the right to send one of its messages");
 }
 
@@ -38,7 +36,7 @@ void Transactions::count(Open& transaction, std::uint64_t bytes) {
   bytes_ += bytes;
 }
 
-void Transactions::add(Open& transaction, queues::Message message) {
+void Transactions::add(Open& transaction, Message message) {
   const std::uint64_t size = sizeof message + message.variable_bytes();
   if (bytes_ + size > limits_.max_transaction_size)
     throw Refused(Refused::Why::kLimit, "open transactions may hold {} bytes (limits.max_transaction_size)",

@@ -41,11 +41,11 @@ class Transactions {
   void review_sends(const std::function<bool(std::string_view address)>& allowed);
 
   // Throws Refused if there is no room for it.
-  void add(Open& transaction, queues::Message message);
+  void add(Open& transaction, Message message);
   void add(Open& transaction, const void* consumer, queues::Receipt receipt, queues::Outcome outcome);
 
   // `done` gets null, or why it was rolled back instead.
-  void commit(std::string_view id, const std::function<void(const queues::Refused* refused)>& done);
+  void commit(std::string_view id, const std::function<void(const Refused* refused)>& done);
   void roll_back(std::string_view id);
   void roll_back_all_of(const void* coordinator);
   // Returns the links whose deliveries they settled.

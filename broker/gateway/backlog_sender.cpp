@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "broker/queues/address.h"
+#include "broker/message/address.h"
+#include "broker/queues/stored.h"
 
 namespace baton::gateway {
 namespace {
@@ -11,10 +12,10 @@ namespace {
 // Well above a batch, by which a backlog can overshoot.
 constexpr std::uint64_t kLeastRelayRoom = 16 * kMiB;
 
-std::uint8_t lane_for(const queues::Message& message, OrderBy order_by) {
+std::uint8_t lane_for(const Message& message, OrderBy order_by) {
   if (order_by == OrderBy::kProducer) return lane_of(std::to_string(message.producer));
   if (order_by == OrderBy::kGroup && !message.group.empty()) return lane_of(message.group);
-  return lane_of(queues::split_name(message.address).address);
+  return lane_of(split_name(message.address).address);
 }
 
 }  // namespace
@@ -27,7 +28,7 @@ BacklogSender::BacklogSender(Scheduler& loop, queues::Queues& queues, MakeDispat
       feed_(queues.consume_backlog(settings().name, *this)) {
   // Once we are gone it passes everything, which costs traffic at worst.
   queues_.filter_backlog(settings().name,
-                         [this, alive = lifetime_.watch()](const queues::Message& message, std::uint32_t) {
+                         [this, alive = lifetime_.watch()](const Message& message, std::uint32_t) {
                            return alive.expired() || passes(message);
                          });
   feed_->wake();
@@ -38,8 +39,8 @@ GatewayStatus BacklogSender::status() const {
   return {sender_.record(), sender_.status(), backlog.depth, backlog.bytes, backlog.full, backlog.oldest_age};
 }
 
-bool BacklogSender::copies(const queues::Message& message) const {
-  const std::string_view address = queues::split_name(message.address).address;
+bool BacklogSender::copies(const Message& message) const {
+  const std::string_view address = split_name(message.address).address;
   return passes(message) && std::ranges::any_of(settings().addresses, [address](const std::string& pattern) {
            return matches_pattern(pattern, address);
          });
@@ -51,7 +52,7 @@ bool BacklogSender::too_full_to_relay() const {
   return bytes > limit && bytes - limit >= std::max(limit, kLeastRelayRoom);
 }
 
-bool BacklogSender::passes(const queues::Message& message) const {
+bool BacklogSender::passes(const Message& message) const {
   if (message.address == kParkingQueue) return false;
   if (message.trail.empty()) return true;
   // The receiver would drop what has been through its site, so this only saves the journey.
@@ -75,7 +76,7 @@ void BacklogSender::remove_from_backlog(std::uint64_t sequence) {
 
 void BacklogSender::deliver(queues::Delivery delivery) {
   receipt_ = delivery.receipt;
-  const queues::Message& message = *delivery.message;
+  const Message& message = *delivery.message;
   sender_.add({.sequence = delivery.receipt.sequence,
                .lane = lane_for(message, settings().order_by),
                .taken_at = message.sent_at,

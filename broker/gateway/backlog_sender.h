@@ -24,13 +24,13 @@ class BacklogSender final : private SenderPorts, private queues::Consumer {
   [[nodiscard]] const SenderSettings& settings() const { return sender_.record().settings; }
   [[nodiscard]] GatewayStatus status() const;
 
-  [[nodiscard]] bool copies(const queues::Message& message) const;
+  [[nodiscard]] bool copies(const Message& message) const;
   // Messages from other sites may take a backlog past its limit by as much again. If they were held back as
   // soon as this site's producers are, a ring of full backlogs would wait for itself.
   [[nodiscard]] bool too_full_to_relay() const;
 
  private:
-  [[nodiscard]] bool passes(const queues::Message& message) const;
+  [[nodiscard]] bool passes(const Message& message) const;
 
   void store(const SenderRecord& record, Task committed) override;
   void wake_backlog() override { feed_->wake(); }

@@ -4,13 +4,11 @@
 #include <string_view>
 #include <vector>
 
-#include "broker/queues/address.h"
+#include "broker/message/address.h"
 #include "replication/gateway/receiver.h"
 #include "replication/gateway/sender.h"
 
 namespace baton::gateway {
-
-using queues::kParkingQueue;
 
 struct GatewayStatus {
   SenderRecord record;

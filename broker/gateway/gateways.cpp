@@ -5,7 +5,7 @@
 #include "base/log.h"
 #include "broker/gateway/backlog_sender.h"
 #include "broker/gateway/queues_inbox.h"
-#include "broker/queues/address.h"
+#include "broker/message/address.h"
 #include "net/event_loop.h"
 #include "replication/gateway/dispatcher_thread.h"
 #include "replication/gateway/fingerprint.h"
@@ -18,9 +18,9 @@ void set_backlog_of(queues::Queues& queues, const SenderSettings& settings) {
 }
 
 void check_copied_address(const std::string& address) {
-  if (address.empty() || address.size() > queues::kMaxNameBytes)
-    throw UsageError("an address has from 1 to {} bytes", queues::kMaxNameBytes);
-  if (queues::split_name(address).address != address)
+  if (address.empty() || address.size() > kMaxNameBytes)
+    throw UsageError("an address has from 1 to {} bytes", kMaxNameBytes);
+  if (split_name(address).address != address)
     throw UsageError("a gateway copies whole addresses, so '{}' cannot name a queue after '::'", address);
 }
 

@@ -3,7 +3,8 @@
 #include <memory>
 #include <utility>
 
-#include "broker/amqp/payload.h"
+#include "broker/message/payload.h"
+#include "broker/queues/stored.h"
 #include "replication/gateway/trail.h"
 
 namespace baton::gateway {
@@ -41,7 +42,7 @@ std::string QueuesInbox::take(const Batch& batch, std::function<void(const Parke
 
   const auto parked = std::make_shared<Parked>();
   // It may be called after this inbox is gone, and must park the message all the same.
-  const auto park = [parked, &queues = queues_](queues::Message message, std::string cause) {
+  const auto park = [parked, &queues = queues_](Message message, std::string cause) {
     parked->add({1, std::move(cause)});
     queues.park(std::string(kParkingQueue), std::move(message));
   };
@@ -52,9 +53,7 @@ std::string QueuesInbox::take(const Batch& batch, std::function<void(const Parke
   for (auto& [message, cause] : sorted.unfit) park(std::move(message), std::move(cause));
   queues_.publish_batch(
       std::move(sorted.messages), batch.marks,
-      [park](queues::Message message, const queues::Refused& refused) {
-        park(std::move(message), refused.what());
-      },
+      [park](Message message, const Refused& refused) { park(std::move(message), refused.what()); },
       [parked, warn, committed = std::move(committed)]() mutable {
         if (parked->count > 0) warn();
         committed(*parked);
@@ -98,7 +97,7 @@ QueuesInbox::Sorted QueuesInbox::sort(const Batch& batch) {
   return sorted;
 }
 
-std::optional<queues::Message> QueuesInbox::unpack(const Item& item, const Batch& batch, Sorted& sorted) {
+std::optional<Message> QueuesInbox::unpack(const Item& item, const Batch& batch, Sorted& sorted) {
   auto message = queues::decode_message(item.message);
   // First, since a copy of this site may send what both had stored before the copy was made.
   if (message) extend_trail(message->trail, batch.from, batch.branch, item.sequence);
@@ -107,14 +106,13 @@ std::optional<queues::Message> QueuesInbox::unpack(const Item& item, const Batch
 
   std::string cause = "a message is damaged, or was sent by a newer Baton";
   try {
-    if (message)
-      message->payload = amqp::parse_message(std::move(message->payload), loop_.wall_time()).payload;
-  } catch (const queues::Refused& refused) {
+    if (message) message->payload = parse_message(std::move(message->payload), loop_.wall_time()).payload;
+  } catch (const Refused& refused) {
     cause = refused.what();
     message.reset();
   }
   if (!message) {
-    sorted.unfit.emplace_back(queues::Message{.payload = as_data_section(item.message)}, cause);
+    sorted.unfit.emplace_back(Message{.payload = as_data_section(item.message)}, cause);
     return std::nullopt;
   }
   if (item.may_be_repeat || visit == Visit::kUnsure) {
@@ -126,15 +124,15 @@ std::optional<queues::Message> QueuesInbox::unpack(const Item& item, const Batch
 }
 
 // A retry leaves a parked message whose address does not exist.
-void QueuesInbox::create_address_of(const queues::Message& message) {
+void QueuesInbox::create_address_of(const Message& message) {
   try {
     if (!queues_.find(message.address)) queues_.open_address(message.address, message.kind);
-  } catch (const queues::Refused& refused) {
+  } catch (const Refused& refused) {
     warnings_.warn(loop_.now(), fmt::format("a parked message has no address here: {}", refused.what()));
   }
 }
 
-std::optional<Duration> QueuesInbox::full_for(const queues::Message& message) {
+std::optional<Duration> QueuesInbox::full_for(const Message& message) {
   if (!queues_.queues_full(message.address, message.kind)) {
     full_addresses_.erase(message.address);
     return std::nullopt;

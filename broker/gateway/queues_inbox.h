@@ -6,9 +6,9 @@
 #include <utility>
 #include <vector>
 
+#include "base/repeat_filter.h"
 #include "broker/gateway/backlog_sender.h"
 #include "broker/queues/queues.h"
-#include "net/repeat_filter.h"
 #include "replication/gateway/receiver.h"
 
 namespace baton::gateway {
@@ -29,8 +29,8 @@ class QueuesInbox final : public Inbox {
 
  private:
   struct Sorted {
-    std::vector<queues::Message> messages;
-    std::vector<std::pair<queues::Message, std::string>> unfit;  // To be parked, and why.
+    std::vector<Message> messages;
+    std::vector<std::pair<Message, std::string>> unfit;  // To be parked, and why.
     std::string waits_for;
   };
 
@@ -41,10 +41,10 @@ class QueuesInbox final : public Inbox {
 
   Sorted sort(const Batch& batch);
   // Empty if it has been here before, or was added to the unfit.
-  std::optional<queues::Message> unpack(const Item& item, const Batch& batch, Sorted& sorted);
-  void create_address_of(const queues::Message& message);
+  std::optional<Message> unpack(const Item& item, const Batch& batch, Sorted& sorted);
+  void create_address_of(const Message& message);
   // For how long the message's queues have been full, if they are.
-  std::optional<Duration> full_for(const queues::Message& message);
+  std::optional<Duration> full_for(const Message& message);
   void wait(Task retry);
   void wake();
 
@@ -57,7 +57,7 @@ class QueuesInbox final : public Inbox {
   std::vector<Task> waiting_;
   bool awaits_room_ = false;
   Handle poll_;
-  net::RepeatFilter warnings_;
+  RepeatFilter warnings_;
   Lifetime lifetime_;
 };
 

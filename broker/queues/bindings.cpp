@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "broker/queues/address.h"
+#include "broker/message/address.h"
 
 namespace baton::queues {
 

@@ -6,8 +6,8 @@
 #include <tuple>
 #include <utility>
 
-#include "broker/queues/address.h"
-#include "broker/queues/refused.h"
+#include "broker/message/address.h"
+#include "broker/message/refused.h"
 
 namespace baton::queues {
 namespace {

@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "base/ids.h"
-#include "broker/queues/address.h"
+#include "broker/message/address.h"
 #include "broker/queues/bindings.h"
 #include "broker/queues/queue.h"
 

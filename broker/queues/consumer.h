@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "broker/queues/message.h"
+#include "broker/message/message.h"
 
 namespace baton::queues {
 

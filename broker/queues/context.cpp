@@ -1,6 +1,6 @@
 #include "broker/queues/context.h"
 
-#include "broker/queues/refused.h"
+#include "broker/message/refused.h"
 
 namespace baton::queues {
 

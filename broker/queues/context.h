@@ -5,16 +5,17 @@
 #include <utility>
 #include <vector>
 
+#include "base/memory_budget.h"
+#include "base/repeat_filter.h"
 #include "base/slicer.h"
-#include "broker/queues/batcher.h"
 #include "broker/queues/cache.h"
 #include "broker/queues/disk_budget.h"
 #include "broker/queues/duplicates.h"
 #include "broker/queues/loader.h"
 #include "broker/queues/queue_status.h"
 #include "broker/queues/shared_bodies.h"
+#include "broker/state/batcher.h"
 #include "config/broker_settings.h"
-#include "net/repeat_filter.h"
 
 namespace baton::queues {
 
@@ -60,6 +61,7 @@ struct Context {
   Scheduler& loop;
   const config::BrokerSettings settings;
   const SelectorCompiler compile;
+  MemoryBudget memory{settings.limits.max_memory};
   Slicer slicer{loop};
   Batcher batcher;
   DiskBudget disk;
@@ -71,7 +73,7 @@ struct Context {
   Waiters progress_waiters{slicer};  // For a pause or congestion to end.
   Waiters room_waiters{slicer};
   bool room_changed = false;
-  net::RepeatFilter warnings;
+  RepeatFilter warnings;
   Statistics statistics;
   // Puts a message in the queue of that name, which is created if need be.
   std::function<void(const std::string& queue, Message message)> forward;

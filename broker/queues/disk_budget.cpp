@@ -6,7 +6,7 @@
 
 #include "base/log.h"
 #include "base/text.h"
-#include "broker/queues/refused.h"
+#include "broker/message/refused.h"
 
 namespace baton::queues {
 namespace {

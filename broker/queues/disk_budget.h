@@ -7,7 +7,7 @@
 #include <unordered_set>
 
 #include "base/slicer.h"
-#include "broker/queues/batcher.h"
+#include "broker/state/batcher.h"
 #include "journal/store.h"
 
 namespace baton::queues {

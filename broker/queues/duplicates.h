@@ -12,8 +12,8 @@
 
 #include "base/ids.h"
 #include "base/slicer.h"
-#include "broker/queues/batcher.h"
 #include "broker/queues/loader.h"
+#include "broker/state/batcher.h"
 
 namespace baton::queues {
 

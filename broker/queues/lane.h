@@ -7,9 +7,9 @@
 #include <utility>
 #include <vector>
 
-#include "broker/queues/batcher.h"
 #include "broker/queues/cache.h"
 #include "broker/queues/stored.h"
+#include "broker/state/batcher.h"
 
 namespace baton::queues {
 

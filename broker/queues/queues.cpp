@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "broker/queues/address.h"
+#include "broker/message/address.h"
 #include "broker/queues/parts.h"
 
 // The facade's calls for clients and gateways.
@@ -38,6 +38,8 @@ Queues::Queues(Scheduler& loop, Store& store, config::BrokerSettings settings, S
 Queues::~Queues() = default;
 
 void Queues::quiesce() { parts_->context.batcher.close(); }
+
+MemoryBudget& Queues::memory() { return parts_->context.memory; }
 
 AddressKind Queues::kind_of(const std::string& address, AddressKind asked) const {
   return parts_->catalog.kind_of(split_name(address).address, asked);

@@ -9,9 +9,9 @@
 #include <string>
 #include <vector>
 
+#include "broker/message/refused.h"
 #include "broker/queues/consumer.h"
 #include "broker/queues/queue_status.h"
-#include "broker/queues/refused.h"
 #include "config/broker_settings.h"
 #include "journal/store.h"
 
@@ -72,6 +72,8 @@ class Queues {
 
   // Appends what it has taken, and nothing afterwards. Later requests get no answer.
   void quiesce();
+
+  [[nodiscard]] MemoryBudget& memory();
 
   // What the address is, or would be created as.
   [[nodiscard]] AddressKind kind_of(const std::string& address, AddressKind asked) const;

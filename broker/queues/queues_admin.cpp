@@ -2,7 +2,7 @@
 #include <tuple>
 #include <utility>
 
-#include "broker/queues/address.h"
+#include "broker/message/address.h"
 #include "broker/queues/parts.h"
 
 // The facade's calls for operators.

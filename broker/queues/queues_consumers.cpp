@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "base/log.h"
-#include "broker/queues/address.h"
+#include "broker/message/address.h"
 #include "broker/queues/parts.h"
 
 namespace baton::queues {

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "base/text.h"
-#include "broker/queues/address.h"
+#include "broker/message/address.h"
 
 namespace baton::queues {
 namespace {

@@ -4,9 +4,9 @@
 #include <map>
 #include <string>
 
-#include "broker/queues/batcher.h"
+#include "broker/message/message.h"
 #include "broker/queues/loader.h"
-#include "broker/queues/message.h"
+#include "broker/state/batcher.h"
 
 namespace baton::queues {
 

@@ -124,22 +124,6 @@ std::string key_of(std::string_view prefix, Numbers... numbers) {
 
 }  // namespace
 
-std::string_view name_of(DeadCause cause) {
-  switch (cause) {
-    case DeadCause::kRejected:
-      return "rejected";
-    case DeadCause::kMaxDeliveries:
-      return "max-deliveries";
-    case DeadCause::kParked:
-      return "parked";
-    case DeadCause::kUnreadable:
-      return "unreadable";
-    case DeadCause::kExpired:
-      return "expired";
-  }
-  return "unknown";
-}
-
 std::string_view name_of(QueueKind kind) {
   switch (kind) {
     case QueueKind::kQueue:
@@ -188,7 +172,9 @@ std::string message_head(const Message& message, bool backlog_copy) {
   return std::move(writer.out);
 }
 
-std::string encode_message(const Message& message) { return message_head(message, true) + message.payload; }
+std::string encode_message(const Message& message) {
+  return message_head(message, true).append(message.payload.view());
+}
 
 std::optional<Message> decode_message(std::string_view bytes) {
   std::string value(bytes);
@@ -198,8 +184,7 @@ std::optional<Message> decode_message(std::string_view bytes) {
 std::optional<Message> take_message(std::string& value) {
   auto head = decode_head(value);
   if (!head) return std::nullopt;
-  value.erase(0, head->size);
-  head->message.payload = std::move(value);
+  head->message.payload = Buffer(std::move(value)).substr(head->size);
   return std::move(head->message);
 }
 

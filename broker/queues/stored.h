@@ -8,13 +8,12 @@
 #include <string_view>
 #include <vector>
 
-#include "broker/queues/message.h"
+#include "broker/message/message.h"
 #include "broker/queues/queue_status.h"
+#include "broker/state/header.h"
 
 // The queues' rows in the journal. docs/queues.md lists them.
 namespace baton::queues {
-
-inline constexpr std::uint8_t kStoredFormat = 1;
 
 // The second byte of a key in Table::kState, after 'q'. Rows up to kTally are read at the start.
 enum class StateRow : char {
@@ -133,5 +132,12 @@ std::optional<Tally> decode_tally(std::string_view value);
 
 // Each priority has two lanes: scheduled messages that are due go before the others.
 inline constexpr std::uint8_t kLanes = 2 * (Message::kHighestPriority + 1);
+
+// A whole message as bytes that carry a version, for sending elsewhere.
+std::string encode_message(const Message& message);
+std::optional<Message> decode_message(std::string_view bytes);
+
+// The message in a row of Table::kMessages. Empty for a row that only refers to a message in another row.
+std::optional<Message> decode_stored_message(std::string_view key, std::string_view value);
 
 }  // namespace baton::queues

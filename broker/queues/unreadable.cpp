@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "base/text.h"
-#include "broker/amqp/codec.h"
+#include "broker/message/codec.h"
 #include "broker/queues/stored.h"
 
 namespace baton::queues {

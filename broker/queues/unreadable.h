@@ -4,8 +4,8 @@
 #include <string>
 #include <string_view>
 
-#include "broker/queues/address.h"
-#include "broker/queues/message.h"
+#include "broker/message/address.h"
+#include "broker/message/message.h"
 #include "journal/tables.h"
 
 namespace baton::queues {

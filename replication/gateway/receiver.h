@@ -11,10 +11,10 @@
 #include <string_view>
 #include <vector>
 
+#include "base/repeat_filter.h"
 #include "base/scheduler.h"
 #include "journal/tables.h"
 #include "net/link.h"
-#include "net/repeat_filter.h"
 #include "replication/gateway/definition.h"
 #include "replication/gateway/parcel.h"
 #include "replication/gateway/trail.h"
@@ -110,7 +110,7 @@ class Receiver {
   std::map<std::string, std::weak_ptr<Source>> sources_;
   std::list<Session> sessions_;
   ReceiverCounters counters_;
-  net::RepeatFilter warnings_;
+  RepeatFilter warnings_;
   Lifetime lifetime_;
 };
 

@@ -3,10 +3,10 @@
 #include <nlohmann/json.hpp>
 
 #include "base/assert.h"
+#include "broker/admin/gateway_routes.h"
 #include "broker/admin/queue_routes.h"
-#include "broker/amqp/payload.h"
 #include "broker/gateway/gateways.h"
-#include "broker/gateway/routes.h"
+#include "broker/message/payload.h"
 #include "net/event_loop.h"
 #include "net/http_reader.h"
 #include "tests/fuzz/rig.h"
@@ -34,20 +34,20 @@ void fuzz_admin(std::string_view input) {
 
   Rig rig;
   for (int i = 0; i < 3; ++i) {
-    queues::Message message = amqp::parse_message(rich_payload(), {});
+    Message message = parse_message(rich_payload(), {});
     message.duplicate_id.clear();
     if (i > 0) message.due_at.reset();
     rig.queues().publish(std::move(message), "", [] {});
   }
-  admin::Router router;
-  admin::add_queue_routes(router, [&rig]() -> queues::Queues& { return rig.queues(); });
-  gateway::add_gateway_routes(router, gateways);
+  admin::RouteTable routes;
+  admin::add_queue_routes(routes, [&rig]() -> queues::Queues& { return rig.queues(); });
+  gateway::add_gateway_routes(routes, gateways);
 
   for (const std::string& piece : pieces_of(input)) {
     const auto call = read_call(piece);
     if (!call) continue;
     std::optional<admin::Answer> answer;
-    router.execute(*call, admin::Reply([&answer](admin::Answer given) { answer = std::move(given); }));
+    routes.execute(*call, admin::Reply([&answer](admin::Answer given) { answer = std::move(given); }));
     rig.run_for(100ms);
     BATON_ASSERT(answer && answer->status < 500 && Json::accept(answer->body));
   }

@@ -6,7 +6,7 @@
 #include "base/assert.h"
 #include "broker/amqp/frame.h"
 #include "broker/amqp/server.h"
-#include "broker/queues/address.h"
+#include "broker/message/address.h"
 #include "tests/fuzz/amqp_words.h"
 #include "tests/fuzz/rig.h"
 #include "tests/fuzz/targets.h"
@@ -152,9 +152,9 @@ class Conversation final : private Access {
   }
   [[nodiscard]] std::string temporary_address() const {
     const std::string heard = callers_[0]->heard + callers_[1]->heard;
-    const auto at = heard.rfind(queues::kTemporaryPrefix);
+    const auto at = heard.rfind(kTemporaryPrefix);
     return at == std::string::npos ? "none"
-                                   : heard.substr(at, queues::kTemporaryPrefix.size() + Uuid().text().size());
+                                   : heard.substr(at, kTemporaryPrefix.size() + Uuid().text().size());
   }
 
   void connect() {

@@ -2,7 +2,7 @@
 
 #include <numeric>
 
-#include "broker/amqp/codec.h"
+#include "broker/message/codec.h"
 #include "client/message.h"
 #include "tests/fuzz/targets.h"
 

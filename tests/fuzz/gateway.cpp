@@ -1,8 +1,9 @@
 #include <utility>
 
 #include "base/assert.h"
-#include "broker/amqp/payload.h"
 #include "broker/gateway/queues_inbox.h"
+#include "broker/message/payload.h"
+#include "broker/queues/stored.h"
 #include "replication/gateway/frames.h"
 #include "tests/fuzz/rig.h"
 #include "tests/fuzz/targets.h"
@@ -64,7 +65,7 @@ Target gateway_target() {
                         *open.mutable_open()->mutable_branch());
   gateway::wire::Frame batch;
   for (const char* address : {"q", "q::s", "baton.temp.x"}) {
-    queues::Message message = amqp::parse_message(rich_payload(), {});
+    Message message = parse_message(rich_payload(), {});
     message.address = address;
     auto& item = *batch.mutable_batch()->add_items();
     item.set_sequence(static_cast<std::uint64_t>(batch.batch().items_size()));

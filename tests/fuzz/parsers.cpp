@@ -5,7 +5,7 @@
 #include "base/assert.h"
 #include "base/error.h"
 #include "broker/admin/command_frames.h"
-#include "broker/amqp/payload.h"
+#include "broker/message/payload.h"
 #include "broker/queues/stored.h"
 #include "journal/records.h"
 #include "net/handshake.h"
@@ -103,7 +103,7 @@ std::vector<std::string> member_frame_seeds() {
       admin::encode(admin::CallFrame{1, {"POST", "/api/queues", "{}", "user", config::Rights::all()}}),
       admin::encode(admin::ResponseFrame{1, admin::Answer{200, "{}"}}),
       admin::encode(admin::ResponseFrame{1, admin::NotLive{kSomeMember}})};
-  for (const Message& frame : std::vector<Message>{
+  for (const auto& frame : std::vector<message::Message>{
            Ask{}, Standing{1, kSomeone.journal_id, behind.marks}, Follow{behind, true, 2s}, Plan{},
            Chunk{"bytes"},
            Append{LogIndex{4}, {std::make_shared<Entry>(some_entry())}, LogIndex{3}, LogIndex{4}},
@@ -156,16 +156,16 @@ std::vector<std::string> journal_row_seeds() {
           journal::encode_record(9, some_entry()),
           gateway::SenderRecord{{"east", {"host", 1}, {"#"}}, true, {gateway::Pin{}}, {gateway::Branch{}}}
               .encode(),
-          queues::encode_message(amqp::parse_message(rich_payload(), kSomeActivation.time)),
+          queues::encode_message(parse_message(rich_payload(), kSomeActivation.time)),
           queues::encode_tally({.lanes = {{1, 2, 3, {}, {{4, 9}}}}, .first_expiry = kSomeActivation.time}),
           queues::encode_definition(
               {.name = "q", .address = "q", .patterns = {"#"}, .policy = {.max_bytes = 5}})};
 }
 
 void fuzz_selector(std::string_view input) {
-  static const queues::Message message = amqp::parse_message(rich_payload(), kSomeActivation.time);
+  static const Message message = parse_message(rich_payload(), kSomeActivation.time);
   const auto matches = [](const std::string& text) {
-    const queues::Filter filter = amqp::compile_selector(text);
+    const Filter filter = compile_selector(text);
     return !filter || filter(message, 1);
   };
   const std::string text(input);
@@ -176,18 +176,18 @@ void fuzz_selector(std::string_view input) {
 
 // What is accepted from a producer must be fit for consumers, selectors and operators.
 void fuzz_payload(std::string_view input) {
-  static const queues::Filter filter = amqp::compile_selector(
+  static const Filter filter = compile_selector(
       "color LIKE 'r%' OR n > 5 OR JMSMessageID = JMSCorrelationID OR JMSType = JMSXGroupID OR JMSTimestamp "
       "< 0");
   const auto parse = [](std::string payload) {
-    return amqp::parse_message(std::move(payload), kSomeActivation.time);
+    return parse_message(std::move(payload), kSomeActivation.time);
   };
   auto message = unless_refused([&] { return parse(std::string(input)); });
   if (!message) return;
   std::ignore = filter(*message, 0);
-  std::ignore = amqp::summarize(message->payload);
-  message->origin = {"q", queues::DeadCause::kExpired};
-  const amqp::Outgoing outgoing = amqp::outgoing_payload(*message, 3);
+  std::ignore = summarize(message->payload);
+  message->origin = {"q", DeadCause::kExpired};
+  const Outgoing outgoing = outgoing_payload(*message, 3);
   BATON_ASSERT(parse(outgoing.head + std::string(outgoing.rest)).group == message->group);
 }
 

@@ -1,7 +1,7 @@
 #include "tests/fuzz/rig.h"
 
 #include "base/assert.h"
-#include "broker/amqp/payload.h"
+#include "broker/message/payload.h"
 
 namespace baton::fuzz {
 
@@ -35,7 +35,7 @@ void Rig::restart() {
   run_for(0ms);
   bool loaded = false;
   queues_.emplace(
-      loop(), store(), settings_, amqp::compile_selector, [&loaded] { loaded = true; },
+      loop(), store(), settings_, compile_selector, [&loaded] { loaded = true; },
       [](const std::string& cause) { BATON_ASSERT(false, "{}", cause); });
   run_for(0ms);
   BATON_ASSERT(loaded);

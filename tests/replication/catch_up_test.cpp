@@ -50,13 +50,13 @@ TEST(CatchUp, NeedsACheckpointIfOmittedMessagesWereNotRemovedInThisLog) {
   EXPECT_TRUE(plan_catch_up(live, follower).needs_checkpoint);
 }
 
-TEST(Pacer, HoldsCommitsBackOnlyOnceTheFollowerStopsGaining) {
-  Pacer pacer;
-  pacer.sample(Instant{0s}, LogIndex{1000}, LogIndex{0});
-  pacer.sample(Instant{2s}, LogIndex{1100}, LogIndex{300});
-  EXPECT_EQ(pacer.ceiling(LogIndex{300}), std::nullopt);
-  pacer.sample(Instant{4s}, LogIndex{1400}, LogIndex{600});
-  EXPECT_EQ(pacer.ceiling(LogIndex{800}), LogIndex{1500});
+TEST(CommitThrottle, HoldsCommitsBackOnlyOnceTheFollowerStopsGaining) {
+  CommitThrottle throttle;
+  throttle.sample(Instant{0s}, LogIndex{1000}, LogIndex{0});
+  throttle.sample(Instant{2s}, LogIndex{1100}, LogIndex{300});
+  EXPECT_EQ(throttle.ceiling(LogIndex{300}), std::nullopt);
+  throttle.sample(Instant{4s}, LogIndex{1400}, LogIndex{600});
+  EXPECT_EQ(throttle.ceiling(LogIndex{800}), LogIndex{1500});
 }
 
 TEST(ReplicationFrames, AJournalsStateSurvivesTheWire) {

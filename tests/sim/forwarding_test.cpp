@@ -1,6 +1,6 @@
 #include <gmock/gmock.h>
 
-#include "broker/admin/dispatcher.h"
+#include "broker/admin/call_runner.h"
 #include "replication/messages.h"
 #include "tests/sim/network.h"
 
@@ -23,7 +23,7 @@ struct Switchboard {
 };
 
 // A member's real dispatcher, with beliefs about its group that the test sets.
-class Commander final : public admin::GroupSight, Quorum, net::Dialer {
+class Commander final : public admin::GroupView, Quorum, net::Dialer {
  public:
   Commander(Switchboard& board, std::size_t number, const std::string& name)
       : registration{MemberId{{number, 1}},
@@ -105,8 +105,8 @@ class Commander final : public admin::GroupSight, Quorum, net::Dialer {
   Switchboard& board_;
   std::unique_ptr<net::Dialer> dialer_;
   std::vector<std::unique_ptr<net::Link>> probes_;
-  admin::Router router_;
-  admin::Dispatcher dispatcher_;
+  admin::RouteTable router_;
+  admin::CallRunner dispatcher_;
 };
 
 // Commands go through c, which believes in a. The live member is b.

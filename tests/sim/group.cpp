@@ -33,7 +33,7 @@ struct Group::Running {
   std::unique_ptr<net::Dialer> dialer;
   Workload workload;
   Claimant claimant;
-  ReplicaCounters counters;
+  MemberCounters counters;
   std::optional<Membership> membership;
   std::string reason;
   bool stopping = false;

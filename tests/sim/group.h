@@ -7,7 +7,7 @@
 #include <stdexcept>
 #include <vector>
 
-#include "broker/member/membership.h"
+#include "member/membership.h"
 #include "tests/sim/disk.h"
 #include "tests/sim/network.h"
 #include "tests/sim/zookeeper.h"

@@ -3,7 +3,7 @@
 #include <functional>
 #include <string>
 
-#include "broker/member/service.h"
+#include "member/service.h"
 #include "tests/sim/world.h"
 
 namespace baton::sim {

@@ -12,7 +12,7 @@ namespace {
 using Verdict = Admission::Verdict;
 
 // A live member whose clock moves only when a test says that work was done.
-class AdmissionTest : public testing::Test, Scheduler, GroupSight {
+class AdmissionTest : public testing::Test, Scheduler, GroupView {
  protected:
   // A request that holds the loop for `work`.
   void ask(const char* method, Duration work) {

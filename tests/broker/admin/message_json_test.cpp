@@ -2,7 +2,7 @@
 
 #include <gmock/gmock.h>
 
-#include "broker/amqp/payload.h"
+#include "broker/message/payload.h"
 #include "client/message.h"
 
 namespace baton::admin {
@@ -12,7 +12,7 @@ TEST(MessageJson, CutsWhatASenderCanMakeLong) {
   const std::string long_text(kMiB, '\x01');
   const client::Message sent{
       .body = long_text, .subject = long_text, .group_id = "g", .properties = {{long_text, long_text}}};
-  const auto stored = std::make_shared<const queues::Message>(amqp::parse_message(sent.encode(), {}));
+  const auto stored = std::make_shared<const Message>(parse_message(sent.encode(), {}));
   const Json json = message_json({.message = stored}, 10);
   EXPECT_LT(to_text(json).size(), 20 * kKiB);
   EXPECT_THAT(json["subject"].get<std::string>(), testing::EndsWith("..."));
@@ -22,8 +22,8 @@ TEST(MessageJson, CutsWhatASenderCanMakeLong) {
 
 TEST(MessageJson, ABodyInSeveralSectionsIsNotShownAsWhole) {
   using namespace std::string_literals;
-  const auto stored = std::make_shared<const queues::Message>(
-      amqp::parse_message("\0\x53\x75\xa0\x03one\0\x53\x75\xa0\x03two"s, {}));
+  const auto stored =
+      std::make_shared<const Message>(parse_message("\0\x53\x75\xa0\x03one\0\x53\x75\xa0\x03two"s, {}));
   const Json json = message_json({.message = stored}, 10);
   EXPECT_EQ(json["body_bytes"], 6);
   EXPECT_EQ(json["body_truncated"], true);

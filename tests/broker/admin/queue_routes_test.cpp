@@ -2,7 +2,7 @@
 
 #include <gmock/gmock.h>
 
-#include "tests/broker/queues/rig.h"
+#include "tests/broker/rig/rig.h"
 
 namespace baton::admin {
 namespace {
@@ -10,12 +10,12 @@ namespace {
 TEST(QueueRoutes, ListATemporaryQueueOnlyForThoseWhoAdministerIt) {
   test::QueueRig rig;
   rig.create("orders");
-  const auto temporary = rig->create_temporary(queues::AddressKind::kQueue);
-  Router router;
-  add_queue_routes(router, [&rig]() -> queues::Queues& { return rig.queues(); });
+  const auto temporary = rig->create_temporary(AddressKind::kQueue);
+  RouteTable routes;
+  add_queue_routes(routes, [&rig]() -> queues::Queues& { return rig.queues(); });
   const auto list_for = [&](const config::Rights& rights) {
     std::string body;
-    router.execute({"GET", "/api/queues", "", "ann", rights},
+    routes.execute({"GET", "/api/queues", "", "ann", rights},
                    Reply([&](const Answer& given) { body = given.body; }));
     return body;
   };
@@ -26,12 +26,12 @@ TEST(QueueRoutes, ListATemporaryQueueOnlyForThoseWhoAdministerIt) {
 
 TEST(QueueRoutes, ASubscriptionDoesNotPassForTheQueueThatIsAskedFor) {
   test::QueueRig rig;
-  rig.create("news::archive", {}, queues::AddressKind::kTopic);
-  Router router;
-  add_queue_routes(router, [&rig]() -> queues::Queues& { return rig.queues(); });
+  rig.create("news::archive", {}, AddressKind::kTopic);
+  RouteTable routes;
+  add_queue_routes(routes, [&rig]() -> queues::Queues& { return rig.queues(); });
   const auto put = [&](const std::string& name) {
     std::string body;
-    router.execute({"PUT", "/api/queues/" + name, "", "ann", config::Rights::all()},
+    routes.execute({"PUT", "/api/queues/" + name, "", "ann", config::Rights::all()},
                    Reply([&](const Answer& given) { body = given.body; }));
     rig.wait_for([&] { return !body.empty(); });
     return body;

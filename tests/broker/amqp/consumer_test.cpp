@@ -1,6 +1,6 @@
 #include <gtest/gtest.h>
 
-#include "broker/amqp/sections.h"
+#include "broker/message/sections.h"
 #include "tests/broker/amqp/peer.h"
 
 namespace baton::test {

@@ -1,8 +1,8 @@
-#include "broker/amqp/payload.h"
+#include "broker/message/payload.h"
 
 #include <gtest/gtest.h>
 
-#include "broker/amqp/sections.h"
+#include "broker/message/sections.h"
 #include "tests/broker/amqp/peer.h"
 
 namespace baton::test {
@@ -28,7 +28,7 @@ TEST(AmqpPayload, RoutingFieldsAreReadFromAnyEncoding) {
       Descriptor::kProperties,
       {"", "", encode::string("to"), "", "", "", "", "", "", "", encode::string("g"), encode::uint(~0U)});
   const std::string delay = map_section(Descriptor::kMessageAnnotations, "x-opt-delivery-delay", "\x54\x07");
-  const auto message = amqp::parse_message(header + delay + properties + text_body("a"), kParsedAt);
+  const auto message = parse_message(header + delay + properties + text_body("a"), kParsedAt);
   EXPECT_EQ(message.priority, 9);
   EXPECT_EQ(message.expires_at, kParsedAt + 50ms);
   EXPECT_EQ(message.due_at, kParsedAt + 7ms);
@@ -37,8 +37,7 @@ TEST(AmqpPayload, RoutingFieldsAreReadFromAnyEncoding) {
   EXPECT_TRUE(message.ends_group);
 
   const auto due = [](const std::string& time) {
-    return amqp::parse_message(map_section(Descriptor::kMessageAnnotations, "x-opt-delivery-time", time),
-                               kParsedAt)
+    return parse_message(map_section(Descriptor::kMessageAnnotations, "x-opt-delivery-time", time), kParsedAt)
         .due_at;
   };
   EXPECT_EQ(due(timestamp(5)), from_millis(5));
@@ -51,7 +50,7 @@ TEST(AmqpPayload, EveryCutOfAMessageIsRefusedOrEndsBetweenSections) {
   const std::string header = composite(Descriptor::kHeader, {boolean(true)});
   const std::string whole = header + text_body("hello");
   for (std::size_t size = 1; size < whole.size(); ++size) {
-    const auto refusal = refusal_of([&] { amqp::parse_message(whole.substr(0, size), kParsedAt); });
+    const auto refusal = refusal_of([&] { parse_message(whole.substr(0, size), kParsedAt); });
     EXPECT_EQ(refusal.has_value(), size != header.size()) << size;
   }
 }
@@ -64,14 +63,13 @@ TEST(AmqpPayload, ADeadLetterKeepsAllButItsExpiry) {
       map_section(Descriptor::kMessageAnnotations, "x-opt-mine", encode::string("kept")) +
       composite(Descriptor::kProperties, {encode::string("id"), "", "", "", "", "", "", "", timestamp(9)}) +
       body;
-  const queues::Message message{
-      .payload = sent, .address = "t::s", .origin = queues::Origin{"s", queues::DeadCause::kExpired}};
-  const amqp::Outgoing outgoing = amqp::outgoing_payload(message, 0);
+  const Message message{.payload = sent, .address = "t::s", .origin = Origin{"s", DeadCause::kExpired}};
+  const Outgoing outgoing = outgoing_payload(message, 0);
   EXPECT_EQ(outgoing.rest, body);
 
   const std::string received = outgoing.head + body;
-  EXPECT_FALSE(amqp::parse_message(received, kParsedAt).expires_at);
-  EXPECT_EQ(amqp::summarize(received).message_id, "id");
+  EXPECT_FALSE(parse_message(received, kParsedAt).expires_at);
+  EXPECT_EQ(summarize(received).message_id, "id");
   const amqp::Sections sections(received);
   EXPECT_TRUE(amqp::Items(sections.header).next().is_true());
   EXPECT_TRUE(sections.delivery_annotations.null());
@@ -81,7 +79,7 @@ TEST(AmqpPayload, ADeadLetterKeepsAllButItsExpiry) {
 }
 
 TEST(AmqpPayload, SelectorsSeeHeadersAndPropertiesByTheirJmsNames) {
-  const auto message = amqp::parse_message(
+  const auto message = parse_message(
       composite(Descriptor::kHeader, {boolean(true)}) +
           composite(Descriptor::kProperties, {encode::string("ID:1"), "", "", encode::string("order"), "",
                                               "\x53\x07", "", "", "", timestamp(3)}) +
@@ -90,27 +88,27 @@ TEST(AmqpPayload, SelectorsSeeHeadersAndPropertiesByTheirJmsNames) {
   for (const char* selector : {"JMSMessageID = 'ID:1'", "JMSCorrelationID = 'ID:AMQP_ULONG:7'",
                                "JMSType = 'order'", "JMSDeliveryMode = 'PERSISTENT'", "JMSPriority = 4",
                                "JMSTimestamp = 3", "JMSXDeliveryCount = 3", "weight = -2", "color IS NULL"}) {
-    EXPECT_TRUE(amqp::compile_selector(selector)(message, 2)) << selector;
-    EXPECT_FALSE(amqp::compile_selector("NOT ("s + selector + ")")(message, 2)) << selector;
+    EXPECT_TRUE(compile_selector(selector)(message, 2)) << selector;
+    EXPECT_FALSE(compile_selector("NOT ("s + selector + ")")(message, 2)) << selector;
   }
 }
 
-bool selects(const std::string& selector, const queues::Message& message) {
-  return amqp::compile_selector(selector)(message, 0);
+bool selects(const std::string& selector, const Message& message) {
+  return compile_selector(selector)(message, 0);
 }
 
 TEST(AmqpPayload, APropertyOfATypeWithoutLiteralsIsNotNullAndEqualsOnlyItself) {
   for (const std::string& value : {'\x98' + std::string(16, '7'), "\x73\0\0\0"s + '7', encode::binary("7"),
                                    '\x84' + std::string(8, '7')}) {
     const auto message =
-        amqp::parse_message(map_section(Descriptor::kApplicationProperties, "p", value), kParsedAt);
+        parse_message(map_section(Descriptor::kApplicationProperties, "p", value), kParsedAt);
     EXPECT_TRUE(selects("p IS NOT NULL AND p = p AND NOT (p = '7') AND NOT (p LIKE '%')", message));
   }
 }
 
 TEST(AmqpPayload, IdsMatchAsJmsShowsThemAndAsTheyWereSent) {
   const auto with_ids = [](const std::string& id) {
-    return amqp::parse_message(composite(Descriptor::kProperties, {id, "", "", "", "", id}), kParsedAt);
+    return parse_message(composite(Descriptor::kProperties, {id, "", "", "", "", id}), kParsedAt);
   };
   const auto plain = with_ids(encode::string("order-1"));
   for (const char* selector :
@@ -126,10 +124,10 @@ TEST(AmqpPayload, IdsMatchAsJmsShowsThemAndAsTheyWereSent) {
 }
 
 TEST(AmqpPayload, SelectorsSeeTheAnnotationsThatADeadLetterIsDeliveredWith) {
-  queues::Message message = amqp::parse_message(
+  Message message = parse_message(
       map_section(Descriptor::kMessageAnnotations, "x-opt-ORIG-QUEUE", encode::string("earlier")), kParsedAt);
   message.address = "a::q";
-  message.origin = {"q", queues::DeadCause::kRejected};
+  message.origin = {"q", DeadCause::kRejected};
   EXPECT_TRUE(selects(
       R"("m.x-opt-ORIG-QUEUE" = 'q' AND "m.x-opt-ORIG-ADDRESS" = 'a' AND "m.x-opt-baton-cause" = 'rejected')",
       message));

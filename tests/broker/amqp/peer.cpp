@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "broker/amqp/payload.h"
-#include "broker/amqp/sections.h"
+#include "broker/message/payload.h"
+#include "broker/message/sections.h"
 
 namespace baton::test {
 
@@ -19,7 +19,7 @@ bool TestAccess::allows(const std::string& user, config::Right /*right*/, std::s
 }
 
 AmqpRig::AmqpRig(config::BrokerSettings broker_settings, bool require_backup)
-    : QueueRig(std::move(broker_settings), amqp::compile_selector, require_backup) {
+    : QueueRig(std::move(broker_settings), compile_selector, require_backup) {
   server.emplace(loop, queues(), access, settings.limits, "broker");
 }
 

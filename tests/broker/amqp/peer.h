@@ -10,7 +10,7 @@
 
 #include "broker/amqp/frame.h"
 #include "broker/amqp/server.h"
-#include "tests/broker/queues/rig.h"
+#include "tests/broker/rig/rig.h"
 
 namespace baton::test {
 

@@ -8,7 +8,7 @@
 
 #include "base/pattern.h"
 #include "broker/queues/pattern_index.h"
-#include "tests/broker/queues/rig.h"
+#include "tests/broker/rig/rig.h"
 
 namespace baton::test {
 namespace {
@@ -137,7 +137,7 @@ TEST(Replies, ToARequesterThatHasLeftDoNotFailTheirTransaction) {
 TEST(DuplicateIds, MessagesOfOneTransactionMayShareOne) {
   QueueRig rig({.queues = {.duplicate_window = 2}});
   rig.send({.payload = "earlier", .address = "q", .duplicate_id = "earlier"});
-  const std::vector batch(3, queues::Message{.payload = "m", .address = "q", .duplicate_id = "batch"});
+  const std::vector batch(3, Message{.payload = "m", .address = "q", .duplicate_id = "batch"});
   EXPECT_EQ(rig.commit({.messages = batch}), std::nullopt);
   rig.restart();
   rig.send({.payload = "earlier", .address = "q", .duplicate_id = "earlier"});

@@ -1,7 +1,7 @@
 #include <gtest/gtest.h>
 
 #include "broker/queues/stored.h"
-#include "tests/broker/queues/rig.h"
+#include "tests/broker/rig/rig.h"
 
 namespace baton::test {
 namespace {

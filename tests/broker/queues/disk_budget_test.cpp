@@ -1,6 +1,6 @@
 #include <gmock/gmock.h>
 
-#include "tests/broker/queues/rig.h"
+#include "tests/broker/rig/rig.h"
 
 // What the queues write, and what waits, as the room on the disk runs out.
 namespace baton::test {
@@ -12,8 +12,8 @@ constexpr auto kSignedMiB = static_cast<std::int64_t>(kMiB);
 // Most of the reserve is in use, so that only settlements may be written.
 constexpr std::int64_t kNoRoomForMoves = -80 * kSignedMiB;
 
-queues::Message expiring_at_once(QueueRig& rig, const std::string& payload) {
-  queues::Message message{.address = "q"};
+Message expiring_at_once(QueueRig& rig, const std::string& payload) {
+  Message message{.address = "q"};
   message.payload = payload;
   message.expires_at = rig.loop.wall_time() - 1s;
   return message;
@@ -55,8 +55,8 @@ TEST(DiskBudget, ATransactionOrAGatewaysBatchMustFitAsAWhole) {
   QueueRig rig;
   rig.create("q");
   rig.store().spare_bytes = 69 * kSignedMiB;
-  queues::Message message{.address = "q"};
-  message.payload.assign(kMiB, 'x');
+  Message message{.address = "q"};
+  message.payload = std::string(kMiB, 'x');
   queues::Transaction transaction{.messages = {message, message, message}};
   EXPECT_FALSE(rig->disk_takes(transaction.messages, 0));
   EXPECT_EQ(rig.commit(transaction), Why::kLimit);
@@ -147,7 +147,7 @@ TEST(DiskBudget, ARedeliveryWaitsForRoomAndGetsItBeforeOtherMoves) {
 
 TEST(DiskBudget, ADueScheduleWaitsForRoom) {
   QueueRig rig;
-  queues::Message message{.address = "q"};
+  Message message{.address = "q"};
   message.due_at = rig.loop.wall_time() + 20ms;
   rig->publish(message, {}, [] {});
   rig.store().spare_bytes = kNoRoomForMoves;

@@ -5,7 +5,7 @@
 #include <cstdlib>
 #include <map>
 
-#include "tests/broker/queues/rig.h"
+#include "tests/broker/rig/rig.h"
 
 namespace baton::test {
 namespace {
@@ -33,7 +33,7 @@ class QueueModel {
     bool held = false;
   };
 
-  static int id_of(const std::string& payload) { return std::stoi(payload.substr(1)); }
+  static int id_of(std::string_view payload) { return std::stoi(std::string(payload.substr(1))); }
   void check(bool holds, const std::string& what) {
     if (!holds && fault_.empty()) fault_ = what;
   }

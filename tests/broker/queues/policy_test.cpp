@@ -2,12 +2,10 @@
 
 #include <algorithm>
 
-#include "tests/broker/queues/rig.h"
+#include "tests/broker/rig/rig.h"
 
 namespace baton::test {
 namespace {
-
-using queues::DeadCause;
 
 TEST(QueuePolicy, PoisonGoesToTheDeadLetterQueueAndRetrySendsItBack) {
   QueueRig rig;

@@ -7,7 +7,7 @@
 
 #include "broker/queues/stored.h"
 #include "broker/queues/unreadable.h"
-#include "tests/broker/queues/rig.h"
+#include "tests/broker/rig/rig.h"
 
 namespace baton::test {
 namespace {
@@ -131,7 +131,7 @@ queues::UnreadableCount count_unreadable(QueueRig& rig) {
 }
 
 void expect_set_aside(QueueRig& rig, const std::string& queue, std::uint64_t count = 1) {
-  const std::string name(queues::kUnreadableQueue);
+  const std::string name(kUnreadableQueue);
   rig.wait_for([&] { return rig->statistics().unreadable == count && rig.status(queue).depth == 0; });
   EXPECT_EQ(rig.status(queue).bytes, 0);
   rig.run_until_idle();

@@ -1,10 +1,10 @@
 #include <gtest/gtest.h>
 
 #include "base/pattern.h"
-#include "broker/queues/address.h"
+#include "broker/message/address.h"
 #include "broker/queues/router.h"
 #include "broker/queues/stored.h"
-#include "tests/broker/queues/rig.h"
+#include "tests/broker/rig/rig.h"
 
 namespace baton::test {
 namespace {
@@ -183,8 +183,7 @@ TEST(Transactions, AllOfOneIsInOneEntryOrNoneOfItIs) {
 }
 
 queues::Transaction many_sends(const std::string& address) {
-  return {.messages =
-              std::vector(20'000, queues::Message{.payload = std::string(100, 'x'), .address = address})};
+  return {.messages = std::vector(20'000, Message{.payload = std::string(100, 'x'), .address = address})};
 }
 
 TEST(Transactions, ALargeOneTakesSeveralTurnsAndOneEntry) {
@@ -192,7 +191,7 @@ TEST(Transactions, ALargeOneTakesSeveralTurnsAndOneEntry) {
   for (const char* name : {"t::kept", "t::also", "t::deleted"}) rig.create(name, {}, AddressKind::kTopic);
   const std::uint64_t entries = rig.store().entries;
   bool committed = false;
-  rig->commit(many_sends("t"), [&](const queues::Refused* refused) { committed = refused == nullptr; });
+  rig->commit(many_sends("t"), [&](const Refused* refused) { committed = refused == nullptr; });
   rig.wait_for([&] { return rig.status("kept").depth > 0; });
   EXPECT_TRUE(rig->congested());
   EXPECT_LT(rig.status("kept").depth, 20'000);
@@ -208,7 +207,7 @@ TEST(Transactions, ALargeOneTakesSeveralTurnsAndOneEntry) {
 TEST(Transactions, ALargeOneIsStoredWholeIfTheMemberStepsDownHalfway) {
   QueueRig rig;
   rig.create("q");
-  rig->commit(many_sends("q"), [](const queues::Refused*) {});
+  rig->commit(many_sends("q"), [](const Refused*) {});
   rig.wait_for([&] { return rig.status("q").depth > 0; });
   rig->quiesce();
   rig.run_until_idle();
@@ -227,14 +226,14 @@ TEST(Transactions, ALargeOneWhoseLastMessageIsRefusedStoresNothing) {
 
 TEST(Transactions, TheEstimateOfAnEntryCoversWhatIsWrittenForEveryKindOfCopy) {
   constexpr std::uint64_t kMessages = 50;
-  const std::string topic(queues::kMaxNameBytes, 't');
+  const std::string topic(kMaxNameBytes, 't');
   const std::string text(2000, 'x');
   for (const bool scheduled : {false, true}) {
     QueueRig rig;
     for (const char* name : {"s1", "s2", "s3"}) Taker(rig, subscription(name, topic));
     rig->set_backlog("east", {.addresses = {"#"}});
     rig.run_until_idle();
-    queues::Message message{.payload = text, .address = topic, .group = text, .trail = text};
+    Message message{.payload = text, .address = topic, .group = text, .trail = text};
     if (scheduled) message.due_at = rig.loop.wall_time() + 1h;
     queues::Transaction transaction;
     for (std::uint64_t i = 0; i < kMessages; ++i) {
@@ -255,7 +254,7 @@ TEST(Transactions, OneWhoseCopiesOutgrowAnEntryIsRefusedWhole) {
   QueueRig rig;
   for (const std::string& name : numbered(100)) Taker(rig, subscription(name));
   rig.run_until_idle();
-  const queues::Message message{
+  const Message message{
       .payload = std::string(kMiB, 'x'), .address = "t", .due_at = rig.loop.wall_time() + 1h};
   queues::Transaction transaction{.messages = std::vector(4, message)};
   const std::uint64_t before = rig.store().bytes_written;
@@ -263,7 +262,7 @@ TEST(Transactions, OneWhoseCopiesOutgrowAnEntryIsRefusedWhole) {
   rig.run_until_idle();
   EXPECT_EQ(rig.store().bytes_written, before);
 
-  for (queues::Message& each : transaction.messages) each.due_at.reset();
+  for (Message& each : transaction.messages) each.due_at.reset();
   rig.commit(transaction);
   EXPECT_EQ(rig.status("m99").depth, 4) << "a shared body counts once";
 }

@@ -12,7 +12,7 @@
 #include "base/bytes.h"
 #include "base/error.h"
 #include "broker/amqp/frame.h"
-#include "broker/process/host.h"
+#include "broker/server/host.h"
 #include "client/blocking_client.h"
 #include "tests/support/group.h"
 #include "tests/support/workload.h"

@@ -1,0 +1,84 @@
+#include "broker/admin/gateway_json.h"
+
+#include <nlohmann/json.hpp>
+#include <utility>
+
+namespace baton::gateway {
+namespace {
+
+using admin::text_or_null;
+
+Json identity_json(const net::Identity& identity) {
+  return {{"name", identity.name},
+          {"group", text_or_null(identity.group)},
+          {"member_id", identity.member_id.text()},
+          {"journal_id", identity.journal_id.text()}};
+}
+
+Json dispatcher_json(const DispatcherStatus& dispatcher) {
+  const Pinning::Seat& seat = dispatcher.seat;
+  Json met = Json::array();
+  for (const net::Identity& identity : seat.met) met.push_back(identity_json(identity));
+  return {{"state", name_of(seat.phase)},
+          {"receiver_member_id", seat.receiver ? Json(seat.receiver->member_id.text()) : Json()},
+          {"receiver_name", seat.receiver ? Json(seat.receiver->name) : Json()},
+          {"sent", dispatcher.sent},
+          {"in_flight", dispatcher.in_flight},
+          {"problem", text_or_null(seat.problem)},
+          {"met", std::move(met)}};
+}
+
+}  // namespace
+
+Json gateway_json(const GatewayStatus& status) {
+  const SenderSettings& settings = status.record.settings;
+  const std::optional<Pin> pin = settings.pinning ? status.record.pins.front() : std::nullopt;
+  Json dispatchers = Json::array();
+  for (const DispatcherStatus& each : status.sender.dispatchers) dispatchers.push_back(dispatcher_json(each));
+  return {
+      {"name", settings.name},
+      {"state", name_of(status.sender.state)},
+      {"reason", status.sender.reason},
+      {"receiver", settings.receiver.text()},
+      {"addresses", settings.addresses},
+      {"backlog", status.backlog},
+      {"backlog_bytes", status.backlog_bytes},
+      {"full", status.full},
+      {"oldest_age_seconds", in_seconds(status.oldest_age)},
+      {"pinned_member_id", pin ? Json(pin->member_id.text()) : Json()},
+      {"pinned_name", pin ? Json(pin->member_name) : Json()},
+      {"pinned_journal_id", pin ? Json(pin->journal_id.text()) : Json()},
+      {"sent", status.sender.sent},
+      {"parked", status.sender.parked.count},
+      {"last_parked_cause", text_or_null(status.sender.parked.last_cause)},
+      {"dispatcher_threads", settings.dispatcher_threads},
+      {"order_by", name_of(settings.order_by)},
+      {"receivers_sharing_ip_and_port", settings.pinning},
+      {"batch_size", settings.batch_size},
+      {"linger_seconds", in_seconds(settings.linger)},
+      {"timeout_seconds", in_seconds(settings.timeout)},
+      {"repin_after_seconds", settings.repin_after == 0s ? Json() : Json(in_seconds(settings.repin_after))},
+      {"max_backlog_bytes", settings.max_backlog_bytes},
+      {"relay", settings.relay},
+      {"dispatchers", std::move(dispatchers)}};
+}
+
+Json receiver_json(const ReceiverStatus& status) {
+  Json senders = Json::array();
+  for (const IncomingStatus& each : status.senders) {
+    senders.push_back({{"name", each.sender_name},
+                       {"from", identity_json(each.from)},
+                       {"branch", each.branch.text()},
+                       {"links", each.links},
+                       {"received", each.received}});
+  }
+  return {{"listening", status.listening},
+          {"received", status.counters.received},
+          {"repeats_dropped", status.counters.repeats},
+          {"parked", status.counters.parked.count},
+          {"last_parked_cause", text_or_null(status.counters.parked.last_cause)},
+          {"parking_queue", kParkingQueue},
+          {"senders", std::move(senders)}};
+}
+
+}  // namespace baton::gateway

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "broker/admin/request.h"
+
+namespace baton::admin {
+
+enum class Scope {
+  kMember,  // About the member that was asked, in any state, also before its journal is open.
+  kGroup,   // Runs only on the live member, while it serves. Any other member forwards it.
+};
+
+// What the user must be allowed before the handler runs.
+enum class Need {
+  kLogin,          // Any user. The handler checks any right to a single address.
+  kAdministerAll,  // `administer` on "#".
+};
+
+struct Route {
+  std::string method;  // "GET", "POST", "PUT", "PATCH" or "DELETE". A GET changes nothing.
+  std::string path;    // "/api/queues/{name}/purge". Each {part} becomes a field.
+  Scope scope = Scope::kMember;
+  Need need = Need::kAdministerAll;
+  std::vector<std::string> fields;  // Those that the query or the body may hold. Others are refused.
+  // Runs on the loop. A UsageError thrown here is answered with kBadRequest, any other Error with kConflict.
+  // A change is answered once it has committed.
+  std::function<void(const Request&, const Reply&)> handle;
+};
+
+// A request as it arrives over HTTP, or from the member that forwards it.
+struct Call {
+  std::string method;
+  std::string target;  // The path and the query, percent-encoded.
+  std::string body;
+  std::string user;       // Empty if anonymous.
+  config::Rights rights;  // As the member at which the user logged in knows them.
+};
+
+// The table of the API's routes.
+class RouteTable {
+ public:
+  void add(Route route);
+
+  // Empty if no route matches.
+  [[nodiscard]] std::optional<Scope> scope_of(const Call& call) const;
+  // Checks the fields and the rights, and runs the handler on this member.
+  void execute(const Call& call, const Reply& reply) const;
+
+ private:
+  std::vector<Route> routes_;
+};
+
+}  // namespace baton::admin

@@ -1,0 +1,114 @@
+#include <list>
+#include <vector>
+
+#include "broker/message/address.h"
+#include "broker/message/payload.h"
+#include "broker/message/sections.h"
+
+// What the names in a selector stand for in an AMQP message.
+namespace baton {
+namespace {
+
+using namespace amqp;
+
+// JMS has only text for an ID, so Qpid JMS marks the other types, and a string that looks like one of those.
+std::string jms_form(const Value& id) {
+  std::string text = id_text(id);
+  if (id.type() == Type::kUuid) return "ID:AMQP_UUID:" + text;
+  if (id.type() == Type::kUnsigned) return "ID:AMQP_ULONG:" + text;
+  if (id.type() == Type::kBinary) return "ID:AMQP_BINARY:" + text;
+  for (const char* mark :
+       {"ID:AMQP_UUID:", "ID:AMQP_ULONG:", "ID:AMQP_BINARY:", "ID:AMQP_STRING:", "ID:AMQP_NO_PREFIX:"})
+    if (text.starts_with(mark)) return "ID:AMQP_STRING:" + text;
+  return text;
+}
+
+class SelectorFields {
+ public:
+  SelectorFields(const Message& message, std::uint32_t failed_deliveries)
+      : message_(message), sections_(message.payload), failed_deliveries_(failed_deliveries) {}
+
+  Selector::Value find(std::string_view name) {
+    if (name.starts_with("JMS") || name.starts_with("AMQ") || name.starts_with("_AMQ"))
+      if (auto value = built_in(name)) return *value;
+    const Value value = lookup(sections_.application_properties, name);
+    if (value.null() && name.starts_with("m.")) return annotation(name.substr(2));
+    return selector_value(value);
+  }
+
+ private:
+  std::optional<Selector::Value> built_in(std::string_view name) {
+    using namespace std::string_view_literals;
+    const bool durable = Items(sections_.header).next().is_true();
+    const auto fields = fields_of<property::kFields>(sections_.properties);
+    if (name == "JMSPriority" || name == "AMQPriority") return std::int64_t{message_.priority};
+    if (name == "JMSDeliveryMode") return durable ? "PERSISTENT"sv : "NON_PERSISTENT"sv;
+    if (name == "AMQDurable") return durable ? "DURABLE"sv : "NON_DURABLE"sv;
+    if (name == "JMSMessageID" || name == "AMQUserID") return message_id(fields[property::kMessageId]);
+    if (name == "JMSCorrelationID") return correlation_id(fields[property::kCorrelationId]);
+    if (name == "JMSType") return selector_value(fields[property::kSubject]);
+    if (name == "JMSTimestamp" || name == "AMQTimestamp")
+      return fields[property::kCreationTime].integer().value_or(0);
+    if (name == "JMSExpiration" || name == "AMQExpiration")
+      return to_millis(message_.expires_at.value_or(WallTime{}));
+    if (name == "JMSRedelivered") return failed_deliveries_ > 0;
+    if (name == "JMSXDeliveryCount") return std::int64_t{failed_deliveries_} + 1;
+    if (name == "JMSXGroupID" || name == "AMQGroupID") return selector_value(fields[property::kGroupId]);
+    if (name == "JMSXGroupSeq")
+      return message_.ends_group ? std::int64_t{-1} : selector_value(fields[property::kGroupSequence]);
+    if (name == "JMSXUserID" && !fields[property::kUserId].null()) return fields[property::kUserId].text();
+    if (name == "AMQSize") return static_cast<std::int64_t>(message_.payload.size());
+    if (name == "AMQAddress") return split_name(message_.address).address;
+    if (name == "_AMQ_ORIG_QUEUE" && message_.origin) return annotation(kOriginQueue);
+    if (name == "_AMQ_ORIG_ADDRESS" && message_.origin) return annotation(kOriginAddress);
+    return std::nullopt;
+  }
+
+  // As a consumer gets it. Those about a dead letter's origin are not in the stored payload.
+  [[nodiscard]] Selector::Value annotation(std::string_view name) const {
+    if (const auto& origin = message_.origin) {
+      if (name == kOriginQueue) return std::string_view(origin->queue);
+      if (name == kOriginAddress) return split_name(message_.address).address;
+      if (name == kOriginCause) return name_of(origin->cause);
+    }
+    return selector_value(lookup(sections_.annotations, name));
+  }
+
+  // As Qpid JMS shows it, as Artemis matches it, and a string also as it was sent.
+  Selector::Value message_id(const Value& id) {
+    if (id.null()) return {};
+    const std::string text = id_text(id);
+    const bool prefixed = text.starts_with("ID:");
+    const bool is_string = id.type() == Type::kString || id.type() == Type::kSymbol;
+    std::vector spellings{is_string && !prefixed ? "ID:AMQP_NO_PREFIX:" + text : jms_form(id)};
+    if (!prefixed) spellings.push_back("ID:" + text);
+    if (is_string) spellings.push_back(text);
+    return Selector::Spellings{texts_.emplace_back(std::move(spellings))};
+  }
+
+  // As Qpid JMS shows it, and a string also as it was sent.
+  Selector::Value correlation_id(const Value& id) {
+    if (id.null()) return {};
+    const bool is_string = id.type() == Type::kString || id.type() == Type::kSymbol;
+    if (is_string && !id.text().starts_with("ID:AMQP_")) return id.text();
+    std::vector spellings{jms_form(id)};
+    if (is_string) spellings.emplace_back(id.text());
+    return Selector::Spellings{texts_.emplace_back(std::move(spellings))};
+  }
+
+  const Message& message_;
+  Sections sections_;
+  std::uint32_t failed_deliveries_;
+  std::list<std::vector<std::string>> texts_;
+};
+
+}  // namespace
+
+Filter compile_selector(const std::string& selector) {
+  return [compiled = Selector(selector)](const Message& message, std::uint32_t failed_deliveries) {
+    SelectorFields fields(message, failed_deliveries);
+    return compiled.matches([&fields](std::string_view name) { return fields.find(name); });
+  };
+}
+
+}  // namespace baton

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <functional>
+#include <list>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "broker/access/user_directory.h"
+#include "broker/admin/metrics_text.h"
+#include "broker/amqp/server.h"
+#include "broker/gateway/gateways.h"
+#include "broker/server/certificates.h"
+#include "config/settings.h"
+#include "member/service.h"
+#include "net/event_loop.h"
+
+namespace baton {
+
+// The queues, their clients and the gateways, for as long as this member is live.
+class LiveService final : public Service {
+ public:
+  // Takes the AMQP and gateway ports, or throws an Error.
+  LiveService(net::EventLoop& loop, const config::Settings& settings, const Certificates& certificates,
+              UserDirectory& users, std::function<net::Identity()> identity,
+              std::function<const JournalState&()> journal, std::shared_ptr<net::LinkCounters> link_counters);
+
+  void check(Tables& tables, Done done) override;
+  void start(Store& store, Task serving, std::function<void(const std::string&)> failed) override;
+  void quiesce() override;
+  void stop() override;
+
+  // From the end of start() until quiesce() or stop().
+  [[nodiscard]] bool serving() const { return serving_; }
+  // As admin::GroupView's. Only while serving().
+  void confirm_serving(std::function<void(bool)> done);
+  // Only while serving().
+  [[nodiscard]] queues::Queues& queues();
+  [[nodiscard]] gateway::Gateways& gateways() { return gateways_; }
+
+  // After the users have been replaced.
+  void review_access();
+
+  void write_metrics(admin::MetricsText& out) const;
+
+ private:
+  void listen(const Task& serving, const std::function<void(const std::string&)>& failed);
+  void stop_taking_work();
+
+  net::EventLoop& loop_;
+  const config::Settings& settings_;
+  ListenerAccess access_;
+  std::optional<net::Listener> listener_;
+  std::unique_ptr<queues::Queues> queues_;
+  std::unique_ptr<amqp::Server> server_;
+  gateway::Gateways gateways_;
+  std::list<std::function<void(bool)>> confirmations_;
+  bool serving_ = false;
+  Lifetime spell_;  // Ends with each spell of serving.
+};
+
+}  // namespace baton

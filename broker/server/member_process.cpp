@@ -1,0 +1,233 @@
+#include "broker/server/member_process.h"
+
+#include <fmt/format.h>
+
+#include <csignal>
+#include <nlohmann/json.hpp>
+
+#include "base/error.h"
+#include "base/log.h"
+#include "base/release.h"
+#include "base/stall_watch.h"
+#include "base/text.h"
+#include "broker/admin/admin_port.h"
+#include "broker/admin/call_runner.h"
+#include "broker/admin/gateway_routes.h"
+#include "broker/admin/group_json.h"
+#include "broker/admin/journal_routes.h"
+#include "broker/admin/member_routes.h"
+#include "broker/admin/metrics.h"
+#include "broker/admin/queue_routes.h"
+#include "broker/server/host.h"
+#include "broker/server/live_service.h"
+#include "broker/server/security_metrics.h"
+#include "net/link_acceptor.h"
+#include "net/link_dialer.h"
+
+namespace baton {
+namespace {
+
+// Beyond the handover, which takes failure_timeout at most.
+constexpr Duration kTimeToClose = 5s;
+
+MemberOptions member_options(const config::Settings& settings) {
+  const config::Listeners& at = settings.advertise;
+  return {settings.name,
+          settings.data_dir,
+          settings.journal,
+          settings.ha,
+          {.member = at.member, .admin = at.admin, .amqp = at.amqp, .gateway = at.gateway},
+          settings.broker.limits.min_free_disk};
+}
+
+void log_start(const config::Settings& settings) {
+  std::vector<std::string> ports;
+  const auto describe = [&](std::string_view name, const std::optional<Address>& address, bool tls,
+                            bool logins) {
+    if (!address) return;
+    ports.push_back(fmt::format("{} on {}{}", name, address->text(), tls ? " (TLS)" : ""));
+    if (logins && !tls && !config::is_loopback(address->host))
+      log::warning("passwords reach the {} port unencrypted; see [tls]", name);
+  };
+  const bool users = !settings.security.users_file.empty();
+  describe("amqp", settings.listen.amqp, settings.tls.amqp.has_value(), users);
+  describe("admin", settings.listen.admin, settings.tls.admin.has_value(), users);
+  describe("member", settings.listen.member, settings.tls.member.has_value(), false);
+  describe("gateway", settings.listen.gateway, settings.tls.gateway.has_value(), false);
+  log::info("Baton {} starts as {} ({}) on {}: {}", kRelease, settings.name,
+            settings.ha ? fmt::format("{} of group {}", config::role_name(settings), settings.ha->group)
+                        : "standalone",
+            settings.data_dir.string(), fmt::join(ports, ", "));
+}
+
+// Owns every part of a member. They are made in the order of the fields: files, ports, and then the journal.
+class MemberProcess final : admin::GroupView {
+ public:
+  explicit MemberProcess(const config::Settings& settings)
+      : settings_(settings),
+        signals_(loop_.on_signals({SIGTERM, SIGINT, SIGHUP}, [this](int signal) { on_signal(signal); })),
+        certificates_(settings),
+        users_(loop_, settings.security.users_file),
+        service_(
+            loop_, settings, certificates_, users_, [this] { return member_.identity(); },
+            [this]() -> const JournalState& { return member_.journal_state(); }, link_counters_),
+        http_(take_admin_port()),
+        member_port_(take_member_port()),
+        dialer_(loop_, link_options(certificates_.member_dialer)),
+        member_(loop_, member_options(settings), dialer_, service_,
+                {[this] { on_opened(); }, [this] { on_change(); },
+                 [this](const std::string& cause) { fail(cause); }}),
+        call_runner_(loop_, routes_, *this),
+        admin_(loop_, settings, users_,
+               {[this] { return member_.status(); },
+                [this] { return to_text(admin::standing_json(member_, settings_)); },
+                [this] { return metrics(); },
+                [this](const admin::Call& call, const admin::Reply& reply) {
+                  call_runner_.dispatch(call, reply);
+                }}) {
+    admin::add_member_routes(routes_, member_, settings_);
+    admin::add_journal_routes(routes_, member_, settings_);
+    admin::add_queue_routes(routes_, [this]() -> queues::Queues& { return service_.queues(); });
+    gateway::add_gateway_routes(routes_, service_.gateways());
+  }
+
+  void run() {
+    log_start(settings_);
+    log_tls_warnings();
+    loop_.run();
+    if (!fatal_.empty()) throw Error("{}", fatal_);
+  }
+
+ private:
+  [[nodiscard]] MemberId self() const override { return member_.identity().member_id; }
+  [[nodiscard]] bool serving() const override { return service_.serving(); }
+  void confirm_serving(std::function<void(bool)> done) override { service_.confirm_serving(std::move(done)); }
+  [[nodiscard]] std::optional<Registration> live_hint() const override { return member_.live_hint(); }
+  [[nodiscard]] std::optional<std::vector<Registration>> registry() const override {
+    const auto& view = member_.quorum_view();
+    return view ? std::optional{view->members} : std::nullopt;
+  }
+  [[nodiscard]] Quorum& quorum() override { return *member_.quorum(); }
+
+  net::LinkOptions link_options(std::shared_ptr<net::TlsContext> tls) {
+    return {[this] { return member_.identity(); }, settings_.ha ? settings_.ha->secret : "", std::move(tls),
+            link_counters_};
+  }
+
+  std::unique_ptr<net::HttpServer> take_admin_port() {
+    if (!settings_.listen.admin) return nullptr;
+    return std::make_unique<net::HttpServer>(
+        loop_, *settings_.listen.admin, certificates_.admin_listener,
+        [this](std::shared_ptr<net::HttpExchange> exchange) { admin_.handle(exchange); });
+  }
+
+  std::unique_ptr<net::LinkAcceptor> take_member_port() {
+    if (!settings_.listen.member) return nullptr;
+    return std::make_unique<net::LinkAcceptor>(
+        loop_, *settings_.listen.member, link_options(certificates_.member_listener),
+        std::vector{net::Purpose::kReplication, net::Purpose::kCommand});
+  }
+
+  void on_opened() {
+    try {
+      if (settings_.ha) join_group();
+    } catch (const Error& error) {
+      return fail(error.what());
+    }
+    // A backup that waits for its peer has started too, or a whole pair could not boot in either order.
+    notify_systemd("READY=1");
+  }
+
+  void join_group() {
+    call_runner_.start_forwarding(dialer_, *settings_.ha);
+    member_port_->listen([this](std::unique_ptr<net::Link> link, net::Purpose purpose) {
+      if (purpose == net::Purpose::kCommand) return call_runner_.accept(std::move(link));
+      member_.accept(std::move(link));
+    });
+  }
+
+  void on_change() {
+    const MemberStatus status = member_.status();
+    notify_systemd(printable(fmt::format("STATUS={}: {}", name_of(status.state), status.reason)));
+    admin_.on_change();
+  }
+
+  void fail(const std::string& cause) {
+    fatal_ = cause;
+    exit_within(kTimeToClose, 1);
+    loop_.stop();
+  }
+
+  void on_signal(int signal) {
+    if (signal == SIGHUP) return reload();
+    if (std::exchange(stopping_, true)) return;
+    notify_systemd("STOPPING=1");
+    exit_within((settings_.ha ? settings_.ha->failure_timeout : 0s) + kTimeToClose, 0);
+    member_.stop([this] { loop_.stop(); });
+  }
+
+  void log_tls_warnings() const {
+    for (const std::string& warning : certificates_.warnings()) log::warning("{}", warning);
+  }
+
+  void reload() {
+    reloader_.post([this] {
+      const std::vector<std::string> refusals = certificates_.reload();
+      for (const std::string& refusal : refusals) log::error("kept the old certificate: {}", refusal);
+      if (refusals.empty()) log::info("reloaded the certificates");
+      log_tls_warnings();
+      if (settings_.security.users_file.empty()) return;
+      try {
+        loop_.post([this, users = config::load_users(settings_.security.users_file)]() mutable {
+          const std::size_t count = users.size();
+          users_.replace(std::move(users));
+          service_.review_access();
+          log::info("reloaded the users: {} in all", count);
+        });
+      } catch (const Error& error) {
+        log::error("kept the old users: {}", error.what());
+      }
+    });
+  }
+
+  [[nodiscard]] admin::MetricsText metrics() const {
+    admin::MetricsText out;
+    admin::write_member_metrics(out, member_, settings_, *link_counters_);
+    write_login_metrics(out, users_.statistics());
+    write_tls_metrics(out, certificates_.status(), wall_now());
+    service_.write_metrics(out);
+    out.gauge("loop_longest_stall_seconds", "The longest wait for the event loop in the last minute or two.")
+        .sample(std::chrono::duration<double>(stalls_.longest()).count());
+    out.append(admin::process_metrics(started_));
+    return out;
+  }
+
+  const config::Settings& settings_;
+  const WallTime started_ = wall_now();
+  bool stopping_ = false;
+  std::string fatal_;
+  net::EventLoop loop_;
+  Handle signals_;
+  StallWatch stalls_{loop_};
+  Certificates certificates_;
+  UserDirectory users_;
+  const std::shared_ptr<net::LinkCounters> link_counters_ = std::make_shared<net::LinkCounters>();
+  LiveService service_;
+  std::unique_ptr<net::HttpServer> http_;
+  std::unique_ptr<net::LinkAcceptor> member_port_;
+  net::LinkDialer dialer_;
+  Member member_;
+  admin::RouteTable routes_;
+  admin::CallRunner call_runner_;
+  admin::AdminPort admin_;
+  Worker reloader_{"reload"};
+};
+
+}  // namespace
+
+void serve(const config::Settings& settings) {
+  raise_open_file_limit();
+  MemberProcess(settings).run();
+}
+
+}  // namespace baton

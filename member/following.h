@@ -1,0 +1,51 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "member/advance_check.h"
+#include "member/lasting.h"
+#include "member/member_context.h"
+#include "member/member_status.h"
+#include "replication/follower.h"
+
+namespace baton {
+
+// A member while it follows a live one. Once it holds the current version, it keeps checking that it could
+// take over, and tells that member.
+class Following {
+ public:
+  struct Events {
+    Task on_change;
+    std::function<void(const std::string&)> on_warning;
+    std::function<void(Parting)> on_parted;  // Must destroy the Following.
+  };
+
+  // `start_failure` is why this member could not serve when it last had the role, or empty.
+  Following(const MemberContext& context, std::unique_ptr<net::Link> link, std::string start_failure,
+            Events events);
+
+  void on_quorum_change();
+  void forget_start_failure();
+  [[nodiscard]] Follower& follower() { return follower_; }
+  [[nodiscard]] MemberStatus status() const;
+
+ private:
+  void review();
+  [[nodiscard]] message::Fitness assess() const;
+
+  const MemberContext& context_;
+  std::string start_failure_;
+  Task on_change_;
+  Follower follower_;
+  std::optional<AdvanceCheck> check_;
+  // The live member holds its lock, and this member's ZooKeeper has none.
+  Lasting lock_unseen_;
+  // This member could not take over, and ZooKeeper works for the live member.
+  Lasting hindered_alone_;
+  bool was_fit_ = false;  // At some time on this link.
+};
+
+}  // namespace baton

@@ -1,0 +1,101 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "member/advance_check.h"
+#include "member/lasting.h"
+#include "member/member_context.h"
+#include "member/member_status.h"
+#include "member/service_runner.h"
+#include "quorum/lock_holder.h"
+#include "replication/follower_link.h"
+#include "replication/live_log.h"
+
+namespace baton {
+
+// A member from the advance that makes it live until it gives up the role.
+class Live {
+ public:
+  struct Events {
+    Task on_change;
+    Task on_withdraw;  // The client listeners are about to close.
+    std::function<void(const std::string& cause, bool handed_over)> on_ended;  // Must destroy the Live.
+  };
+
+  // `previous` is the activation that this member's has replaced.
+  Live(const MemberContext& context, std::string lock, const std::optional<Activation>& previous,
+       Events events);
+
+  void on_quorum_change();
+  void describe(message::Standing& standing, const MemberId& asker) const;
+  // Takes the link as its follower's, or says why not and closes it.
+  void accept(std::unique_ptr<net::Link> link, const message::Follow& follow);
+
+  // Empty if the handover has begun, and otherwise why it cannot.
+  [[nodiscard]] std::string switch_over();
+  // Ends the role soon, with a handover if there is a backup in sync, and never advances again.
+  void retire();
+
+  [[nodiscard]] MemberStatus status() const;
+  // Why its last attempt to serve failed, or empty.
+  [[nodiscard]] const std::string& start_failure() const { return start_failure_; }
+
+ private:
+  static constexpr Duration kReviewInterval = 100ms;
+  static constexpr Duration kStartRetryDelay = 2s;
+  // When neither member can serve, the role passes between them no faster than this.
+  static constexpr Duration kHandBackDelay = 30s;
+
+  struct Handover {
+    Cause cause;
+    bool backup_told = false;
+  };
+  struct Reservation {
+    MemberId member_id;
+    std::string name;
+    Instant until;
+  };
+
+  [[nodiscard]] bool backup_in_sync() const { return follower_link_ && follower_link_->in_sync(); }
+  [[nodiscard]] std::string follower_other_than(const MemberId& asker) const;
+  [[nodiscard]] std::string reason() const;
+  [[nodiscard]] std::string backup_hindrance() const;
+  [[nodiscard]] std::string warning() const;
+  void on_follower_change();
+  void on_own_verdict();
+  void on_serving();
+  void on_start_failed(const std::string& cause);
+  void on_follower_lost(const std::string& cause);
+  void on_advanced();
+  // Ends the role if not.
+  [[nodiscard]] bool may_serve();
+  void review();
+  void begin_handover(Cause cause);
+  void on_drained();
+  void end(const std::string& cause);
+
+  const MemberContext& context_;
+  Events events_;
+  LiveLog live_log_;
+  LockHolder lock_holder_;
+  std::optional<FollowerLink> follower_link_;
+  // While a backup is in sync: whether this member could advance, as it must if it loses that backup.
+  std::optional<AdvanceCheck> own_check_;
+  Lasting backup_unfit_;
+  ServiceRunner runner_;  // After the feed, so that the clients are closed first.
+  std::string start_failure_;
+  Handle retry_timer_;         // Set between a failed start and the next.
+  Instant keep_trying_until_;  // A failed start causes no handover before this.
+  std::optional<Handover> handover_;
+  // After a handover the old live member has everything, so a spare must not take its place.
+  std::optional<Reservation> reservation_;
+  std::optional<Instant> failback_possible_since_;
+  std::optional<Instant> cut_off_since_;
+  Handle deadline_;  // Of an advance or a handover.
+  Handle review_timer_;
+};
+
+}  // namespace baton

@@ -1,0 +1,235 @@
+#include "member/member.h"
+
+#include <algorithm>
+#include <tuple>
+#include <utility>
+
+#include "base/log.h"
+#include "journal/journal.h"
+#include "member/membership.h"
+#include "member/standalone.h"
+#include "quorum/zookeeper_quorum.h"
+
+namespace baton {
+
+class Member::Impl {
+ public:
+  Impl(Scheduler& loop, MemberOptions options, net::Dialer& dialer, Service& service, Events events)
+      : loop_(loop),
+        options_(std::move(options)),
+        dialer_(dialer),
+        service_(service),
+        events_(std::move(events)),
+        journal_(loop,
+                 {options_.data_dir, options_.journal.log_retention, options_.journal.saved_retention,
+                  options_.min_free_disk},
+                 {[this] { on_opened(); }, [this](const std::string& cause) { on_failed(cause); }}) {}
+
+  MemberStatus status() const {
+    if (membership_) return membership_->status();
+    return standalone_ ? standalone_->status() : closed_;
+  }
+
+  void stop(Task stopped) {
+    if (std::exchange(stopped_, std::move(stopped))) return;
+    reopen_timer_.reset();
+    closed_ = {MemberState::kStopping, "Closing the journal."};
+    const Task finish = lifetime_.guard([this] { finish_stopping(); });
+    if (membership_) {
+      membership_->stop(finish);
+    } else if (standalone_) {
+      standalone_->stop(finish);
+    } else {
+      loop_.post(finish);
+    }
+    on_change();
+  }
+
+ private:
+  friend class Member;
+
+  static constexpr Duration kFirstReopenDelay = 2s;
+  static constexpr Duration kLongestReopenDelay = 30s;
+
+  void on_opened() {
+    if (stopped_) return;
+    const JournalState& state = journal_.log().state();
+    if (!options_.ha && (state.marks.in_group || state.marks.pending)) {
+      return events_.on_fatal(fmt::format(
+          "{} holds a group's journal, which must not be served alone. Restore the [ha] settings, "
+          "or run `baton journal detach` to make it a standalone broker's for good.",
+          options_.data_dir.string()));
+    }
+    const bool first = !opened_at_;
+    opened_at_ = loop_.now();
+    if (options_.ha) {
+      join(state.marks.member_id);
+    } else {
+      standalone_.emplace(loop_, journal_.log(), service_, options_.name, counters_,
+                          ServiceRunner::Events{[this] { on_change(); }, events_.on_fatal});
+    }
+    if (first) events_.on_opened();
+    advertise(false);
+    on_change();
+  }
+
+  void join(const MemberId& member_id) {
+    const config::HaSettings& ha = *options_.ha;
+    if (!quorum_) {
+      quorum_.emplace(loop_,
+                      ZooKeeperOptions{ha.zookeeper, ha.group, ha.zookeeper_secret, ha.session_timeout});
+      quorum_->observe([this] {
+        if (membership_) membership_->on_quorum_change();
+      });
+    }
+    self_ = {member_id, options_.name, {options_.endpoints.member, options_.endpoints.admin}};
+    membership_.emplace(MemberContext{{loop_, journal_.log(), *quorum_, self_},
+                                      dialer_,
+                                      service_,
+                                      counters_,
+                                      ha,
+                                      options_.journal.checkpoint_rate,
+                                      process_},
+                        Membership::Events{[this] { on_change(); }, [this] { advertise(false); }});
+  }
+
+  // The outcome of a failed write is unknown, so the role ends and the journal is read afresh from the disk.
+  void on_failed(const std::string& cause) {
+    if (!opened_at_ && !stopped_) return events_.on_fatal(cause);
+    const bool was_open = membership_ || standalone_;
+    advertise(false);
+    membership_.reset();
+    standalone_.reset();
+    if (stopped_) return loop_.post(lifetime_.guard([this] { finish_stopping(); }));
+
+    if (was_open && loop_.now() - *opened_at_ > 2 * kLongestReopenDelay) reopen_delay_ = kFirstReopenDelay;
+    closed_ = {.state = MemberState::kWaiting,
+               .reason = "The journal has failed, and this member keeps trying to open it again: " + cause,
+               .warning = cause};
+    reopen_timer_ = loop_.after(reopen_delay_, [this] { journal_.reopen(); });
+    reopen_delay_ = std::min(2 * reopen_delay_, kLongestReopenDelay);
+    on_change();
+  }
+
+  void finish_stopping() {
+    if (std::exchange(finished_, true)) return;
+    membership_.reset();
+    standalone_.reset();
+    if (quorum_) quorum_->advertise(std::nullopt);
+    loop_.post(stopped_);
+  }
+
+  // The client addresses are in the registry only while they take connections.
+  void advertise(bool serving) {
+    if (!quorum_ || finished_) return;
+    Registration registration = self_;
+    if (serving) registration.endpoints = options_.endpoints;
+    if (std::exchange(advertised_, registration) != registration) quorum_->advertise(registration);
+  }
+
+  void on_change() {
+    const MemberStatus now = status();
+    const auto shown = [](const MemberStatus& s) {
+      return std::tie(s.state, s.reason, s.serving, s.backup_in_sync, s.warning, s.backup_can_take_over,
+                      s.ready);
+    };
+    if (shown(now) == shown(reported_)) return;
+    if (now.state != reported_.state || now.reason != reported_.reason) {
+      log::at(now.warning.empty() ? log::Level::kInfo : log::Level::kWarning, "{}: {}", name_of(now.state),
+              now.reason);
+    }
+    if (now.warning != reported_.warning && now.reason.find(now.warning) == std::string::npos)
+      log::warning("{}", now.warning);
+    reported_ = now;
+    advertise(now.serving);
+    if (events_.on_change) events_.on_change();
+  }
+
+  Scheduler& loop_;
+  MemberOptions options_;
+  net::Dialer& dialer_;
+  Service& service_;
+  Events events_;
+  std::uint64_t process_ = random_number();
+  MemberCounters counters_;
+  Journal journal_;
+  std::optional<ZooKeeperQuorum> quorum_;
+  Registration self_;
+  std::optional<Registration> advertised_;
+  // One of these two exists while the journal is open.
+  std::optional<Membership> membership_;
+  std::optional<Standalone> standalone_;
+
+  MemberStatus closed_{MemberState::kStarting, "Opening the journal."};
+  MemberStatus reported_ = closed_;
+  std::optional<Instant> opened_at_;
+  Duration reopen_delay_ = kFirstReopenDelay;
+  Handle reopen_timer_;
+  Task stopped_;
+  bool finished_ = false;
+  Lifetime lifetime_;
+};
+
+Member::Member(Scheduler& loop, MemberOptions options, net::Dialer& dialer, Service& service, Events events)
+    : impl_(std::make_unique<Impl>(loop, std::move(options), dialer, service, std::move(events))) {}
+
+Member::~Member() = default;
+
+void Member::accept(std::unique_ptr<net::Link> link) {
+  if (impl_->membership_) impl_->membership_->accept(std::move(link));
+}
+
+void Member::switchover(Done done) {
+  if (impl_->membership_) return impl_->membership_->switchover(std::move(done));
+  const char* refusal = impl_->options_.ha ? "this member is not live" : "a standalone broker has no backup";
+  impl_->loop_.post([done = std::move(done), refusal] { done(refusal); });
+}
+
+void Member::stop(Task stopped) { impl_->stop(std::move(stopped)); }
+
+void Member::backup(const std::filesystem::path& directory, Done done) {
+  impl_->journal_.backup(directory, std::move(done));
+}
+
+void Member::verify(Done done, RowVisitor visit) {
+  impl_->journal_.verify(std::move(done), std::move(visit));
+}
+
+MemberStatus Member::status() const { return impl_->status(); }
+
+net::Identity Member::identity() const {
+  const MemberOptions& options = impl_->options_;
+  return {options.ha ? options.ha->group : "", options.name, journal_state().marks.member_id,
+          journal_state().journal_id};
+}
+
+const JournalState& Member::journal_state() const { return impl_->journal_.log().state(); }
+
+DiskSpace Member::disk_space() const { return impl_->journal_.log().tables().disk_space(); }
+
+const MemberCounters& Member::counters() const {
+  impl_->counters_.sync_latency = impl_->journal_.sync_latency();
+  return impl_->counters_;
+}
+
+Quorum* Member::quorum() const { return impl_->quorum_ ? &*impl_->quorum_ : nullptr; }
+
+const std::optional<QuorumView>& Member::quorum_view() const {
+  static const std::optional<QuorumView> none;
+  return impl_->quorum_ ? impl_->quorum_->view() : none;
+}
+
+std::optional<Registration> Member::live_hint() const {
+  const MemberStatus now = status();
+  const auto& view = quorum_view();
+  if (!view || now.serving) return std::nullopt;
+  // The member at the other end of the link is fresher news than ZooKeeper's.
+  for (const Registration& member : view->members) {
+    const bool following = now.state == MemberState::kSyncing || now.state == MemberState::kInSync;
+    if (following && member.member_id == now.partner->member_id) return member;
+  }
+  if (view->holder && view->holder->member_id != journal_state().marks.member_id) return view->holder;
+  return std::nullopt;
+}
+
+}  // namespace baton

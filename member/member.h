@@ -1,0 +1,74 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "config/ha_settings.h"
+#include "journal/log.h"
+#include "journal/row_visitor.h"
+#include "member/member_counters.h"
+#include "member/member_status.h"
+#include "member/service.h"
+#include "net/link.h"
+#include "quorum/quorum.h"
+
+namespace baton {
+
+struct MemberOptions {
+  std::string name;
+  std::filesystem::path data_dir;
+  config::JournalSettings journal;
+  std::optional<config::HaSettings> ha;  // Empty for a standalone broker.
+  Endpoints endpoints;                   // As others reach them.
+  std::uint64_t min_free_disk = 0;
+};
+
+// A member's journal and its part in the group: opens the data directory, talks to ZooKeeper and the peers,
+// and starts and stops the Service as the role comes and goes. Everything runs on the event loop.
+class Member {
+ public:
+  struct Events {
+    Task on_opened;  // The journal is open: identity() is known, and accept() may be called.
+    Task on_change;  // status() has another state, reason, warning or flag.
+    std::function<void(const std::string&)> on_fatal;  // It cannot start. The process should exit with 1.
+  };
+
+  // Locks the data directory, or throws an Error. The journal then opens off the loop.
+  Member(Scheduler& loop, MemberOptions options, net::Dialer& dialer, Service& service, Events events);
+  ~Member();
+
+  // Takes a link that a peer dialled for Purpose::kReplication.
+  void accept(std::unique_ptr<net::Link> link);
+
+  // Hands the role to the in-sync backup, and reports once that one is live.
+  void switchover(Done done);
+  // Hands over if it can and leaves the group, within a deadline. The process should then exit.
+  void stop(Task stopped);
+  // Writes a rejoined copy of the data directory to `directory`, while the member goes on.
+  void backup(const std::filesystem::path& directory, Done done);
+  // Reads the whole journal and checks it, while the member goes on.
+  void verify(Done done, RowVisitor visit);
+
+  [[nodiscard]] MemberStatus status() const;
+  [[nodiscard]] net::Identity identity() const;
+  // IDs, versions, indexes and the activation history. As last seen while the journal is not open.
+  [[nodiscard]] const JournalState& journal_state() const;
+  [[nodiscard]] DiskSpace disk_space() const;
+  [[nodiscard]] const MemberCounters& counters() const;
+
+  // Null for a standalone broker, and before on_opened.
+  [[nodiscard]] Quorum* quorum() const;
+  // What ZooKeeper said last, kept current by watches. Empty before the first answer.
+  [[nodiscard]] const std::optional<QuorumView>& quorum_view() const;
+  // The best guess at the live member, if it is another one.
+  [[nodiscard]] std::optional<Registration> live_hint() const;
+
+ private:
+  class Impl;
+  std::unique_ptr<Impl> impl_;
+};
+
+}  // namespace baton

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdint>
+
+#include "config/ha_settings.h"
+#include "member/member_counters.h"
+#include "member/service.h"
+#include "net/link.h"
+#include "quorum/advance.h"
+
+namespace baton {
+
+// Everything that a group member's state machines use. The simulator supplies its own.
+struct MemberContext {
+  Claimant claimant;
+  net::Dialer& dialer;
+  Service& service;
+  MemberCounters& counters;
+  config::HaSettings ha;
+  std::uint64_t checkpoint_rate;
+  std::uint64_t process;  // See message::Standing.
+
+  [[nodiscard]] Scheduler& loop() const { return claimant.loop; }
+  [[nodiscard]] Log& log() const { return claimant.log; }
+  [[nodiscard]] Quorum& quorum() const { return claimant.quorum; }
+  [[nodiscard]] bool primary() const { return ha.role == config::Role::kPrimary; }
+  [[nodiscard]] LinkOptions link_options() const {
+    return {ha.failure_timeout, checkpoint_rate, primary(), counters};
+  }
+};
+
+}  // namespace baton

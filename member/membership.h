@@ -1,0 +1,67 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "member/following.h"
+#include "member/live.h"
+#include "member/reception.h"
+#include "member/search.h"
+
+namespace baton {
+
+// A member's part in its group for as long as its journal is open. It is searching, following or live, and
+// each of the other two ends in a search, so no state needs a restart to leave. It does no I/O of its own.
+class Membership {
+ public:
+  struct Events {
+    Task on_change;    // status() may have changed.
+    Task on_withdraw;  // The client listeners are about to close.
+  };
+
+  // No event comes from inside the constructor or the destructor.
+  Membership(MemberContext context, Events events);
+  ~Membership();
+
+  void on_quorum_change();
+  void accept(std::unique_ptr<net::Link> link) { reception_.accept(std::move(link)); }
+  void switchover(Done done);
+  // `stopped` runs once the role is given up, within failure_timeout.
+  void stop(Task stopped);
+
+  [[nodiscard]] MemberStatus status() const;
+
+ private:
+  static constexpr Duration kDelayAfterFault = 1s;
+  // Only another try shows whether the cause of a failed start is mended, so the failure counts for this
+  // long.
+  static constexpr Duration kStartFailureMemory = 30s;
+
+  void search(const Search::Orders& orders, std::string reason);
+  void follow(std::unique_ptr<net::Link> link);
+  void on_parted(const Parting& parting);
+  void go_live(std::string lock, const std::optional<Activation>& previous);
+  void on_role_ended(const std::string& cause, bool handed_over);
+  [[nodiscard]] message::Standing standing(const MemberId& asker) const;
+  void end_switchover(const std::string& error);
+
+  MemberContext context_;
+  Events events_;
+  // At most one of these three exists.
+  std::unique_ptr<Search> search_;
+  std::unique_ptr<Following> following_;
+  std::unique_ptr<Live> live_;
+  Reception reception_;
+
+  MemberStatus searching_;
+  std::string warning_;
+  std::string start_failure_;  // Why it could not serve when it last had the role.
+  Handle start_failure_timer_;
+  Done switchover_;
+  Handle switchover_deadline_;
+  bool stopping_ = false;
+  Task stopped_;
+};
+
+}  // namespace baton

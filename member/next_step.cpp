@@ -1,0 +1,204 @@
+#include "member/next_step.h"
+
+#include <algorithm>
+
+#include "member/reasons.h"
+#include "quorum/eligibility.h"
+#include "replication/catch_up.h"
+
+namespace baton {
+namespace {
+
+using Kind = NextStep::Kind;
+
+// Null unless another process has answered.
+const message::Standing* standing_of(const Peer& peer, const Situation& situation) {
+  if (!peer.answer || !peer.answer->standing || peer.answer->standing->process == situation.process)
+    return nullptr;
+  return &*peer.answer->standing;
+}
+
+const Record* record_of(const Situation& situation) {
+  const bool found = situation.read && situation.read->view && situation.read->view->record;
+  return found ? &*situation.read->view->record : nullptr;
+}
+
+// A deposed member may still answer as live, and one with a stalled disk counts as silent.
+bool is_live(const message::Standing& standing, const JournalState& state, const Situation& situation) {
+  if (!standing.live || !standing.marks.held || standing.stalled >= situation.failure_timeout) return false;
+  if (standing.marks.held == situation.abandoned && standing.marks.held == state.marks.held) return false;
+  const Record* record = record_of(situation);
+  return record == nullptr || eligible(standing.journal_id, standing.marks, *record) ||
+         (standing.journal_id == record->journal_id &&
+          standing.marks.held->sequence > record->activation.version.sequence);
+}
+
+std::optional<std::size_t> find_live(const JournalState& state, const Situation& situation) {
+  std::optional<std::size_t> found;
+  Sequence highest{};
+  for (std::size_t i = 0; i < situation.peers.size(); ++i) {
+    const auto* standing = standing_of(situation.peers[i], situation);
+    if (standing == nullptr || !is_live(*standing, state, situation)) continue;
+    if (standing->marks.held->sequence <= highest) continue;
+    highest = standing->marks.held->sequence;
+    found = i;
+  }
+  return found;
+}
+
+NextStep beside_live(const JournalState& state, const ProbeAnswer& answer, std::size_t peer) {
+  const message::Standing& live = *answer.standing;
+  const auto wait = [peer](std::string reason) { return NextStep{Kind::kWait, std::move(reason), peer}; };
+  if (live.marks.member_id == state.marks.member_id) return wait(reason::clone(answer.name, state));
+  switch (obstacle_to_following(state, live.journal_id, *live.marks.held)) {
+    case Obstacle::kForeign:
+      return wait(reason::foreign(state, live.journal_id));
+    case Obstacle::kAhead:
+      return wait(reason::ahead_of_live(state, answer.name, live.marks.held->sequence));
+    case Obstacle::kNotAdvanced:
+      return wait(reason::live_not_ready(answer.name));
+    case Obstacle::kNone:
+      break;
+  }
+  if (live.accepting) return {Kind::kFollow, {}, peer};
+  return wait(live.follower.empty() ? reason::live_not_ready(answer.name)
+                                    : reason::spare(answer.name, live.follower));
+}
+
+NextStep without_record(const JournalState& state, const Situation& situation) {
+  if (state.marks.in_group) return {Kind::kWait, reason::record_lost(situation.group, state)};
+  for (const Peer& peer : situation.peers) {
+    const auto* standing = standing_of(peer, situation);
+    if (standing == nullptr) continue;
+    if (standing->marks.in_group) {
+      return {Kind::kWait, reason::peer_outlived_record(state, peer.answer->name, standing->journal_id)};
+    }
+    // Creating the record here would make the only journal with messages a foreign one.
+    if (state.empty() && standing->last != LogIndex{} && !standing->primary) {
+      return {Kind::kWait, reason::peer_has_messages(peer.answer->name)};
+    }
+    if (state.empty() && standing->last != LogIndex{}) return {Kind::kWait, reason::awaiting_first_start()};
+  }
+  if (!situation.primary) return {Kind::kWait, reason::awaiting_first_start()};
+  for (const Peer& peer : situation.peers) {
+    if (!peer.answer) return {Kind::kUndecided, reason::peer_unasked(peer.address)};
+    if (peer.configured && !peer.answer->standing) return {Kind::kWait, reason::peer_unasked(peer.address)};
+  }
+  // A member may list itself, but a peer's name that leads back here has not been asked.
+  const auto& peers = situation.peers;
+  const auto configured = std::ranges::find(peers, true, &Peer::configured);
+  if (configured != peers.end() && std::none_of(peers.begin(), peers.end(), [&](const Peer& peer) {
+        return standing_of(peer, situation) != nullptr;
+      })) {
+    return {Kind::kWait, reason::peer_unasked(configured->address)};
+  }
+  return {Kind::kAdvance};
+}
+
+NextStep when_not_eligible(const JournalState& state, const Situation& situation, const Record& record) {
+  switch (obstacle_to_following(state, record.journal_id, record.activation.version)) {
+    case Obstacle::kForeign:
+      return {Kind::kWait, reason::foreign(state, record.journal_id)};
+    case Obstacle::kAhead:
+      return {Kind::kWait, reason::ahead_of_record(state, record)};
+    case Obstacle::kNotAdvanced:
+    case Obstacle::kNone:
+      break;
+  }
+  for (const Peer& peer : situation.peers) {
+    const auto* standing = standing_of(peer, situation);
+    if (standing != nullptr && eligible(standing->journal_id, standing->marks, record)) {
+      return {Kind::kWait, reason::peer_is_current(peer.answer->name)};
+    }
+  }
+  const auto& holder = situation.read->view->holder;
+  if (holder && holder->member_id != state.marks.member_id)
+    return {Kind::kWait, reason::holder_unreachable(*holder)};
+  return {Kind::kWait, reason::stale(state, record)};
+}
+
+// ZooKeeper has lost a write if a peer holds a later sequence than its record. A force can lower the
+// sequence, so a peer that the latest one left behind proves nothing.
+bool outdates_record(const message::Standing& peer, const JournalState& state, const Record& record) {
+  const Activation& current = record.activation;
+  auto forces = forces_in(state.history);
+  if (current.cause == Cause::kForced) forces.push_back(current.version);
+  const bool left_behind = !forces.empty() && std::ranges::count(peer.forces, forces.back()) == 0;
+  return peer.journal_id == state.journal_id && !left_behind &&
+         sequence_of(peer.marks.held) > current.version.sequence;
+}
+
+NextStep when_eligible(const JournalState& state, const Situation& situation, const QuorumView& view) {
+  if (has_seen_beyond(state, *view.record))
+    return {Kind::kWait, reason::log_ahead_of_record(state, *view.record)};
+  if (situation.abandoned == view.record->activation.version) return {Kind::kAdvance};
+
+  const bool held_by_another = view.holder && view.holder->member_id != state.marks.member_id;
+  const auto holds_lock = [&](const Peer& peer) {
+    return held_by_another && peer.address == view.holder->endpoints.member;
+  };
+  // Once the holder is known to be gone, a silent spare must not hold up the failover.
+  const bool holder_suffices =
+      !situation.restarted && std::any_of(situation.peers.begin(), situation.peers.end(), holds_lock);
+  for (const Peer& peer : situation.peers) {
+    if (!peer.answer && (holds_lock(peer) || !holder_suffices)) {
+      return {Kind::kUndecided, reason::asking(peer.address)};
+    }
+    if (!peer.answer) continue;
+    const auto* standing = standing_of(peer, situation);
+    if (holds_lock(peer) && standing == nullptr && peer.answer->failure == net::DialFailure::kRejected) {
+      return {Kind::kWait, reason::holder_rejects(view.holder->name)};
+    }
+    if (standing != nullptr && outdates_record(*standing, state, *view.record)) {
+      return {Kind::kWait,
+              reason::peer_ahead_of_record(peer.answer->name, standing->marks.held->sequence, *view.record)};
+    }
+    if (situation.restarted && standing != nullptr && standing->last > state.last &&
+        standing->stalled < situation.failure_timeout &&
+        eligible(standing->journal_id, standing->marks, *view.record)) {
+      if (standing->committed > state.last) return {Kind::kWait, reason::lost_committed(peer.answer->name)};
+      if (!situation.yielded_in_vain) return {Kind::kYield, reason::peer_has_longer_log(peer.answer->name)};
+    }
+  }
+  return {Kind::kAdvance};
+}
+
+NextStep decide(const JournalState& state, const Situation& situation) {
+  // The live member would drop it again at once, and a spare could not get in meanwhile.
+  if (situation.stalled >= situation.failure_timeout / 2) return {Kind::kWait, reason::disk_stalled()};
+  if (const auto live = find_live(state, situation))
+    return beside_live(state, *situation.peers[*live].answer, *live);
+  if (!situation.read) return {Kind::kWait, reason::no_zookeeper("it has not answered")};
+  if (!situation.read->view) return {Kind::kWait, reason::no_zookeeper(situation.read->error)};
+  const QuorumView& view = *situation.read->view;
+  if (!view.record) return without_record(state, situation);
+  if (!eligible(state, *view.record)) return when_not_eligible(state, situation, *view.record);
+  return when_eligible(state, situation, view);
+}
+
+}  // namespace
+
+std::vector<Version> forces_in(const History& history) {
+  std::vector<Version> forces;
+  for (const Activation& activation : history)
+    if (activation.cause == Cause::kForced) forces.push_back(activation.version);
+  return forces;
+}
+
+NextStep next_step(const JournalState& state, const Situation& situation) {
+  NextStep step = decide(state, situation);
+  if (step.kind != Kind::kWait || step.live) return step;
+  // A wrong secret or address explains the wait better than anything that follows from it.
+  for (const Peer& peer : situation.peers) {
+    if (!peer.answer || peer.answer->standing) continue;
+    const net::DialFailure failure = peer.answer->failure;
+    if (failure == net::DialFailure::kRejected ||
+        (failure == net::DialFailure::kWrongPeer && peer.configured)) {
+      step.reason = reason::refused(peer.address, peer.answer->cause) + " " + step.reason;
+      break;
+    }
+  }
+  return step;
+}
+
+}  // namespace baton

@@ -1,0 +1,42 @@
+#include "member/standalone.h"
+
+#include <utility>
+
+namespace baton {
+
+Standalone::Standalone(Scheduler& loop, Log& log, Service& service, const std::string& name,
+                       MemberCounters& counters, ServiceRunner::Events events)
+    : loop_(loop),
+      // Each run has a version of its own: a copy of this directory may have run on from the same entry.
+      live_log_(loop, log,
+                {.opening = Activation{{Sequence{}, random_number()},
+                                       log.state().marks.member_id,
+                                       name,
+                                       loop.wall_time(),
+                                       Cause::kStandalone},
+                 .commit_latency = &counters.commit_latency}),
+      runner_(loop, service, live_log_, std::move(events)) {
+  runner_.start();
+}
+
+void Standalone::stop(Task stopped) {
+  stopping_ = true;
+  const Task finish = [this, stopped = std::move(stopped)] {
+    deadline_.reset();
+    runner_.stop();
+    loop_.post(stopped);
+  };
+  deadline_ = loop_.after(kDrainLimit, finish);
+  runner_.drain(finish);
+}
+
+MemberStatus Standalone::status() const {
+  if (stopping_) return {MemberState::kStopping, "Finishing the writes under way."};
+  if (!runner_.serving()) return {MemberState::kStarting, "Loading the queues."};
+  return {.state = MemberState::kLive,
+          .reason = "Standalone. Messages are acknowledged on one copy.",
+          .serving = true,
+          .ready = true};
+}
+
+}  // namespace baton

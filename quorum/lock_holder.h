@@ -1,0 +1,53 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "quorum/advance.h"
+#include "quorum/record_watch.h"
+
+namespace baton {
+
+// The live member's hold on the record: it notices a successor, retakes a lost lock, and advances on request.
+class LockHolder {
+ public:
+  // Each may destroy the LockHolder.
+  struct Events {
+    Task on_advanced;
+    Task on_change;  // Of record_lost().
+    std::function<void(const Record& successor)> on_deposed;
+  };
+
+  // Follows an Advance that won `lock`.
+  LockHolder(Claimant claimant, std::string lock, Events events);
+  ~LockHolder();
+
+  void on_quorum_change() { watch_.refresh(); }
+  // Tries until it has advanced or is deposed. The owner decides how long that may take.
+  void advance(Cause cause);
+
+  // ZooKeeper answers, but has no record or an older one.
+  [[nodiscard]] bool record_lost() const { return record_lost_; }
+
+ private:
+  static constexpr Duration kRetryDelay = 20ms;
+
+  void on_view(const QuorumView& view);
+  void start_advance(const QuorumView& view);
+  void retake_lock(const QuorumView& view);
+  void after_write(bool won);
+
+  Claimant claimant_;
+  std::string lock_;
+  Events events_;
+  std::optional<Cause> must_advance_;
+  std::optional<Advance> advance_;
+  bool writing_ = false;  // Views are ignored meanwhile, and a fresh one is read afterwards.
+  bool record_lost_ = false;
+  Handle retry_;
+  RecordWatch watch_;
+  Lifetime lifetime_;
+};
+
+}  // namespace baton
