@@ -52,8 +52,8 @@ void write_families_of_queues(MetricsText& out, std::vector<queues::QueueStatus>
 }  // namespace
 
 void write_queue_metrics(MetricsText& out, const queues::Queues& queues) {
-  write_families_of_queues(out, queues.list());
-  const queues::Statistics statistics = queues.statistics();
+  write_families_of_queues(out, queues.administration().list());
+  const queues::Statistics statistics = queues.administration().statistics();
   out.counter("unrouted_messages_total", "Messages to a topic that no subscription took.")
       .sample(statistics.unrouted);
   out.counter("duplicate_messages_total", "Messages dropped for their duplicate ID.")

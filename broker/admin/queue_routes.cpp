@@ -33,7 +33,7 @@ queues::QueueStatus named_queue(const Queues& queues, const Request& request) {
   const std::string name = request.required("name");
   if (auto queue = queues.find(name)) return std::move(*queue);
   throw Refused(Why::kNotFound, "there is no queue \"{}\"{}", name,
-                did_you_mean(name, queues.names_around(name)));
+                did_you_mean(name, queues.administration().names_around(name)));
 }
 
 // Rights go by address, which for a subscription is its topic. To administer includes the other two.
@@ -82,12 +82,12 @@ queues::Selection selection_in(const Request& request) {
   return selection;
 }
 
-Queues::Count answer_count(const Reply& reply, const std::string& name, const char* field) {
+queues::Administration::Count answer_count(const Reply& reply, const std::string& name, const char* field) {
   return [reply, name, field](std::uint64_t messages) { reply.ok({{"name", name}, {field, messages}}); };
 }
 
 void list_queues(Queues& queues, const Request& request, const Reply& reply) {
-  auto all = queues.list();
+  auto all = queues.administration().list();
   // Whoever knows the name of a temporary address may send to it.
   std::erase_if(all, [&](const queues::QueueStatus& queue) {
     return queue.address.starts_with(kTemporaryPrefix) &&
@@ -102,7 +102,8 @@ void show_queue(Queues& queues, const Request& request, const Reply& reply) {
   Json json = queue_json(queue);
   json["policy"] = queue.kind == queues::QueueKind::kTopic ? Json() : policy_json(queue.policy);
   Json& clients = json["clients"] = Json::array();
-  for (const auto& consumer : queues.consumers(queue.name)) clients.push_back(consumer_json(consumer));
+  for (const auto& consumer : queues.administration().consumers(queue.name))
+    clients.push_back(consumer_json(consumer));
   reply.ok(json);
 }
 
@@ -112,7 +113,7 @@ void update_queue(Queues& queues, const Request& request, const Reply& reply) {
   const auto answer = [reply, name] { reply.ok({{"name", name}, {"created", false}}); };
   // A topic has no policy, yet may be created again like a queue.
   if (policy == queues::PolicyChange{}) return queues.when_committed(answer);
-  queues.change_policy(name, policy, answer);
+  queues.administration().change_policy(name, policy, answer);
 }
 
 void create_queue(Queues& queues, const Request& request, const Reply& reply) {
@@ -136,14 +137,14 @@ void create_queue(Queues& queues, const Request& request, const Reply& reply) {
   }
   require_right(request, config::Right::kAdminister, split_name(name).address);
   const auto kind = queue ? AddressKind::kQueue : AddressKind::kAny;
-  queues.create(
+  queues.administration().create(
       name, topic ? AddressKind::kTopic : kind, policy_in(queues, request),
       [reply, name] { reply.ok({{"name", name}, {"created", true}}); }, selector);
 }
 
 void delete_queue(Queues& queues, const Request& request, const Reply& reply) {
   const std::string name = permitted_queue(queues, request);
-  queues.remove(name, answer_count(reply, name, "deleted"));
+  queues.administration().remove(name, answer_count(reply, name, "deleted"));
 }
 
 void browse_queue(Queues& queues, const Request& request, const Reply& reply) {
@@ -153,33 +154,36 @@ void browse_queue(Queues& queues, const Request& request, const Reply& reply) {
   if (selection.limit > kMaxBrowseLimit) throw UsageError("limit must be at most {}", kMaxBrowseLimit);
   const std::uint64_t body_bytes = request.bytes("max_body_bytes").value_or(kDefaultBrowseBodyBytes);
   if (body_bytes > kMiB) throw UsageError("max_body_bytes must be at most 1MiB");
-  queues.browse(name, selection, [reply, body_bytes](const std::vector<queues::Delivery>& found) {
-    reply.ok_list(found.size(),
-                  [found, body_bytes](std::size_t index) { return message_json(found[index], body_bytes); });
-  });
+  queues.administration().browse(name, selection,
+                                 [reply, body_bytes](const std::vector<queues::Delivery>& found) {
+                                   reply.ok_list(found.size(), [found, body_bytes](std::size_t index) {
+                                     return message_json(found[index], body_bytes);
+                                   });
+                                 });
 }
 
 void purge_queue(Queues& queues, const Request& request, const Reply& reply) {
   const std::string name = permitted_queue(queues, request);
-  queues.purge(name, selection_in(request), answer_count(reply, name, "purged"));
+  queues.administration().purge(name, selection_in(request), answer_count(reply, name, "purged"));
 }
 
 void move_messages(Queues& queues, const Request& request, const Reply& reply) {
   const std::string name = permitted_queue(queues, request);
   const std::string to = request.required("to");
   require_right_to_fill(queues, request, to);
-  queues.move(name, to, selection_in(request), answer_count(reply, name, "moved"));
+  queues.administration().move(name, to, selection_in(request), answer_count(reply, name, "moved"));
 }
 
 void retry_messages(Queues& queues, const Request& request, const Reply& reply) {
   const std::string name = permitted_queue(queues, request);
-  queues.retry(name, selection_in(request), answer_count(reply, name, "retried"));
+  queues.administration().retry(name, selection_in(request), answer_count(reply, name, "retried"));
 }
 
 template <bool kPaused>
 void set_queue_paused(Queues& queues, const Request& request, const Reply& reply) {
   const std::string name = permitted_queue(queues, request);
-  queues.set_paused(name, kPaused, [reply, name] { reply.ok({{"name", name}, {"paused", kPaused}}); });
+  queues.administration().set_paused(name, kPaused,
+                                     [reply, name] { reply.ok({{"name", name}, {"paused", kPaused}}); });
 }
 
 }  // namespace

@@ -44,8 +44,8 @@ std::size_t Connection::on_input(std::string_view bytes) {
     if (stage_ == Stage::kSasl) return read_sasl(bytes);
     const auto frame = read_frame(bytes, FrameType::kAmqp, shared_.limits.max_frame_size);
     if (!frame) return 0;
-    if (frame->kind == Descriptor::kTransfer && shared_.queues.congested()) {
-      shared_.queues.when_room(wire_.answer_later([] {}));
+    if (frame->kind == Descriptor::kTransfer && shared_.queues.publishing().congested()) {
+      shared_.queues.publishing().when_room(wire_.answer_later([] {}));
       return 0;
     }
     // Proton forgets a session's deliveries at its end, so the outcomes that are owed must go out first.

@@ -30,7 +30,7 @@ void ConsumerLink::attach(const Frame& frame) {
     stored ? require_right(config::Right::kReceive, old->address)
            : client().check_right(config::Right::kReceive, old->address);
   }
-  feed_ = client().queues.consume(request, *this);
+  feed_ = client().queues.consuming().consume(request, *this);
   if (request.subscription && request.subscription->durable)
     durable_subscription_ = request.subscription->name;
   browsing_ = request.browse;
@@ -45,9 +45,9 @@ queues::ConsumeRequest ConsumerLink::request_for_source(const Frame& frame) {
   source.echo(answer, pn_link_remote_source(link()));
 
   queues::ConsumeRequest request{.selector = filters.selector};
-  request.address = source.dynamic()
-                        ? create_temporary(source, answer)
-                        : client().queues.source_for(std::string(source.address()), source.kind());
+  request.address =
+      source.dynamic() ? create_temporary(source, answer)
+                       : client().queues.consuming().source_for(std::string(source.address()), source.kind());
   require_right(config::Right::kReceive, request.address);
   request.kind = source.kind();
   const bool subscribes = split_name(request.address).queue.empty() &&
@@ -163,7 +163,7 @@ void ConsumerLink::deliver(queues::Delivery delivery) {
   Outgoing payload = outgoing_payload(*delivery.message, delivery.failed_deliveries);
   const std::uint64_t size = payload.head.size() + payload.rest.size();
   if (const std::uint64_t limit = pn_link_remote_max_message_size(link()); limit != 0 && size > limit) {
-    if (!browsing_) client().queues.settle(delivery.receipt, Outcome::kReleased);
+    if (!browsing_) client().queues.consuming().settle(delivery.receipt, Outcome::kReleased);
     return fail(Condition(condition::kMessageTooLarge, "the next message has {} bytes, and the link takes {}",
                           size, limit));
   }
@@ -195,7 +195,7 @@ void ConsumerLink::send_piece() {
   pn_link_advance(link());
   if (!presettles_) return;
   const queues::Receipt receipt = take_unsettled(delivery);
-  if (!browsing_) client().queues.settle(receipt, Outcome::kAccepted);
+  if (!browsing_) client().queues.consuming().settle(receipt, Outcome::kAccepted);
   pn_delivery_settle(delivery);
 }
 

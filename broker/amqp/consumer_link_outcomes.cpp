@@ -59,13 +59,13 @@ void ConsumerLink::on_delivery(pn_delivery_t* delivery, const Frame& frame) {
     if (browsing_) return resume();
     if (transactional)
       client().transactions.doom(transaction_id.text(), "it settles a message that was sent only in part");
-    client().queues.settle(receipt, transactional ? Outcome::kReleased : outcome);
+    client().queues.consuming().settle(receipt, transactional ? Outcome::kReleased : outcome);
     return resume();
   }
   if (browsing_) return settle(delivery, Descriptor::kUnknown);
 
   if (!transactional) {
-    client().queues.settle(receipt, outcome);
+    client().queues.consuming().settle(receipt, outcome);
     // A client that waits for us to settle may rely on the outcome being stored.
     if (!settled) return client().queues.when_committed(settle_later(delivery, state.descriptor(), {}));
   } else if (auto* transaction = client().transactions.find(transaction_id.text())) {
@@ -75,7 +75,7 @@ void ConsumerLink::on_delivery(pn_delivery_t* delivery, const Frame& frame) {
           settle_later(delivery, Descriptor::kUnknown, transaction_id.text()));
   } else {
     // Its transaction was rolled back under it, when the coordinator went away.
-    client().queues.settle(receipt, Outcome::kFailed);
+    client().queues.consuming().settle(receipt, Outcome::kFailed);
   }
   settle(delivery, Descriptor::kUnknown);
 }
@@ -112,11 +112,11 @@ void ConsumerLink::on_stop(Ending ending) {
     if (lost && !unsent) {
       perhaps_seen.push_back(held.receipt);
     } else {
-      client().queues.settle(held.receipt, Outcome::kReleased);
+      client().queues.consuming().settle(held.receipt, Outcome::kReleased);
     }
   }
   // In a transaction, what the application was working on has been counted by the rollback.
-  client().queues.settle_lost(perhaps_seen, ending == Ending::kLost);
+  client().queues.consuming().settle_lost(perhaps_seen, ending == Ending::kLost);
   client().wire.collect();
   client().abandoned += static_cast<std::uint64_t>(pn_link_queued(link()));
   client().unsettled -= unsettled_.size();
@@ -125,7 +125,7 @@ void ConsumerLink::on_stop(Ending ending) {
   feed_.reset();
   if (ending != Ending::kClosed || durable_subscription_.empty()) return;
   try {
-    client().queues.unsubscribe(durable_subscription_);
+    client().queues.consuming().unsubscribe(durable_subscription_);
   } catch (const Refused& refused) {
     assign(pn_link_condition(link()), Condition(refused));
   }

@@ -37,7 +37,7 @@ void IncomingLink::give_credit() {
     client().wire.flush_soon();
   } else if (credit_ == 0) {
     awaiting_room_ = true;
-    client().queues.when_room(guard([this] {
+    client().queues.publishing().when_room(guard([this] {
       awaiting_room_ = false;
       give_credit();
     }));

@@ -78,7 +78,7 @@ void Link::send_flow(std::uint32_t delivery_count, int credit, bool drain) {
 
 const std::string& Link::create_temporary(const Terminus& asked, pn_terminus_t* answer) {
   asked.check_lifetime_policy();
-  temporary_ = client_.queues.create_temporary(asked.kind());
+  temporary_ = client_.queues.consuming().create_temporary(asked.kind());
   client_.temporaries.insert(temporary_.address);
   pn_terminus_set_address(answer, temporary_.address.c_str());
   return temporary_.address;

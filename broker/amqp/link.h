@@ -102,7 +102,7 @@ class Link {
   std::uint64_t handle_;  // The client's.
   std::optional<std::pair<config::Right, std::string>> right_;
   bool stopped_ = false;
-  queues::Queues::Temporary temporary_;
+  queues::TemporaryAddress temporary_;
   Lifetime lifetime_;
 };
 

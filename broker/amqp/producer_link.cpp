@@ -27,13 +27,15 @@ void ProducerLink::attach(const Frame& frame) {
   require_right(config::Right::kSend, address_);
   // A transacted responder whose requester has left would roll back, and get the request again and again.
   const bool transacted_reply = is_temporary(address_) && client().transactions.any_open();
-  kind_ = transacted_reply ? target.kind() : client().queues.open_address(address_, target.kind());
+  kind_ =
+      transacted_reply ? target.kind() : client().queues.publishing().open_address(address_, target.kind());
 }
 
 std::uint64_t ProducerLink::room() {
   const std::uint64_t limit = client().limits.max_message_size;
-  return std::min(client().queues.room(address_, kind_, largest_message_.value_or(limit)),
-                  client().queues.disk_credit(producer_, address_, kind_, recent_size_.value_or(limit)));
+  return std::min(
+      client().queues.publishing().room(address_, kind_, largest_message_.value_or(limit)),
+      client().queues.publishing().disk_credit(producer_, address_, kind_, recent_size_.value_or(limit)));
 }
 
 void ProducerLink::address(Message& message) {
@@ -46,7 +48,7 @@ void ProducerLink::address(Message& message) {
     throw Refused(Refused::Why::kInvalid, "the link has no address, so the message needs a `to`");
   client().check_right(config::Right::kSend, message.address);
   // The relay's credit is for all addresses, so it cannot be withheld for one.
-  if (client().queues.room(message.address, message.kind, message.payload.size()) == 0)
+  if (client().queues.publishing().room(message.address, message.kind, message.payload.size()) == 0)
     throw Refused(Refused::Why::kLimit, "'{}' is full", message.address);
 }
 
@@ -71,7 +73,7 @@ void ProducerLink::on_message(Received received) {
     waiting_.reset();
     client().wire.release_input();
   };
-  if (message.duplicate_id.empty() || client().queues.prepare(message, guard(resume)))
+  if (message.duplicate_id.empty() || client().queues.publishing().prepare(message, guard(resume)))
     return store(received, std::move(message));
   waiting_.emplace(std::move(received), std::move(message));
   client().wire.hold_input();
@@ -81,8 +83,9 @@ void ProducerLink::store(const Received& received, Message message) {
   pn_delivery_t* delivery = received.delivery;
   try {
     if (!received.transaction_id) {
-      client().queues.publish(std::move(message), client().container_id,
-                              guard([this, delivery] { answer(delivery, Descriptor::kAccepted); }));
+      client().queues.publishing().publish(std::move(message), client().container_id, guard([this, delivery] {
+                                             answer(delivery, Descriptor::kAccepted);
+                                           }));
     } else if (auto* transaction = client().transactions.find(*received.transaction_id)) {
       client().transactions.add(*transaction, std::move(message));
       answer(delivery, Descriptor::kTransactionalState,

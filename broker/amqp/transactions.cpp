@@ -51,7 +51,7 @@ void Transactions::add(Open& transaction, const void* consumer, queues::Receipt 
   constexpr std::uint64_t kSettlementBytes = 256;
   if (bytes_ + kSettlementBytes > limits_.max_transaction_size) {
     transaction.failure = "it has outgrown limits.max_transaction_size";
-    return queues_.settle(receipt, queues::Outcome::kFailed);
+    return queues_.consuming().settle(receipt, queues::Outcome::kFailed);
   }
   count(transaction, kSettlementBytes);
   transaction.consumers.insert(consumer);
@@ -72,15 +72,15 @@ void Transactions::commit(std::string_view id, const std::function<void(const Re
     return queues_.when_confirmed(
         [done, refused = Refused(Refused::Why::kConflict, "{}", transaction.failure)] { done(&refused); });
   }
-  queues_.commit(std::move(transaction.work),
-                 [tasks = std::move(transaction.when_discharged), done](const Refused* refused) {
-                   for (const Task& task : tasks) task();
-                   done(refused);
-                 });
+  queues_.publishing().commit(std::move(transaction.work),
+                              [tasks = std::move(transaction.when_discharged), done](const Refused* refused) {
+                                for (const Task& task : tasks) task();
+                                done(refused);
+                              });
 }
 
 void Transactions::undo(Open& transaction) {
-  queues_.roll_back(std::move(transaction.work));
+  queues_.publishing().roll_back(std::move(transaction.work));
   for (const Task& task : transaction.when_discharged) task();
 }
 

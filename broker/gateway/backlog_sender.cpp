@@ -25,17 +25,17 @@ BacklogSender::BacklogSender(Scheduler& loop, queues::Queues& queues, MakeDispat
     : queues_(queues),
       make_dispatcher_(std::move(make_dispatcher)),
       sender_(loop, *this, std::move(record), random_number()),
-      feed_(queues.consume_backlog(settings().name, *this)) {
+      feed_(queues.backlogs().consume_backlog(settings().name, *this)) {
   // Once we are gone it passes everything, which costs traffic at worst.
-  queues_.filter_backlog(settings().name,
-                         [this, alive = lifetime_.watch()](const Message& message, std::uint32_t) {
-                           return alive.expired() || passes(message);
-                         });
+  queues_.backlogs().filter_backlog(settings().name,
+                                    [this, alive = lifetime_.watch()](const Message& message, std::uint32_t) {
+                                      return alive.expired() || passes(message);
+                                    });
   feed_->wake();
 }
 
 GatewayStatus BacklogSender::status() const {
-  const auto backlog = queues_.find_backlog(settings().name).value();
+  const auto backlog = queues_.backlogs().find_backlog(settings().name).value();
   return {sender_.record(), sender_.status(), backlog.depth, backlog.bytes, backlog.full, backlog.oldest_age};
 }
 
@@ -47,7 +47,7 @@ bool BacklogSender::copies(const Message& message) const {
 }
 
 bool BacklogSender::too_full_to_relay() const {
-  const std::uint64_t bytes = queues_.find_backlog(settings().name).value().bytes;
+  const std::uint64_t bytes = queues_.backlogs().find_backlog(settings().name).value().bytes;
   const std::uint64_t limit = settings().max_backlog_bytes;
   return bytes > limit && bytes - limit >= std::max(limit, kLeastRelayRoom);
 }
@@ -60,18 +60,18 @@ bool BacklogSender::passes(const Message& message) const {
 }
 
 bool BacklogSender::backlog_is_empty() const {
-  return queues_.find_backlog(settings().name).value().depth == 0;
+  return queues_.backlogs().find_backlog(settings().name).value().depth == 0;
 }
 
 void BacklogSender::store(const SenderRecord& record, Task committed) {
   Changes changes;
   changes.put(record.key(), record.encode());
-  queues_.write(changes, std::move(committed));
+  queues_.backlogs().write(changes, std::move(committed));
 }
 
 void BacklogSender::remove_from_backlog(std::uint64_t sequence) {
   receipt_.sequence = sequence;
-  queues_.settle(receipt_, queues::Outcome::kAccepted);
+  queues_.consuming().settle(receipt_, queues::Outcome::kAccepted);
 }
 
 void BacklogSender::deliver(queues::Delivery delivery) {

@@ -14,7 +14,7 @@ namespace baton::gateway {
 namespace {
 
 void set_backlog_of(queues::Queues& queues, const SenderSettings& settings) {
-  queues.set_backlog(settings.name, {settings.addresses, settings.max_backlog_bytes});
+  queues.backlogs().set_backlog(settings.name, {settings.addresses, settings.max_backlog_bytes});
 }
 
 void check_copied_address(const std::string& address) {
@@ -112,7 +112,7 @@ void Gateways::create(const SenderSettings& settings, bool paused, Task done) {
   try {
     run_sender(std::move(record));
   } catch (const Error&) {
-    queues.remove_backlog(settings.name);
+    queues.backlogs().remove_backlog(settings.name);
     throw;
   }
   store_branches();
@@ -147,12 +147,12 @@ void Gateways::repin(const std::string& name, Task done) {
 void Gateways::remove(const std::string& name, Task done) {
   const GatewayStatus last = named(name).status();
   spell_->senders.erase(name);
-  spell_->site.branches.end(name, {spell_->queues.next_backlog_sequence(name)});
-  spell_->queues.remove_backlog(name);
+  spell_->site.branches.end(name, {spell_->queues.backlogs().next_backlog_sequence(name)});
+  spell_->queues.backlogs().remove_backlog(name);
   Changes changes;
   changes.erase(last.record.key());
   changes.put(BranchHistory::kKey, spell_->site.branches.encode());
-  spell_->queues.write(changes, std::move(done));
+  spell_->queues.backlogs().write(changes, std::move(done));
   log::info("gateway {}: deleted, with {} messages in its backlog", name, last.backlog);
 }
 
@@ -197,9 +197,9 @@ void Gateways::check(const SenderSettings& settings) const {
 
 void Gateways::run_sender(SenderRecord record) {
   const std::string& name = record.settings.name;
-  const auto backlog = spell_->queues.find_backlog(name);
+  const auto backlog = spell_->queues.backlogs().find_backlog(name);
   if (!backlog) throw Error("the journal has no backlog for the gateway {}", name);
-  const Branch branch{BranchId::random(), spell_->queues.next_backlog_sequence(name),
+  const Branch branch{BranchId::random(), spell_->queues.backlogs().next_backlog_sequence(name),
                       options_.journal().journal_id, loop_.wall_time()};
   const std::vector<Branch> earlier = record.branches;
   record.begin_branch(branch, backlog->depth == 0);
@@ -217,7 +217,7 @@ void Gateways::run_sender(SenderRecord record) {
 void Gateways::store_branches() {
   Changes changes;
   changes.put(BranchHistory::kKey, spell_->site.branches.encode());
-  spell_->queues.write(changes, nullptr);
+  spell_->queues.backlogs().write(changes, nullptr);
   spell_->receiver.announce_branches();
 }
 

@@ -44,14 +44,14 @@ std::string QueuesInbox::take(const Batch& batch, std::function<void(const Parke
   // It may be called after this inbox is gone, and must park the message all the same.
   const auto park = [parked, &queues = queues_](Message message, std::string cause) {
     parked->add({1, std::move(cause)});
-    queues.park(std::string(kParkingQueue), std::move(message));
+    queues.backlogs().park(std::string(kParkingQueue), std::move(message));
   };
   auto warn = lifetime_.guard([this, parked, from = batch.from.journal_id] {
     warnings_.warn(loop_.now(), fmt::format("parked messages from journal {} in the queue {}: {}",
                                             from.text(), kParkingQueue, parked->last_cause));
   });
   for (auto& [message, cause] : sorted.unfit) park(std::move(message), std::move(cause));
-  queues_.publish_batch(
+  queues_.backlogs().publish_batch(
       std::move(sorted.messages), batch.marks,
       [park](Message message, const Refused& refused) { park(std::move(message), refused.what()); },
       [parked, warn, committed = std::move(committed)]() mutable {
@@ -62,8 +62,8 @@ std::string QueuesInbox::take(const Batch& batch, std::function<void(const Parke
 }
 
 QueuesInbox::Sorted QueuesInbox::sort(const Batch& batch) {
-  if (queues_.congested()) return {.waits_for = "its journal to catch up"};
-  if (queues_.statistics().disk_full) return {.waits_for = "free space on its disk"};
+  if (queues_.publishing().congested()) return {.waits_for = "its journal to catch up"};
+  if (queues_.administration().statistics().disk_full) return {.waits_for = "free space on its disk"};
   std::vector<const BacklogSender*> overfull;
   for (const auto& [name, sender] : senders_) {
     if (sender.too_full_to_relay()) overfull.push_back(&sender);
@@ -88,12 +88,13 @@ QueuesInbox::Sorted QueuesInbox::sort(const Batch& batch) {
       if (sender->copies(*message))
         return {.waits_for = "room in the backlog of its gateway " + sender->settings().name};
     }
-    if (!queues_.prepare(*message, on_prepared)) return {.waits_for = "its journal to be read"};
+    if (!queues_.publishing().prepare(*message, on_prepared)) return {.waits_for = "its journal to be read"};
     sorted.messages.push_back(std::move(*message));
   }
   std::uint64_t parked_bytes = 0;
   for (const auto& [message, cause] : sorted.unfit) parked_bytes += message.variable_bytes();
-  if (!queues_.disk_takes(sorted.messages, parked_bytes)) return {.waits_for = "free space on its disk"};
+  if (!queues_.backlogs().disk_takes(sorted.messages, parked_bytes))
+    return {.waits_for = "free space on its disk"};
   return sorted;
 }
 
@@ -126,14 +127,14 @@ std::optional<Message> QueuesInbox::unpack(const Item& item, const Batch& batch,
 // A retry leaves a parked message whose address does not exist.
 void QueuesInbox::create_address_of(const Message& message) {
   try {
-    if (!queues_.find(message.address)) queues_.open_address(message.address, message.kind);
+    if (!queues_.find(message.address)) queues_.publishing().open_address(message.address, message.kind);
   } catch (const Refused& refused) {
     warnings_.warn(loop_.now(), fmt::format("a parked message has no address here: {}", refused.what()));
   }
 }
 
 std::optional<Duration> QueuesInbox::full_for(const Message& message) {
-  if (!queues_.queues_full(message.address, message.kind)) {
+  if (!queues_.backlogs().queues_full(message.address, message.kind)) {
     full_addresses_.erase(message.address);
     return std::nullopt;
   }
@@ -147,7 +148,7 @@ void QueuesInbox::wait(Task retry) {
   waiting_.push_back(std::move(retry));
   if (!poll_) poll_ = loop_.after(kInboxPoll, [this] { wake(); });
   if (std::exchange(awaits_room_, true)) return;
-  queues_.when_room(lifetime_.guard([this] {
+  queues_.publishing().when_room(lifetime_.guard([this] {
     awaits_room_ = false;
     wake();
   }));

@@ -24,7 +24,7 @@ class QueuesInbox final : public Inbox {
 
   std::string take(const Batch& batch, std::function<void(const Parked&)> committed, Task retry) override;
   void write(const Changes& changes, Task committed) override {
-    queues_.write(changes, std::move(committed));
+    queues_.backlogs().write(changes, std::move(committed));
   }
 
  private:

@@ -20,6 +20,10 @@ const Value* named(const Catalog::ByName<Value>& values, std::string_view name) 
 
 }  // namespace
 
+QueueStatus topic_status(const Definition& topic) {
+  return {.name = topic.name, .kind = QueueKind::kTopic, .address = topic.name, .temporary = topic.temporary};
+}
+
 Queue* Catalog::find(std::uint64_t id) const {
   const auto found = by_id_.find(id);
   return found == by_id_.end() ? nullptr : found->second.get();
@@ -33,6 +37,11 @@ Queue* Catalog::find(std::string_view name) const {
 Queue* Catalog::find(const QualifiedName& name) const {
   Queue* queue = find(name.queue);
   return queue != nullptr && queue->definition().address == name.address ? queue : nullptr;
+}
+
+Queue* Catalog::find_any(std::string_view name) const {
+  const QualifiedName parts = split_name(name);
+  return parts.queue.empty() ? find(name) : find(parts);
 }
 
 Queue* Catalog::find_backlog(std::string_view name) const {
@@ -258,7 +267,7 @@ void Catalog::dismantle(Queue& queue) {
   if (!queue.has_references() || queue.depth() == 0) return bury(queue);
   queue.put_back_all();
   const auto drop = [&queue](const Delivery& delivery) {
-    queue.remove({delivery.receipt.lane, delivery.receipt.sequence});
+    queue.remove({delivery.receipt.subqueue, delivery.receipt.sequence});
     return true;
   };
   sweeps_.start(queue.dispatcher(), {.visit = drop, .done = [this, &queue](std::uint64_t) { bury(queue); }});

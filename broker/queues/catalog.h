@@ -17,6 +17,8 @@
 
 namespace baton::queues {
 
+QueueStatus topic_status(const Definition& topic);
+
 // Which queues and topics exist, and what an address stands for. Queues and topics have separate names.
 class Catalog {
  public:
@@ -31,6 +33,8 @@ class Catalog {
   [[nodiscard]] Queue* find(std::uint64_t id) const;
   [[nodiscard]] Queue* find(std::string_view name) const;
   [[nodiscard]] Queue* find(const QualifiedName& name) const;
+  // Takes a plain name or "address::queue".
+  [[nodiscard]] Queue* find_any(std::string_view name) const;
   [[nodiscard]] Queue* find_backlog(std::string_view name) const;
   [[nodiscard]] const Definition* find_topic(std::string_view name) const;
   [[nodiscard]] const ByName<Queue*>& queues() const { return by_name_; }

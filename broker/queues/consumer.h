@@ -6,11 +6,11 @@
 
 namespace baton::queues {
 
-// Names a message that a consumer holds. Each is settled once, by Queues::settle or in a transaction.
+// Names a message that a consumer holds. Each is settled once, by Consuming::settle or in a transaction.
 struct Receipt {
   std::uint64_t queue_id = 0;
-  std::uint64_t sequence = 0;  // Rises by one with each message that the lane takes.
-  std::uint8_t lane = 0;       // A backlog has only one.
+  std::uint64_t sequence = 0;  // Rises by one with each message that the subqueue takes.
+  std::uint8_t subqueue = 0;   // A queue has two for each priority. A backlog has only one.
 };
 
 struct Delivery {
@@ -26,7 +26,8 @@ enum class Outcome {
   kRejected,  // It is dead-lettered.
 };
 
-// Takes messages from a queue. No call comes from inside a call to the queues, and each may call them.
+// Takes messages from a queue. The queues never call it from inside a call that was made to them, so each of
+// its methods may call the queues.
 class Consumer {
  public:
   virtual ~Consumer() = default;
@@ -39,7 +40,7 @@ class Consumer {
   virtual void on_queue_deleted() {}
 };
 
-// A consumer's tie to its queue. Dropping it settles nothing.
+// Attaches a consumer to its queue until it is dropped. Dropping it settles nothing.
 class Feed {
  public:
   virtual ~Feed() = default;

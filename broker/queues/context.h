@@ -45,7 +45,7 @@ struct Context {
         batcher(loop, store, [this] { on_progress(); }),
         // Waking the producers even if nothing has changed sheds the tasks of those that are gone.
         disk(loop, slicer, store, batcher, settings.limits.min_free_disk, [this] { room_waiters.wake(); }),
-        loader(store.tables()),
+        loader(loop, store.tables(), memory),
         cache(settings.queues.cache_size),
         bodies(loop, batcher, loader),
         duplicates(slicer, batcher, loader, settings.queues.duplicate_window) {}

@@ -59,7 +59,7 @@ class Dispatcher::ReaderFeed final : public Feed {
     if (!reader_->dismissed) dispatcher_.line_up(reader_, true);
   }
   void bar(Receipt receipt) override {
-    reader_->barred.insert({receipt.lane, receipt.sequence});
+    reader_->barred.insert({receipt.subqueue, receipt.sequence});
     if (reader_->barred.size() > kMaxBarred) reader_->barred.erase(reader_->barred.begin());
   }
 

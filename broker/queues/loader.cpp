@@ -44,6 +44,12 @@ void Loader::scan_state(std::string from, std::string to, std::function<void(std
 void Loader::start_reads() {
   constexpr std::size_t kMaxRunning = 4;
   while (running_ < kMaxRunning && !waiting_.empty()) {
+    if (!memory_.has_room(MemoryBudget::For::kConsumers)) {
+      if (!out_of_memory_since_) out_of_memory_since_ = loop_.now();
+      poll_ = loop_.after(5ms, [this] { start_reads(); });
+      return;
+    }
+    out_of_memory_since_.reset();
     const Task read = std::move(waiting_.front());
     waiting_.pop_front();
     ++running_;

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "base/memory_budget.h"
 #include "base/scheduler.h"
 #include "journal/tables.h"
 
@@ -15,7 +16,8 @@ namespace baton::queues {
 // Answers come in the order of asking.
 class Loader {
  public:
-  explicit Loader(Tables& tables) : tables_(tables) {}
+  Loader(Scheduler& loop, Tables& tables, MemoryBudget& memory)
+      : loop_(loop), tables_(tables), memory_(memory) {}
 
   void scan(Scan scan, std::function<void(Rows)> done);
   void get(Table table, std::vector<std::string> keys, std::function<void(Tables::Values)> done);
@@ -24,15 +26,22 @@ class Loader {
                   std::vector<Row> found = {});
 
   [[nodiscard]] std::size_t waiting() const { return waiting_.size(); }
+  [[nodiscard]] Duration waiting_for_memory() const {
+    return out_of_memory_since_ ? elapsed(*out_of_memory_since_, loop_.now()) : 0ms;
+  }
 
  private:
   template <typename Done>
   auto answer(Done done);
   void start_reads();
 
+  Scheduler& loop_;
   Tables& tables_;
+  MemoryBudget& memory_;
   std::deque<Task> waiting_;
   std::size_t running_ = 0;
+  std::optional<Instant> out_of_memory_since_;
+  Handle poll_;
   Lifetime lifetime_;
 };
 

@@ -48,7 +48,7 @@ void Queue::redeliver(Place place, std::uint32_t failures) {
 void Queue::settle_lost(const std::vector<Receipt>& receipts, bool blame_first) {
   for (const Receipt& receipt : receipts) {
     const bool blamed = std::exchange(blame_first, false);
-    const Place place{receipt.lane, receipt.sequence};
+    const Place place{receipt.subqueue, receipt.sequence};
     const Held* held = find_held(place);
     if (held == nullptr) continue;
     dispatcher_.on_settled(place, held->reader_id);

@@ -34,7 +34,7 @@ struct PolicyChange {
   bool operator==(const PolicyChange&) const = default;
 };
 
-// Since this member began to serve.
+// Since this member went live.
 struct QueueCounters {
   std::uint64_t added = 0;
   std::uint64_t delivered = 0;
@@ -56,7 +56,7 @@ struct QueueStatus {
   std::uint64_t in_flight = 0;
   std::uint64_t scheduled = 0;
   std::uint64_t consumers = 0;
-  Duration oldest_age{};  // Scheduled messages apart. Zero if there is none.
+  Duration oldest_age{};  // Of the oldest message that is not scheduled. Zero if there is none.
   config::QueuePolicy policy;
   QueueCounters counters;
 };

@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "broker/message/address.h"
+#include "broker/message/refused.h"
 
 namespace baton::queues {
 namespace {

@@ -5,7 +5,6 @@
 #include <vector>
 
 #include "broker/queues/catalog.h"
-#include "broker/queues/queues.h"
 
 namespace baton::queues {
 

@@ -78,7 +78,7 @@ queues::Queues& LiveService::queues() {
 
 void LiveService::confirm_serving(std::function<void(bool)> done) {
   const auto waiting = confirmations_.insert(confirmations_.end(), std::move(done));
-  queues().write({}, spell_.guard([this, waiting] {
+  queues().backlogs().write({}, spell_.guard([this, waiting] {
     const auto confirm = std::move(*waiting);
     confirmations_.erase(waiting);
     confirm(true);

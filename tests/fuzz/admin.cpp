@@ -37,7 +37,7 @@ void fuzz_admin(std::string_view input) {
     Message message = parse_message(rich_payload(), {});
     message.duplicate_id.clear();
     if (i > 0) message.due_at.reset();
-    rig.queues().publish(std::move(message), "", [] {});
+    rig.queues().publishing().publish(std::move(message), "", [] {});
   }
   admin::RouteTable routes;
   admin::add_queue_routes(routes, [&rig]() -> queues::Queues& { return rig.queues(); });

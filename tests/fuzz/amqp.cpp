@@ -232,7 +232,8 @@ class Conversation final : private Access {
         return;
       case Move::kRestart:
       case Move::kCount:
-        for (const auto& queue : rig_.queues().list()) acknowledged_ += queue.counters.acknowledged;
+        for (const auto& queue : rig_.queues().administration().list())
+          acknowledged_ += queue.counters.acknowledged;
         server_.reset();
         rig_.restart();
         return serve();

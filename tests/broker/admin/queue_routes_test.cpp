@@ -10,7 +10,7 @@ namespace {
 TEST(QueueRoutes, ListATemporaryQueueOnlyForThoseWhoAdministerIt) {
   test::QueueRig rig;
   rig.create("orders");
-  const auto temporary = rig->create_temporary(AddressKind::kQueue);
+  const auto temporary = rig->consuming().create_temporary(AddressKind::kQueue);
   RouteTable routes;
   add_queue_routes(routes, [&rig]() -> queues::Queues& { return rig.queues(); });
   const auto list_for = [&](const config::Rights& rights) {

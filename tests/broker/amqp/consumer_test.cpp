@@ -95,8 +95,8 @@ TEST(AmqpConsumer, AQueueOnAnotherAddressIsConsumedByItsName) {
   EXPECT_EQ(amqp::Items(peer.attach_receiver(0, source("q")).field(5)).next().text(), "q");
   peer.flow(0, 1);
   EXPECT_EQ(peer.receive().second, text_body("m"));
-  EXPECT_EQ(rig->source_for("q", AddressKind::kQueue), "a::q");
-  EXPECT_EQ(rig->source_for("q", AddressKind::kTopic), "q");
+  EXPECT_EQ(rig->consuming().source_for("q", AddressKind::kQueue), "a::q");
+  EXPECT_EQ(rig->consuming().source_for("q", AddressKind::kTopic), "q");
 }
 
 TEST(AmqpConsumer, WhatALostConnectionHeldKeepsItsOrderThroughADelay) {
@@ -195,7 +195,7 @@ TEST(AmqpConsumer, FiltersAreAppliedAndEchoedOrRefused) {
   peer.attach_receiver(3,
                        source("q", {{7, filter(encode::described(Descriptor{0x99}, encode::string("/x")))}}));
   EXPECT_EQ(peer.expect(Descriptor::kDetach).condition(), "amqp:not-implemented");
-  rig->remove("q", [](auto) {});
+  rig->administration().remove("q", [](auto) {});
   EXPECT_EQ(peer.expect(Descriptor::kDetach).condition(), "amqp:resource-deleted");
 }
 

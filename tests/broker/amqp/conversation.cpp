@@ -90,7 +90,10 @@ class Conversation {
 
   void disturb() {
     const std::string name = address();
-    refusal_of([&] { one_in(2) ? rig_->remove(name, [](auto) {}) : rig_->purge(name, {}, [](auto) {}); });
+    refusal_of([&] {
+      one_in(2) ? rig_->administration().remove(name, [](auto) {})
+                : rig_->administration().purge(name, {}, [](auto) {});
+    });
   }
 
   void begin() {
@@ -190,10 +193,10 @@ std::size_t converse(AmqpRig& rig, std::string_view dice) {
   const std::size_t frames = Conversation(rig, dice).play();
   rig.wait_for([&rig] { return rig.server->statistics().connections == 0; });
   rig.run_until_idle();
-  for (const queues::QueueStatus& queue : rig->list()) {
+  for (const queues::QueueStatus& queue : rig->administration().list()) {
     if (queue.consumers != 0 || queue.in_flight != 0 || queue.temporary)
       throw Error("'{}' is still in use after its client has gone", queue.name);
-    if (queue.depth > 1000) rig->purge(queue.name, {}, [](auto) {});
+    if (queue.depth > 1000) rig->administration().purge(queue.name, {}, [](auto) {});
   }
   return frames;
 }

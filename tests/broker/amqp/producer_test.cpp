@@ -141,7 +141,7 @@ TEST(AmqpProducer, AResendAfterATakeoverKeepsItsPlaceAndIsDropped) {
   peer.attach_sender(0, target("q"));
   rig.run_until_idle();
   for (const auto& payload : {with_id("2"), text_body("no ID"), with_id("1")}) peer.transfer(0, payload);
-  rig.wait_for([&] { return rig->statistics().duplicates == 1; });
+  rig.wait_for([&] { return rig->administration().statistics().duplicates == 1; });
   rig.run_until_idle();
   EXPECT_EQ(rig.drain("q"), (Texts{with_id("1"), with_id("2"), text_body("no ID")}));
 }

@@ -87,7 +87,7 @@ TEST_F(AmqpTransactions, AnOversizedSendDoomsTheCommit) {
 TEST_F(AmqpTransactions, SettlingOnALinkThatWeClosedDoomsTheCommit) {
   rig.send("in", {text_body("second")});
   const std::uint32_t delivery = peer.receive().first;
-  rig->remove("in", [](auto) {});
+  rig->administration().remove("in", [](auto) {});
   peer.expect(Descriptor::kDetach);
   peer.dispose(delivery, state(accepted_state()));
   EXPECT_EQ(peer.call(0, discharge(false)).condition(), "amqp:transaction:rollback");
@@ -97,7 +97,7 @@ TEST_F(AmqpTransactions, ADuplicateIsReportedOnlyOnceItsOriginalIsCommitted) {
   send(encode::described(Descriptor::kApplicationProperties,
                          encode::map(encode::string("_AMQ_DUPL_ID") + encode::string("1"), 2)));
   rig.hold_commits();
-  rig->publish({.address = "out", .duplicate_id = "1"}, {}, [] {});
+  rig->publishing().publish({.address = "out", .duplicate_id = "1"}, {}, [] {});
   peer.transfer(0, discharge(false));
   rig.run_until_idle();
   EXPECT_EQ(peer.count(Descriptor::kDisposition), 0);

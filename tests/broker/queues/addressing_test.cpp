@@ -26,7 +26,7 @@ TEST(Capabilities, ASendToATopicReachesTheQueueOfThatNameUntilThereIsATopic) {
   QueueRig rig;
   rig.create("orders");
   Taker watcher(rig, {.address = "#"});
-  EXPECT_EQ(rig->open_address("orders", AddressKind::kTopic), AddressKind::kTopic);
+  EXPECT_EQ(rig->publishing().open_address("orders", AddressKind::kTopic), AddressKind::kTopic);
   rig.send("orders", {"a"}, AddressKind::kTopic);
   Taker subscriber(rig, {.address = "orders", .kind = AddressKind::kTopic});
   rig.send("orders", {"b"}, AddressKind::kTopic);
@@ -50,7 +50,7 @@ TEST(QualifiedSelectors, HoldOnEveryPathIntoTheSubscription) {
   rig.send("t", {"a1", "b1"});
   rig.send("t::s", {"a2", "b2"});
   rig.send("other", {"a3", "b3"});
-  EXPECT_EQ(rig.count([&](auto done) { rig->move("other", "t::s", {}, done); }), 1);
+  EXPECT_EQ(rig.count([&](auto done) { rig->administration().move("other", "t::s", {}, done); }), 1);
   EXPECT_EQ(rig.drain("t::s"), (Texts{"a1", "a2", "a3"}));
   EXPECT_EQ(rig.drain("other"), Texts{"b3"});
   EXPECT_EQ(
@@ -60,12 +60,13 @@ TEST(QualifiedSelectors, HoldOnEveryPathIntoTheSubscription) {
 
 TEST(QualifiedSelectors, APreloadedSubscriptionKeepsItsMessagesForItsApplication) {
   QueueRig rig;
-  rig->create("t::app.s", AddressKind::kTopic, {}, [] {}, "a");
+  rig->administration().create("t::app.s", AddressKind::kTopic, {}, [] {}, "a");
   rig.send("t", {"a", "b"});
   Taker application(rig, {.address = "t", .selector = "a", .subscription = {{"app.s", true}}});
   EXPECT_EQ(application.take(), Texts{"a"});
-  EXPECT_EQ(refusal_of([&] { rig->create("q", {}, {}, [] {}, "a"); }), Why::kInvalid);
-  EXPECT_EQ(refusal_of([&] { rig->create("new::s", AddressKind::kTopic, {}, [] {}, "("); }), Why::kInvalid);
+  EXPECT_EQ(refusal_of([&] { rig->administration().create("q", {}, {}, [] {}, "a"); }), Why::kInvalid);
+  EXPECT_EQ(refusal_of([&] { rig->administration().create("new::s", AddressKind::kTopic, {}, [] {}, "("); }),
+            Why::kInvalid);
   EXPECT_FALSE(rig->find("new"));
 }
 
@@ -117,21 +118,21 @@ RC_GTEST_PROP(Wildcards, TheIndexFindsWhatTryingEachPatternFinds, ()) {
 
 TEST(Replies, ToAnAddressThatAFailoverTookAwayAreAcceptedDroppedAndCounted) {
   QueueRig rig;
-  const std::string address = rig->create_temporary({}).address;
+  const std::string address = rig->consuming().create_temporary({}).address;
   rig.restart();
-  rig->open_address(address, AddressKind::kQueue);
+  rig->publishing().open_address(address, AddressKind::kQueue);
   rig.send({.payload = "reply", .address = address, .duplicate_id = "1"});
-  EXPECT_EQ(rig->statistics().dropped_replies, 1);
-  EXPECT_TRUE(rig->list().empty());
+  EXPECT_EQ(rig->administration().statistics().dropped_replies, 1);
+  EXPECT_TRUE(rig->administration().list().empty());
   EXPECT_TRUE(rig.rows(Table::kState, "qk", "ql").empty());
 }
 
 TEST(Replies, ToARequesterThatHasLeftDoNotFailTheirTransaction) {
   QueueRig rig;
-  const std::string address = rig->create_temporary({}).address;
+  const std::string address = rig->consuming().create_temporary({}).address;
   rig.commit({.messages = {{.payload = "reply", .address = address}, {.payload = "result", .address = "q"}}});
   EXPECT_EQ(rig.drain("q"), Texts{"result"});
-  EXPECT_EQ(rig->statistics().dropped_replies, 1);
+  EXPECT_EQ(rig->administration().statistics().dropped_replies, 1);
 }
 
 TEST(DuplicateIds, MessagesOfOneTransactionMayShareOne) {
@@ -169,16 +170,17 @@ TEST(QueueNames, OfDeadLetterQueuesArePlainAndReservedWhileAPolicyNamesThem) {
   EXPECT_EQ(refusal_of([&] { rig.create("a::dead"); }), Why::kConflict);
   for (const char* name : {"a::baton.unreadable", "a::gateway.parked"})
     EXPECT_EQ(refusal_of([&] { rig.create(name); }), Why::kConflict);
-  rig->change_policy("q", {.dead_letter_queue = "other"}, [] {});
+  rig->administration().change_policy("q", {.dead_letter_queue = "other"}, [] {});
   EXPECT_EQ(refusal_of([&] { rig.create("a::dead"); }), std::nullopt);
 }
 
 TEST(Topics, OneWithManySubscriptionsIsDeletedWhole) {
   QueueRig rig;
-  for (const std::string& name : numbered(300)) rig->create("t::" + name, AddressKind::kTopic, {}, [] {});
+  for (const std::string& name : numbered(300))
+    rig->administration().create("t::" + name, AddressKind::kTopic, {}, [] {});
   rig.send("t", {"a"});
-  EXPECT_EQ(rig.count([&](auto done) { rig->remove("t", done); }), 300);
-  EXPECT_TRUE(rig->list().empty());
+  EXPECT_EQ(rig.count([&](auto done) { rig->administration().remove("t", done); }), 300);
+  EXPECT_TRUE(rig->administration().list().empty());
 }
 
 }  // namespace

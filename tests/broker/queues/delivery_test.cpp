@@ -13,7 +13,7 @@ TEST(QueueSafety, NothingReachesAClientBeforeItIsCommitted) {
   rig.hold_commits();
   int accepted = 0;
   for (int copy = 0; copy < 2; ++copy) {
-    rig->publish({.payload = "a", .address = "q", .duplicate_id = "1"}, {}, [&] { ++accepted; });
+    rig->publishing().publish({.payload = "a", .address = "q", .duplicate_id = "1"}, {}, [&] { ++accepted; });
     rig.run_until_idle();
   }
   EXPECT_EQ(accepted, 0);
@@ -31,8 +31,8 @@ TEST(QueueSafety, APauseHoldsBackCommittedMessagesToo) {
   Taker taker(rig, {.address = "q"});
   taker.add_credit(1);
   bool accepted = false;
-  rig->publish({.payload = "unrouted", .address = "t", .kind = AddressKind::kTopic}, {},
-               [&] { accepted = true; });
+  rig->publishing().publish({.payload = "unrouted", .address = "t", .kind = AddressKind::kTopic}, {},
+                            [&] { accepted = true; });
   rig.run_until_idle();
   EXPECT_TRUE(taker.held.empty());
   EXPECT_FALSE(accepted);
@@ -46,7 +46,7 @@ TEST(QueueSafety, WithoutARequiredBackupConsumersGoOnAndProducersWait) {
   Taker taker(rig, {.address = "q"});
   taker.add_credit(1);
   bool accepted = false;
-  rig->publish({.payload = "a", .address = "q"}, {}, [&] { accepted = true; });
+  rig->publishing().publish({.payload = "a", .address = "q"}, {}, [&] { accepted = true; });
   rig.wait_for([&] { return taker.held.size() == 1; });
   rig.run_until_idle();
   EXPECT_FALSE(accepted);
@@ -58,9 +58,10 @@ TEST(QueueSafety, WithoutARequiredBackupConsumersGoOnAndProducersWait) {
 TEST(QueueSafety, QuiescingAppendsWhatWasTakenAndNothingLater) {
   QueueRig rig;
   Texts accepted;
-  rig->publish({.payload = "early", .address = "q"}, {}, [&] { accepted.emplace_back("early"); });
+  rig->publishing().publish({.payload = "early", .address = "q"}, {},
+                            [&] { accepted.emplace_back("early"); });
   rig->quiesce();
-  rig->publish({.payload = "late", .address = "q"}, {}, [&] { accepted.emplace_back("late"); });
+  rig->publishing().publish({.payload = "late", .address = "q"}, {}, [&] { accepted.emplace_back("late"); });
   rig.run_until_idle();
   EXPECT_EQ(accepted, Texts{"early"});
   EXPECT_EQ(rig.store().entries, 1);
@@ -124,7 +125,7 @@ TEST(QueueDelivery, ConsumersTakeTurns) {
   rig.wait_for([&] { return first.held.size() == 4; });
   EXPECT_EQ(first.payloads(), (Texts{"m0", "m2", "m4", "m5"}));
   EXPECT_EQ(second.payloads(), (Texts{"m1", "m3"}));
-  EXPECT_EQ(rig->consumers("q").at(1).in_flight, 2);
+  EXPECT_EQ(rig->administration().consumers("q").at(1).in_flight, 2);
 }
 
 TEST(QueueDelivery, AReturnedMessageKeepsItsPlaceAndOnlyAFailureCounts) {
@@ -212,7 +213,7 @@ TEST(QueueBacklog, StartingReadsNoMessageAndDrainingStaysWithinTheCache) {
   QueueRig rig({.queues = {.cache_size = 256 * kKiB}});
   const Texts payloads = numbered(5000, 500);
   rig.send("q", payloads);
-  EXPECT_EQ(rig->statistics().cached_bytes, 0);
+  EXPECT_EQ(rig->administration().statistics().cached_bytes, 0);
   rig.restart();
   EXPECT_LT(rig.store().rows_read, 10);
   EXPECT_EQ(rig.status("q").depth, 5000);
@@ -221,7 +222,7 @@ TEST(QueueBacklog, StartingReadsNoMessageAndDrainingStaysWithinTheCache) {
   Taker taker(rig, {.address = "q"});
   std::uint64_t most_cached = 0;
   taker.on_delivery = [&](const auto&) {
-    most_cached = std::max(most_cached, rig->statistics().cached_bytes);
+    most_cached = std::max(most_cached, rig->administration().statistics().cached_bytes);
   };
   EXPECT_EQ(taker.take(), payloads);
   EXPECT_LT(most_cached, 256 * kKiB);

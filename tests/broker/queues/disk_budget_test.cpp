@@ -28,27 +28,27 @@ TEST(DiskBudget, TheLimitHoldsProducersBackAndNotConsumers) {
   QueueRig rig;
   rig.send("q", {"a"});
   rig.store().spare_bytes = 200 * kSignedMiB;
-  EXPECT_EQ(rig->disk_credit(1, "q", {}, 1), 0);
-  EXPECT_TRUE(rig->statistics().disk_full);
+  EXPECT_EQ(rig->publishing().disk_credit(1, "q", {}, 1), 0);
+  EXPECT_TRUE(rig->administration().statistics().disk_full);
   rig.send("q", {"had credit"});
   rig.store().spare_bytes = 64 * kSignedMiB;
   EXPECT_EQ(refusal_of([&] { rig.send("q", {"too late"}); }), Why::kLimit);
   rig.store().spare_bytes = kNoRoomForMoves;
   EXPECT_THAT(rig.drain("q"), ElementsAre("a", "had credit"));
   rig.store().spare_bytes = 1024 * kSignedMiB;
-  EXPECT_GT(rig->disk_credit(1, "q", {}, 1), 0);
+  EXPECT_GT(rig->publishing().disk_credit(1, "q", {}, 1), 0);
 }
 
 TEST(DiskBudget, TheCreditOfAllProducersFitsAboveTheLimit) {
   QueueRig rig;
   rig.store().spare_bytes = (256 + 400) * kSignedMiB;
-  EXPECT_EQ(rig->disk_credit(1, "q", {}, kMiB), 100);
+  EXPECT_EQ(rig->publishing().disk_credit(1, "q", {}, kMiB), 100);
   for (std::uint64_t producer = 2; producer < 10; ++producer)
-    std::ignore = rig->disk_credit(producer, "q", {}, kMiB);
-  EXPECT_EQ(rig->disk_credit(10, "q", {}, kMiB), 10);
-  rig->set_backlog("to-hub", {.addresses = {"q"}});
-  EXPECT_EQ(rig->disk_credit(10, "q", {}, kMiB), 5);
-  EXPECT_EQ(rig->disk_credit(10, "q", {}, kGiB), 1);
+    std::ignore = rig->publishing().disk_credit(producer, "q", {}, kMiB);
+  EXPECT_EQ(rig->publishing().disk_credit(10, "q", {}, kMiB), 10);
+  rig->backlogs().set_backlog("to-hub", {.addresses = {"q"}});
+  EXPECT_EQ(rig->publishing().disk_credit(10, "q", {}, kMiB), 5);
+  EXPECT_EQ(rig->publishing().disk_credit(10, "q", {}, kGiB), 1);
 }
 
 TEST(DiskBudget, ATransactionOrAGatewaysBatchMustFitAsAWhole) {
@@ -58,19 +58,19 @@ TEST(DiskBudget, ATransactionOrAGatewaysBatchMustFitAsAWhole) {
   Message message{.address = "q"};
   message.payload = std::string(kMiB, 'x');
   queues::Transaction transaction{.messages = {message, message, message}};
-  EXPECT_FALSE(rig->disk_takes(transaction.messages, 0));
+  EXPECT_FALSE(rig->backlogs().disk_takes(transaction.messages, 0));
   EXPECT_EQ(rig.commit(transaction), Why::kLimit);
   EXPECT_EQ(rig.status("q").depth, 0);
   transaction.messages.pop_back();
-  EXPECT_FALSE(rig->disk_takes(transaction.messages, kMiB));
-  EXPECT_TRUE(rig->disk_takes(transaction.messages, 0));
+  EXPECT_FALSE(rig->backlogs().disk_takes(transaction.messages, kMiB));
+  EXPECT_TRUE(rig->backlogs().disk_takes(transaction.messages, 0));
   EXPECT_EQ(rig.commit(transaction), std::nullopt);
 }
 
 TEST(DiskBudget, TheBackupsRoomCountsUntilTheMemberGoesOnAlone) {
   QueueRig rig;
   rig.log().set_backup_room(DiskRoom{.spare_bytes = 10 * kSignedMiB, .min_free_bytes = 32 * kMiB});
-  EXPECT_EQ(rig->disk_credit(1, "q", {}, 1), 0);
+  EXPECT_EQ(rig->publishing().disk_credit(1, "q", {}, 1), 0);
   EXPECT_EQ(refusal_of([&] { rig.send("q", {"a"}); }), Why::kLimit);
   rig.log().go_alone();
   rig.send("q", {"a"});
@@ -80,8 +80,8 @@ TEST(DiskBudget, AConsumerPassesDeadMessagesThatCannotBeMovedAndTheyAreMovedLate
   QueueRig rig;
   rig.create("q", {.dead_letter_queue = "dead", .expiry_queue = "expired"});
   rig.send("q", {"rejected", "a"});
-  rig->publish(expiring_at_once(rig, "old"), {}, [] {});
-  rig->publish({.address = "q"}, {}, [] {});
+  rig->publishing().publish(expiring_at_once(rig, "old"), {}, [] {});
+  rig->publishing().publish({.address = "q"}, {}, [] {});
   rig.store().spare_bytes = kNoRoomForMoves;
   {
     Taker taker(rig, {.address = "q"});
@@ -103,11 +103,11 @@ TEST(DiskBudget, AConsumerPassesDeadMessagesThatCannotBeMovedAndTheyAreMovedLate
 TEST(DiskBudget, DroppingOrPurgingADeadMessageNeedsNoRoom) {
   QueueRig rig;
   rig.create("q", {.expiry_queue = "expired"});
-  rig->publish(expiring_at_once(rig, "purged"), {}, [] {});
-  rig->publish(expiring_at_once(rig, "dropped"), {}, [] {});
+  rig->publishing().publish(expiring_at_once(rig, "purged"), {}, [] {});
+  rig->publishing().publish(expiring_at_once(rig, "dropped"), {}, [] {});
   rig.store().spare_bytes = kNoRoomForMoves;
-  EXPECT_EQ(rig.count([&](auto done) { rig->purge("q", {.selector = "purged"}, done); }), 1);
-  rig->change_policy("q", {.expiry_queue = ""}, [] {});
+  EXPECT_EQ(rig.count([&](auto done) { rig->administration().purge("q", {.selector = "purged"}, done); }), 1);
+  rig->administration().change_policy("q", {.expiry_queue = ""}, [] {});
   rig.wait_for([&] { return rig.status("q").depth == 0; });
   EXPECT_EQ(depth_or_none(rig, "expired"), 0);
 }
@@ -118,7 +118,7 @@ TEST(DiskBudget, AMoveWaitsForRoom) {
   rig.send("q", {"a", "b"});
   rig.store().spare_bytes = kNoRoomForMoves;
   std::optional<std::uint64_t> moved;
-  rig->move("q", "to", {}, [&](std::uint64_t count) { moved = count; });
+  rig->administration().move("q", "to", {}, [&](std::uint64_t count) { moved = count; });
   rig.run_until_idle();
   EXPECT_EQ(rig.status("to").depth, 0);
   rig.store().spare_bytes = 0;
@@ -130,7 +130,7 @@ TEST(DiskBudget, ARedeliveryWaitsForRoomAndGetsItBeforeOtherMoves) {
   QueueRig rig;
   rig.create("q", {.redelivery_delay = 1ms, .expiry_queue = "expired"});
   rig.send("q", {"failed"});
-  rig->publish(expiring_at_once(rig, "old"), {}, [] {});
+  rig->publishing().publish(expiring_at_once(rig, "old"), {}, [] {});
   rig.store().spare_bytes = kNoRoomForMoves;
   Taker taker(rig, {.address = "q"});
   ASSERT_THAT(taker.take(1), ElementsAre("failed"));
@@ -149,7 +149,7 @@ TEST(DiskBudget, ADueScheduleWaitsForRoom) {
   QueueRig rig;
   Message message{.address = "q"};
   message.due_at = rig.loop.wall_time() + 20ms;
-  rig->publish(message, {}, [] {});
+  rig->publishing().publish(message, {}, [] {});
   rig.store().spare_bytes = kNoRoomForMoves;
   rig.wait_for([&] { return rig.store().reads > 0 && rig.loop.wall_time() > *message.due_at + 20ms; });
   rig.run_until_idle();

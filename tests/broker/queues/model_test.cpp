@@ -67,8 +67,8 @@ class QueueModel {
       const auto priority = static_cast<std::uint8_t>((dice + i) % 7 == 0 ? 8 : 4);
       const std::string payload =
           (id % 3 == 0 ? "a" : "b") + std::to_string(id) + std::string(dice % 900, ' ');
-      rig_->publish({.payload = payload, .address = slot < 2 ? kNames.at(slot) : "t", .priority = priority},
-                    {}, [] {});
+      rig_->publishing().publish(
+          {.payload = payload, .address = slot < 2 ? kNames.at(slot) : "t", .priority = priority}, {}, [] {});
       for (std::size_t queue = 0; queue < 2; ++queue)
         if (slot >= 2 || slot == queue) expected_.at(queue)[id] = {priority};
     }
@@ -127,7 +127,8 @@ class QueueModel {
     commit();
     // Consumers go on during a purge, and pass over what it has taken.
     purging_ = true;
-    const std::uint64_t purged = rig_.count([&](auto done) { rig_->purge(kNames.at(queue), {}, done); });
+    const std::uint64_t purged =
+        rig_.count([&](auto done) { rig_->administration().purge(kNames.at(queue), {}, done); });
     purging_ = false;
     const auto available = [](const auto& entry) { return !entry.second.held; };
     check(purged == std::erase_if(expected_.at(queue), available), "the purge removed other messages");
@@ -149,7 +150,7 @@ class QueueModel {
     taker(0).settle_all(Outcome::kAccepted);
     takers_[0].reset();
     check(rig_.status(kNames[0]).bytes == 0, "an empty queue counts bytes");
-    check(rig_.count([this](auto done) { rig_->remove("t", done); }) == expected_[1].size(),
+    check(rig_.count([this](auto done) { rig_->administration().remove("t", done); }) == expected_[1].size(),
           "the depth is wrong");
   }
 

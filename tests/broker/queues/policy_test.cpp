@@ -28,7 +28,7 @@ TEST(QueuePolicy, PoisonGoesToTheDeadLetterQueueAndRetrySendsItBack) {
   EXPECT_EQ(browser.held[1].message->origin->cause, DeadCause::kMaxDeliveries);
   EXPECT_EQ(browser.held[1].message->origin->queue, "q");
 
-  EXPECT_EQ(rig.count([&](auto done) { rig->retry("DLQ", {}, done); }), 2);
+  EXPECT_EQ(rig.count([&](auto done) { rig->administration().retry("DLQ", {}, done); }), 2);
   Taker taker(rig, {.address = "q"});
   EXPECT_EQ(taker.take(), (Texts{"invalid", "poison"}));
   EXPECT_EQ(taker.held[1].failed_deliveries, 0);
@@ -104,10 +104,10 @@ TEST(QueuePolicy, ScheduledMessagesComeInTheOrderOfTheirTimesAndNotEarly) {
   QueueRig rig;
   rig.send({.payload = "next year", .address = "q", .due_at = wall_now() + 9000h});
   const WallTime now = wall_now();
-  rig->publish({.payload = "soon", .address = "q", .due_at = now + 500ms}, {}, [] {});
+  rig->publishing().publish({.payload = "soon", .address = "q", .due_at = now + 500ms}, {}, [] {});
   for (int i = 0; i < 5000; ++i)
-    rig->publish({.payload = "late", .address = "q", .due_at = std::max(now + 600ms, wall_now() + 300ms)}, {},
-                 [] {});
+    rig->publishing().publish(
+        {.payload = "late", .address = "q", .due_at = std::max(now + 600ms, wall_now() + 300ms)}, {}, [] {});
 
   rig.restart();
 
@@ -163,7 +163,7 @@ TEST(QueuePolicy, AChangedTimeToLiveCoversWhatIsQueuedAndKeepsOtherFields) {
   QueueRig rig;
   rig.create("q", {.max_messages = 7});
   rig.send("q", {"a"});
-  rig->change_policy("q", {.time_to_live = 1ms}, [] {});
+  rig->administration().change_policy("q", {.time_to_live = 1ms}, [] {});
   rig.wait_for([&] { return rig.status("q").depth == 0; });
   rig.restart();
   EXPECT_EQ(rig.status("q").policy.max_messages, 7);
@@ -173,16 +173,16 @@ TEST(QueuePolicy, AChangedTimeToLiveCoversWhatIsQueuedAndKeepsOtherFields) {
 TEST(QueueLimits, AFullQueueHasNoRoomUntilAConsumerMakesSome) {
   QueueRig rig;
   rig.create("q", {.max_messages = 3, .max_bytes = 1000});
-  EXPECT_EQ(rig->room("q", {}, 1), 3);
-  EXPECT_EQ(rig->room("q", {}, 500), 2);
+  EXPECT_EQ(rig->publishing().room("q", {}, 1), 3);
+  EXPECT_EQ(rig->publishing().room("q", {}, 500), 2);
   rig.send("q", numbered(3));
-  EXPECT_EQ(rig->room("q", {}, 1), 0);
+  EXPECT_EQ(rig->publishing().room("q", {}, 1), 0);
   EXPECT_TRUE(rig.status("q").full);
   bool told = false;
-  rig->when_room([&] { told = true; });
+  rig->publishing().when_room([&] { told = true; });
   rig.drain("q");
   rig.wait_for([&] { return told; });
-  EXPECT_EQ(rig->room("q", {}, 1), 3);
+  EXPECT_EQ(rig->publishing().room("q", {}, 1), 3);
 }
 
 TEST(QueueLimits, CreatingIsBoundedAndCanBeTurnedOff) {
@@ -209,7 +209,7 @@ TEST(QueueAdmin, PurgeLeavesWhatIsInFlight) {
   rig.send({.payload = "later", .address = "q", .due_at = wall_now() + 1h});
   Taker taker(rig, {.address = "q", .selector = "m2"});
   taker.take();
-  EXPECT_EQ(rig.count([&](auto done) { rig->purge("q", {}, done); }), 5);
+  EXPECT_EQ(rig.count([&](auto done) { rig->administration().purge("q", {}, done); }), 5);
   EXPECT_EQ(rig.status("q").bytes, 2);
   taker.settle_all(Outcome::kReleased);
   rig.send("q", {"new"});
@@ -220,14 +220,15 @@ TEST(QueueAdmin, PurgeLeavesWhatIsInFlight) {
 TEST(QueueAdmin, MovePurgeAndBrowseFollowTheSelection) {
   QueueRig rig;
   rig.send("q", {"a1", "b1", "a2", "a3", "c"});
-  EXPECT_EQ(refusal_of([&] { rig->move("q", "typo", {}, nullptr); }), Why::kNotFound);
-  EXPECT_EQ(refusal_of([&] { rig->purge("q", {"("}, nullptr); }), Why::kInvalid);
+  EXPECT_EQ(refusal_of([&] { rig->administration().move("q", "typo", {}, nullptr); }), Why::kNotFound);
+  EXPECT_EQ(refusal_of([&] { rig->administration().purge("q", {"("}, nullptr); }), Why::kInvalid);
   rig.create("other");
-  EXPECT_EQ(rig.count([&](auto done) { rig->move("q", "other", {"a", 2}, done); }), 2);
-  EXPECT_EQ(rig.count([&](auto done) { rig->purge("q", {"b"}, done); }), 1);
-  EXPECT_EQ(
-      rig.count([&](auto done) { rig->browse("q", {}, [done](const auto& found) { done(found.size()); }); }),
-      2);
+  EXPECT_EQ(rig.count([&](auto done) { rig->administration().move("q", "other", {"a", 2}, done); }), 2);
+  EXPECT_EQ(rig.count([&](auto done) { rig->administration().purge("q", {"b"}, done); }), 1);
+  EXPECT_EQ(rig.count([&](auto done) {
+    rig->administration().browse("q", {}, [done](const auto& found) { done(found.size()); });
+  }),
+            2);
   rig.restart();
   EXPECT_EQ(rig.drain("other"), (Texts{"a1", "a2"}));
   EXPECT_EQ(rig.drain("q"), (Texts{"a3", "c"}));
@@ -236,13 +237,13 @@ TEST(QueueAdmin, MovePurgeAndBrowseFollowTheSelection) {
 TEST(QueueAdmin, APausedQueueStaysPausedAndTakesMessages) {
   QueueRig rig;
   rig.create("q");
-  rig->set_paused("q", true, [] {});
+  rig->administration().set_paused("q", true, [] {});
   rig.restart();
   rig.send("q", {"a"});
   Taker taker(rig, {.address = "q"});
   EXPECT_TRUE(taker.take().empty());
   taker.add_credit(1);
-  rig->set_paused("q", false, [] {});
+  rig->administration().set_paused("q", false, [] {});
   rig.wait_for([&] { return taker.held.size() == 1; });
 }
 
@@ -252,7 +253,7 @@ TEST(QueueAdmin, ADeletedQueueLeavesNothingAndItsSuccessorHasOtherKeys) {
   const std::string old_key = rig.rows(Table::kMessages).at(0).key;
   Taker taker(rig, {.address = "q"});
   taker.take();
-  EXPECT_EQ(rig.count([&](auto done) { rig->remove("q", done); }), 1);
+  EXPECT_EQ(rig.count([&](auto done) { rig->administration().remove("q", done); }), 1);
   EXPECT_TRUE(taker.queue_deleted);
   EXPECT_TRUE(rig.rows(Table::kMessages).empty());
   EXPECT_EQ(rig.rows(Table::kState).size(), 1);

@@ -16,7 +16,7 @@ void lose_connection(QueueRig& rig, Taker& taker) {
   std::vector<queues::Receipt> receipts;
   receipts.reserve(taker.held.size());
   for (const queues::Delivery& delivery : taker.held) receipts.push_back(delivery.receipt);
-  rig->settle_lost(receipts, true);
+  rig->consuming().settle_lost(receipts, true);
   taker.feed.reset();
 }
 
@@ -64,7 +64,8 @@ TEST(CrashLoops, AConsumerThatSettlesInBatchesGetsMoreAfterASuspect) {
 }
 
 void send_to_group(QueueRig& rig, const std::string& group, int count) {
-  for (int i = 0; i < count; ++i) rig->publish({.payload = group, .address = "q", .group = group}, {}, [] {});
+  for (int i = 0; i < count; ++i)
+    rig->publishing().publish({.payload = group, .address = "q", .group = group}, {}, [] {});
   rig.run_until_idle();
 }
 
@@ -105,7 +106,8 @@ TEST(Revisits, ASelectiveConsumerFindsAllOfManyScatteredReturnsInOrder) {
   QueueRig rig;
   constexpr int kWanted = 5000;
   for (int i = 0; i < kWanted * 20; ++i)
-    rig->publish({.payload = i % 20 == 19 ? "a" + std::to_string(i) : "b", .address = "q"}, {}, [] {});
+    rig->publishing().publish({.payload = i % 20 == 19 ? "a" + std::to_string(i) : "b", .address = "q"}, {},
+                              [] {});
   rig.run_until_idle();
   Taker first(rig, {.address = "q", .selector = "a"});
   Taker second(rig, {.address = "q", .selector = "a"});
@@ -121,7 +123,7 @@ TEST(Revisits, ASelectiveConsumerFindsAllOfManyScatteredReturnsInOrder) {
 void garble_row(QueueRig& rig, const std::string& prefix) {
   Changes changes;
   changes.insert(rig.rows(Table::kMessages, prefix).at(0).key, "\x09garbled");
-  rig.count([&](auto done) { rig->write(changes, [done] { done(0); }); });
+  rig.count([&](auto done) { rig->backlogs().write(changes, [done] { done(0); }); });
 }
 
 queues::UnreadableCount count_unreadable(QueueRig& rig) {
@@ -132,7 +134,8 @@ queues::UnreadableCount count_unreadable(QueueRig& rig) {
 
 void expect_set_aside(QueueRig& rig, const std::string& queue, std::uint64_t count = 1) {
   const std::string name(kUnreadableQueue);
-  rig.wait_for([&] { return rig->statistics().unreadable == count && rig.status(queue).depth == 0; });
+  rig.wait_for(
+      [&] { return rig->administration().statistics().unreadable == count && rig.status(queue).depth == 0; });
   EXPECT_EQ(rig.status(queue).bytes, 0);
   rig.run_until_idle();
   rig.restart();
@@ -176,13 +179,13 @@ TEST(UnreadableMessages, OneOnItsWayToTheDeadLetterQueueIsSetAside) {
 TEST(UnreadableMessages, AScheduledOneIsSetAside) {
   QueueRig rig;
   const queues::DuePlace place{static_cast<std::uint64_t>(to_millis(rig.loop.wall_time() + 50ms)), 0};
-  rig->publish(
+  rig->publishing().publish(
       {.payload = "a", .address = "orders", .due_at = from_millis(static_cast<std::int64_t>(place.due))}, {},
       [] {});
   // In the same entry, so that the message cannot come due first. The queue has the ID 1, and its schedule 2.
   Changes changes;
   changes.insert(queues::scheduled_key(2, place), "\x09garbled");
-  rig->write(changes, nullptr);
+  rig->backlogs().write(changes, nullptr);
   expect_set_aside(rig, "orders");
 }
 

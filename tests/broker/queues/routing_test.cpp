@@ -28,9 +28,9 @@ TEST(Addresses, PatternsMatchByWord) {
 
 TEST(Addresses, AQualifiedNameNeedsItsQueue) {
   QueueRig rig;
-  EXPECT_EQ(refusal_of([&] { rig->open_address("q::", AddressKind::kAny); }), Why::kInvalid);
+  EXPECT_EQ(refusal_of([&] { rig->publishing().open_address("q::", AddressKind::kAny); }), Why::kInvalid);
   EXPECT_EQ(refusal_of([&] { Taker(rig, subscription("s", "t::")); }), Why::kInvalid);
-  EXPECT_TRUE(rig->list().empty());
+  EXPECT_TRUE(rig->administration().list().empty());
 }
 
 TEST(Topics, ABodyIsStoredOnceAndGoesWithItsLastReference) {
@@ -42,7 +42,7 @@ TEST(Topics, ABodyIsStoredOnceAndGoesWithItsLastReference) {
 
   EXPECT_EQ(rig.drain("t::s1"), payloads);
   rig.restart();
-  rig->unsubscribe("s2");
+  rig->consuming().unsubscribe("s2");
   rig.restart();
   rig.wait_for([&] { return rig.rows(Table::kMessages).size() == 40; });
   EXPECT_EQ(rig.drain("t::s3"), payloads);
@@ -57,7 +57,7 @@ TEST(Topics, AnEntryThatStoresAndReleasesBodiesRecordsEveryIdItUses) {
   const Taker second(rig, subscription("s2"));
   rig.send("t", {"a"});
   first.take();
-  rig->publish({.payload = "b", .address = "t"}, {}, [] {});
+  rig->publishing().publish({.payload = "b", .address = "t"}, {}, [] {});
   first.settle_all(Outcome::kAccepted);
   rig->quiesce();
   rig.run_until_idle();
@@ -78,7 +78,7 @@ TEST(Topics, SubscriptionsPickBySelectorPatternAndSender) {
   EXPECT_EQ(selective.take(), Texts{"a"});
   EXPECT_EQ(wide.take(), (Texts{"a", "b", "c"}));
   EXPECT_EQ(foreign.take(), Texts{"b"});
-  EXPECT_EQ(rig->statistics().unrouted, 1);
+  EXPECT_EQ(rig->administration().statistics().unrouted, 1);
 }
 
 TEST(Topics, AVolatileSubscriptionEndsWithItsLastConsumer) {
@@ -101,7 +101,7 @@ TEST(Topics, ADurableSubscriptionIsReplacedOnlyWhileUnused) {
     const Taker holder(rig, subscription("s", "t", "a"));
     EXPECT_EQ(refusal_of([&] { Taker(rig, subscription("s", "t", "a")); }), Why::kConflict);
     EXPECT_EQ(refusal_of([&] { Taker(rig, subscription("s", "other")); }), Why::kConflict);
-    EXPECT_EQ(refusal_of([&] { rig->unsubscribe("s"); }), Why::kConflict);
+    EXPECT_EQ(refusal_of([&] { rig->consuming().unsubscribe("s"); }), Why::kConflict);
   }
   rig.restart();
   rig.send("t", {"a", "b"});
@@ -131,8 +131,8 @@ TEST(Topics, AQueueAndATopicCanShareANameAndQualifiedNamesPickOneQueue) {
 
 TEST(Temporaries, EndWithTheirHandleOrTheSpellOfServing) {
   QueueRig rig;
-  auto first = rig->create_temporary({});
-  auto second = rig->create_temporary({});
+  auto first = rig->consuming().create_temporary({});
+  auto second = rig->consuming().create_temporary({});
   rig.send(first.address, {"reply"});
   rig.send(second.address, {"reply"});
   first.handle.reset();
@@ -140,7 +140,7 @@ TEST(Temporaries, EndWithTheirHandleOrTheSpellOfServing) {
   rig->quiesce();
   second.handle.reset();
   rig.restart();
-  EXPECT_TRUE(rig->list().empty());
+  EXPECT_TRUE(rig->administration().list().empty());
   EXPECT_TRUE(rig.rows(Table::kMessages).empty());
 }
 
@@ -191,11 +191,11 @@ TEST(Transactions, ALargeOneTakesSeveralTurnsAndOneEntry) {
   for (const char* name : {"t::kept", "t::also", "t::deleted"}) rig.create(name, {}, AddressKind::kTopic);
   const std::uint64_t entries = rig.store().entries;
   bool committed = false;
-  rig->commit(many_sends("t"), [&](const Refused* refused) { committed = refused == nullptr; });
+  rig->publishing().commit(many_sends("t"), [&](const Refused* refused) { committed = refused == nullptr; });
   rig.wait_for([&] { return rig.status("kept").depth > 0; });
-  EXPECT_TRUE(rig->congested());
+  EXPECT_TRUE(rig->publishing().congested());
   EXPECT_LT(rig.status("kept").depth, 20'000);
-  rig->remove("deleted", [](auto) {});
+  rig->administration().remove("deleted", [](auto) {});
   rig.wait_for([&] { return committed; });
   EXPECT_EQ(rig.store().entries, entries + 1);
   rig.restart();
@@ -207,7 +207,7 @@ TEST(Transactions, ALargeOneTakesSeveralTurnsAndOneEntry) {
 TEST(Transactions, ALargeOneIsStoredWholeIfTheMemberStepsDownHalfway) {
   QueueRig rig;
   rig.create("q");
-  rig->commit(many_sends("q"), [](const Refused*) {});
+  rig->publishing().commit(many_sends("q"), [](const Refused*) {});
   rig.wait_for([&] { return rig.status("q").depth > 0; });
   rig->quiesce();
   rig.run_until_idle();
@@ -220,7 +220,7 @@ TEST(Transactions, ALargeOneWhoseLastMessageIsRefusedStoresNothing) {
   queues::Transaction transaction = many_sends("q");
   transaction.messages.back().address = "bad\n";
   EXPECT_EQ(rig.commit(transaction), Why::kInvalid);
-  EXPECT_FALSE(rig->congested());
+  EXPECT_FALSE(rig->publishing().congested());
   EXPECT_TRUE(rig.rows(Table::kMessages).empty());
 }
 
@@ -231,7 +231,7 @@ TEST(Transactions, TheEstimateOfAnEntryCoversWhatIsWrittenForEveryKindOfCopy) {
   for (const bool scheduled : {false, true}) {
     QueueRig rig;
     for (const char* name : {"s1", "s2", "s3"}) Taker(rig, subscription(name, topic));
-    rig->set_backlog("east", {.addresses = {"#"}});
+    rig->backlogs().set_backlog("east", {.addresses = {"#"}});
     rig.run_until_idle();
     Message message{.payload = text, .address = topic, .group = text, .trail = text};
     if (scheduled) message.due_at = rig.loop.wall_time() + 1h;
@@ -269,17 +269,17 @@ TEST(Transactions, OneWhoseCopiesOutgrowAnEntryIsRefusedWhole) {
 
 TEST(Backlogs, GetEveryMessageInOrderWhateverItsPriorityOrTime) {
   QueueRig rig;
-  rig->set_backlog("far", {.addresses = {"orders.#"}, .max_bytes = 4});
+  rig->backlogs().set_backlog("far", {.addresses = {"orders.#"}, .max_bytes = 4});
   rig.send(
       {.payload = "a", .address = "orders.x", .due_at = wall_now() + 1h, .producer = 7, .trail = "here"});
   rig.send({.payload = "b", .address = "other"});
   rig.send({.payload = "cde", .address = "orders", .priority = 9, .expires_at = wall_now()});
   rig.restart();
-  EXPECT_EQ(rig->room("orders.x", {}, 1), 0);
+  EXPECT_EQ(rig->publishing().room("orders.x", {}, 1), 0);
   EXPECT_FALSE(rig->find("far"));
 
   Taker gateway(rig);
-  gateway.feed = rig->consume_backlog("far", gateway);
+  gateway.feed = rig->backlogs().consume_backlog("far", gateway);
   ASSERT_EQ(gateway.take(), (Texts{"a", "cde"}));
   const auto sent = queues::decode_message(queues::encode_message(*gateway.held[0].message));
   EXPECT_EQ(sent->producer, 7);
@@ -292,9 +292,10 @@ TEST(Backlogs, ABatchAndItsMarkAreOneEntryAndARefusedMessageIsParked) {
   Changes mark;
   mark.put("g", "2");
   rig.count([&](auto done) {
-    rig->publish_batch(
+    rig->backlogs().publish_batch(
         {{.payload = "a", .address = "q"}, {.payload = "b", .address = "bad\n"}}, mark,
-        [&](const auto& message, const auto&) { rig->park("parked", message); }, [done] { done(0); });
+        [&](const auto& message, const auto&) { rig->backlogs().park("parked", message); },
+        [done] { done(0); });
   });
   EXPECT_EQ(rig.store().entries, 1);
   EXPECT_EQ(rig.rows(Table::kState, "g", "h").size(), 1);
@@ -311,18 +312,19 @@ TEST(Backlogs, AMessageForTheOtherKindOfAddressIsRefusedAndARetryDeliversItWhole
       rig,
       {.address = "news", .kind = AddressKind::kTopic, .selector = "other", .subscription = {{"choosy"}}});
   rig.count([&](auto done) {
-    rig->publish_batch(
+    rig->backlogs().publish_batch(
         {{.payload = "to a topic", .address = "orders", .kind = AddressKind::kTopic, .priority = 9},
          {.payload = "to a queue", .address = "news", .kind = AddressKind::kQueue},
          {.payload = "later",
           .address = "orders",
           .kind = AddressKind::kTopic,
           .due_at = rig.loop.wall_time() + 1h}},
-        {}, [&](const auto& message, const auto&) { rig->park("parked", message); }, [done] { done(0); });
+        {}, [&](const auto& message, const auto&) { rig->backlogs().park("parked", message); },
+        [done] { done(0); });
   });
-  EXPECT_EQ(rig->statistics().unrouted, 0);
+  EXPECT_EQ(rig->administration().statistics().unrouted, 0);
   rig.send("orders", {"local"});
-  EXPECT_EQ(rig.count([&](auto done) { rig->retry("parked", {}, done); }), 2);
+  EXPECT_EQ(rig.count([&](auto done) { rig->administration().retry("parked", {}, done); }), 2);
   EXPECT_EQ(rig.drain("orders"), (Texts{"to a topic", "local"}));
   EXPECT_EQ(rig.drain("news::one"), Texts{"to a queue"});
   EXPECT_EQ(rig.drain("news::two"), Texts{"to a queue"});
@@ -334,9 +336,10 @@ TEST(Backlogs, ARetryLeavesAParkedMessageThatNobodyWouldGet) {
   QueueRig rig;
   const Taker any(rig, {.address = "orders.#", .kind = AddressKind::kTopic});
   const Taker choosy(rig, {.address = "news", .kind = AddressKind::kTopic, .selector = "other"});
-  rig->park("parked", {.payload = "for a queue", .address = "orders.new", .kind = AddressKind::kQueue});
-  rig->park("parked", {.payload = "not chosen", .address = "news", .kind = AddressKind::kTopic});
-  EXPECT_EQ(rig.count([&](auto done) { rig->retry("parked", {}, done); }), 0);
+  rig->backlogs().park("parked",
+                       {.payload = "for a queue", .address = "orders.new", .kind = AddressKind::kQueue});
+  rig->backlogs().park("parked", {.payload = "not chosen", .address = "news", .kind = AddressKind::kTopic});
+  EXPECT_EQ(rig.count([&](auto done) { rig->administration().retry("parked", {}, done); }), 0);
   EXPECT_EQ(rig.drain("parked"), (Texts{"for a queue", "not chosen"}));
 }
 
@@ -350,7 +353,7 @@ TEST(QueueNames, NoneReadsAsAnotherAddressAndItsQueue) {
                     {.address = "mine", .kind = AddressKind::kTopic, .subscription = {{"news::archive"}}});
             }),
             Why::kInvalid);
-  EXPECT_TRUE(rig->list().empty());
+  EXPECT_TRUE(rig->administration().list().empty());
 }
 
 }  // namespace

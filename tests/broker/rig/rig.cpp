@@ -102,24 +102,25 @@ void QueueRig::hold_commits() {
 
 void QueueRig::send(Message message, const std::string& sender) {
   bool prepared = false;
-  if (!queues_->prepare(message, [&prepared] { prepared = true; }))
+  if (!queues_->publishing().prepare(message, [&prepared] { prepared = true; }))
     wait_for([&prepared] { return prepared; });
   bool accepted = false;
-  queues_->publish(std::move(message), sender, [&accepted] { accepted = true; });
+  queues_->publishing().publish(std::move(message), sender, [&accepted] { accepted = true; });
   wait_for([&accepted] { return accepted; });
 }
 
 void QueueRig::send(const std::string& address, const Texts& payloads, AddressKind kind) {
   std::size_t accepted = 0;
   for (const std::string& payload : payloads)
-    queues_->publish({.payload = payload, .address = address, .kind = kind}, {}, [&accepted] { ++accepted; });
+    queues_->publishing().publish({.payload = payload, .address = address, .kind = kind}, {},
+                                  [&accepted] { ++accepted; });
   wait_for([&] { return accepted == payloads.size(); });
 }
 
 std::optional<Why> QueueRig::commit(queues::Transaction transaction) {
   std::optional<Why> why;
   count([&](const auto& done) {
-    queues_->commit(std::move(transaction), [&why, done](const Refused* refused) {
+    queues_->publishing().commit(std::move(transaction), [&why, done](const Refused* refused) {
       if (refused != nullptr) why = refused->why();
       done(0);
     });
@@ -128,10 +129,10 @@ std::optional<Why> QueueRig::commit(queues::Transaction transaction) {
 }
 
 void QueueRig::create(const std::string& name, const queues::PolicyChange& policy, AddressKind kind) {
-  count([&](const auto& done) { queues_->create(name, kind, policy, [done] { done(0); }); });
+  count([&](const auto& done) { queues_->administration().create(name, kind, policy, [done] { done(0); }); });
 }
 
-std::uint64_t QueueRig::count(const std::function<void(queues::Queues::Count)>& operation) {
+std::uint64_t QueueRig::count(const std::function<void(queues::Administration::Count)>& operation) {
   std::optional<std::uint64_t> result;
   operation([&result](std::uint64_t messages) { result = messages; });
   wait_for([&result] { return result.has_value(); });
@@ -154,7 +155,7 @@ std::vector<Row> QueueRig::rows(Table table, const std::string& from, const std:
 }
 
 Taker::Taker(QueueRig& rig, const queues::ConsumeRequest& request)
-    : feed(rig->consume(request, *this)), rig_(rig) {}
+    : feed(rig->consuming().consume(request, *this)), rig_(rig) {}
 
 void Taker::add_credit(std::uint64_t credit) {
   credit_ += credit;
@@ -179,12 +180,12 @@ void Taker::deliver(queues::Delivery delivery) {
 }
 
 void Taker::settle(std::size_t index, queues::Outcome outcome) {
-  rig_->settle(held.at(index).receipt, outcome);
+  rig_->consuming().settle(held.at(index).receipt, outcome);
   held.erase(held.begin() + static_cast<std::ptrdiff_t>(index));
 }
 
 void Taker::settle_all(queues::Outcome outcome) {
-  for (const auto& delivery : std::exchange(held, {})) rig_->settle(delivery.receipt, outcome);
+  for (const auto& delivery : std::exchange(held, {})) rig_->consuming().settle(delivery.receipt, outcome);
 }
 
 Texts Taker::payloads() const {

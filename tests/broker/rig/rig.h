@@ -74,7 +74,7 @@ class QueueRig {
   std::optional<Why> commit(queues::Transaction transaction);
   void create(const std::string& name, const queues::PolicyChange& policy = {}, AddressKind kind = {});
   // Starts an operation that reports a count, and waits for that.
-  std::uint64_t count(const std::function<void(queues::Queues::Count)>& operation);
+  std::uint64_t count(const std::function<void(queues::Administration::Count)>& operation);
   // Takes and accepts all that the queue has.
   Texts drain(const std::string& address);
   queues::QueueStatus status(const std::string& name) { return queues_->find(name).value(); }

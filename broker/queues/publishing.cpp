@@ -1,4 +1,4 @@
-// The facade's calls that end a transaction.
+#include "broker/queues/publishing.h"
 
 #include <deque>
 #include <memory>
@@ -6,23 +6,25 @@
 #include <utility>
 
 #include "base/assert.h"
-#include "broker/queues/parts.h"
+#include "broker/message/address.h"
+#include "broker/queues/components.h"
+#include "broker/queues/consuming.h"
 
 namespace baton::queues {
 namespace {
 
 // All at once: the consumer may leave next, and its groups must not go to another before these are back.
-void fail_settlements(Queues& queues, Transaction& transaction) {
+void fail_settlements(Consuming consuming, Transaction& transaction) {
   for (const auto& [receipt, outcome] : std::exchange(transaction.settlements, {}))
-    queues.settle(receipt, Outcome::kFailed);
+    consuming.settle(receipt, Outcome::kFailed);
 }
 
 // Commits one transaction, a step at a time. It plans every message before it stores the first, since any of
 // them may be refused.
 class Commit {
  public:
-  Commit(Queues& queues, Router& router, Transaction transaction)
-      : queues_(queues), router_(router), transaction_(std::move(transaction)) {}
+  Commit(Consuming consuming, Router& router, Transaction transaction)
+      : consuming_(consuming), router_(router), transaction_(std::move(transaction)) {}
 
   // Returns whether there is more to do.
   bool step() {
@@ -34,7 +36,7 @@ class Commit {
           work += store_next();
         } else if (settled_ < transaction_.settlements.size()) {
           const auto& [receipt, outcome] = transaction_.settlements[settled_++];
-          queues_.settle(receipt, outcome);
+          consuming_.settle(receipt, outcome);
           ++work;
         } else {
           return false;
@@ -44,7 +46,7 @@ class Commit {
     } catch (const Refused& refused) {
       BATON_ASSERT(stored_ == 0, "a transaction was refused halfway: {}", refused.what());
       refusal_ = refused;
-      fail_settlements(queues_, transaction_);
+      fail_settlements(consuming_, transaction_);
       return false;
     }
   }
@@ -70,7 +72,7 @@ class Commit {
     return route.work;
   }
 
-  Queues& queues_;
+  Consuming consuming_;
   Router& router_;
   Transaction transaction_;
   std::optional<Refused> refusal_;
@@ -83,16 +85,49 @@ class Commit {
 
 }  // namespace
 
-void Queues::commit(Transaction transaction, std::function<void(const Refused* refused)> done) {
-  auto steps = std::make_shared<Commit>(*this, parts_->router, std::move(transaction));
-  parts_->context.batcher.do_in_steps([this, steps = std::move(steps), done = std::move(done)] {
+AddressKind Publishing::open_address(const std::string& address, AddressKind kind) {
+  components_.catalog.check_not_deleted(address);
+  return components_.router.open(address, kind);
+}
+
+bool Publishing::prepare(const Message& message, Task then) {
+  return message.duplicate_id.empty() ||
+         components_.context.duplicates.prepare(split_name(message.address).address, std::move(then));
+}
+
+void Publishing::publish(Message message, const std::string& sender, Task accepted) {
+  components_.router.publish(message, sender);
+  components_.context.batcher.when_confirmed(std::move(accepted));
+  components_.context.batcher.split_if_large();
+}
+
+std::uint64_t Publishing::room(const std::string& address, AddressKind kind, std::uint64_t message_size) {
+  return components_.router.room(address, kind, message_size);
+}
+
+std::uint64_t Publishing::disk_credit(std::uint64_t producer, const std::string& address, AddressKind kind,
+                                      std::uint64_t message_size) {
+  return components_.router.disk_credit(producer, address, kind, message_size);
+}
+
+bool Publishing::congested() const { return components_.context.batcher.congested(); }
+
+void Publishing::when_room(Task task) {
+  (congested() ? components_.context.progress_waiters : components_.context.room_waiters)
+      .add(std::move(task));
+}
+
+void Publishing::commit(Transaction transaction, std::function<void(const Refused* refused)> done) {
+  auto steps = std::make_shared<Commit>(Consuming(components_), components_.router, std::move(transaction));
+  components_.context.batcher.do_in_steps([this, steps = std::move(steps), done = std::move(done)] {
     if (steps->step()) return true;
     // A refusal waits too: if its cause is a duplicate, the client will take the original as stored.
-    when_confirmed([done, refusal = steps->refusal()] { done(refusal ? &*refusal : nullptr); });
+    components_.context.batcher.when_confirmed(
+        [done, refusal = steps->refusal()] { done(refusal ? &*refusal : nullptr); });
     return false;
   });
 }
 
-void Queues::roll_back(Transaction transaction) { fail_settlements(*this, transaction); }
+void Publishing::roll_back(Transaction transaction) { fail_settlements(Consuming(components_), transaction); }
 
 }  // namespace baton::queues

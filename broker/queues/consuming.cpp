@@ -1,11 +1,11 @@
-// The facade's calls that attach a consumer: which queue or subscription it gets.
+#include "broker/queues/consuming.h"
 
 #include <tuple>
 #include <utility>
 
 #include "base/log.h"
 #include "broker/message/address.h"
-#include "broker/queues/parts.h"
+#include "broker/queues/components.h"
 
 namespace baton::queues {
 namespace {
@@ -15,9 +15,7 @@ std::string topic_and_selector(const std::string& topic, const std::string& sele
                           : fmt::format("'{}' with the selector \"{:.200}\"", topic, selector);
 }
 
-}  // namespace
-
-Queue& Queues::Parts::subscription_for(const ConsumeRequest& request) {
+Queue& subscription_for(Context& context, Catalog& catalog, const ConsumeRequest& request) {
   const NamedSubscription wanted = request.subscription.value_or(NamedSubscription{Uuid::random().text()});
   check_plain_name(wanted.name);
   Queue* old = catalog.find(wanted.name);
@@ -66,7 +64,7 @@ Queue& Queues::Parts::subscription_for(const ConsumeRequest& request) {
                          .shared = wanted.shared});
 }
 
-Queue& Queues::Parts::queue_for(const ConsumeRequest& request) {
+Queue& queue_for(Catalog& catalog, const ConsumeRequest& request) {
   // One that asks for a queue means its selector as on any queue: for itself alone.
   const bool subscribes = request.kind != AddressKind::kQueue && !request.browse;
   if (Queue* named = catalog.resolve(request.address, request.kind, subscribes ? request.selector : "")) {
@@ -90,26 +88,28 @@ Queue& Queues::Parts::queue_for(const ConsumeRequest& request) {
   return *next.front();
 }
 
-std::string Queues::source_for(const std::string& address, AddressKind asked) const {
-  const Queue* queue = parts_->catalog.find(address);
+}  // namespace
+
+std::string Consuming::source_for(const std::string& address, AddressKind asked) const {
+  const Queue* queue = components_.catalog.find(address);
   const bool elsewhere = queue != nullptr && queue->definition().address != address &&
-                         parts_->catalog.kind_of(address, asked) == AddressKind::kQueue &&
-                         parts_->catalog.bindings().queues_on(address).empty();
+                         components_.catalog.kind_of(address, asked) == AddressKind::kQueue &&
+                         components_.catalog.bindings().queues_on(address).empty();
   return elsewhere ? queue->definition().address + "::" + address : address;
 }
 
-std::unique_ptr<Feed> Queues::consume(const ConsumeRequest& request, Consumer& consumer) {
-  Catalog& catalog = parts_->catalog;
+std::unique_ptr<Feed> Consuming::consume(const ConsumeRequest& request, Consumer& consumer) {
+  Catalog& catalog = components_.catalog;
   ReaderOptions options{.client = request.client, .selector = request.selector};
   const bool qualified = !split_name(request.address).queue.empty();
   Queue* queue = nullptr;
   if (request.address.empty() ||
       (!qualified && catalog.kind_of(request.address, request.kind) == AddressKind::kTopic)) {
-    queue = &parts_->subscription_for(request);
+    queue = &subscription_for(components_.context, catalog, request);
   } else {
-    options.filter = parts_->context.filter_for(request.selector);
+    options.filter = components_.context.filter_for(request.selector);
     options.browse = request.browse;
-    queue = &parts_->queue_for(request);
+    queue = &queue_for(catalog, request);
   }
   if (queue->definition().kind == QueueKind::kSubscription && queue->definition().temporary) {
     options.on_detached = [&catalog, queue] {
@@ -118,5 +118,40 @@ std::unique_ptr<Feed> Queues::consume(const ConsumeRequest& request, Consumer& c
   }
   return queue->dispatcher().attach(consumer, std::move(options));
 }
+
+void Consuming::settle(Receipt receipt, Outcome outcome) {
+  Queue* queue = components_.catalog.find(receipt.queue_id);
+  if (queue != nullptr && !queue->definition().deleted)
+    queue->settle({receipt.subqueue, receipt.sequence}, outcome);
+}
+
+void Consuming::settle_lost(const std::vector<Receipt>& receipts, bool blame_first) {
+  Queue* queue = receipts.empty() ? nullptr : components_.catalog.find(receipts.front().queue_id);
+  if (queue != nullptr && !queue->definition().deleted) queue->settle_lost(receipts, blame_first);
+}
+
+void Consuming::unsubscribe(const std::string& name) {
+  Queue* queue = components_.catalog.find(name);
+  if (queue == nullptr || queue->definition().kind != QueueKind::kSubscription) return;
+  if (queue->dispatcher().consumer_count() > 0)
+    throw Refused(Refused::Why::kConflict, "the subscription '{}' still has consumers", name);
+  components_.catalog.remove(*queue);
+}
+
+TemporaryAddress Consuming::create_temporary(AddressKind kind) {
+  Catalog& catalog = components_.catalog;
+  const std::string name = catalog.temporary_name();
+  Definition definition{.name = name, .address = name, .temporary = true};
+  catalog.check_room();
+  kind == AddressKind::kTopic ? catalog.create_topic(std::move(definition))
+                              : void(catalog.create(std::move(definition)));
+  const auto remove = [&catalog, name](void* /*nothing*/) {
+    if (Queue* queue = catalog.find(name)) catalog.remove(*queue);
+    if (catalog.find_topic(name) != nullptr) catalog.remove_topic(name);
+  };
+  return {name, Handle(&catalog, remove)};
+}
+
+Duration Consuming::waiting_for_memory() const { return components_.context.loader.waiting_for_memory(); }
 
 }  // namespace baton::queues

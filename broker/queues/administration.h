@@ -1,0 +1,66 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <limits>
+#include <string>
+#include <vector>
+
+#include "base/bytes.h"
+#include "base/scheduler.h"
+#include "broker/message/refused.h"
+#include "broker/queues/consumer.h"
+#include "broker/queues/queue_status.h"
+
+namespace baton::queues {
+
+struct Components;
+
+// Some of a queue's messages. It never includes those in flight. It includes scheduled ones only in a purge
+// with no selector and no limit.
+struct Selection {
+  std::string selector;
+  std::uint64_t limit = std::numeric_limits<std::uint64_t>::max();
+};
+
+// What operators do with the queues. A name is that of a queue or subscription, else of a topic.
+class Administration {
+ public:
+  using Count = std::function<void(std::uint64_t messages)>;
+
+  static constexpr std::size_t kMaxBrowseBytes = 16 * kMiB;
+  static constexpr std::size_t kMaxListedConsumers = 1000;
+
+  explicit Administration(Components& components) : components_(components) {}
+
+  // "topic::name" makes a subscription if `kind` is kTopic or the topic exists. Only a subscription can have
+  // a selector.
+  void create(const std::string& name, AddressKind kind, const PolicyChange& policy, Task done,
+              const std::string& selector = {});
+  void change_policy(const std::string& name, const PolicyChange& policy, Task done);
+  void set_paused(const std::string& name, bool paused, Task done);
+  // Detaches its consumers. Removing a topic removes its subscriptions too.
+  void remove(const std::string& name, Count done);
+  void purge(const std::string& name, const Selection& selection, Count done);
+  // If `to` is a subscription, messages that its selector does not pick stay where they are.
+  void move(const std::string& name, const std::string& to, const Selection& selection, Count done);
+  // Sends dead-lettered and expired messages back to the queues that they came from, if those exist.
+  void retry(const std::string& name, const Selection& selection, Count done);
+  // Stops early at kMaxBrowseBytes.
+  void browse(const std::string& name, const Selection& selection,
+              std::function<void(std::vector<Delivery>)> done);
+
+  // Sorted by name, without backlogs.
+  [[nodiscard]] std::vector<QueueStatus> list() const;
+  // A few hundred names, the nearest to this one in the alphabet, among which to look for a misspelling.
+  [[nodiscard]] std::vector<std::string> names_around(const std::string& name) const;
+  // Stops at kMaxListedConsumers.
+  [[nodiscard]] std::vector<ConsumerStatus> consumers(const std::string& name) const;
+  [[nodiscard]] Statistics statistics() const;
+
+ private:
+  Components& components_;
+};
+
+}  // namespace baton::queues

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/scheduler.h"
+#include "broker/message/refused.h"
+#include "broker/queues/consumer.h"
+
+namespace baton::queues {
+
+struct Components;
+
+// A subscription that outlives one consumer, or that several share.
+struct NamedSubscription {
+  std::string name;  // Of its queue.
+  bool durable = false;
+  bool shared = false;
+};
+
+struct ConsumeRequest {
+  std::string address;  // Empty to resume `subscription` as it is stored.
+  AddressKind kind = AddressKind::kAny;
+  std::string selector;
+  bool browse = false;  // On a queue: get copies, and leave the messages there.
+  std::string client;   // For ConsumerStatus.
+  // These two count only on a topic.
+  std::optional<NamedSubscription> subscription;
+  std::string ignored_sender;  // Leaves out what this client sends.
+};
+
+struct TemporaryAddress {
+  std::string address;
+  Handle handle;  // Dropping it deletes the queue or topic.
+};
+
+// What consumers do with the queues: attach, settle, and make temporary addresses for replies.
+class Consuming {
+ public:
+  explicit Consuming(Components& components) : components_(components) {}
+
+  // The name that a consumer of `address` is served from: "a::q" for the queue "q" on the address "a".
+  [[nodiscard]] std::string source_for(const std::string& address, AddressKind asked) const;
+
+  [[nodiscard]] std::unique_ptr<Feed> consume(const ConsumeRequest& request, Consumer& consumer);
+  // The outcome is written with the next journal entry, a few milliseconds later at most.
+  void settle(Receipt receipt, Outcome outcome);
+  // Gives back what one consumer held when its connection was lost, in the order of delivery. Most of that
+  // was only prefetched, so it shows as redelivered but cannot run out of attempts. With `blame_first`, the
+  // first counts as failed, since a consumer that crashes was most likely working on it.
+  void settle_lost(const std::vector<Receipt>& receipts, bool blame_first);
+
+  // Deletes a durable subscription that has no consumer.
+  void unsubscribe(const std::string& name);
+
+  [[nodiscard]] TemporaryAddress create_temporary(AddressKind kind);
+
+  // For how long reads from the disk have waited for room in the memory budget, with none starting
+  // meanwhile. Zero if none waits.
+  [[nodiscard]] Duration waiting_for_memory() const;
+
+ private:
+  Components& components_;
+};
+
+}  // namespace baton::queues
