@@ -212,7 +212,7 @@ void Catalog::create_topic(Definition definition) {
   definition.kind = QueueKind::kTopic;
   definition.address = definition.name;
   context_.batcher.changes().put(state_key(StateRow::kDefinition, definition.id),
-                                 encode_definition(definition));
+                                 encode_definition(definition, context_.batcher.feature_level()));
   topics_[definition.name] = definition;
 }
 

@@ -25,9 +25,7 @@ void Catalog::restore(const std::vector<Row>& rows) {
     ByteReader value(row.value);
     switch (static_cast<StateRow>(row.key.at(1))) {
       case StateRow::kHeader:
-        if (const std::string error = format_error(row.value); !error.empty()) throw Error("{}", error);
-        value.varint();
-        context_.batcher.restore_next_id(value.varint());
+        context_.batcher.restore(read_header(row.value));
         break;
       case StateRow::kCollected:
         first_uncollected = value.varint();

@@ -1,24 +1,30 @@
 #include "broker/queues/format_check.h"
 
-#include <fmt/core.h>
-
 #include <utility>
 
-#include "broker/queues/stored.h"
+#include "base/error.h"
 
 namespace baton::queues {
 
-std::string format_error(std::string_view header) {
-  const std::uint64_t format = ByteReader(header).varint();
-  if (format == kStoredFormat) return "";
-  return fmt::format("the journal's queues are in format {}, but this Baton knows only format {}: upgrade it",
-                     format, kStoredFormat);
+HeaderRow read_header(std::string_view value) {
+  const auto header = HeaderRow::decode(value);
+  if (!header) throw Error("the journal's row {} about its queues is damaged", HeaderRow::kKey);
+  if (header->level > kHighestFeatureLevel) {
+    throw Error("the journal is at feature level {}, but this Baton reads only up to level {}: upgrade it",
+                number(header->level), number(kHighestFeatureLevel));
+  }
+  return *header;
 }
 
 void check_format(Tables& tables, Done done) {
-  tables.get(Table::kState, {state_key(StateRow::kHeader)},
-             [done = std::move(done)](const Tables::Values& header) {
-               done(header.front() ? format_error(*header.front()) : "");
+  tables.get(Table::kState, {std::string(HeaderRow::kKey)},
+             [done = std::move(done)](const Tables::Values& rows) {
+               try {
+                 if (rows.front()) read_header(*rows.front());
+               } catch (const Error& error) {
+                 return done(error.what());
+               }
+               done("");
              });
 }
 

@@ -1,16 +1,16 @@
 #pragma once
 
-#include <string>
 #include <string_view>
 
+#include "journal/feature_level.h"
 #include "journal/log.h"
 
 namespace baton::queues {
 
-// Why this build cannot use queues with this header row, or empty.
-std::string format_error(std::string_view header);
+// Decodes the header row. Throws an Error if it is damaged, or if this program cannot read its level.
+HeaderRow read_header(std::string_view value);
 
-// Reports format_error() for the queues in `tables`, without loading them.
+// Reports why read_header() would fail for the queues in `tables`, without loading them.
 void check_format(Tables& tables, Done done);
 
 }  // namespace baton::queues

@@ -50,7 +50,7 @@ void Queue::redefine(Definition definition) {
   definition_ = std::move(definition);
   policy_ = changed(context_.settings.queues.policy, definition_.policy);
   context_.batcher.changes().put(state_key(StateRow::kDefinition, definition_.id),
-                                 encode_definition(definition_));
+                                 encode_definition(definition_, context_.batcher.feature_level()));
   if (policy_.time_to_live != old_time_to_live) expiry_.expect(context_.loop.wall_time());
   context_.room_changed = true;
   dispatcher_.wake();

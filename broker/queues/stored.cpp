@@ -4,11 +4,19 @@
 #include <utility>
 
 #include "base/bytes.h"
+#include "broker/queues/stored.pb.h"
 
 namespace baton::queues {
 namespace {
 
-// The bits after the format in a message's row.
+// The tag that starts a row of Table::kMessages. A row without additions keeps the first tag at every level.
+constexpr std::uint64_t kPackedTag = 1;
+constexpr std::uint64_t kWithAdditionsTag = 2;  // A sized stored::MessageAdditions follows the packed fields.
+
+// The first byte of a protobuf definition. A packed one starts with its QueueKind, which is never 0.
+constexpr char kProtobufTag = 0;
+
+// The bits after the tag in a message's row.
 constexpr std::uint64_t kEndsGroupBit = 1;
 constexpr std::uint64_t kReferenceBit = 2;
 constexpr std::uint64_t kBacklogCopyBit = 4;
@@ -92,18 +100,86 @@ void tally_fields(auto& fields, auto& tally) {
          schedule.next_sequence, schedule.first.due, schedule.first.sequence);
 }
 
+bool parse(google::protobuf::MessageLite& message, std::string_view bytes) {
+  return message.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()));
+}
+
+stored::Definition to_protobuf(const Definition& definition) {
+  stored::Definition row;
+  row.set_kind(static_cast<std::uint32_t>(definition.kind));
+  row.set_name(definition.name);
+  row.set_address(definition.address);
+  row.set_selector(definition.selector);
+  row.set_ignored_sender(definition.ignored_sender);
+  row.mutable_patterns()->Add(definition.patterns.begin(), definition.patterns.end());
+  row.set_temporary(definition.temporary);
+  row.set_shared(definition.shared);
+  row.set_paused(definition.paused);
+  row.set_deleted(definition.deleted);
+
+  const PolicyChange& from = definition.policy;
+  stored::Policy& to = *row.mutable_policy();
+  if (from.max_messages) to.set_max_messages(*from.max_messages);
+  if (from.max_bytes) to.set_max_bytes(*from.max_bytes);
+  if (from.max_deliveries) to.set_max_deliveries(*from.max_deliveries);
+  if (from.redelivery_delay) to.set_redelivery_delay_ms(from.redelivery_delay->count());
+  if (from.time_to_live) to.set_time_to_live_ms(from.time_to_live->count());
+  if (from.dead_letter_queue) to.set_dead_letter_queue(*from.dead_letter_queue);
+  if (from.expiry_queue) to.set_expiry_queue(*from.expiry_queue);
+  return row;
+}
+
+Definition from_protobuf(const stored::Definition& row) {
+  Definition definition{.kind = static_cast<QueueKind>(std::min<std::uint32_t>(row.kind(), 0xff)),
+                        .name = row.name(),
+                        .address = row.address(),
+                        .selector = row.selector(),
+                        .ignored_sender = row.ignored_sender(),
+                        .patterns = {row.patterns().begin(), row.patterns().end()},
+                        .temporary = row.temporary(),
+                        .shared = row.shared(),
+                        .paused = row.paused(),
+                        .deleted = row.deleted()};
+
+  const stored::Policy& from = row.policy();
+  PolicyChange& to = definition.policy;
+  if (from.has_max_messages()) to.max_messages = from.max_messages();
+  if (from.has_max_bytes()) to.max_bytes = from.max_bytes();
+  if (from.has_max_deliveries()) to.max_deliveries = from.max_deliveries();
+  if (from.has_redelivery_delay_ms()) to.redelivery_delay = Duration{from.redelivery_delay_ms()};
+  if (from.has_time_to_live_ms()) to.time_to_live = Duration{from.time_to_live_ms()};
+  if (from.has_dead_letter_queue()) to.dead_letter_queue = from.dead_letter_queue();
+  if (from.has_expiry_queue()) to.expiry_queue = from.expiry_queue();
+  return definition;
+}
+
+std::string packed_head(std::uint64_t tag, const Message& message, bool backlog_copy) {
+  const std::uint64_t bits = (message.ends_group ? kEndsGroupBit : 0) | (backlog_copy ? kBacklogCopyBit : 0);
+  FieldWriter writer;
+  writer(tag, bits);
+  message_fields(writer, message, bits);
+  return std::move(writer.out);
+}
+
 struct DecodedHead {
   Message message;
   std::uint64_t bits = 0;
+  std::optional<Reference> body;
   std::size_t size = 0;
 };
 
 std::optional<DecodedHead> decode_head(std::string_view value) {
   FieldReader reader{ByteReader(value)};
-  if (reader.in.varint() != kStoredFormat) return std::nullopt;
+  const std::uint64_t tag = reader.in.varint();
+  if (tag != kPackedTag && tag != kWithAdditionsTag) return std::nullopt;
   DecodedHead head{.bits = reader.in.varint()};
   if ((head.bits & kReferenceBit) != 0) return std::nullopt;
   message_fields(reader, head.message, head.bits);
+  if (tag == kWithAdditionsTag) {
+    stored::MessageAdditions additions;
+    if (!parse(additions, reader.in.sized())) return std::nullopt;
+    if (additions.has_body()) head.body = Reference{additions.body().body_id(), additions.body().size()};
+  }
   if (!reader.in.ok() || head.message.kind > AddressKind::kTopic ||
       head.message.priority > Message::kHighestPriority) {
     return std::nullopt;
@@ -165,11 +241,23 @@ DuePlace due_place(std::string_view key) {
 }
 
 std::string message_head(const Message& message, bool backlog_copy) {
-  const std::uint64_t bits = (message.ends_group ? kEndsGroupBit : 0) | (backlog_copy ? kBacklogCopyBit : 0);
-  FieldWriter writer;
-  writer(kStoredFormat, bits);
-  message_fields(writer, message, bits);
-  return std::move(writer.out);
+  return packed_head(kPackedTag, message, backlog_copy);
+}
+
+std::string encode_sharing_message(const Message& message, bool backlog_copy, Reference body) {
+  stored::MessageAdditions additions;
+  additions.mutable_body()->set_body_id(body.body_id);
+  additions.mutable_body()->set_size(body.size);
+  std::string row = packed_head(kWithAdditionsTag, message, backlog_copy);
+  put_sized(row, additions.SerializeAsString());
+  return row;
+}
+
+std::optional<SharingMessage> decode_sharing_message(std::string_view value) {
+  if (ByteReader(value).varint() != kWithAdditionsTag) return std::nullopt;
+  auto head = decode_head(value);
+  if (!head || !head->body) return std::nullopt;
+  return SharingMessage{std::move(head->message), *head->body};
 }
 
 std::string encode_message(const Message& message) {
@@ -183,7 +271,7 @@ std::optional<Message> decode_message(std::string_view bytes) {
 
 std::optional<Message> take_message(std::string& value) {
   auto head = decode_head(value);
-  if (!head) return std::nullopt;
+  if (!head || head->body) return std::nullopt;
   head->message.payload = Buffer(std::move(value)).substr(head->size);
   return std::move(head->message);
 }
@@ -201,29 +289,37 @@ std::optional<Message> decode_message_head(std::string_view value) {
 
 std::string encode_reference(Reference reference) {
   FieldWriter writer;
-  writer(kStoredFormat, kReferenceBit, reference.body_id, reference.size);
+  writer(kPackedTag, kReferenceBit, reference.body_id, reference.size);
   return std::move(writer.out);
 }
 
 std::optional<Reference> decode_reference(std::string_view value) {
   ByteReader in(value);
-  if (in.varint() != kStoredFormat || in.varint() != kReferenceBit) return std::nullopt;
+  if (in.varint() != kPackedTag || in.varint() != kReferenceBit) return std::nullopt;
   const Reference reference{in.varint(), in.varint()};
   return in.ok() ? std::optional(reference) : std::nullopt;
 }
 
-std::string encode_definition(const Definition& definition) {
+std::string encode_definition(const Definition& definition, FeatureLevel level) {
+  if (level >= FeatureLevel::k2) return kProtobufTag + to_protobuf(definition).SerializeAsString();
   FieldWriter writer;
   definition_fields(writer, definition);
   return std::move(writer.out);
 }
 
 std::optional<Definition> decode_definition(std::uint64_t id, std::string_view value) {
-  FieldReader reader{ByteReader(value)};
-  Definition definition{.id = id};
-  definition_fields(reader, definition);
-  if (!reader.in.ok() || definition.kind < QueueKind::kQueue || definition.kind > QueueKind::kBacklog)
-    return std::nullopt;
+  Definition definition;
+  if (value.starts_with(kProtobufTag)) {
+    stored::Definition row;
+    if (!parse(row, value.substr(1))) return std::nullopt;
+    definition = from_protobuf(row);
+  } else {
+    FieldReader reader{ByteReader(value)};
+    definition_fields(reader, definition);
+    if (!reader.in.ok()) return std::nullopt;
+  }
+  if (definition.kind < QueueKind::kQueue || definition.kind > QueueKind::kBacklog) return std::nullopt;
+  definition.id = id;
   return definition;
 }
 

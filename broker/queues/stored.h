@@ -10,14 +10,14 @@
 
 #include "broker/message/message.h"
 #include "broker/queues/queue_status.h"
-#include "broker/state/header.h"
+#include "journal/feature_level.h"
 
 // The queues' rows in the journal. docs/queues.md lists them.
 namespace baton::queues {
 
 // The second byte of a key in Table::kState, after 'q'. Rows up to kTally are read at the start.
 enum class StateRow : char {
-  kHeader = 'a',        // The format, and the next ID.
+  kHeader = 'a',        // A HeaderRow.
   kCollected = 'c',     // The first kReleased row that may still exist.
   kDefinition = 'd',    // For each queue and topic.
   kFailures = 'f',      // For each message whose delivery has failed since it was stored.
@@ -73,7 +73,16 @@ std::optional<Reference> decode_reference(std::string_view value);
 // Like decode_message, but moves the payload out of `value`. If it fails, `value` is left as it was.
 std::optional<Message> take_message(std::string& value);
 
-// The message without its payload. Empty for a reference too.
+// A row that has a head of its own, but takes its payload from a shared body. It needs feature level 2.
+struct SharingMessage {
+  Message head;  // Its payload is empty.
+  Reference body;
+};
+std::string encode_sharing_message(const Message& message, bool backlog_copy, Reference body);
+// Empty for every other kind of row. take_message() and decode_reference() are empty for this kind.
+std::optional<SharingMessage> decode_sharing_message(std::string_view value);
+
+// The message without its payload, also of a SharingMessage. Empty for a Reference.
 std::optional<Message> decode_message_head(std::string_view value);
 
 struct Definition {
@@ -84,13 +93,14 @@ struct Definition {
   std::string selector;
   std::string ignored_sender;
   std::vector<std::string> patterns;  // Of a backlog.
-  bool temporary = false;             // It does not outlive the spell of serving.
+  bool temporary = false;             // It is deleted when a member next starts to serve.
   bool shared = false;                // A subscription that may have several consumers.
   bool paused = false;
   bool deleted = false;  // It has no name any more, and is giving up its references.
   PolicyChange policy;
 };
-std::string encode_definition(const Definition& definition);
+// Packed at level 1, and protobuf from level 2 on. decode_definition() reads both.
+std::string encode_definition(const Definition& definition, FeatureLevel level);
 std::optional<Definition> decode_definition(std::uint64_t id, std::string_view value);
 
 // The sequences from `from` up to, but without, `to`.

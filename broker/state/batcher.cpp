@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "broker/state/header.h"
+#include "base/assert.h"
 
 namespace baton {
 namespace {
@@ -17,6 +17,8 @@ constexpr Duration kLongestLinger = 20ms;
 
 Batcher::Batcher(Scheduler& loop, Store& store, Task on_progress)
     : loop_(loop), store_(store), on_progress_(std::move(on_progress)) {
+  // A journal that never had an entry has no older member to consider.
+  if (store_.progress().appended == LogIndex{}) header_.level = kHighestFeatureLevel;
   store_.observe(lifetime_.guard([this] { advance(); }));
 }
 
@@ -40,8 +42,8 @@ void Batcher::check_lingering() {
   // A producer that waits for its outcome, or has just got it, is about to send again. A sync started now
   // would stand in front of that message.
   const Instant now = loop_.now();
-  const bool company_expected = !uncommitted_.empty() || now - last_confirmed_at_ < kLinger;
-  if (now - *opened_at_ < (company_expected ? kLongestLinger : kLinger)) {
+  const bool more_expected = !uncommitted_.empty() || now - last_confirmed_at_ < kLinger;
+  if (now - *opened_at_ < (more_expected ? kLongestLinger : kLinger)) {
     linger_timer_ = loop_.after(kLinger, [this] { check_lingering(); });
   } else {
     hurry();
@@ -114,22 +116,28 @@ bool Batcher::congested() const {
 
 void Batcher::write_header() {
   if (std::exchange(header_batch_, open()) != open()) {
-    before_append([this] {
-      std::string header(1, static_cast<char>(kStoredFormat));
-      put_varint(header, next_id_);
-      changes_.put(kHeaderKey, header);
-    });
+    before_append([this] { changes_.put(HeaderRow::kKey, header_.encode()); });
   }
+}
+
+void Batcher::raise_feature_level(FeatureLevel level) {
+  BATON_ASSERT(level > header_.level && level <= kHighestFeatureLevel, "from {} to {}", number(header_.level),
+               number(level));
+  header_.level = level;
+  write_header();
 }
 
 std::uint64_t Batcher::new_id() {
   write_header();
-  return next_id_++;
+  return header_.next_id++;
 }
 
 void Batcher::append() {
   while (!before_append_.empty())
     for (const Task& task : std::exchange(before_append_, {})) task();
+  // A new journal's first entry records its level, whatever else the entry holds.
+  if (!changes_.empty() && store_.progress().appended == LogIndex{} && header_batch_ != open())
+    changes_.put(HeaderRow::kKey, header_.encode());
   Changes changes = std::exchange(changes_, {});
   expected_bytes_ = std::min(changes.bytes().size(), kLargeBatchBytes) * 9 / 8;
   const Batch following{static_cast<std::uint64_t>(open()) + 1};

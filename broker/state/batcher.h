@@ -7,11 +7,12 @@
 #include <optional>
 #include <vector>
 
+#include "journal/feature_level.h"
 #include "journal/store.h"
 
 namespace baton {
 
-// Counts the batches of one spell of serving, from 1.
+// Numbers the batches from 1, each time a member starts to serve.
 enum class Batch : std::uint64_t {};
 
 // Gathers the changes of one pass of the loop into one entry, and calls back when that is committed.
@@ -20,7 +21,7 @@ class Batcher {
   // `on_progress` runs after the callbacks of each step forward, and when a pause ends.
   Batcher(Scheduler& loop, Store& store, Task on_progress);
 
-  // The open batch. Unless somebody hurries it, it waits a few milliseconds for company.
+  // The batch being filled. It is appended after a few milliseconds, or sooner if a caller asks by hurry().
   Changes& changes();
   [[nodiscard]] std::size_t open_bytes() const { return changes_.bytes().size(); }
   [[nodiscard]] Batch open() const { return open_.number; }
@@ -28,9 +29,10 @@ class Batcher {
 
   // Appends the open batch at the end of this pass of the loop.
   void hurry();
-  // Appends it now if it has grown large. Only between operations, since each must stay in one entry.
+  // Appends the open batch now if it has grown large. Call it only between operations, since each operation
+  // must stay in one entry.
   void split_if_large();
-  // Appends it now, and nothing ever after.
+  // Appends the open batch now, and drops all later changes.
   void close();
 
   // For an operation that must stay in one entry, and may be too long for one turn of the loop. Repeats
@@ -52,11 +54,17 @@ class Batcher {
   [[nodiscard]] bool halted() const { return closed_ || store_.progress().paused; }
   [[nodiscard]] bool congested() const;
 
-  // Stores the format and the next ID with the open batch, which is then sure to be an entry.
+  // Adds the header row to the open batch, which is then sure to become an entry.
   void write_header();
   // A number that the journal has not used before, and never 0.
   std::uint64_t new_id();
-  void restore_next_id(std::uint64_t id) { next_id_ = id; }
+  // Takes the feature level and the next ID from the journal's header row, before any change is made.
+  void restore(const HeaderRow& header) { header_ = header; }
+
+  // The newest formats that changes() may be given. It never falls, but it may rise between two operations.
+  [[nodiscard]] FeatureLevel feature_level() const { return header_.level; }
+  // Takes effect with the open batch. The caller has made sure that every member can read `level`.
+  void raise_feature_level(FeatureLevel level);
 
  private:
   struct Waiting {
@@ -91,7 +99,7 @@ class Batcher {
   Batch committed_{};
   Instant last_confirmed_at_{};
 
-  std::uint64_t next_id_ = 1;
+  HeaderRow header_;
   Batch header_batch_{};
   Lifetime lifetime_;
 };

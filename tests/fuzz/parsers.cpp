@@ -146,20 +146,30 @@ void fuzz_journal_row(std::string_view input) {
       [](const gateway::SenderRecord& record) { return record.encode(); });
   check_round_trip(input, queues::decode_message, queues::encode_message);
   check_round_trip(input, queues::decode_tally, queues::encode_tally);
-  check_round_trip(
-      input, [](std::string_view bytes) { return queues::decode_definition(1, bytes); },
-      queues::encode_definition);
+  for (const FeatureLevel level : {FeatureLevel::k1, FeatureLevel::k2}) {
+    check_round_trip(
+        input, [](std::string_view bytes) { return queues::decode_definition(1, bytes); },
+        [level](const queues::Definition& definition) {
+          return queues::encode_definition(definition, level);
+        });
+  }
+  check_round_trip(input, queues::decode_sharing_message, [](const queues::SharingMessage& row) {
+    return queues::encode_sharing_message(row.head, true, row.body);
+  });
 }
 
 std::vector<std::string> journal_row_seeds() {
+  const queues::Definition definition{
+      .name = "q", .address = "q", .patterns = {"#"}, .policy = {.max_bytes = 5}};
   return {some_entry().changes.bytes(),
           journal::encode_record(9, some_entry()),
           gateway::SenderRecord{{"east", {"host", 1}, {"#"}}, true, {gateway::Pin{}}, {gateway::Branch{}}}
               .encode(),
           queues::encode_message(parse_message(rich_payload(), kSomeActivation.time)),
           queues::encode_tally({.lanes = {{1, 2, 3, {}, {{4, 9}}}}, .first_expiry = kSomeActivation.time}),
-          queues::encode_definition(
-              {.name = "q", .address = "q", .patterns = {"#"}, .policy = {.max_bytes = 5}})};
+          queues::encode_sharing_message({.address = "q"}, false, {7, 2000}),
+          queues::encode_definition(definition, FeatureLevel::k1),
+          queues::encode_definition(definition, FeatureLevel::k2)};
 }
 
 void fuzz_selector(std::string_view input) {

@@ -83,13 +83,13 @@ TEST(QueueSafety, AMissingRowCostsOnlyThatMessage) {
 TEST(QueueSafety, ANewerFormatIsRefused) {
   QueueRig rig;
   Changes newer;
-  newer.put(queues::state_key(queues::StateRow::kHeader), "\2\1");
+  newer.put(queues::state_key(queues::StateRow::kHeader), HeaderRow{FeatureLevel{99}}.encode());
   rig.log().append(newer);
   try {
     rig.restart();
     ADD_FAILURE() << "it started";
   } catch (const Error& error) {
-    EXPECT_NE(std::string(error.what()).find("format 2"), std::string::npos);
+    EXPECT_NE(std::string(error.what()).find("feature level 99"), std::string::npos);
   }
 }
 

@@ -34,7 +34,8 @@ DiskSpace WatchedStore::disk_space() const {
           .room = DiskRoom{.spare_bytes = spare_bytes, .reserve_bytes = 96 * kMiB}};
 }
 
-QueueRig::QueueRig(config::BrokerSettings broker_settings, SelectorCompiler compile, bool require_backup)
+QueueRig::QueueRig(config::BrokerSettings broker_settings, SelectorCompiler compile, bool require_backup,
+                   FeatureLevel level)
     : settings(std::move(broker_settings)), compile_(std::move(compile)) {
   if (!compile_) {
     compile_ = [](const std::string& prefix) -> Filter {
@@ -52,6 +53,12 @@ QueueRig::QueueRig(config::BrokerSettings broker_settings, SelectorCompiler comp
   wait_for([&opened] { return opened; });
   log_.emplace(loop, journal_->log(),
                LiveLogOptions{.require_backup = require_backup, .opening = Activation{}});
+  if (level != kHighestFeatureLevel) {
+    Changes header;
+    header.put(HeaderRow::kKey, HeaderRow{level}.encode());
+    const LogIndex index = log_->append(std::move(header));
+    wait_for([&] { return log_->progress().committed == index; });
+  }
   start();
 }
 

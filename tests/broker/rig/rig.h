@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "broker/queues/queues.h"
+#include "journal/feature_level.h"
 #include "journal/journal.h"
 #include "net/event_loop.h"
 #include "replication/live_log.h"
@@ -52,7 +53,7 @@ class QueueRig {
  public:
   // Unless `compile` is given, a selector picks the payloads that start with it.
   explicit QueueRig(config::BrokerSettings broker_settings = {}, SelectorCompiler compile = nullptr,
-                    bool require_backup = false);
+                    bool require_backup = false, FeatureLevel level = kHighestFeatureLevel);
   ~QueueRig();
 
   queues::Queues& queues() { return *queues_; }
