@@ -16,15 +16,15 @@ Json identity_json(const net::Identity& identity) {
 }
 
 Json dispatcher_json(const DispatcherStatus& dispatcher) {
-  const Pinning::Seat& seat = dispatcher.seat;
+  const Pinning::DispatcherState& state = dispatcher.state;
   Json met = Json::array();
-  for (const net::Identity& identity : seat.met) met.push_back(identity_json(identity));
-  return {{"state", name_of(seat.phase)},
-          {"receiver_member_id", seat.receiver ? Json(seat.receiver->member_id.text()) : Json()},
-          {"receiver_name", seat.receiver ? Json(seat.receiver->name) : Json()},
+  for (const net::Identity& identity : state.met) met.push_back(identity_json(identity));
+  return {{"state", name_of(state.phase)},
+          {"receiver_member_id", state.receiver ? Json(state.receiver->member_id.text()) : Json()},
+          {"receiver_name", state.receiver ? Json(state.receiver->name) : Json()},
           {"sent", dispatcher.sent},
           {"in_flight", dispatcher.in_flight},
-          {"problem", text_or_null(seat.problem)},
+          {"problem", text_or_null(state.problem)},
           {"met", std::move(met)}};
 }
 

@@ -26,8 +26,9 @@ void write_gateway_metrics(admin::MetricsText& out, const Gateways& gateways) {
        [](const GatewayStatus& one) { return one.sender.dispatchers.size(); });
   each(out.gauge("gateway_dispatchers_connected", "Those that have reached their receiver."),
        [](const GatewayStatus& one) {
-         return std::ranges::count_if(
-             one.sender.dispatchers, [](const DispatcherStatus& it) { return it.seat.receiver.has_value(); });
+         return std::ranges::count_if(one.sender.dispatchers, [](const DispatcherStatus& it) {
+           return it.state.receiver.has_value();
+         });
        });
   each(out.counter("gateway_sent_total", "Messages that the receiver acknowledged."),
        [](const GatewayStatus& one) { return one.sender.sent; });

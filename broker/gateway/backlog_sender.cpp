@@ -9,7 +9,7 @@
 namespace baton::gateway {
 namespace {
 
-// Well above a batch, by which a backlog can overshoot.
+// Relayed messages may pass a backlog's limit by at least this much. It is well above the size of one batch.
 constexpr std::uint64_t kLeastRelayRoom = 16 * kMiB;
 
 std::uint8_t lane_for(const Message& message, OrderBy order_by) {
@@ -26,7 +26,7 @@ BacklogSender::BacklogSender(Scheduler& loop, queues::Queues& queues, MakeDispat
       make_dispatcher_(std::move(make_dispatcher)),
       sender_(loop, *this, std::move(record), random_number()),
       feed_(queues.backlogs().consume_backlog(settings().name, *this)) {
-  // Once we are gone it passes everything, which costs traffic at worst.
+  // The filter can outlive this sender. It then accepts every message, and the receiver drops the extra ones.
   queues_.backlogs().filter_backlog(settings().name,
                                     [this, alive = lifetime_.watch()](const Message& message, std::uint32_t) {
                                       return alive.expired() || passes(message);
@@ -55,7 +55,8 @@ bool BacklogSender::too_full_to_relay() const {
 bool BacklogSender::passes(const Message& message) const {
   if (message.address == kParkingQueue) return false;
   if (message.trail.empty()) return true;
-  // The receiver would drop what has been through its site, so this only saves the journey.
+  // The receiver itself drops a message that has been through its site. Leaving it out here only saves
+  // traffic.
   return settings().relay && !sender_.receivers_would_drop(message.trail);
 }
 

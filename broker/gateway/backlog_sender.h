@@ -13,7 +13,7 @@
 namespace baton::gateway {
 
 // A sender and its backlog, which is a hidden queue of the same name.
-class BacklogSender final : private SenderPorts, private queues::Consumer {
+class BacklogSender final : private SenderContext, private queues::Consumer {
  public:
   using MakeDispatcher = std::function<std::unique_ptr<Dispatcher>()>;
 
@@ -25,8 +25,8 @@ class BacklogSender final : private SenderPorts, private queues::Consumer {
   [[nodiscard]] GatewayStatus status() const;
 
   [[nodiscard]] bool copies(const Message& message) const;
-  // Messages from other sites may take a backlog past its limit by as much again. If they were held back as
-  // soon as this site's producers are, a ring of full backlogs would wait for itself.
+  // Messages from other sites may take a backlog to twice its limit. If they were held back at the limit, as
+  // this site's producers are, a ring of sites with full backlogs would deadlock.
   [[nodiscard]] bool too_full_to_relay() const;
 
  private:
@@ -38,7 +38,7 @@ class BacklogSender final : private SenderPorts, private queues::Consumer {
   [[nodiscard]] bool backlog_is_empty() const override;
   std::unique_ptr<Dispatcher> make_dispatcher() override { return make_dispatcher_(); }
 
-  [[nodiscard]] bool ready() override { return sender_.wants_parcels(); }
+  [[nodiscard]] bool ready() override { return sender_.wants_messages(); }
   void deliver(queues::Delivery delivery) override;
 
   queues::Queues& queues_;

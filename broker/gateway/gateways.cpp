@@ -7,8 +7,8 @@
 #include "broker/gateway/queues_inbox.h"
 #include "broker/message/address.h"
 #include "net/event_loop.h"
-#include "replication/gateway/dispatcher_thread.h"
 #include "replication/gateway/fingerprint.h"
+#include "replication/gateway/tcp_transport.h"
 
 namespace baton::gateway {
 namespace {
@@ -26,9 +26,9 @@ void check_copied_address(const std::string& address) {
 
 }  // namespace
 
-// What lasts for one spell of serving.
-struct Gateways::Spell {
-  Spell(Scheduler& loop, Store& store, queues::Queues& its_queues, LocalSite its_site)
+// The state that exists only between start() and stop().
+struct Gateways::Running {
+  Running(Scheduler& loop, Store& store, queues::Queues& its_queues, LocalSite its_site)
       : queues(its_queues),
         site(std::move(its_site)),
         inbox(loop, queues, senders, site),
@@ -40,69 +40,73 @@ struct Gateways::Spell {
   QueuesInbox inbox;
   Receiver receiver;
   bool loaded = false;
+  bool listening = false;
   Lifetime lifetime;
 };
 
-Gateways::Gateways(net::EventLoop& loop, GatewayOptions options) : loop_(loop), options_(std::move(options)) {
-  if (options_.listen)
-    acceptor_.emplace(loop, *options_.listen, options_.links, std::vector{net::Purpose::kGateway});
-}
+Gateways::Gateways(net::EventLoop& loop, const GatewayOptions& options)
+    : Gateways(loop,
+               std::make_unique<TcpTransport>(loop, options.listen, options.links, options.dialling_tls),
+               options.journal) {}
+
+Gateways::Gateways(Scheduler& loop, std::unique_ptr<Transport> transport,
+                   std::function<const JournalState&()> journal)
+    : loop_(loop), transport_(std::move(transport)), journal_(std::move(journal)) {}
 
 Gateways::~Gateways() = default;
 
 void Gateways::start(Store& store, queues::Queues& queues, Task ready,
                      std::function<void(const std::string&)> failed) {
-  spell_ = std::make_unique<Spell>(loop_, store, queues,
-                                   LocalSite{options_.journal, fingerprint_of(options_.links.identity())});
+  running_ = std::make_unique<Running>(loop_, store, queues,
+                                       LocalSite{journal_, fingerprint_of(transport_->identity())});
   // Reads are answered in the order of asking.
   const auto history = std::make_shared<std::optional<std::string>>();
   store.tables().get(Table::kState, {std::string(BranchHistory::kKey)},
                      [history](Tables::Values values) { *history = std::move(values.front()); });
   const std::string prefix(SenderRecord::kKeyPrefix);
   store.tables().scan({.from = prefix, .to = prefix + '\xff', .max_bytes = kGiB},
-                      spell_->lifetime.guard([this, history, ready = std::move(ready),
-                                              failed = std::move(failed)](const Rows& rows) {
+                      running_->lifetime.guard([this, history, ready = std::move(ready),
+                                                failed = std::move(failed)](const Rows& rows) {
                         try {
                           load(*history, rows);
-                          if (acceptor_)
-                            acceptor_->listen([this](std::unique_ptr<net::Link> link, net::Purpose) {
-                              spell_->receiver.accept(std::move(link));
-                            });
+                          running_->listening = transport_->listen([this](std::unique_ptr<net::Link> link) {
+                            running_->receiver.accept(std::move(link));
+                          });
                         } catch (const Error& error) {
                           return failed(error.what());
                         }
-                        spell_->loaded = true;
+                        running_->loaded = true;
                         ready();
                       }));
 }
 
 void Gateways::load(const std::optional<std::string>& history, const Rows& senders) {
-  if (history) spell_->site.branches = BranchHistory::decode(*history);
-  // Copied, since the first sender's write may open this spell's own activation.
-  const History activations = options_.journal().history;
+  if (history) running_->site.branches = BranchHistory::decode(*history);
+  // A copy, because the first sender's write may add this member's own activation to the history.
+  const History activations = journal_().history;
   for (const Row& row : senders.rows) {
     SenderRecord record = SenderRecord::decode(row.value);
     record.note_last_served(activations);
     run_sender(std::move(record));
   }
-  const bool ended = spell_->site.branches.end_deleted(
-      [this](const std::string& name) { return spell_->senders.contains(name); });
+  const bool ended = running_->site.branches.end_deleted(
+      [this](const std::string& name) { return running_->senders.contains(name); });
   if (ended || !senders.rows.empty()) store_branches();
 }
 
 void Gateways::stop() {
-  if (acceptor_) acceptor_->stop_listening();
-  spell_.reset();
+  transport_->stop_listening();
+  running_.reset();
 }
 
 void Gateways::create(const SenderSettings& settings, bool paused, Task done) {
-  queues::Queues& queues = spell().queues;
+  queues::Queues& queues = running().queues;
   check(settings);
-  if (spell_->senders.contains(settings.name))
+  if (running_->senders.contains(settings.name))
     throw Error("there already is a gateway named {}", settings.name);
-  if (spell_->senders.size() >= kMaxSenders)
+  if (running_->senders.size() >= kMaxSenders)
     throw Error("there are {} gateways already, which is the limit", kMaxSenders);
-  if (options_.links.secret.empty())
+  if (!transport_->has_secret())
     throw Error(
         "a gateway needs the secret that both sites share: set `secret` under [gateway], and restart");
 
@@ -124,11 +128,11 @@ void Gateways::change(const SenderSettings& settings, Task done) {
   BacklogSender& sender = named(settings.name);
   check(settings);
   const GatewayStatus before = sender.status();
-  set_backlog_of(spell_->queues, settings);
+  set_backlog_of(running_->queues, settings);
   try {
     sender.sender().change(settings, std::move(done));
   } catch (const Error&) {
-    set_backlog_of(spell_->queues, before.record.settings);
+    set_backlog_of(running_->queues, before.record.settings);
     throw;
   }
   log::info("gateway {}: changed", settings.name);
@@ -146,41 +150,41 @@ void Gateways::repin(const std::string& name, Task done) {
 
 void Gateways::remove(const std::string& name, Task done) {
   const GatewayStatus last = named(name).status();
-  spell_->senders.erase(name);
-  spell_->site.branches.end(name, {spell_->queues.backlogs().next_backlog_sequence(name)});
-  spell_->queues.backlogs().remove_backlog(name);
+  running_->senders.erase(name);
+  running_->site.branches.end(name, {running_->queues.backlogs().next_backlog_sequence(name)});
+  running_->queues.backlogs().remove_backlog(name);
   Changes changes;
   changes.erase(last.record.key());
-  changes.put(BranchHistory::kKey, spell_->site.branches.encode());
-  spell_->queues.backlogs().write(changes, std::move(done));
+  changes.put(BranchHistory::kKey, running_->site.branches.encode());
+  running_->queues.backlogs().write(changes, std::move(done));
   log::info("gateway {}: deleted, with {} messages in its backlog", name, last.backlog);
 }
 
 std::vector<GatewayStatus> Gateways::list() const {
   std::vector<GatewayStatus> all;
-  if (!spell_) return all;
-  for (const auto& [name, sender] : spell_->senders) all.push_back(sender.status());
+  if (!running_) return all;
+  for (const auto& [name, sender] : running_->senders) all.push_back(sender.status());
   return all;
 }
 
 std::optional<GatewayStatus> Gateways::find(const std::string& name) const {
-  if (!spell_ || !spell_->senders.contains(name)) return std::nullopt;
-  return spell_->senders.at(name).status();
+  if (!running_ || !running_->senders.contains(name)) return std::nullopt;
+  return running_->senders.at(name).status();
 }
 
 ReceiverStatus Gateways::receiver() const {
-  if (!spell_) return {};
-  return {acceptor_ && spell_->loaded, spell_->receiver.counters(), spell_->receiver.incoming()};
+  if (!running_) return {};
+  return {running_->listening, running_->receiver.counters(), running_->receiver.incoming()};
 }
 
-Gateways::Spell& Gateways::spell() const {
-  if (!spell_ || !spell_->loaded) throw Error("this member is not serving");
-  return *spell_;
+Gateways::Running& Gateways::running() const {
+  if (!running_ || !running_->loaded) throw Error("this member is not serving");
+  return *running_;
 }
 
 BacklogSender& Gateways::named(const std::string& name) const {
-  const auto found = spell().senders.find(name);
-  if (found == spell_->senders.end()) throw Error("there is no gateway named {}", name);
+  const auto found = running().senders.find(name);
+  if (found == running_->senders.end()) throw Error("there is no gateway named {}", name);
   return found->second;
 }
 
@@ -188,7 +192,7 @@ void Gateways::check(const SenderSettings& settings) const {
   settings.check();
   for (const std::string& address : settings.addresses) check_copied_address(address);
   std::uint64_t threads = settings.dispatcher_threads;
-  for (const auto& [name, sender] : spell_->senders) {
+  for (const auto& [name, sender] : running_->senders) {
     if (name != settings.name) threads += sender.settings().dispatcher_threads;
   }
   if (threads > kMaxThreads)
@@ -197,28 +201,23 @@ void Gateways::check(const SenderSettings& settings) const {
 
 void Gateways::run_sender(SenderRecord record) {
   const std::string& name = record.settings.name;
-  const auto backlog = spell_->queues.backlogs().find_backlog(name);
+  const auto backlog = running_->queues.backlogs().find_backlog(name);
   if (!backlog) throw Error("the journal has no backlog for the gateway {}", name);
-  const Branch branch{BranchId::random(), spell_->queues.backlogs().next_backlog_sequence(name),
-                      options_.journal().journal_id, loop_.wall_time()};
+  const Branch branch{BranchId::random(), running_->queues.backlogs().next_backlog_sequence(name),
+                      journal_().journal_id, loop_.wall_time()};
   const std::vector<Branch> earlier = record.branches;
   record.begin_branch(branch, backlog->depth == 0);
 
-  // The identity does not change while this member serves, and the dispatchers' threads need their own copy.
-  net::LinkOptions dialling = options_.links;
-  dialling.identity = [identity = options_.links.identity()] { return identity; };
-  dialling.tls = options_.dialling_tls;
-  spell_->senders.try_emplace(
-      name, loop_, spell_->queues, [this, dialling] { return DispatcherThread::start(loop_, dialling); },
-      record);
-  spell_->site.branches.begin(name, branch, earlier);
+  running_->senders.try_emplace(
+      name, loop_, running_->queues, [this] { return transport_->make_dispatcher(); }, record);
+  running_->site.branches.begin(name, branch, earlier);
 }
 
 void Gateways::store_branches() {
   Changes changes;
-  changes.put(BranchHistory::kKey, spell_->site.branches.encode());
-  spell_->queues.backlogs().write(changes, nullptr);
-  spell_->receiver.announce_branches();
+  changes.put(BranchHistory::kKey, running_->site.branches.encode());
+  running_->queues.backlogs().write(changes, nullptr);
+  running_->receiver.announce_branches();
 }
 
 }  // namespace baton::gateway

@@ -8,10 +8,14 @@
 #include <vector>
 
 #include "broker/gateway/gateway_status.h"
-#include "net/link_acceptor.h"
+#include "net/link_options.h"
+#include "replication/gateway/transport.h"
 
 namespace baton {
 class Store;
+namespace net {
+class EventLoop;
+}
 namespace queues {
 class Queues;
 }
@@ -34,14 +38,18 @@ class Gateways {
   static constexpr std::size_t kMaxSenders = 64;
   static constexpr std::size_t kMaxThreads = 256;  // Over all senders.
 
-  // Takes the gateway port without listening, or throws an Error.
-  Gateways(net::EventLoop& loop, GatewayOptions options);
+  // Uses a TcpTransport. Takes the gateway port without listening, or throws an Error.
+  Gateways(net::EventLoop& loop, const GatewayOptions& options);
+  // `journal` is called only while the member serves.
+  Gateways(Scheduler& loop, std::unique_ptr<Transport> transport,
+           std::function<const JournalState&()> journal);
   ~Gateways();
 
   // Loads the senders, starts them and listens. The queues must be loaded, and take no client before `ready`.
   void start(Store& store, queues::Queues& queues, Task ready,
              std::function<void(const std::string&)> failed);
-  // Closes every link and writes nothing more. Batches in doubt are sent again. At any time.
+  // Closes every link and writes nothing more. It may be called at any time. Whoever serves next sends the
+  // unacknowledged batches again.
   void stop();
 
   // Each throws an Error, having changed nothing, or calls `done` once the change is committed.
@@ -58,20 +66,21 @@ class Gateways {
   [[nodiscard]] ReceiverStatus receiver() const;
 
  private:
-  struct Spell;
+  struct Running;
 
-  [[nodiscard]] Spell& spell() const;
+  [[nodiscard]] Running& running() const;
   [[nodiscard]] BacklogSender& named(const std::string& name) const;
   void check(const SenderSettings& settings) const;
   void load(const std::optional<std::string>& history, const Rows& senders);
-  // Begins a branch, which the next store_branches() must store before the backlog takes a message.
+  // Starts the sender on a new branch. The caller must call store_branches() before the backlog takes a
+  // message.
   void run_sender(SenderRecord record);
   void store_branches();
 
-  net::EventLoop& loop_;
-  const GatewayOptions options_;
-  std::optional<net::LinkAcceptor> acceptor_;
-  std::unique_ptr<Spell> spell_;
+  Scheduler& loop_;
+  const std::unique_ptr<Transport> transport_;
+  const std::function<const JournalState&()> journal_;
+  std::unique_ptr<Running> running_;
 };
 
 }  // namespace baton::gateway

@@ -41,7 +41,7 @@ std::string QueuesInbox::take(const Batch& batch, std::function<void(const Parke
   }
 
   const auto parked = std::make_shared<Parked>();
-  // It may be called after this inbox is gone, and must park the message all the same.
+  // The queues may call this after the inbox is destroyed, and the message must still be parked.
   const auto park = [parked, &queues = queues_](Message message, std::string cause) {
     parked->add({1, std::move(cause)});
     queues.backlogs().park(std::string(kParkingQueue), std::move(message));
@@ -50,7 +50,7 @@ std::string QueuesInbox::take(const Batch& batch, std::function<void(const Parke
     warnings_.warn(loop_.now(), fmt::format("parked messages from journal {} in the queue {}: {}",
                                             from.text(), kParkingQueue, parked->last_cause));
   });
-  for (auto& [message, cause] : sorted.unfit) park(std::move(message), std::move(cause));
+  for (auto& [message, cause] : sorted.to_park) park(std::move(message), std::move(cause));
   queues_.backlogs().publish_batch(
       std::move(sorted.messages), batch.marks,
       [park](Message message, const Refused& refused) { park(std::move(message), refused.what()); },
@@ -81,7 +81,7 @@ QueuesInbox::Sorted QueuesInbox::sort(const Batch& batch) {
     if (const auto full = full_for(*message)) {
       if (*full < kFullQueuePatience) return {.waits_for = "room in " + message->address};
       std::string cause = message->address + " is full";
-      sorted.unfit.emplace_back(std::move(*message), std::move(cause));
+      sorted.to_park.emplace_back(std::move(*message), std::move(cause));
       continue;
     }
     for (const BacklogSender* sender : overfull) {
@@ -92,7 +92,7 @@ QueuesInbox::Sorted QueuesInbox::sort(const Batch& batch) {
     sorted.messages.push_back(std::move(*message));
   }
   std::uint64_t parked_bytes = 0;
-  for (const auto& [message, cause] : sorted.unfit) parked_bytes += message.variable_bytes();
+  for (const auto& [message, cause] : sorted.to_park) parked_bytes += message.variable_bytes();
   if (!queues_.backlogs().disk_takes(sorted.messages, parked_bytes))
     return {.waits_for = "free space on its disk"};
   return sorted;
@@ -100,7 +100,8 @@ QueuesInbox::Sorted QueuesInbox::sort(const Batch& batch) {
 
 std::optional<Message> QueuesInbox::unpack(const Item& item, const Batch& batch, Sorted& sorted) {
   auto message = queues::decode_message(item.message);
-  // First, since a copy of this site may send what both had stored before the copy was made.
+  // The sender is added to the trail before the check, because a copy of this site may send messages that
+  // were stored before the copy was made.
   if (message) extend_trail(message->trail, batch.from, batch.branch, item.sequence);
   const Visit visit = message ? visit_of(message->trail, this_copy_, &branches_.ends()) : Visit::kNever;
   if (visit == Visit::kBefore) return std::nullopt;
@@ -113,18 +114,18 @@ std::optional<Message> QueuesInbox::unpack(const Item& item, const Batch& batch,
     message.reset();
   }
   if (!message) {
-    sorted.unfit.emplace_back(Message{.payload = as_data_section(item.message)}, cause);
+    sorted.to_park.emplace_back(Message{.payload = as_data_section(item.message)}, cause);
     return std::nullopt;
   }
   if (item.may_be_repeat || visit == Visit::kUnsure) {
     create_address_of(*message);
-    sorted.unfit.emplace_back(std::move(*message), kMayBeRepeat);
+    sorted.to_park.emplace_back(std::move(*message), kMayBeRepeat);
     return std::nullopt;
   }
   return message;
 }
 
-// A retry leaves a parked message whose address does not exist.
+// `baton queue retry` skips a parked message whose address does not exist, so the address is created now.
 void QueuesInbox::create_address_of(const Message& message) {
   try {
     if (!queues_.find(message.address)) queues_.publishing().open_address(message.address, message.kind);

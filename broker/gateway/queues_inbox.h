@@ -16,8 +16,8 @@ namespace baton::gateway {
 // Publishes what other sites send, and parks what cannot be published.
 class QueuesInbox final : public Inbox {
  public:
-  // A slow consumer slows the stream down. A queue that stays full for this long must not stop it for all the
-  // others, so its messages are parked until it has room.
+  // A full queue makes the gateway wait. After this long its messages are parked instead, until it has room,
+  // so that one queue cannot stop the messages for all the others.
   static constexpr Duration kFullQueuePatience = 5s;
 
   QueuesInbox(Scheduler& loop, queues::Queues& queues, const BacklogSenders& senders, const LocalSite& site);
@@ -30,7 +30,7 @@ class QueuesInbox final : public Inbox {
  private:
   struct Sorted {
     std::vector<Message> messages;
-    std::vector<std::pair<Message, std::string>> unfit;  // To be parked, and why.
+    std::vector<std::pair<Message, std::string>> to_park;  // Each with the reason.
     std::string waits_for;
   };
 
@@ -40,7 +40,7 @@ class QueuesInbox final : public Inbox {
   };
 
   Sorted sort(const Batch& batch);
-  // Empty if it has been here before, or was added to the unfit.
+  // Empty if the message has been at this site before, or was added to `to_park`.
   std::optional<Message> unpack(const Item& item, const Batch& batch, Sorted& sorted);
   void create_address_of(const Message& message);
   // For how long the message's queues have been full, if they are.
@@ -51,7 +51,7 @@ class QueuesInbox final : public Inbox {
   Scheduler& loop_;
   queues::Queues& queues_;
   const BacklogSenders& senders_;
-  const Copy this_copy_;
+  const JournalCopy this_copy_;
   const BranchHistory& branches_;
   std::map<std::string, Fullness> full_addresses_;
   std::vector<Task> waiting_;

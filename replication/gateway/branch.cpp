@@ -41,8 +41,8 @@ std::string BranchHistory::encode() const {
 void BranchHistory::begin(const std::string& sender_name, const Branch& branch,
                           const std::vector<Branch>& earlier) {
   const bool exact = earlier.empty() || earlier.back().journal_id.has_value();
-  // The first release keeps a record's ID, unless it deletes the sender and creates one whose sequences start
-  // anew.
+  // The first release never changes a sender's ID. So an ID that we have not used means that it deleted the
+  // sender and created another, whose sequences start again.
   const bool recreated = !exact && !has_used(earlier.back().id);
   end(sender_name, recreated ? kUnknownEnd : BranchEnd{branch.first, exact});
   if (begun_.size() >= kMaxBranches) {

@@ -17,40 +17,43 @@ namespace baton::gateway {
 
 using BranchId = Id<struct BranchKind>;
 
-// A Baton that knows branches has found a backlog that the first release left. Copies that share an adoption
-// have the same messages in that backlog.
+// Recorded when this Baton takes over a backlog that the first release wrote. Copies of a journal that have
+// the same adoption were made after it, so their backlogs start with the same messages.
 struct Adoption {
-  JournalId journal_id;   // At that time, and so the one under which a receiver has its marks.
-  std::uint64_t tag = 0;  // Of the branch that began then.
+  JournalId journal_id;   // The journal's ID at that time. A receiver keeps its marks under this ID.
+  std::uint64_t tag = 0;  // The tag of the branch that began at that time.
 
   bool operator==(const Adoption&) const = default;
 };
 
-// The messages that one sender's backlog takes during one spell of serving. Copies of a journal share their
-// IDs and go on from the same sequence, but each begins a branch of its own when it starts to serve. So a
-// branch and a sequence name one message, whichever copy sends it.
+// The messages that one sender's backlog takes from when a member starts to serve until it stops. Copies of a
+// journal have the same IDs and continue from the same sequence, but each begins a branch of its own when it
+// starts to serve. So a branch and a sequence identify one message, whichever copy sends it.
 struct Branch {
   BranchId id;
   std::uint64_t first = 0;  // The sequence of its first message.
-  // The journal that stored its messages, which `baton journal detach` does not change. Empty if a Baton that
-  // knows no branches has served since: another copy may then have other messages under the same ID.
+  // The ID of the journal that stored its messages. It stays the same after `baton journal detach`. Empty if
+  // the first release has served since: another copy may then have different messages under this branch ID.
   std::optional<JournalId> journal_id;
   WallTime began;
-  // In a record, an operator wants it sent although it is from before a detach. On a link, the receiver need
-  // not be able to check it for repeats.
+  // In a stored record: an operator has agreed to send this branch although it is from before a detach. On a
+  // link: the receiver may take the branch even if it can no longer check it for repeats.
   bool may_repeat = false;
-  // Without a journal's ID: of the standalone copy in which that Baton served. 0 if it is not known.
+  // Only if journal_id is empty: the fingerprint of the standalone copy in which the first release served. 0
+  // if it is not known.
   std::uint64_t fingerprint = 0;
-  std::optional<Adoption> adoption;  // Only without a journal's ID.
+  std::optional<Adoption> adoption;  // Only if journal_id is empty.
 
-  // The ID that the journal had before any detach that the branch has been through, if it is known.
+  // The journal ID under which receivers keep this branch's marks, if it is known. A detach does not change
+  // it.
   [[nodiscard]] std::optional<JournalId> origin() const {
     return adoption ? adoption->journal_id : journal_id;
   }
   bool operator==(const Branch&) const = default;
 };
 
-// A branch's ID in 8 bytes. Its bits say UUID version 8, so no journal ID starts with a tag.
+// A branch's ID shortened to 8 bytes, for trails. A tag has the bits of UUID version 8 and a journal ID those
+// of version 4, so the two cannot be confused.
 constexpr std::uint64_t tag_of(BranchId id) { return (id.uuid.high & ~0xf000ULL) | 0x8000ULL; }
 constexpr bool is_tag(std::uint64_t bits) { return (bits & 0xf000ULL) == 0x8000ULL; }
 
@@ -58,8 +61,8 @@ constexpr bool is_tag(std::uint64_t bits) { return (bits & 0xf000ULL) == 0x8000U
 struct BranchEnd {
   static constexpr std::uint64_t kNone = std::numeric_limits<std::uint64_t>::max();
 
-  std::uint64_t sequence = kNone;  // It has stored nothing from here on.
-  // Otherwise the first release served next, and the branch may have ended anywhere before that sequence.
+  std::uint64_t sequence = kNone;  // The first sequence that the journal has not stored.
+  // False if the first release served next. The branch may then have ended anywhere before `sequence`.
   bool exact = true;
 
   [[nodiscard]] bool is_open() const { return exact && sequence == kNone; }
@@ -69,12 +72,14 @@ struct BranchEnd {
 // By the tag of each branch.
 using BranchEnds = std::map<std::uint64_t, BranchEnd>;
 
-// The branches that this journal has stored, and how far. A copy has only part of the branch during which it
-// was made. This is how a site tells its own messages from another copy's when they come round.
+// The branches that this journal has stored, and where each ends. A copy has only the start of the branch
+// during which it was made. When a message comes back round a ring of gateways, this history tells whether it
+// was stored here or by another copy.
 class BranchHistory {
  public:
   static constexpr std::string_view kKey = "gateway/history";  // In Table::kState.
-  static constexpr std::size_t kMaxBranches = 4096;            // The oldest that has ended makes room.
+  // Beyond this, the oldest branch that has ended is forgotten.
+  static constexpr std::size_t kMaxBranches = 4096;
 
   // Throws an Error if the row is damaged.
   static BranchHistory decode(std::string_view bytes);
@@ -89,7 +94,8 @@ class BranchHistory {
   // Whether this member is storing that branch now.
   [[nodiscard]] bool is_current(BranchId id) const;
   [[nodiscard]] const BranchEnds& ends() const { return ends_; }
-  // Only those with an exact end, since other sites leave their messages out.
+  // The newest branches whose end is exact. Other sites drop the messages of these, so a guess must not be
+  // among them.
   [[nodiscard]] BranchEnds newest(std::size_t count) const;
 
  private:
@@ -97,7 +103,7 @@ class BranchHistory {
     std::uint64_t tag = 0;
     std::string sender_name;
     std::uint64_t first = 0;
-    std::uint64_t oldest_tag = 0;  // Of the first branch that the sender's record was loaded with.
+    std::uint64_t oldest_tag = 0;  // The tag of the oldest branch in the sender's record when it was loaded.
   };
 
   [[nodiscard]] bool has_used(BranchId id) const;

@@ -132,7 +132,7 @@ SenderRecord SenderRecord::decode(std::string_view bytes) {
             pin.member_name(), read_position(pin), pin.has_copy()};
   }
   for (const wire::Branch& branch : in.branches()) record.branches.push_back(stored(read_branch(branch)));
-  // The first release has served since, and may have sent any message of the backlog under this ID.
+  // The first release wrote this row, and may have sent any message of the backlog under this ID.
   if (record.branches.empty()) record.branches.push_back({.id = stored(BranchId::parse(in.id()))});
   record.pins.resize(record.pins_needed());
   return record;

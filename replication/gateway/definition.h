@@ -16,7 +16,7 @@
 
 namespace baton::gateway {
 
-// What a message's key is. Order holds within each key.
+// Chooses a message's ordering key. Messages with the same key arrive in order.
 enum class OrderBy { kGroup, kProducer, kAddress };
 
 // "group", "producer", "address"
@@ -39,7 +39,7 @@ struct SenderSettings {
   std::uint64_t batch_size = 500;
   Duration linger = 5ms;   // How long a batch that is not full waits for more.
   Duration timeout = 10s;  // For a dial, and for a receiver's silence.
-  Duration repin_after{};  // Without the pinned journal for this long, take any. 0: never.
+  Duration repin_after{};  // If the pinned journal is away for this long, take any other. 0: never.
   std::uint64_t max_backlog_bytes = kGiB;
   bool relay = true;  // Also copy what other sites have sent here.
 
@@ -48,37 +48,39 @@ struct SenderSettings {
   bool operator==(const SenderSettings&) const = default;
 };
 
-// The receiver that was reached. Its journal knows what has been applied.
+// The receiver that a sender keeps to, because only its journal knows which batches were applied.
 struct Pin {
   JournalId journal_id;
   MemberId member_id;
   std::string member_name;
-  // The latest entry of its log that we have heard of. Another copy of the journal lacks it. Empty if the
-  // receiver knows no branches.
+  // The latest entry of the receiver's log that the sender has heard of. Another copy of that journal lacks
+  // this entry. Empty if the receiver is the first release.
   std::optional<Position> position;
-  bool has_copy = false;  // Another copy has answered at the same address while this one served.
+  // Another copy of the journal has answered at the same address while this one was serving.
+  bool has_copy = false;
 
   bool operator==(const Pin&) const = default;
 };
 
-// One for all dispatchers with pinning, and otherwise one for each.
+// With pinning, all dispatchers share one pin. Without, each has its own.
 using Pins = std::vector<std::optional<Pin>>;
 
 // A sender as the journal keeps it.
 struct SenderRecord {
-  // Of the keys in Table::kState, each followed by the sender's name.
+  // A sender's key in Table::kState is this prefix and its name.
   static constexpr std::string_view kKeyPrefix = "gateway/sender/";
 
   SenderSettings settings;
   bool paused = false;
   Pins pins;
-  // Those that may have messages in the backlog. The first is being sent, and the last takes new messages.
+  // The branches that may have messages in the backlog. The first is being sent, and the last takes new
+  // messages.
   std::vector<Branch> branches;
 
-  // For each spell of serving, before the backlog takes a message.
+  // Called each time that a member starts to serve, before the backlog takes a message.
   void begin_branch(const Branch& branch, bool backlog_is_empty);
-  // Before begin_branch(). If a Baton that knows no branches has served last, this notes in which copy, so
-  // that a later restore of its backlog is not mistaken for a clone's.
+  // Called before begin_branch(). If the first release served last, this records the fingerprint of the copy
+  // in which it did, so that a later restore of this backlog is not mistaken for a clone.
   void note_last_served(const History& history);
   [[nodiscard]] std::size_t pins_needed() const { return settings.pinning ? 1 : settings.dispatcher_threads; }
   [[nodiscard]] std::string key() const { return std::string(kKeyPrefix) + settings.name; }

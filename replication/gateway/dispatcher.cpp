@@ -35,15 +35,15 @@ void LinkDispatcher::disconnect() {
   in_flight_ = 0;
 }
 
-void LinkDispatcher::send(std::vector<Parcel> batch) {
+void LinkDispatcher::send(std::vector<OutgoingMessage> batch) {
   if (!open_) return;
   wire::Frame frame;
-  for (const Parcel& parcel : batch) {
+  for (const OutgoingMessage& message : batch) {
     wire::Item& item = *frame.mutable_batch()->add_items();
-    item.set_sequence(parcel.sequence);
-    item.set_lane(parcel.lane);
-    item.set_taken_at_millis(to_millis(parcel.taken_at));
-    item.set_message(parcel.encode());
+    item.set_sequence(message.sequence);
+    item.set_lane(message.lane);
+    item.set_taken_at_millis(to_millis(message.taken_at));
+    item.set_message(message.encode());
   }
   ++in_flight_;
   link_->send(frame.SerializeAsString());
@@ -53,7 +53,8 @@ void LinkDispatcher::on_dialled(net::DialResult result) {
   if (!result.link) return end(result.cause, result.met);
   link_ = std::move(result.link);
   const std::optional<Pin>& only = target_.only_copy;
-  // A standalone journal has one member, so another member ID is a copy's, however complete its log is.
+  // A standalone journal has only one member. So a receiver with another member ID is a copy, even if its log
+  // has the pinned position.
   if (only && link_->peer().group.empty() && link_->peer().member_id != only->member_id) return leave_copy();
   link_->receive({.on_frame = [this](std::string_view bytes) { on_frame(bytes); },
                   .on_closed = [this](const std::string& cause) { end(cause); }});
@@ -72,7 +73,7 @@ void LinkDispatcher::on_dialled(net::DialResult result) {
 void LinkDispatcher::on_frame(std::string_view bytes) {
   const wire::Frame frame = parse_frame(bytes);
   if (frame.has_refusal()) return on_refused(frame.refusal());
-  // Each handler is copied, since it may connect anew.
+  // Each handler is copied before the call, because it may call connect(), which replaces it.
   if (frame.has_heartbeat()) {
     const Report report = report_in(frame.heartbeat());
     if (!std::exchange(open_, true))

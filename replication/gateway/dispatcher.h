@@ -9,7 +9,8 @@
 #include "base/scheduler.h"
 #include "net/link.h"
 #include "replication/gateway/definition.h"
-#include "replication/gateway/parcel.h"
+#include "replication/gateway/outgoing_message.h"
+#include "replication/gateway/protocol.h"
 
 namespace baton::gateway {
 
@@ -23,22 +24,22 @@ class Dispatcher {
   struct Target {
     Address receiver;
     net::Expectation expected;
-    Duration delay;  // Before the dial.
+    Duration delay;  // How long to wait before dialling.
     Duration timeout;
     std::string sender_name;
-    Branch branch;                 // The link carries only its messages.
-    BranchId current_branch;       // The one that the sender is storing.
-    std::optional<Pin> only_copy;  // No other copy of this pin's journal will do.
+    Branch branch;                 // The link carries only the messages of this branch.
+    BranchId current_branch;       // The branch that takes the sender's new messages.
+    std::optional<Pin> only_copy;  // If set, another copy of this pin's journal is refused.
   };
 
-  // What a receiver says about its journal. One that knows no branches says nothing.
+  // What a receiver says about its journal. The first release says nothing.
   struct Report {
     std::optional<Position> position;
     std::optional<BranchEnds> stored;
   };
 
-  // Either on_failed or on_met_copy, or on_connected and at last on_lost. None runs inside a call to the
-  // dispatcher.
+  // A connect() ends in on_failed, in on_met_copy, or in on_connected and later on_lost. No event runs inside
+  // a call to the dispatcher.
   struct Events {
     std::function<void(const std::string& cause, const std::optional<net::Identity>& met)> on_failed;
     std::function<void(const net::Identity&)> on_met_copy;
@@ -51,11 +52,11 @@ class Dispatcher {
 
   virtual ~Dispatcher() = default;
 
-  // Both end the earlier dial or link, and none of its events follows.
+  // Both end any earlier dial or link, which then causes no more events.
   virtual void connect(Target target, Events events) = 0;
   virtual void disconnect() = 0;
   // Does nothing once the link is lost.
-  virtual void send(std::vector<Parcel> batch) = 0;
+  virtual void send(std::vector<OutgoingMessage> batch) = 0;
 };
 
 // A dispatcher on the caller's loop. It counts as connected once the receiver has answered its Open.
@@ -65,7 +66,7 @@ class LinkDispatcher final : public Dispatcher {
 
   void connect(Target target, Events events) override;
   void disconnect() override;
-  void send(std::vector<Parcel> batch) override;
+  void send(std::vector<OutgoingMessage> batch) override;
 
  private:
   void on_dialled(net::DialResult result);

@@ -10,14 +10,14 @@
 
 namespace baton::gateway {
 
-// A receiver that knows no branches refuses a copy of its own journal in exactly these words.
+// The first release refuses a sender with its own journal ID in exactly these words.
 inline constexpr std::string_view kSameJournal =
     "both ends have the same journal; a gateway must lead to another site";
 
-// Part of the refusal of a branch whose marks the receiver may have forgotten.
+// A receiver's refusal contains these words if it may have forgotten the branch's marks.
 inline constexpr std::string_view kForgottenBranch = "cannot tell whether it has messages as old as these";
 
-// A frame that does not parse is of no kind.
+// Returns an empty frame if `bytes` does not parse.
 inline wire::Frame parse_frame(std::string_view bytes) {
   wire::Frame frame;
   if (!frame.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()))) frame.Clear();
@@ -36,7 +36,7 @@ inline void write_position(const Position& position, wire::Position& out) {
   out.set_token(position.version.token);
 }
 
-// From any message with a field of that name.
+// Reads the `position` field of any protobuf message that has one.
 std::optional<Position> read_position(const auto& message) {
   if (!message.has_position()) return std::nullopt;
   const wire::Position& in = message.position();

@@ -12,7 +12,7 @@
 
 namespace baton::gateway {
 
-// The branches of one sender, over all copies of its journal, for which a receiver keeps marks.
+// The branches for which a receiver keeps marks, of one sender and over all copies of the sender's journal.
 class KnownBranches {
  public:
   // Beyond this, the one that connected longest ago is forgotten.
@@ -24,9 +24,10 @@ class KnownBranches {
   // False if a row is damaged.
   [[nodiscard]] bool load(const Rows& rows);
 
-  // Whether the branch may have had marks that are gone.
+  // Whether the receiver may have had marks for this branch and deleted them.
   [[nodiscard]] bool may_have_forgotten(const Branch& branch) const;
-  // Adds the changes that note the branch, and that forget others with their marks if there are too many.
+  // Adds the changes that record this branch as connected now. If there are too many branches, the changes
+  // also delete the oldest and their marks.
   void note(const Branch& branch, WallTime now, const std::function<bool(BranchId)>& connected,
             Changes& changes) const;
 
@@ -44,7 +45,8 @@ class KnownBranches {
   JournalId sending_journal_;
   std::string key_prefix_;
   std::vector<Known> kept_;  // The one that connected longest ago comes first.
-  // Only the one that began last matters. There are several if two links have forgotten branches at once.
+  // Of the forgotten branches, only the one that began last is needed. There are several rows if two links
+  // forgot branches at the same time.
   std::vector<Known> forgotten_;
 };
 

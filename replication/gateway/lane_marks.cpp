@@ -11,7 +11,8 @@ constexpr std::uint8_t kMarkVersion = 1;
 
 bool sequences_may_clash(LaneMarks::Site earlier, LaneMarks::Site later) {
   if (earlier.adoption_tag != 0 && earlier.adoption_tag == later.adoption_tag) return false;
-  // A journal is detached because it has a copy, which may have the same fingerprint or have left none.
+  // A journal is detached because a copy of it exists. That copy may have the same fingerprint, or an unknown
+  // one.
   if (earlier.detached || later.detached) return true;
   return earlier.fingerprint != 0 && earlier.fingerprint != later.fingerprint &&
          !(earlier.names_branch && later.names_branch);
@@ -51,7 +52,8 @@ bool LaneMarks::load(const Rows& rows) {
 LaneMarks::Verdict LaneMarks::advance(std::uint8_t lane, std::uint64_t sequence, WallTime taken_at,
                                       Site from) {
   Mark& mark = marks_.at(lane);
-  // A repeat rewrites its mark too, so that its acknowledgement waits for an entry of its own.
+  // A repeat rewrites its mark too. Its batch then has a journal entry, and is not acknowledged before the
+  // original is committed.
   touched_.set(lane);
   const bool may_clash = sequences_may_clash(mark.moved_by, from);
   if (sequence <= mark.sequence && taken_at <= mark.latest)

@@ -7,29 +7,29 @@
 
 #include "journal/tables.h"
 #include "replication/gateway/branch.h"
-#include "replication/gateway/parcel.h"
+#include "replication/gateway/protocol.h"
 
 namespace baton::gateway {
 
-// How far a receiver has applied each lane of one branch. Every link brings a lane's messages in order, from
-// one that is not beyond its mark, so however links interleave, taking what is new keeps order and leaves no
-// gap.
+// A mark is the last sequence that a receiver has applied in one lane of one branch. Every link brings a
+// lane's messages in order, and starts no later than just after the mark. So, however links overlap, taking
+// only what is beyond the mark keeps the order and leaves no gap.
 class LaneMarks {
  public:
   // The site that stored a link's messages.
   struct Site {
     std::uint64_t fingerprint = 0;  // 0 if it is not known.
-    // Otherwise a Baton that knows no branches may have stored the messages, and another copy may have others
+    // False if the first release may have stored the messages. Another copy may then have different messages
     // under the same sequences.
     bool names_branch = false;
     std::uint64_t adoption_tag = 0;  // 0 if the branch has no adoption.
-    bool detached = false;           // Since that adoption.
+    bool detached = false;           // The journal was detached after that adoption.
   };
 
   enum class Verdict {
     kNew,
     kRepeat,
-    kUnsure,  // It is behind the mark, but another copy's messages may have moved the mark there.
+    kUnsure,  // The message is behind the mark, but another copy's messages may have moved the mark there.
   };
 
   LaneMarks(JournalId sending_journal, BranchId branch);
@@ -47,11 +47,12 @@ class LaneMarks {
  private:
   struct Mark {
     std::uint64_t sequence = 0;
-    // A sender that knows no branches uses sequences again once it is restored from a backup. What it took
-    // after everything that we have applied cannot be a repeat, whatever its sequence.
+    // When the sender stored the newest message that was applied. The first release reuses sequences after a
+    // restore from a backup, so a message that was stored later than this is new, whatever its sequence.
     WallTime latest = WallTime::min();
     Site moved_by;
-    WallTime shared_until = WallTime::min();  // The messages taken up to here came from several copies.
+    // Messages that were stored up to this time have come from several copies.
+    WallTime shared_until = WallTime::min();
   };
 
   std::string key_prefix_;

@@ -36,10 +36,10 @@ struct Receiver::Source {
   std::string refusal;  // Why it cannot be received.
 };
 
-// One link.
-class Receiver::Session {
+// One link from a dispatcher of another site.
+class Receiver::Connection {
  public:
-  Session(Receiver& receiver, std::unique_ptr<net::Link> link)
+  Connection(Receiver& receiver, std::unique_ptr<net::Link> link)
       : receiver_(receiver), link_(std::move(link)) {}
 
   void start() {
@@ -61,7 +61,7 @@ class Receiver::Session {
     end();
   }
 
-  // Answers the Open.
+  // Answers the Open, now that the branch's marks are loaded.
   void on_loaded() {
     if (!source_->refusal.empty()) return refuse(source_->refusal);
     answered_ = true;
@@ -114,7 +114,8 @@ class Receiver::Session {
           fmt::format("{}. Name one with `baton gateway update {} --receiver`, or delete the gateway",
                       kSameJournal, printable(name)));
     }
-    // Without their branch, a copy's messages look as if they had been here.
+    // A copy of this journal that names no branch is refused, because its messages would be dropped as having
+    // been here before.
     if (!branch->journal_id && link_->peer().journal_id == journal.journal_id) {
       return refuse(
           fmt::format("{}. If one is a copy, stop it and run `baton journal detach` on it", kSameJournal));
@@ -133,7 +134,7 @@ class Receiver::Session {
   }
 
   bool apply(const wire::Batch& sent) {
-    LaneMarks marks = source_->marks;  // They move only if the inbox takes the batch.
+    LaneMarks marks = source_->marks;  // A copy, since the marks move only if the inbox takes the batch.
     Inbox::Batch batch{.from = {link_->peer().journal_id, fingerprint_of(link_->peer())}};
     if (from_.names_branch) batch.branch = source_->status.branch;
     for (const wire::Item& item : sent.items()) {
@@ -179,7 +180,8 @@ class Receiver::Session {
     wire::Frame frame;
     wire::Heartbeat& heartbeat = *frame.mutable_heartbeat();
     heartbeat.set_waits_for(waits_for_);
-    // A sender stores each position that it hears, so two idle sites must not keep telling each other theirs.
+    // A position is sent only for a new version. A sender stores each position that it hears, which moves its
+    // own. Two idle sites that send to each other would otherwise write for ever.
     const auto position = committed();
     if (position && std::exchange(told_version_, position->version) != position->version)
       write_position(*position, *heartbeat.mutable_position());
@@ -198,18 +200,19 @@ class Receiver::Session {
 
   void watch() {
     if (receiver_.loop_.now() - link_->last_heard() >= kSilenceLimit) return end();
-    // A dispatcher's heartbeats queue behind its batches, so on a slow line it hears from us unasked.
+    // On a slow line a dispatcher's heartbeats wait behind its batches. So we send one whenever bytes have
+    // come, or the dispatcher would time out.
     if (source_ && std::exchange(heard_, link_->last_heard()) != link_->last_heard()) beat();
     watch_ = receiver_.loop_.after(1s, [this] { watch(); });
   }
 
   void end() {
-    receiver_.sessions_.remove_if([this](const Session& session) { return &session == this; });
+    receiver_.connections_.remove_if([this](const Connection& connection) { return &connection == this; });
   }
 
   Receiver& receiver_;
   std::unique_ptr<net::Link> link_;
-  std::shared_ptr<Source> source_;  // From its Open on.
+  std::shared_ptr<Source> source_;  // Null until the Open has come.
   LaneMarks::Site from_;
   bool answered_ = false;
   bool knows_our_branches_ = false;
@@ -228,13 +231,14 @@ Receiver::Receiver(Scheduler& loop, Tables& tables, const LocalSite& site, Inbox
 Receiver::~Receiver() = default;
 
 void Receiver::accept(std::unique_ptr<net::Link> link) {
-  Session& session = sessions_.emplace_back(*this, std::move(link));
-  if (sessions_.size() > kMaxLinks) return session.refuse(fmt::format("it has {} links already", kMaxLinks));
-  session.start();
+  Connection& connection = connections_.emplace_back(*this, std::move(link));
+  if (connections_.size() > kMaxLinks)
+    return connection.refuse(fmt::format("it has {} links already", kMaxLinks));
+  connection.start();
 }
 
 void Receiver::announce_branches() {
-  for (Session& session : sessions_) session.announce_branches();
+  for (Connection& connection : connections_) connection.announce_branches();
 }
 
 std::shared_ptr<Receiver::Source> Receiver::source_for(const net::Identity& from, const Branch& branch,
@@ -251,7 +255,7 @@ std::shared_ptr<Receiver::Source> Receiver::source_for(const net::Identity& from
   known = source;
   tables_.scan(source->marks.scan(), lifetime_.guard([this, source, branch](const Rows& rows) {
     if (!source->marks.load(rows)) return end_loading(source, kUnreadableMarks);
-    // They are written again, in case an entry that forgets them is on its way to the disk.
+    // The marks are written again, because an entry that deletes them may be on its way to the disk.
     Changes loaded = source->marks.take_changes();
     if (!branch.journal_id) return write_and_open(source, loaded);
     load_known_branches(source, branch, std::move(loaded));
@@ -282,7 +286,7 @@ void Receiver::load_known_branches(const std::shared_ptr<Source>& source, const 
   }));
 }
 
-// The entry also gives the sender a position to pin that no earlier copy of this journal has.
+// Writing an entry also gives the sender a log position to pin, which no earlier copy of this journal has.
 void Receiver::write_and_open(const std::shared_ptr<Source>& source, const Changes& changes) {
   inbox_.write(changes, lifetime_.guard([this, source] { end_loading(source, {}); }));
 }
@@ -290,9 +294,9 @@ void Receiver::write_and_open(const std::shared_ptr<Source>& source, const Chang
 void Receiver::end_loading(const std::shared_ptr<Source>& source, const std::string& refusal) {
   source->loaded = true;
   source->refusal = refusal;
-  for (auto next = sessions_.begin(); next != sessions_.end();) {
-    Session& session = *next++;  // It may end itself.
-    if (session.source() == source) session.on_loaded();
+  for (auto next = connections_.begin(); next != connections_.end();) {
+    Connection& connection = *next++;  // on_loaded() may remove it from the list.
+    if (connection.source() == source) connection.on_loaded();
   }
 }
 
@@ -300,7 +304,7 @@ std::vector<IncomingStatus> Receiver::incoming() const {
   std::vector<IncomingStatus> all;
   for (const auto& [key, known] : sources_) {
     const auto source = known.lock();
-    const auto links = source ? std::ranges::count(sessions_, source, &Session::source) : 0;
+    const auto links = source ? std::ranges::count(connections_, source, &Connection::source) : 0;
     if (links > 0) all.emplace_back(source->status).links = static_cast<std::size_t>(links);
   }
   return all;

@@ -16,7 +16,7 @@
 #include "journal/tables.h"
 #include "net/link.h"
 #include "replication/gateway/definition.h"
-#include "replication/gateway/parcel.h"
+#include "replication/gateway/protocol.h"
 #include "replication/gateway/trail.h"
 
 namespace baton::gateway {
@@ -34,20 +34,21 @@ class Inbox {
   struct Item {
     std::string_view message;
     std::uint64_t sequence = 0;
-    bool may_be_repeat = false;  // It is to be parked.
+    bool may_be_repeat = false;  // The inbox must park it instead of publishing it.
   };
 
   struct Batch {
-    Copy from;
-    std::optional<BranchId> branch;  // Empty if the sender cannot vouch for it.
+    JournalCopy from;
+    std::optional<BranchId> branch;  // Empty if the first release may have stored the messages.
     std::vector<Item> items;
     Changes marks;
   };
 
   virtual ~Inbox() = default;
 
-  // Writes the messages and the marks in one entry, calls `committed` later, and returns an empty string. Or
-  // it does nothing, returns what it waits for, and calls `retry` when that may have come.
+  // Writes the messages and the marks in one entry, returns an empty string, and calls `committed` later. If
+  // it cannot yet, it writes nothing, returns what it waits for, and calls `retry` when another attempt may
+  // succeed.
   virtual std::string take(const Batch& batch, std::function<void(const Parked&)> committed, Task retry) = 0;
   // Writes an entry, even for no changes.
   virtual void write(const Changes& changes, Task committed) = 0;
@@ -69,17 +70,17 @@ struct ReceiverCounters {
   Parked parked;
 };
 
-// Applies each message of other sites' senders once, for one spell of serving.
+// Applies each message from other sites exactly once. One object lasts for as long as the member serves.
 class Receiver {
  public:
   static constexpr std::size_t kMaxLinks = 1024;
-  // Far above what a sender makes. Within these a batch fits one journal entry, even if its first messages
-  // use up the room for copies and the rest are parked.
+  // These limits are far above what our senders send. A batch within them fits in one journal entry, even if
+  // its first messages use up the room for subscriptions' copies and the rest are parked.
   static constexpr std::size_t kMaxBatchBytes = 32 * kMiB;
   static constexpr std::size_t kMaxLoneMessageBytes = 320 * kMiB;
-  // Above the longest timeout of a dispatcher, whose heartbeats come every second.
+  // A link that is silent for this long is closed. It is above the longest timeout that a sender can set.
   static constexpr Duration kSilenceLimit = 90s;
-  // Of this site's own branches. A sender does not send their messages back.
+  // How many of this site's own branches it tells senders about. They do not send the messages of those back.
   static constexpr std::size_t kMaxAnnouncedBranches = 256;
 
   Receiver(Scheduler& loop, Tables& tables, const LocalSite& site, Inbox& inbox);
@@ -94,7 +95,7 @@ class Receiver {
 
  private:
   struct Source;
-  class Session;
+  class Connection;
 
   std::shared_ptr<Source> source_for(const net::Identity& from, const Branch& branch,
                                      const std::string& name);
@@ -106,9 +107,10 @@ class Receiver {
   Tables& tables_;
   const LocalSite& site_;
   Inbox& inbox_;
-  // Each lasts while it has a link or an uncommitted batch. After that the journal has its marks.
+  // A source stays in memory while it has a link or an uncommitted batch. After that its marks are read from
+  // the journal.
   std::map<std::string, std::weak_ptr<Source>> sources_;
-  std::list<Session> sessions_;
+  std::list<Connection> connections_;
   ReceiverCounters counters_;
   RepeatFilter warnings_;
   Lifetime lifetime_;

@@ -15,9 +15,9 @@ namespace baton::gateway {
 namespace {
 
 // Roughly what holding a message costs besides its bytes.
-constexpr std::size_t kParcelOverhead = 400;
+constexpr std::size_t kMessageOverhead = 400;
 
-bool is_connected(const Pinning::Seat& seat) { return seat.phase == Pinning::Phase::kConnected; }
+bool is_connected(const Pinning::DispatcherState& state) { return state.phase == Pinning::Phase::kConnected; }
 
 }  // namespace
 
@@ -26,59 +26,60 @@ std::string_view name_of(SenderState state) {
   return kNames.at(static_cast<std::size_t>(state));
 }
 
-Sender::Sender(Scheduler& loop, SenderPorts& ports, SenderRecord record, std::uint64_t seed)
-    : loop_(loop), ports_(ports), record_(std::move(record)), seed_(seed) {
+Sender::Sender(Scheduler& loop, SenderContext& context, SenderRecord record, std::uint64_t seed)
+    : loop_(loop), context_(context), record_(std::move(record)), seed_(seed) {
   if (record_.branches.size() > 1) last_in_doubt_ = record_.branches.back().first - 1;
   start(make_outboxes(record_.settings.dispatcher_threads));
 }
 
-void Sender::add(Parcel parcel) {
-  held_bytes_ += parcel.size + kParcelOverhead;
-  last_added_ = parcel.sequence;
-  if (in_first_branch(parcel)) return share_out(std::move(parcel));
-  later_.push_back(std::move(parcel));
+void Sender::add(OutgoingMessage message) {
+  held_bytes_ += message.size + kMessageOverhead;
+  last_added_ = message.sequence;
+  if (in_first_branch(message)) return assign(std::move(message));
+  later_.push_back(std::move(message));
   go_to_next_branch();
 }
 
-bool Sender::in_first_branch(const Parcel& parcel) const {
-  return record_.branches.size() == 1 || parcel.sequence < record_.branches[1].first;
+bool Sender::in_first_branch(const OutgoingMessage& message) const {
+  return record_.branches.size() == 1 || message.sequence < record_.branches[1].first;
 }
 
 void Sender::go_to_next_branch() {
   if (later_.empty() ||
-      std::ranges::any_of(outboxes_, [](const Outbox& each) { return !each.parcels.empty(); }))
+      std::ranges::any_of(outboxes_, [](const Outbox& each) { return !each.messages.empty(); }))
     return;
   while (!in_first_branch(later_.front())) record_.branches.erase(record_.branches.begin());
-  // This stores the record behind the earlier branch's removals, and nothing is sent until it is committed.
+  // This stores the record after the removals of the earlier branch's messages. Nothing is sent until it is
+  // committed.
   carry_out(pinning_->reconnect(loop_.now()));
   for (; !later_.empty() && in_first_branch(later_.front()); later_.pop_front())
-    share_out(std::move(later_.front()));
+    assign(std::move(later_.front()));
 }
 
-void Sender::share_out(Parcel parcel) {
-  const std::size_t dispatcher = parcel.lane % outboxes_.size();
+void Sender::assign(OutgoingMessage message) {
+  const std::size_t dispatcher = message.lane % outboxes_.size();
   Outbox& outbox = outboxes_[dispatcher];
-  outbox.waiting_bytes += parcel.size;
-  outbox.parcels.push_back(std::move(parcel));
+  outbox.waiting_bytes += message.size;
+  outbox.messages.push_back(std::move(message));
   dispatch(dispatcher);
 }
 
 void Sender::set_paused(bool paused, Task committed) {
   record_.paused = paused;
-  ports_.store(record_, std::move(committed));
+  context_.store(record_, std::move(committed));
   apply_repin_after();
   dispatch_all();
-  ports_.wake_backlog();
+  context_.wake_backlog();
 }
 
 void Sender::repin(Task committed) {
   for (std::size_t i = 0; i < outboxes_.size(); ++i) {
-    if (pinning_->seats()[i].problem.find(kForgottenBranch) != std::string::npos) last_in_doubt_ = 0;
+    if (pinning_->states()[i].problem.find(kForgottenBranch) != std::string::npos) last_in_doubt_ = 0;
     if (hold_on_next(i) != Hold::kCouldRepeat) continue;
     for (Branch& branch : record_.branches) branch.may_repeat = detached_since(branch);
   }
   carry_out(pinning_->repin(loop_.now()));
-  ports_.store(record_, std::move(committed));
+  context_.store(record_, std::move(committed));
 }
 
 void Sender::change(SenderSettings settings, Task committed) {
@@ -92,13 +93,14 @@ void Sender::change(SenderSettings settings, Task committed) {
 
   record_.settings = std::move(settings);
   record_.pins = std::move(pins);
-  ports_.store(record_, std::move(committed));
+  context_.store(record_, std::move(committed));
   if (reconnects) return start(std::move(outboxes));
   apply_repin_after();
   dispatch_all();
 }
 
-// Without pinning, another number of dispatchers moves lanes between them, and so perhaps between journals.
+// Without pinning, changing the number of dispatchers moves lanes between dispatchers, and so perhaps to
+// another journal.
 Pins Sender::pins_for(const SenderSettings& settings) const {
   Pins pins = record_.pins;
   if (settings.pinning || settings.dispatcher_threads == pins.size()) return pins;
@@ -109,7 +111,7 @@ Pins Sender::pins_for(const SenderSettings& settings) const {
   const auto version = [](const auto& pin) { return pin->position.value_or(Position{}).version; };
   const bool one_copy =
       std::ranges::all_of(pins, [&](const auto& pin) { return version(pin) == version(pins.front()); });
-  if (!(one_journal && one_copy) && !ports_.backlog_is_empty()) {
+  if (!(one_journal && one_copy) && !context_.backlog_is_empty()) {
     throw Error(
         "the dispatchers of {} send to different journals, so their number can change only while the backlog "
         "is empty",
@@ -120,39 +122,39 @@ Pins Sender::pins_for(const SenderSettings& settings) const {
 
 std::vector<Sender::Outbox> Sender::make_outboxes(std::size_t count) {
   std::vector<Outbox> outboxes(count);
-  for (Outbox& outbox : outboxes) outbox.dispatcher = ports_.make_dispatcher();
+  for (Outbox& outbox : outboxes) outbox.dispatcher = context_.make_dispatcher();
   return outboxes;
 }
 
 void Sender::start(std::vector<Outbox> outboxes) {
-  std::vector<Parcel> held;
+  std::vector<OutgoingMessage> held;
   for (Outbox& outbox : outboxes_) {
-    doubt_what_is_in_flight(outbox);
-    std::ranges::move(outbox.parcels, std::back_inserter(held));
+    mark_in_doubt(outbox);
+    std::ranges::move(outbox.messages, std::back_inserter(held));
   }
-  std::ranges::sort(held, {}, &Parcel::sequence);
+  std::ranges::sort(held, {}, &OutgoingMessage::sequence);
   outboxes_ = std::move(outboxes);
 
   pinning_lifetime_.renew();
   pinning_.emplace(outboxes_.size(), record_.pins, ++seed_);
   apply_repin_after();
   const Pinning::Actions actions = pinning_->start(loop_.now());
-  for (Parcel& parcel : held) share_out(std::move(parcel));
+  for (OutgoingMessage& message : held) assign(std::move(message));
   carry_out(actions);
 }
 
-void Sender::doubt_what_is_in_flight(const Outbox& outbox) {
+void Sender::mark_in_doubt(const Outbox& outbox) {
   if (outbox.in_flight > 0)
-    last_in_doubt_ = std::max(last_in_doubt_, outbox.parcels[outbox.in_flight - 1].sequence);
+    last_in_doubt_ = std::max(last_in_doubt_, outbox.messages[outbox.in_flight - 1].sequence);
 }
 
 // Whether a receiver may have a message that is still in the backlog.
 bool Sender::batches_in_doubt() const {
-  const auto doubted = [this](const std::deque<Parcel>& parcels) {
-    return !parcels.empty() && parcels.front().sequence <= last_in_doubt_;
+  const auto doubted = [this](const std::deque<OutgoingMessage>& messages) {
+    return !messages.empty() && messages.front().sequence <= last_in_doubt_;
   };
-  return doubted(later_) || std::ranges::any_of(outboxes_, doubted, &Outbox::parcels) ||
-         (last_added_ < last_in_doubt_ && !ports_.backlog_is_empty());
+  return doubted(later_) || std::ranges::any_of(outboxes_, doubted, &Outbox::messages) ||
+         (last_added_ < last_in_doubt_ && !context_.backlog_is_empty());
 }
 
 bool Sender::detached_since(const Branch& branch) const {
@@ -169,23 +171,24 @@ Visit Sender::visit_at(std::size_t dispatcher, std::string_view trail) const {
 
 Sender::Hold Sender::hold_on_next(std::size_t dispatcher) const {
   const Outbox& outbox = outboxes_[dispatcher];
-  if (outbox.stored_there || outbox.in_flight == outbox.parcels.size()) return Hold::kNone;
-  // Such a receiver looks for its marks under the ID that our journal has now.
+  if (outbox.stored_there || outbox.in_flight == outbox.messages.size()) return Hold::kNone;
+  // The first release looks for its marks under our journal's present ID, so it would not find those from
+  // before a detach.
   const Branch& branch = record_.branches.front();
   if (detached_since(branch) && !branch.may_repeat) return Hold::kCouldRepeat;
-  // It drops whatever has been through any copy of its journal.
-  const Visit visit = visit_at(dispatcher, outbox.parcels[outbox.in_flight].trail);
+  // The first release drops every message that has been through any copy of its journal.
+  const Visit visit = visit_at(dispatcher, outbox.messages[outbox.in_flight].trail);
   return visit == Visit::kUnsure ? Hold::kCouldDrop : Hold::kNone;
 }
 
 bool Sender::receivers_would_drop(std::string_view trail) const {
-  for (std::size_t scout = 0; scout < record_.pins.size(); ++scout) {
-    if (visit_at(scout, trail) != Visit::kBefore) return false;
+  for (std::size_t leader = 0; leader < record_.pins.size(); ++leader) {
+    if (visit_at(leader, trail) != Visit::kBefore) return false;
   }
   return true;
 }
 
-// An operator who pauses a sender usually knows that the other site is away.
+// A paused sender never repins by itself: the operator usually paused it because the other site is away.
 void Sender::apply_repin_after() {
   pinning_->set_repin_after(record_.paused ? 0ms : record_.settings.repin_after, loop_.now());
 }
@@ -204,14 +207,14 @@ void Sender::perform(const Pinning::Dial& dial) {
        record_.branches.back().id, dial.only_copy},
       {.on_failed =
            [this, index](const std::string& cause, const std::optional<net::Identity>& met) {
-             if (!met && pinning_->seats()[index].problem.empty())
+             if (!met && pinning_->states()[index].problem.empty())
                log::warning("gateway {}: dispatcher {} cannot reach {}: {}", record_.settings.name, index,
                             record_.settings.receiver.text(), cause);
              carry_out(pinning_->on_failed(index, cause, met, loop_.now()));
            },
        .on_met_copy =
            [this, index](const net::Identity& met) {
-             if (!pinning_->pin_of(index)->has_copy && !pinning_->seats()[index].met_copy_at)
+             if (!pinning_->pin_of(index)->has_copy && !pinning_->states()[index].met_copy_at)
                log::warning("gateway {}: dispatcher {} met {}, another copy of the pinned journal",
                             record_.settings.name, index, net::describe(met));
              carry_out(pinning_->on_met_copy(index, met, batches_in_doubt(), loop_.now()));
@@ -226,7 +229,7 @@ void Sender::perform(const Pinning::Dial& dial) {
        .on_lost =
            [this, index](const std::string& cause) {
              log::warning("gateway {}: dispatcher {} lost {}: {}", record_.settings.name, index,
-                          net::describe(*pinning_->seats()[index].receiver), cause);
+                          net::describe(*pinning_->states()[index].receiver), cause);
              carry_out(pinning_->on_lost(index, cause, loop_.now()));
            }});
 }
@@ -234,8 +237,8 @@ void Sender::perform(const Pinning::Dial& dial) {
 void Sender::perform(const Pinning::Disconnect& disconnect) {
   Outbox& outbox = outboxes_[disconnect.dispatcher];
   outbox.dispatcher->disconnect();
-  doubt_what_is_in_flight(outbox);
-  for (std::size_t i = 0; i < outbox.in_flight; ++i) outbox.waiting_bytes += outbox.parcels[i].size;
+  mark_in_doubt(outbox);
+  for (std::size_t i = 0; i < outbox.in_flight; ++i) outbox.waiting_bytes += outbox.messages[i].size;
   outbox.in_flight = 0;
   outbox.batches.clear();
   outbox.waits_for.clear();
@@ -243,7 +246,7 @@ void Sender::perform(const Pinning::Disconnect& disconnect) {
 
 void Sender::perform(const Pinning::StorePins& /*store*/) {
   record_.pins = pinning_->pins();
-  ports_.store(record_, pinning_lifetime_.guard([this] {
+  context_.store(record_, pinning_lifetime_.guard([this] {
     pinning_->on_stored();
     dispatch_all();
   }));
@@ -258,8 +261,8 @@ void Sender::on_connected(std::size_t dispatcher, const net::Identity& receiver,
     if (pin && pin->journal_id != receiver.journal_id)
       log::warning("gateway {}: left journal {}, so the batches in doubt may arrive at both", name,
                    pin->journal_id.text());
-    const Pinning::Seat& seat = pinning_->seats()[dispatcher];
-    if (seat.met_copy_at && seat.dialled_any_copy)
+    const Pinning::DispatcherState& state = pinning_->states()[dispatcher];
+    if (state.met_copy_at && state.dialled_any_copy)
       log::warning(
           "gateway {}: goes on with a copy of the pinned journal, which may lack acknowledged messages",
           name);
@@ -278,7 +281,7 @@ void Sender::on_report(std::size_t dispatcher, const Dispatcher::Report& report)
   if (position_timer_) return;
   position_timer_ = loop_.after(kPositionInterval, [this] {
     position_timer_.reset();
-    ports_.store(record_, nullptr);
+    context_.store(record_, nullptr);
   });
 }
 
@@ -286,9 +289,9 @@ void Sender::on_acknowledged(std::size_t dispatcher, const Parked& parked) {
   Outbox& outbox = outboxes_[dispatcher];
   const std::size_t count = outbox.batches.front();
   outbox.batches.pop_front();
-  for (std::size_t i = 0; i < count; ++i, outbox.parcels.pop_front()) {
-    held_bytes_ -= outbox.parcels.front().size + kParcelOverhead;
-    ports_.remove_from_backlog(outbox.parcels.front().sequence);
+  for (std::size_t i = 0; i < count; ++i, outbox.messages.pop_front()) {
+    held_bytes_ -= outbox.messages.front().size + kMessageOverhead;
+    context_.remove_from_backlog(outbox.messages.front().sequence);
   }
   outbox.in_flight -= count;
   outbox.sent += count;
@@ -297,16 +300,16 @@ void Sender::on_acknowledged(std::size_t dispatcher, const Parked& parked) {
   parked_.add(parked);
   dispatch(dispatcher);
   go_to_next_branch();
-  ports_.wake_backlog();
+  context_.wake_backlog();
 }
 
 void Sender::dispatch(std::size_t dispatcher, bool lingered) {
   Outbox& outbox = outboxes_[dispatcher];
   const std::size_t batch_size = record_.settings.batch_size;
   while (!record_.paused && pinning_->may_send(dispatcher) && outbox.batches.size() < kMaxBatchesInFlight &&
-         outbox.in_flight < outbox.parcels.size() && hold_on_next(dispatcher) == Hold::kNone) {
+         outbox.in_flight < outbox.messages.size() && hold_on_next(dispatcher) == Hold::kNone) {
     const bool full =
-        outbox.parcels.size() - outbox.in_flight >= batch_size || outbox.waiting_bytes >= kBatchBytes;
+        outbox.messages.size() - outbox.in_flight >= batch_size || outbox.waiting_bytes >= kBatchBytes;
     if (!full && !lingered) {
       if (outbox.linger) return;
       outbox.linger = loop_.after(record_.settings.linger, [this, dispatcher] {
@@ -315,12 +318,12 @@ void Sender::dispatch(std::size_t dispatcher, bool lingered) {
       });
       return;
     }
-    std::vector<Parcel> batch;
+    std::vector<OutgoingMessage> batch;
     std::size_t bytes = 0;
-    while (outbox.in_flight < outbox.parcels.size() && batch.size() < batch_size && bytes < kBatchBytes &&
+    while (outbox.in_flight < outbox.messages.size() && batch.size() < batch_size && bytes < kBatchBytes &&
            hold_on_next(dispatcher) == Hold::kNone) {
-      if (!batch.empty() && outbox.parcels[outbox.in_flight].size >= kBatchBytes) break;
-      bytes += batch.emplace_back(outbox.parcels[outbox.in_flight++]).size;
+      if (!batch.empty() && outbox.messages[outbox.in_flight].size >= kBatchBytes) break;
+      bytes += batch.emplace_back(outbox.messages[outbox.in_flight++]).size;
     }
     outbox.waiting_bytes -= bytes;
     outbox.batches.push_back(batch.size());
@@ -334,12 +337,12 @@ void Sender::dispatch_all() {
 }
 
 SenderStatus Sender::status() const {
-  const auto& seats = pinning_->seats();
+  const auto& states = pinning_->states();
   SenderStatus status{.reason = reason(), .sent = sent_, .parked = parked_};
-  if (std::ranges::any_of(seats, is_connected)) status.state = SenderState::kRunning;
+  if (std::ranges::any_of(states, is_connected)) status.state = SenderState::kRunning;
   if (record_.paused) status.state = SenderState::kPaused;
-  for (std::size_t i = 0; i < seats.size(); ++i)
-    status.dispatchers.push_back({seats[i], outboxes_[i].sent, outboxes_[i].in_flight});
+  for (std::size_t i = 0; i < states.size(); ++i)
+    status.dispatchers.push_back({states[i], outboxes_[i].sent, outboxes_[i].in_flight});
   return status;
 }
 
@@ -370,17 +373,17 @@ std::string Sender::reason() const {
   const SenderSettings& settings = record_.settings;
   if (record_.paused) return fmt::format("It is paused until `baton gateway resume {}`.", settings.name);
 
-  const auto& seats = pinning_->seats();
-  const auto missing = std::ranges::find_if_not(seats, is_connected);
-  if (missing == seats.end()) return reason_while_connected();
+  const auto& states = pinning_->states();
+  const auto missing = std::ranges::find_if_not(states, is_connected);
+  if (missing == states.end()) return reason_while_connected();
 
-  const auto index = static_cast<std::size_t>(missing - seats.begin());
+  const auto index = static_cast<std::size_t>(missing - states.begin());
   const std::string receiver = settings.receiver.text();
   if (missing->problem.empty()) return fmt::format("Dispatcher {} is dialling {}.", index, receiver);
-  const bool scouts = index < record_.pins.size();
-  if (scouts && !record_.pins[index])
+  const bool leads = index < record_.pins.size();
+  if (leads && !record_.pins[index])
     return fmt::format("It cannot reach {}: {}.", receiver, missing->problem);
-  if (!scouts) {
+  if (!leads) {
     return fmt::format("Dispatcher {} has not reached the pinned member at {}, and keeps trying: {}.", index,
                        receiver, missing->problem);
   }

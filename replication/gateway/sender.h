@@ -17,13 +17,13 @@
 namespace baton::gateway {
 
 // What a sender needs from its own site.
-class SenderPorts {
+class SenderContext {
  public:
-  virtual ~SenderPorts() = default;
+  virtual ~SenderContext() = default;
 
-  // Calls `committed` once the record is in the journal, and never from inside.
+  // Calls `committed` once the record is committed, and never inside this call.
   virtual void store(const SenderRecord& record, Task committed) = 0;
-  // The sender wants parcels again.
+  // Asks the backlog for more messages.
   virtual void wake_backlog() = 0;
   virtual void remove_from_backlog(std::uint64_t sequence) = 0;
   [[nodiscard]] virtual bool backlog_is_empty() const = 0;
@@ -37,7 +37,7 @@ enum class SenderState { kConnecting, kRunning, kPaused };
 std::string_view name_of(SenderState state);
 
 struct DispatcherStatus {
-  Pinning::Seat seat;
+  Pinning::DispatcherState state;
   std::uint64_t sent = 0;  // Acknowledged since this member began to serve, or the threads last changed.
   std::uint64_t in_flight = 0;
 };
@@ -51,31 +51,33 @@ struct SenderStatus {
   Parked parked;
 };
 
-// Shares a backlog out among dispatchers in batches, and removes what the receiver has acknowledged. Whatever
-// is in doubt is sent again, in order, and the receiver drops what it already has.
+// Divides a backlog among dispatchers, sends it in batches, and removes what the receiver has acknowledged. A
+// batch is "in doubt" if its link ended before its acknowledgement came. Such batches are sent again, in
+// order, and the receiver drops what it already has.
 //
-// It sends one branch at a time, and opens new links for the next once all before it is acknowledged.
+// It sends one branch at a time. Once all of a branch is acknowledged, it opens new links for the next.
 class Sender {
  public:
-  // A batch ends with the parcel that takes it to this size. A parcel that large goes alone.
+  // A batch ends with the message that takes it to this size. A message that large goes alone.
   static constexpr std::size_t kBatchBytes = kMiB;
-  // Parcels in memory, in flight or waiting for their dispatcher.
+  // The limit on messages in memory, whether in flight or waiting for their dispatcher.
   static constexpr std::size_t kMaxHeldBytes = 32 * kMiB;
 
-  // How often the receiver's position in a pin is stored while it moves.
+  // The pin is stored this often while the receiver's position in it changes.
   static constexpr Duration kPositionInterval = 1s;
 
   // Stores the record and starts dialling. If it throws, it has stored nothing.
-  Sender(Scheduler& loop, SenderPorts& ports, SenderRecord record, std::uint64_t seed);
+  Sender(Scheduler& loop, SenderContext& context, SenderRecord record, std::uint64_t seed);
 
-  // The backlog gives its committed parcels in order, each once, while this holds.
-  [[nodiscard]] bool wants_parcels() const { return !record_.paused && held_bytes_ < kMaxHeldBytes; }
-  void add(Parcel parcel);
+  // While this is true, the backlog calls add() with its committed messages, in order and once each.
+  [[nodiscard]] bool wants_messages() const { return !record_.paused && held_bytes_ < kMaxHeldBytes; }
+  void add(OutgoingMessage message);
 
   // Each takes effect at once, and calls `committed` when it is stored. Pausing keeps the links, so batches
   // in flight are still acknowledged.
   void set_paused(bool paused, Task committed);
-  // If the backlog is waiting because the receiver cannot check it for repeats, this also lets it go.
+  // Forgets the pinned journal. If the backlog is waiting because the receiver cannot check it for repeats,
+  // this also sends it anyway.
   void repin(Task committed);
   // Throws an Error, having changed nothing, if it could repeat or reorder messages.
   void change(SenderSettings settings, Task committed);
@@ -86,27 +88,28 @@ class Sender {
   [[nodiscard]] bool receivers_would_drop(std::string_view trail) const;
 
  private:
-  // One dispatcher's share.
+  // One dispatcher and the messages of its lanes.
   struct Outbox {
     std::unique_ptr<Dispatcher> dispatcher;
-    std::deque<Parcel> parcels;       // Those in flight come first.
-    std::deque<std::size_t> batches;  // The sizes of those in flight.
+    std::deque<OutgoingMessage> messages;  // Those in flight come first.
+    std::deque<std::size_t> batches;       // How many messages each batch in flight has.
     std::size_t in_flight = 0;
     std::size_t waiting_bytes = 0;
     std::uint64_t sent = 0;
     Handle linger;
     std::string waits_for;
-    // Of its last receiver. It says nothing about what it has stored if it knows no branches.
+    // These two describe the receiver that the dispatcher reached last. `stored_there` is null if that is the
+    // first release.
     std::uint64_t fingerprint_there = 0;
     std::optional<BranchEnds> stored_there = BranchEnds{};
   };
 
-  // Why a message must not go to a receiver that knows no branches.
+  // Why a message must not be sent to a receiver that runs the first release.
   enum class Hold { kNone, kCouldRepeat, kCouldDrop };
 
   void start(std::vector<Outbox> outboxes);
   std::vector<Outbox> make_outboxes(std::size_t count);
-  void share_out(Parcel parcel);
+  void assign(OutgoingMessage message);
   void go_to_next_branch();
   void carry_out(const Pinning::Actions& actions);
   void perform(const Pinning::Dial& dial);
@@ -118,8 +121,8 @@ class Sender {
   void dispatch(std::size_t dispatcher, bool lingered = false);
   void dispatch_all();
   void apply_repin_after();
-  void doubt_what_is_in_flight(const Outbox& outbox);
-  [[nodiscard]] bool in_first_branch(const Parcel& parcel) const;
+  void mark_in_doubt(const Outbox& outbox);
+  [[nodiscard]] bool in_first_branch(const OutgoingMessage& message) const;
   [[nodiscard]] bool batches_in_doubt() const;
   [[nodiscard]] bool detached_since(const Branch& branch) const;
   [[nodiscard]] Visit visit_at(std::size_t dispatcher, std::string_view trail) const;
@@ -129,15 +132,15 @@ class Sender {
   [[nodiscard]] std::string reason_while_connected() const;
 
   Scheduler& loop_;
-  SenderPorts& ports_;
+  SenderContext& context_;
   SenderRecord record_;
   std::uint64_t seed_;
   std::optional<Pinning> pinning_;
   std::vector<Outbox> outboxes_;
-  std::deque<Parcel> later_;  // Of the branches after the first.
+  std::deque<OutgoingMessage> later_;  // Messages of the branches after the one that is being sent.
   std::size_t held_bytes_ = 0;
   std::uint64_t last_added_ = 0;
-  std::uint64_t last_in_doubt_ = 0;  // No later message has been on a link that has ended.
+  std::uint64_t last_in_doubt_ = 0;  // The last sequence that was in flight on a link when that ended.
   Handle position_timer_;
   std::uint64_t sent_ = 0;
   Parked parked_;

@@ -17,7 +17,7 @@ void put_step(std::string& trail, Uuid step) {
 
 }  // namespace
 
-void extend_trail(std::string& trail, const Copy& from, const std::optional<BranchId>& branch,
+void extend_trail(std::string& trail, const JournalCopy& from, const std::optional<BranchId>& branch,
                   std::uint64_t sequence) {
   trail.reserve(trail.size() + 3 * sizeof(Uuid));
   if (branch) put_step(trail, {tag_of(*branch), sequence});
@@ -25,12 +25,13 @@ void extend_trail(std::string& trail, const Copy& from, const std::optional<Bran
   put_step(trail, from.journal_id.uuid);
 }
 
-Visit visit_of(std::string_view trail, const Copy& copy, const BranchEnds* stored) {
+Visit visit_of(std::string_view trail, const JournalCopy& copy, const BranchEnds* stored) {
   Visit visit = Visit::kNever;
   // What the steps before a journal's ID have shown.
   bool other_branch = false;
   bool other_fingerprint = false;
-  const BranchEnd* inexact = nullptr;  // The message may be in our part of its branch.
+  // Set if the message's branch is ours but its end is not known exactly.
+  const BranchEnd* inexact = nullptr;
   for (ByteReader reader(trail); !reader.rest().empty();) {
     const Uuid step{reader.fixed<std::uint64_t>(), reader.fixed<std::uint64_t>()};
     if (is_tag(step.high)) {
@@ -44,7 +45,8 @@ Visit visit_of(std::string_view trail, const Copy& copy, const BranchEnds* store
       other_fingerprint = step.low != copy.fingerprint;
     } else {
       const bool our_journal = step == copy.journal_id.uuid && !other_branch;
-      // Without any end, a copy with our fingerprint would lose all that it goes on to store in the branch.
+      // If the branch's end is unknown, a copy with our fingerprint may have stored more in it, and none of
+      // that may be dropped.
       const bool endless = inexact != nullptr && inexact->sequence == BranchEnd::kNone;
       if (our_journal && !other_fingerprint && !endless) return Visit::kBefore;
       if (our_journal || inexact != nullptr) visit = Visit::kUnsure;

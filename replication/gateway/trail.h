@@ -13,22 +13,23 @@
 namespace baton::gateway {
 
 // One copy of a journal.
-struct Copy {
+struct JournalCopy {
   JournalId journal_id;
   std::uint64_t fingerprint = 0;
 };
 
-// `branch` is the one that stored the message at that site, if the site can vouch for it.
-void extend_trail(std::string& trail, const Copy& from, const std::optional<BranchId>& branch,
+// Adds a site to the trail. `branch` stored the message there. It is empty if the first release may have
+// stored it.
+void extend_trail(std::string& trail, const JournalCopy& from, const std::optional<BranchId>& branch,
                   std::uint64_t sequence);
 
 enum class Visit {
   kNever,
   kBefore,
-  kUnsure,  // It has been through another copy of the journal, perhaps before this one was made.
+  kUnsure,  // The message has been through another copy of the journal, perhaps before this copy was made.
 };
 
-// Whether the message has been through that copy. `stored` is null if the copy knows no branches.
-Visit visit_of(std::string_view trail, const Copy& copy, const BranchEnds* stored);
+// Whether the message has been through that copy. `stored` is null if the copy runs the first release.
+Visit visit_of(std::string_view trail, const JournalCopy& copy, const BranchEnds* stored);
 
 }  // namespace baton::gateway

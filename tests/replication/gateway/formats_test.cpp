@@ -144,8 +144,8 @@ TEST_F(LaneMarksTest, RefuseANewerFormat) {
 
 TEST(TrailTest, ACopyHasSeenOnlyWhatWasStoredBeforeItWasMade) {
   using enum Visit;
-  const Copy one{JournalId::random(), 1};
-  const Copy two{one.journal_id, 2};
+  const JournalCopy one{JournalId::random(), 1};
+  const JournalCopy two{one.journal_id, 2};
   const Branch shared{BranchId::random(), 1};
   BranchHistory of_one;
   of_one.begin("up", shared);
@@ -171,7 +171,7 @@ TEST(TrailTest, ACopyHasSeenOnlyWhatWasStoredBeforeItWasMade) {
 }
 
 TEST(TrailTest, EndsAsTheFirstReleaseWritesItAndKeepsItsStepSize) {
-  const Copy one{JournalId::random(), 1};
+  const JournalCopy one{JournalId::random(), 1};
   std::string released;
   put_fixed(released, one.journal_id.uuid.high);
   put_fixed(released, one.journal_id.uuid.low);
@@ -191,7 +191,7 @@ class InexactBranchTest : public testing::Test {
     history.begin("up", {BranchId::random(), next_sequence, original.journal_id}, {Branch{in_record}});
   }
 
-  [[nodiscard]] Visit visit(std::uint64_t sequence, const Copy& at) const {
+  [[nodiscard]] Visit visit(std::uint64_t sequence, const JournalCopy& at) const {
     std::string trail;
     extend_trail(trail, original, shared.id, sequence);
     extend_trail(trail, {JournalId::random(), 3}, BranchId::random(), 1);
@@ -200,7 +200,7 @@ class InexactBranchTest : public testing::Test {
   }
 
   void expect_no_known_end() const {
-    for (const Copy& at : {original, clone}) {
+    for (const JournalCopy& at : {original, clone}) {
       EXPECT_EQ(visit(5, at), Visit::kUnsure);
       EXPECT_EQ(visit(1000, at), Visit::kUnsure);
     }
@@ -208,8 +208,8 @@ class InexactBranchTest : public testing::Test {
     EXPECT_FALSE(history.newest(10).contains(tag_of(shared.id)));
   }
 
-  const Copy original{JournalId::random(), 1};
-  const Copy clone{original.journal_id, 2};
+  const JournalCopy original{JournalId::random(), 1};
+  const JournalCopy clone{original.journal_id, 2};
   const Branch adopted{BranchId::random()};
   const Branch shared{BranchId::random(), 5, original.journal_id};
   BranchHistory history;

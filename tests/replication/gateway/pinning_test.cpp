@@ -84,7 +84,7 @@ TEST_F(PinningTest, ADispatcherThatMissesKeepsTryingWithJitterAndSaysWhomItMet) 
   EXPECT_GT(delays.size(), 100U);
   EXPECT_GE(*delays.begin(), 500ms);
   EXPECT_LE(*delays.rbegin(), 1s);
-  EXPECT_EQ(pinning.seats()[1].met.size(), 2U);
+  EXPECT_EQ(pinning.states()[1].met.size(), 2U);
   EXPECT_TRUE(pinning.may_send(0));
 }
 

@@ -66,8 +66,8 @@ void ScriptedSite::start() {
   site_.branches.begin("up", branch);
   if (!directory.sender->branches.empty()) directory.sender->note_last_served(directory.journal.history);
   directory.sender->begin_branch(branch, directory.backlog.empty());
-  sender.emplace(loop_, static_cast<SenderPorts&>(*this), *directory.sender, 1);
-  for (const auto& [sequence, parcel] : directory.backlog) sender->add(parcel);
+  sender.emplace(loop_, static_cast<SenderContext&>(*this), *directory.sender, 1);
+  for (const auto& [sequence, message] : directory.backlog) sender->add(message);
 }
 
 void ScriptedSite::stop() {

@@ -14,14 +14,14 @@ namespace baton::gateway {
 
 // A standalone broker with the real sender, dispatchers and receiver. Its journal is in memory, and its links
 // are tasks of the loop.
-class ScriptedSite final : private SenderPorts, private Inbox, private Tables, private net::Dialer {
+class ScriptedSite final : private SenderContext, private Inbox, private Tables, private net::Dialer {
  public:
   // Copying it is copying the data directory.
   struct Directory {
     JournalState journal{.marks = {MemberId::random()}, .journal_id = JournalId::random()};
     std::map<std::string, std::string> rows;
     std::optional<SenderRecord> sender;
-    std::map<std::uint64_t, Parcel> backlog;
+    std::map<std::uint64_t, OutgoingMessage> backlog;
     std::uint64_t next_sequence = 1;
     std::vector<std::string> received;
     std::vector<std::string> parked;

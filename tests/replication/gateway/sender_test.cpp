@@ -21,7 +21,7 @@ struct Line {
   BranchId branch;
   bool abandoned = false;
   bool connected = false;
-  std::deque<std::vector<Parcel>> on_the_way;
+  std::deque<std::vector<OutgoingMessage>> on_the_way;
   std::size_t applied = 0;
 };
 
@@ -37,14 +37,14 @@ class LineDispatcher final : public Dispatcher {
     line_ = lines_.emplace_back(std::make_shared<Line>(Line{std::move(events), target.branch.id}));
   }
   void disconnect() override { line_->abandoned = true; }
-  void send(std::vector<Parcel> batch) override { line_->on_the_way.push_back(std::move(batch)); }
+  void send(std::vector<OutgoingMessage> batch) override { line_->on_the_way.push_back(std::move(batch)); }
 
  private:
   Lines& lines_;
   std::shared_ptr<Line> line_ = std::make_shared<Line>();
 };
 
-class SenderTest : public testing::Test, public SenderPorts {
+class SenderTest : public testing::Test, public SenderContext {
  protected:
   void SetUp() override { log::set_level(log::Level::kError); }
   void TearDown() override { log::set_level(log::Level::kInfo); }
@@ -69,7 +69,7 @@ class SenderTest : public testing::Test, public SenderPorts {
 
   void start() {
     sender.emplace(loop, *this, record, 1);
-    for (const auto& [sequence, parcel] : backlog) sender->add(parcel);
+    for (const auto& [sequence, message] : backlog) sender->add(message);
   }
 
   void publish(std::uint8_t lane, std::size_t size = 10) {
@@ -83,7 +83,7 @@ class SenderTest : public testing::Test, public SenderPorts {
                       Pins(1),
                       {{BranchId::random()}}};
   const net::Identity receiver{"", "r", MemberId::random(), JournalId::random()};
-  std::map<std::uint64_t, Parcel> backlog;
+  std::map<std::uint64_t, OutgoingMessage> backlog;
   std::uint64_t published = 0;
   std::vector<Task> commits;
   Lines lines;
@@ -120,11 +120,11 @@ TEST_F(SenderTest, WhatIsInFlightAndInMemoryIsBounded) {
   start();
   answer(*lines[0], receiver);
   commit();
-  while (sender->wants_parcels()) publish(0, kMiB);
+  while (sender->wants_messages()) publish(0, kMiB);
   EXPECT_EQ(published, Sender::kMaxHeldBytes / kMiB);
   EXPECT_EQ(lines[0]->on_the_way.size(), kMaxBatchesInFlight);
   lines[0]->events.on_acknowledged({});
-  EXPECT_TRUE(sender->wants_parcels());
+  EXPECT_TRUE(sender->wants_messages());
   EXPECT_EQ(lines[0]->on_the_way.size(), kMaxBatchesInFlight + 1);
 }
 
@@ -253,14 +253,14 @@ TEST_F(SenderTest, EachLaneArrivesOnceAndInOrderWhateverHappens) {
 
   const auto move_along = [&](Line& line) {
     if (!line.on_the_way.empty() && (line.applied == 0 || line.abandoned || random() % 2 == 0)) {
-      for (const Parcel& parcel : line.on_the_way.front()) {
+      for (const OutgoingMessage& message : line.on_the_way.front()) {
         LaneMarks& of_branch = marks.try_emplace(line.branch, JournalId{}, line.branch).first->second;
-        if (of_branch.advance(parcel.lane, parcel.sequence, parcel.taken_at, {}) ==
+        if (of_branch.advance(message.lane, message.sequence, message.taken_at, {}) ==
             LaneMarks::Verdict::kNew) {
-          ASSERT_LT(std::exchange(last_applied[parcel.lane], parcel.sequence), parcel.sequence);
-          applied.insert(parcel.sequence);
+          ASSERT_LT(std::exchange(last_applied[message.lane], message.sequence), message.sequence);
+          applied.insert(message.sequence);
         } else {
-          ASSERT_TRUE(applied.contains(parcel.sequence));
+          ASSERT_TRUE(applied.contains(message.sequence));
           ++repeats;
         }
       }

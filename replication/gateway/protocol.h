@@ -2,23 +2,22 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <functional>
 #include <string>
 #include <string_view>
-
-#include "base/time.h"
 
 namespace baton::gateway {
 
 inline constexpr std::uint32_t kProtocolVersion = 1;
-// On each link. A receiver ends a link that has more.
+// The most unacknowledged batches on one link. A receiver closes a link that has more.
 inline constexpr std::size_t kMaxBatchesInFlight = 8;
 
-// A message's key picks one of these lanes for good, and dispatchers share the lanes out. A receiver marks
-// its progress for each lane, so the number of dispatchers can change without its knowing.
+// A message's ordering key always hashes to the same lane, and each lane belongs to one dispatcher. The
+// receiver records its progress for each lane, so the sender can change its number of dispatchers without
+// telling it.
 inline constexpr std::size_t kLanes = 240;
 
-// Part of the protocol: another function would repeat or drop the messages in doubt at an upgrade.
+// This function is part of the protocol. If an upgrade changed it, unacknowledged messages would move to
+// other lanes, and be repeated or dropped.
 constexpr std::uint64_t hash_of(std::string_view key) {
   std::uint64_t hash = 0xcbf29ce484222325;  // FNV-1a, and then a mix, since keys often differ in one digit.
   for (const char byte : key) hash = (hash ^ static_cast<unsigned char>(byte)) * 0x100000001b3;
@@ -29,17 +28,7 @@ constexpr std::uint8_t lane_of(std::string_view key) {
   return static_cast<std::uint8_t>((hash_of(key) >> 32) % kLanes);
 }
 
-// A message of a sender's backlog.
-struct Parcel {
-  std::uint64_t sequence = 0;  // Rises through the backlog, and is the same after a failover.
-  std::uint8_t lane = 0;
-  WallTime taken_at;
-  std::size_t size = 0;
-  std::function<std::string()> encode;  // Runs on a dispatcher's thread.
-  std::string trail;
-};
-
-// What a receiver could not put where it belongs.
+// The messages that a receiver could not publish, and put in the parking queue instead.
 struct Parked {
   std::uint64_t count = 0;
   std::string last_cause;
