@@ -104,11 +104,16 @@ TEST_F(JournalOnSmallDisk, GivesUpACheckpointThatKeepsSpaceFromComingBack) {
       open->answer<std::unique_ptr<Checkpoint>>([&](auto done) { open->log().checkpoint(std::move(done)); });
   fill_disk();
   for (int queue = 0; queue < kQueues; ++queue) remove_rows(queue, 200);
-  for (int i = 0; room().with_reserve(ReserveUse::kCheckpoint) > -std::int64_t{4 * kMiB}; ++i) {
-    open->insert(row_key(kQueues, i), std::string(kMiB, 'x'));
-    open->commit_all();
-    if (journal::names_in(open->data_dir() / "staging").empty()) break;
-  }
+  // Room can come back while the checkpoint is kept: a flush frees write-ahead logs, and a compaction may
+  // have replaced the checkpoint's files before the removals. So this takes any such room again.
+  int inserted = 0;
+  open->wait([&] {
+    if (open->log().synced() == open->state().last && room().with_reserve(ReserveUse::kCheckpoint) >= 0) {
+      open->log().commit(open->state().last);
+      open->insert(row_key(kQueues, inserted++), std::string(kMiB, 'x'));
+    }
+    return journal::names_in(open->data_dir() / "staging").empty();
+  });
   open->wait([&] { return room().spare_bytes > std::int64_t{40 * kMiB}; });
   EXPECT_EQ(open->answer<std::string>([&](auto done) { checkpoint->read(kMiB, std::move(done)); }), "");
 }
