@@ -6,14 +6,16 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/address.h"
+#include "base/buffer.h"
 #include "base/bytes.h"
 #include "base/ids.h"
 #include "base/lifetime.h"
 #include "base/time.h"
 
-// Internal connections as state machines see them. No callback runs inside the call that asked for it.
+// Internal connections as state machines see them. A callback never runs inside the call that set it.
 namespace baton::net {
 
 // Who one end of a link is. The handshake proves it with the shared secret.
@@ -40,7 +42,7 @@ class Link {
   static constexpr std::size_t kMaxFrameBytes = 512 * kMiB;
 
   struct Handlers {
-    std::function<void(std::string_view frame)> on_frame;
+    std::function<void(std::string_view frame)> on_frame;  // The view ends with the call, but see keep().
     std::function<void(const std::string& cause)> on_closed;
   };
 
@@ -50,6 +52,14 @@ class Link {
   virtual void receive(Handlers handlers) = 0;
   // Queues without limit: the protocol on top bounds what is in flight.
   virtual void send(std::string frame) = 0;
+  // Sends one frame that consists of `pieces`. A link on a socket shares them instead of copying them.
+  virtual void send_shared(std::vector<Buffer> pieces) {  // NOLINT(performance-unnecessary-value-param)
+    std::string frame;
+    for (const Buffer& piece : pieces) frame.append(piece.view());
+    send(std::move(frame));
+  }
+  // Inside on_frame: its frame, as a buffer that outlasts the call. A link on a socket copies no large frame.
+  [[nodiscard]] virtual Buffer keep(std::string_view frame) const { return std::string(frame); }
   // Stops the handlers, and lets the frames sent so far leave even if the link is then destroyed.
   virtual void finish() = 0;
 

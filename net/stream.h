@@ -5,12 +5,14 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/address.h"
+#include "base/buffer.h"
 #include "base/lifetime.h"
 #include "base/time.h"
 
-// Byte streams, plain or TLS, without Asio in the header. No callback runs inside the call that asked for it.
+// Byte streams, plain or TLS, without Asio in the header. A callback never runs inside the call that set it.
 namespace baton::net {
 
 class EventLoop;
@@ -38,17 +40,27 @@ class Stream {
     write(head);
     write(body);
   }
+  // Like write(), but what has to wait is shared instead of copied. However many the bytes are, they are
+  // encrypted and sent a slice at a time, so that other work on the loop goes on.
+  virtual void write_shared(const std::vector<Buffer>& pieces) {
+    for (const Buffer& piece : pieces) write(piece);
+  }
   [[nodiscard]] virtual std::size_t queued_bytes() const = 0;
 
   // Stops the handlers. What is queued gets up to `linger` to reach the peer, even if the stream is then
   // destroyed or the peer is still sending.
   virtual void finish(Duration linger) = 0;
+  // Like finish(), but after the queue it also sends what `more` returns, until that is empty.
+  virtual void finish_with(std::function<std::string()> more, Duration linger) {
+    for (std::string bytes = more(); !bytes.empty(); bytes = more()) write(bytes);
+    finish(linger);
+  }
 
   [[nodiscard]] virtual const Address& remote() const = 0;
   [[nodiscard]] virtual bool encrypted() const = 0;
 };
 
-// A port that is ours from construction on, and refuses connections unless it listens.
+// Binds a port when it is constructed. Connections are refused except between listen() and stop_listening().
 class Listener {
  public:
   using Accept = std::function<void(std::unique_ptr<Stream>)>;

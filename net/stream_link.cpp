@@ -13,8 +13,17 @@ namespace {
 
 constexpr std::size_t kLengthBytes = sizeof(std::uint32_t);
 constexpr Duration kLinkLinger = 5s;
-// A buffer up to this size is kept for the next frame.
-constexpr std::size_t kKeptFrameBytes = 4 * kMiB;
+// A larger frame is received into memory of its own, which can be handed on. Smaller ones reuse one string.
+constexpr std::size_t kLargeFrameBytes = 4 * kMiB;
+// A frame of this size will probably have to wait, so the stream shares it instead of copying it.
+constexpr std::size_t kSharedFrameBytes = 256 * kKiB;
+
+std::string length_prefix(std::size_t frame_bytes) {
+  BATON_ASSERT(frame_bytes <= Link::kMaxFrameBytes, "{} bytes", frame_bytes);
+  std::string length;
+  put_fixed(length, static_cast<std::uint32_t>(frame_bytes));
+  return length;
+}
 
 }  // namespace
 
@@ -45,10 +54,21 @@ void StreamLink::receive(Handlers handlers) {
 }
 
 void StreamLink::send(std::string frame) {
-  BATON_ASSERT(frame.size() <= kMaxFrameBytes, "{} bytes", frame.size());
-  std::string length;
-  put_fixed(length, static_cast<std::uint32_t>(frame.size()));
-  stream_->write_both(length, frame);
+  if (frame.size() >= kSharedFrameBytes) return send_shared({Buffer(std::move(frame))});
+  stream_->write_both(length_prefix(frame.size()), frame);
+}
+
+void StreamLink::send_shared(std::vector<Buffer> pieces) {
+  std::size_t size = 0;
+  for (const Buffer& piece : pieces) size += piece.size();
+  if (pieces.size() == 1 && size < kSharedFrameBytes)
+    return stream_->write_both(length_prefix(size), pieces[0]);
+  pieces.emplace(pieces.begin(), length_prefix(size));
+  stream_->write_shared(pieces);
+}
+
+Buffer StreamLink::keep(std::string_view frame) const {
+  return !large_.empty() && frame.data() == large_.view().data() ? large_ : Link::keep(frame);
 }
 
 void StreamLink::finish() {
@@ -72,12 +92,20 @@ std::optional<std::string_view> StreamLink::next_frame(std::string_view& bytes) 
     bytes = {};
     return std::nullopt;
   }
+  if (size > kLargeFrameBytes) {
+    const auto more = bytes.substr(0, size - partial_large_.size());
+    partial_large_.append(more);
+    bytes.remove_prefix(more.size());
+    if (partial_large_.size() < size) return std::nullopt;
+    large_ = partial_large_.finish();
+    return large_.view();
+  }
   if (partial_.size() == kLengthBytes && bytes.size() >= size) {
     const auto in_place = bytes.substr(0, size);
     bytes.remove_prefix(size);
     return in_place;
   }
-  partial_.reserve(kLengthBytes + std::min(size, kKeptFrameBytes));
+  partial_.reserve(kLengthBytes + size);
   if (!fill_to(kLengthBytes + size)) return std::nullopt;
   return std::string_view(partial_).substr(kLengthBytes);
 }
@@ -93,11 +121,13 @@ void StreamLink::deliver(std::string_view bytes) {
     // The frame must outlast a handler that destroys the link. A short string's bytes move with it.
     const bool buffered = partial_.size() > kLengthBytes;
     std::string buffer = std::exchange(partial_, {});
+    const Buffer large = large_;
     const auto handlers = handlers_;
     handlers->on_frame(buffered ? std::string_view(buffer).substr(kLengthBytes) : *frame);
     if (alive.expired()) return;
+    large_ = {};
     buffer.clear();
-    if (buffer.capacity() <= 2 * kKeptFrameBytes) partial_ = std::move(buffer);
+    partial_ = std::move(buffer);
   }
 
   if (!handlers_) {

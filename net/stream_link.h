@@ -26,6 +26,8 @@ class StreamLink final : public Link {
 
   void receive(Handlers handlers) override;
   void send(std::string frame) override;
+  void send_shared(std::vector<Buffer> pieces) override;
+  [[nodiscard]] Buffer keep(std::string_view frame) const override;
   void finish() override;
   [[nodiscard]] const Identity& peer() const override { return peer_; }
   [[nodiscard]] Instant last_heard() const override { return last_heard_; }
@@ -42,6 +44,8 @@ class StreamLink final : public Link {
   Instant last_heard_;
   std::size_t max_frame_bytes_ = kMaxHandshakeBytes;
   std::string partial_;                // The start of a frame that spans reads, with its length.
+  BufferBuilder partial_large_;        // The start of a large frame. Only its length is in partial_.
+  Buffer large_;                       // The large frame that is being handed to on_frame.
   std::string held_;                   // Arrived while there were no handlers.
   std::optional<std::string> closed_;  // The cause.
   bool overrun_ = false;

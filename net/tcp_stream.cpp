@@ -7,27 +7,28 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
-#include <deque>
+#include <functional>
 #include <span>
 #include <utility>
 #include <vector>
 
 #include "base/bytes.h"
 #include "net/event_loop.h"
+#include "net/send_queue.h"
 
 namespace baton::net {
 namespace {
 
 constexpr std::size_t kReadBytes = 256 * kKiB;
-// Small writes that have to wait are joined up to this size.
-constexpr std::size_t kChunkBytes = 64 * kKiB;
-constexpr std::size_t kChunksPerSend = 32;
+// These bound the time of one system call, even if the peer reads as fast as it is written to.
+constexpr std::size_t kBytesPerSend = 2 * kMiB;
+constexpr std::size_t kPiecesPerSend = 256;
 
 bool would_block(int error) { return error == EAGAIN || error == EINTR; }
 
 iovec piece_of(std::string_view bytes) { return {const_cast<char*>(bytes.data()), bytes.size()}; }
 
-// Shared with the waits that it has asked for, which lets it linger after its Stream is gone.
+// Its pending waits on the socket share in owning it, so it can go on sending after its Stream is destroyed.
 class TcpConnection : public std::enable_shared_from_this<TcpConnection> {
  public:
   TcpConnection(EventLoop& loop, std::unique_ptr<Descriptor> socket)
@@ -49,8 +50,8 @@ class TcpConnection : public std::enable_shared_from_this<TcpConnection> {
   }
 
   void write(std::string_view head, std::string_view body) {
-    if (finishing_ || !open() || write_error_ != 0) return;
-    if (queued_bytes_ == 0) {
+    if (!takes_writes()) return;
+    if (queue_.empty()) {
       std::array pieces{piece_of(head), piece_of(body)};
       const std::size_t sent = send(pieces);
       if (write_error_ != 0) return;
@@ -59,20 +60,30 @@ class TcpConnection : public std::enable_shared_from_this<TcpConnection> {
       body.remove_prefix(sent - of_head);
       if (!head.empty() || !body.empty()) await_room();
     }
-    enqueue(head);
-    enqueue(body);
+    queue_.copy(head);
+    queue_.copy(body);
   }
 
-  [[nodiscard]] std::size_t queued_bytes() const { return queued_bytes_; }
+  void write_shared(const std::vector<Buffer>& pieces) {
+    if (!takes_writes()) return;
+    const bool awaiting_room = !queue_.empty();
+    for (const Buffer& piece : pieces) queue_.share(piece);
+    if (awaiting_room || queue_.empty()) return;
+    send_queued();
+    if (!queue_.empty()) await_room();
+  }
 
-  // Closing with unread bytes would reset the connection and discard ours, so it reads on until the peer
-  // ends.
-  void finish(Duration linger) {
+  [[nodiscard]] std::size_t queued_bytes() const { return queue_.size(); }
+
+  // Closing a socket that has unread bytes resets the connection, which discards what we have sent. So this
+  // goes on reading until the peer closes its end.
+  void finish(std::function<std::string()> more, Duration linger) {
     if (finishing_ || !open()) return;
     finishing_ = true;
+    last_bytes_ = std::move(more);
     handlers_.reset();
     linger_ = loop_.after(linger, [this] { socket_->close(); });
-    if (queued_bytes_ == 0) shutdown(socket_->fd(), SHUT_WR);
+    if (queue_.empty()) go_on_finishing();
     await_bytes();
   }
 
@@ -83,6 +94,7 @@ class TcpConnection : public std::enable_shared_from_this<TcpConnection> {
 
  private:
   [[nodiscard]] bool open() const { return socket_->fd() >= 0; }
+  [[nodiscard]] bool takes_writes() const { return !finishing_ && open() && write_error_ == 0; }
   // After a failed write it reads even if paused, to get to the end of the stream and report it.
   [[nodiscard]] bool wants_bytes() const {
     return open() && (finishing_ || (handlers_ && (!paused_ || write_error_ != 0)));
@@ -100,7 +112,7 @@ class TcpConnection : public std::enable_shared_from_this<TcpConnection> {
     thread_local std::vector<char> buffer(kReadBytes);
     const ssize_t size = recv(socket_->fd(), buffer.data(), buffer.size(), 0);
     const int error = size < 0 ? errno : write_error_;
-    if (size == 0 && finishing_ && queued_bytes_ > 0) return;  // The peer may still be reading.
+    if (size == 0 && finishing_ && !queue_.empty()) return;  // The peer may still be reading.
     if (size == 0 || (size < 0 && (!would_block(error) || write_error_ != 0)))
       return fail(error == 0 ? "closed by the other end" : describe_errno(error));
     const auto handlers = handlers_;
@@ -110,7 +122,7 @@ class TcpConnection : public std::enable_shared_from_this<TcpConnection> {
 
   void fail(const std::string& cause) {
     socket_->close();
-    drop_queue();
+    queue_.clear();
     const auto handlers = std::exchange(handlers_, nullptr);
     if (handlers && handlers->on_closed) handlers->on_closed(cause);
   }
@@ -122,22 +134,15 @@ class TcpConnection : public std::enable_shared_from_this<TcpConnection> {
     if (!would_block(errno)) {
       // The reader reports it, after whatever the peer said last.
       write_error_ = errno;
-      drop_queue();
+      queue_.clear();
       await_bytes();
     }
     return 0;
   }
 
-  void enqueue(std::string_view bytes) {
-    if (bytes.empty()) return;
-    if (queue_.empty() || queue_.back().size() + bytes.size() > kChunkBytes) queue_.emplace_back();
-    queue_.back().append(bytes);
-    queued_bytes_ += bytes.size();
-  }
-
-  void drop_queue() {
-    queue_.clear();
-    queued_bytes_ = front_sent_ = 0;
+  void send_queued() {
+    std::array<iovec, kPiecesPerSend> pieces;
+    queue_.drop(send(queue_.peek(pieces, kBytesPerSend)));
   }
 
   void await_room() {
@@ -147,30 +152,26 @@ class TcpConnection : public std::enable_shared_from_this<TcpConnection> {
   }
 
   void flush() {
-    std::array<iovec, kChunksPerSend> pieces{};
-    const std::size_t count = std::min(queue_.size(), pieces.size());
-    for (std::size_t i = 0; i < count; ++i)
-      pieces.at(i) = piece_of(std::string_view(queue_[i]).substr(i == 0 ? front_sent_ : 0));
-    const std::size_t sent = send({pieces.data(), count});
+    send_queued();
     if (write_error_ != 0) return;
-    queued_bytes_ -= sent;
-    for (front_sent_ += sent; !queue_.empty() && front_sent_ >= queue_.front().size(); queue_.pop_front())
-      front_sent_ -= queue_.front().size();
-    if (queued_bytes_ > 0) return await_room();
-    if (finishing_) {
-      shutdown(socket_->fd(), SHUT_WR);
-      await_bytes();
-    } else if (const auto handlers = handlers_; handlers && handlers->on_drained) {
-      handlers->on_drained();
-    }
+    if (!queue_.empty()) return await_room();
+    if (finishing_) return go_on_finishing();
+    if (const auto handlers = handlers_; handlers && handlers->on_drained) handlers->on_drained();
+  }
+
+  // Called whenever the queue is empty after finish().
+  void go_on_finishing() {
+    if (last_bytes_ && write_error_ == 0) queue_.share(last_bytes_());
+    if (!queue_.empty()) return await_room();
+    shutdown(socket_->fd(), SHUT_WR);
+    await_bytes();
   }
 
   EventLoop& loop_;
   std::unique_ptr<Descriptor> socket_;
   std::shared_ptr<Stream::Handlers> handlers_;  // Shared with a running handler, which may replace them.
-  std::deque<std::string> queue_;
-  std::size_t front_sent_ = 0;
-  std::size_t queued_bytes_ = 0;
+  SendQueue queue_;
+  std::function<std::string()> last_bytes_;  // See Stream::finish_with().
   int write_error_ = 0;
   bool awaiting_bytes_ = false;
   bool paused_ = false;
@@ -188,8 +189,12 @@ class TcpStream final : public Stream {
   void pause_reading(bool paused) override { connection_->pause_reading(paused); }
   void write(std::string_view bytes) override { connection_->write(bytes, {}); }
   void write_both(std::string_view head, std::string_view body) override { connection_->write(head, body); }
+  void write_shared(const std::vector<Buffer>& pieces) override { connection_->write_shared(pieces); }
   [[nodiscard]] std::size_t queued_bytes() const override { return connection_->queued_bytes(); }
-  void finish(Duration linger) override { connection_->finish(linger); }
+  void finish(Duration linger) override { connection_->finish(nullptr, linger); }
+  void finish_with(std::function<std::string()> more, Duration linger) override {
+    connection_->finish(std::move(more), linger);
+  }
   [[nodiscard]] const Address& remote() const override { return remote_; }
   [[nodiscard]] bool encrypted() const override { return false; }
 

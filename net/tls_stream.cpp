@@ -13,12 +13,15 @@
 #include "base/assert.h"
 #include "base/bytes.h"
 #include "net/resolver.h"
+#include "net/send_queue.h"
 #include "net/tls.h"
 
 namespace baton::net {
 namespace {
 
 constexpr std::size_t kTlsRecordBytes = 16 * kKiB;
+// The most that is encrypted in one turn of the loop.
+constexpr std::size_t kTlsSliceBytes = 256 * kKiB;
 constexpr std::string_view kProtocolVersionAlert{"\x15\x03\x03\x00\x02\x02\x46", 7};
 
 // What OpenSSL reads from and writes to, in place of a socket.
@@ -50,13 +53,20 @@ const BIO_METHOD* tls_pipes_method() {
   return method;
 }
 
+// The records go to the connection's TlsPipes. False if TLS has failed.
+bool write_records(SSL* ssl, std::string_view bytes) {
+  ERR_clear_error();
+  std::size_t written = 0;
+  return SSL_write_ex(ssl, bytes.data(), bytes.size(), &written) == 1;
+}
+
 class TlsStream final : public Stream {
  public:
   TlsStream(Scheduler& loop, std::unique_ptr<Stream> transport, const TlsContext& context)
       : loop_(loop), transport_(std::move(transport)), ssl_(SSL_new(context.current().get()), SSL_free) {
     BIO* bio = BIO_new(tls_pipes_method());
     BATON_ASSERT(ssl_ && bio != nullptr);
-    BIO_set_data(bio, &pipes_);
+    BIO_set_data(bio, pipes_.get());
     BIO_set_init(bio, 1);
     SSL_set_bio(ssl_.get(), bio, bio);
   }
@@ -92,29 +102,52 @@ class TlsStream final : public Stream {
     if (!plain_.empty() || closed_) loop_.post(lifetime_.guard([this] { deliver(); }));
   }
 
-  void write(std::string_view bytes) override {
-    encrypt(bytes);
+  void write(std::string_view bytes) override { write_both({}, bytes); }
+
+  void write_both(std::string_view head, std::string_view body) override {
+    if (closed_ || finished_) return;
+    if (!established_ || !unencrypted_.empty() || head.size() + body.size() > kTlsSliceBytes) {
+      unencrypted_.copy(head);
+      unencrypted_.copy(body);
+      return send_slice();
+    }
+    if (!head.empty()) {
+      // A short head shares the first record instead of costing one of its own.
+      const auto first = body.substr(0, kTlsRecordBytes - std::min(head.size(), kTlsRecordBytes));
+      encrypt(std::string(head).append(first));
+      body.remove_prefix(first.size());
+    }
+    encrypt(body);
     flush();
   }
 
-  void write_both(std::string_view head, std::string_view body) override {
-    // A short head shares the first record instead of costing one of its own.
-    const auto first = body.substr(0, kTlsRecordBytes - std::min(head.size(), kTlsRecordBytes));
-    encrypt(std::string(head).append(first));
-    write(body.substr(first.size()));
+  void write_shared(const std::vector<Buffer>& pieces) override {
+    if (closed_ || finished_) return;
+    for (const Buffer& piece : pieces) unencrypted_.share(piece);
+    send_slice();
   }
 
   [[nodiscard]] std::size_t queued_bytes() const override {
-    return early_.size() + transport_->queued_bytes();
+    return unencrypted_.size() + transport_->queued_bytes();
   }
 
   void finish(Duration linger) override {
     if (std::exchange(finished_, true)) return;
     handlers_.reset();
-    if (established_ && !closed_) SSL_shutdown(ssl_.get());
-    ERR_clear_error();
-    flush();
-    transport_->finish(linger);
+    if (!established_ || closed_) return transport_->finish(linger);
+    // The transport may outlive this stream, so the function owns all that it uses.
+    transport_->finish_with(
+        [ssl = ssl_, pipes = pipes_, rest = std::exchange(unencrypted_, {}), ended = false]() mutable {
+          if (ended) return std::string();
+          ended = !rest.empty() && !write_records(ssl.get(), rest.take(kTlsSliceBytes));
+          if (!ended && rest.empty()) {
+            SSL_shutdown(ssl.get());
+            ended = true;
+          }
+          ERR_clear_error();
+          return std::exchange(pipes->outgoing, {});
+        },
+        linger);
   }
 
   [[nodiscard]] const Address& remote() const override { return transport_->remote(); }
@@ -133,33 +166,44 @@ class TlsStream final : public Stream {
                                if (!closed_) closed_ = cause;
                                deliver();
                              },
-                         .on_drained = [this] { report_drained(); }});
+                         .on_drained = [this] { go_on_sending(); }});
   }
 
-  void report_drained() {
+  // Encrypts and sends the next slice, unless the transport is still busy with the last.
+  void send_slice() {
+    if (!established_ || unencrypted_.empty() || next_slice_posted_ || transport_->queued_bytes() > 0) return;
+    encrypt(unencrypted_.take(kTlsSliceBytes));
+    flush();
+    if (!unencrypted_.empty() && transport_->queued_bytes() == 0) post_next_slice();
+  }
+
+  void post_next_slice() {
+    next_slice_posted_ = true;
+    loop_.post(lifetime_.guard([this] {
+      next_slice_posted_ = false;
+      go_on_sending();
+    }));
+  }
+
+  void go_on_sending() {
+    if (closed_) return unencrypted_.clear();
+    send_slice();
     const auto handlers = handlers_;
     if (handlers && handlers->on_drained && queued_bytes() == 0) handlers->on_drained();
   }
 
   void encrypt(std::string_view bytes) {
-    if (closed_ || finished_ || bytes.empty()) return;
-    if (!established_) {
-      early_.append(bytes);
-      return;
-    }
-    ERR_clear_error();
-    std::size_t written = 0;
-    if (SSL_write_ex(ssl_.get(), bytes.data(), bytes.size(), &written) == 1) return;
+    if (closed_ || bytes.empty() || write_records(ssl_.get(), bytes)) return;
     note_failure();
     loop_.post(lifetime_.guard([this] { deliver(); }));
   }
 
   void flush() {
-    if (!pipes_.outgoing.empty()) transport_->write(std::exchange(pipes_.outgoing, {}));
+    if (!pipes_->outgoing.empty()) transport_->write(std::exchange(pipes_->outgoing, {}));
   }
 
   void decrypt(std::string_view bytes) {
-    pipes_.incoming = bytes;
+    pipes_->incoming = bytes;
     plain_.reserve(plain_.size() + bytes.size());
     ERR_clear_error();
     std::array<char, kTlsRecordBytes> record;
@@ -167,7 +211,7 @@ class TlsStream final : public Stream {
     while (SSL_read_ex(ssl_.get(), record.data(), record.size(), &size) == 1)
       plain_.append(record.data(), size);
     const int error = SSL_get_error(ssl_.get(), 0);
-    pipes_.incoming = {};
+    pipes_->incoming = {};
     if (error == SSL_ERROR_ZERO_RETURN) {
       closed_ = "closed by the other end";
     } else if (error != SSL_ERROR_WANT_READ) {
@@ -175,11 +219,11 @@ class TlsStream final : public Stream {
     }
     if (!established_ && SSL_is_init_finished(ssl_.get()) == 1) {
       established_ = true;
-      if (!early_.empty()) loop_.post(lifetime_.guard([this] { report_drained(); }));
-      encrypt(std::exchange(early_, {}));
+      if (!unencrypted_.empty()) post_next_slice();
     }
-    // OpenSSL sends no alert to a peer that does not speak TLS, which could then not tell us from a dead one.
-    if (closed_ && !established_ && pipes_.outgoing.empty()) pipes_.outgoing = kProtocolVersionAlert;
+    // OpenSSL sends no alert to a peer that does not speak TLS. Without one, that peer would take us for
+    // dead.
+    if (closed_ && !established_ && pipes_->outgoing.empty()) pipes_->outgoing = kProtocolVersionAlert;
     flush();
     if (closed_) transport_->finish(1s);  // Lets an alert tell the peer why.
   }
@@ -211,18 +255,19 @@ class TlsStream final : public Stream {
 
   Scheduler& loop_;
   std::unique_ptr<Stream> transport_;
-  TlsPipes pipes_;
-  std::unique_ptr<SSL, decltype(&SSL_free)> ssl_;
+  std::shared_ptr<TlsPipes> pipes_ = std::make_shared<TlsPipes>();
+  std::shared_ptr<SSL> ssl_;
   std::function<void(const std::string&)> on_handshake_;
   std::function<void(std::string_view)> on_failed_;
   std::shared_ptr<Handlers> handlers_;  // Shared with a running handler, which may replace them.
-  std::string early_;                   // Written before the handshake ended.
+  SendQueue unencrypted_;               // Waits for the handshake to end, or for its turn to be encrypted.
   std::string plain_;                   // Decrypted, and not delivered yet.
   std::optional<std::string> closed_;   // The cause.
   bool heard_ = false;
   bool established_ = false;
   bool paused_ = false;
   bool finished_ = false;
+  bool next_slice_posted_ = false;
   Lifetime lifetime_;
 };
 

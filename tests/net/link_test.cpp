@@ -82,6 +82,27 @@ TEST_F(LinkTest, CarriesFramesOfAnySizeInOrderAndHoldsThemUntilAsked) {
   EXPECT_TRUE(b.frames == sent);
 }
 
+TEST_F(LinkTest, ALargeFrameIsKeptWithoutACopyAndDoesNotLookLikeSilence) {
+  link_up();
+  std::vector<Buffer> kept;
+  b.link->receive({.on_frame = [&](std::string_view frame) {
+    kept.push_back(b.link->keep(frame));
+    EXPECT_EQ(kept.back().view().data() == frame.data(), frame.size() > kMiB);
+  }});
+  const Buffer body(std::string(20 * kMiB, 'x'));
+  a.link->send_shared({"head", body, "tail"});
+  a.link->send("next");
+  int times_heard = 0;
+  Instant heard = b.link->last_heard();
+  await([&] {
+    times_heard += std::exchange(heard, b.link->last_heard()) != b.link->last_heard() ? 1 : 0;
+    return kept.size() == 2;
+  });
+  EXPECT_GE(times_heard, 20);
+  EXPECT_TRUE(kept[0] == "head" + std::string(body.view()) + "tail");
+  EXPECT_EQ(kept[1].view(), "next");
+}
+
 TEST_F(LinkTest, HandlersMayBeReplacedAndTheLinkDestroyedFromInsideThem) {
   link_up();
   for (const char* frame : {"first", "second", "third"}) a.link->send(frame);

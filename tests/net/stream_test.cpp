@@ -56,6 +56,21 @@ TEST_P(StreamTest, QueuesWhatTheSocketDoesNotTakeAndSaysWhenItHasLeft) {
   EXPECT_EQ(server.stream->remote().host, "127.0.0.1");
 }
 
+TEST_P(StreamTest, SendsASharedBufferInSlicesAndKeepsItUntilThen) {
+  auto bytes = std::make_shared<const std::string>(flood());
+  const std::weak_ptr<const std::string> kept = bytes;
+  client.stream->write("before");
+  client.stream->write_shared({"head", Buffer(bytes, *bytes), "", "tail"});
+  bytes.reset();
+  EXPECT_FALSE(kept.expired());
+  EXPECT_GE(client.stream->queued_bytes(), flood().size() - 2 * kMiB);
+  client.stream->write("after");
+  await([&] { return server.bytes.size() == flood().size() + 19; });
+  EXPECT_TRUE(server.bytes == "beforehead" + flood() + "tailafter");
+  EXPECT_TRUE(kept.expired());
+  EXPECT_EQ(client.drains, 1);
+}
+
 TEST_P(StreamTest, DeliversNothingWhilePaused) {
   server.stream->pause_reading(true);
   client.stream->write("one");
