@@ -122,7 +122,8 @@ rocksdb::DBOptions database_options(const Environment& environment) {
   options.max_background_jobs = 3;
   options.avoid_unnecessary_blocking_io = true;
   options.bytes_per_sync = kMiB;  // A large file synced at once would hold up the log's syncs.
-  options.compaction_readahead_size = kMiB;
+  // The kernel reads ahead instead. RocksDB's buffer would hold a second copy of each input file's message.
+  options.compaction_readahead_size = 0;
   return options;
 }
 
@@ -137,7 +138,13 @@ std::vector<rocksdb::ColumnFamilyDescriptor> family_options() {
   looked_up.filter_policy.reset(rocksdb::NewBloomFilterPolicy(10));
   table.block_size = 32 * kKiB;
 
-  rocksdb::ColumnFamilyOptions messages = sized_family(16 * kMiB, table);
+  // A block is as large as its message. With its first key in the index, a read skips the blocks of the files
+  // that do not hold what it wants, of which there are many while the disk has no room for compactions.
+  rocksdb::BlockBasedTableOptions large_rows = table;
+  large_rows.index_type = rocksdb::BlockBasedTableOptions::kBinarySearchWithFirstKey;
+  large_rows.index_shortening = rocksdb::BlockBasedTableOptions::IndexShorteningMode::kNoShortening;
+
+  rocksdb::ColumnFamilyOptions messages = sized_family(16 * kMiB, large_rows);
   // Each queue's inserts and removals then start their search where its last one ended.
   messages.memtable_insert_with_hint_prefix_extractor = std::make_shared<QueuePrefix>();
   messages.table_properties_collector_factories.push_back(std::make_shared<RemovalCollectors>());
