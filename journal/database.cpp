@@ -7,6 +7,7 @@
 #include <rocksdb/utilities/checkpoint.h>
 
 #include <algorithm>
+#include <array>
 #include <utility>
 
 #include "base/bytes.h"
@@ -57,8 +58,20 @@ Database::Batch::Batch(Database& database)
 
 Database::Batch::~Batch() = default;
 
-void Database::Batch::put(Family family, std::string_view key, std::string_view value) {
-  expect_ok(batch_->Put(database_.handle(family), key, value));
+void Database::Batch::reserve(std::size_t more_bytes) {
+  if (batch_->Data().capacity() >= bytes() + more_bytes) return;
+  std::string larger;
+  larger.reserve(bytes() + more_bytes);
+  batch_ = std::make_unique<rocksdb::WriteBatch>(std::move(larger.append(batch_->Data())));
+}
+
+void Database::Batch::put(Family family, std::string_view key, std::string_view value,
+                          std::string_view rest) {
+  if (rest.empty()) return expect_ok(batch_->Put(database_.handle(family), key, value));
+  const rocksdb::Slice whole_key(key);
+  const std::array<rocksdb::Slice, 2> parts{value, rest};
+  expect_ok(batch_->Put(database_.handle(family), rocksdb::SliceParts(&whole_key, 1),
+                        rocksdb::SliceParts(parts.data(), parts.size())));
 }
 
 void Database::Batch::erase_single(Family family, std::string_view key) {

@@ -46,7 +46,10 @@ class Database {
     explicit Batch(Database& database);
     ~Batch();
 
-    void put(Family family, std::string_view key, std::string_view value);
+    // Makes room for so many more bytes. A batch that has to grow holds its bytes twice for a moment.
+    void reserve(std::size_t more_bytes);
+    // The stored value is `value` followed by `rest`.
+    void put(Family family, std::string_view key, std::string_view value, std::string_view rest = {});
     // For a key that is put at most once between two of these calls. Both vanish at their first meeting.
     void erase_single(Family family, std::string_view key);
     void erase(Family family, std::string_view key);

@@ -26,8 +26,8 @@ Entry with_values(const Database& database, Entry entry, bool& omitted) {
   entry.changes.for_each([&](const Change& change) {
     if (change.operation != Operation::kInsertWithoutValue) {
       whole.add(change);
-    } else if (const auto value = database.get(Family::kMessages, change.key)) {
-      whole.insert(change.key, *value);
+    } else if (auto value = database.get(Family::kMessages, change.key)) {
+      whole.insert(change.key, {}, std::move(*value));
     } else {
       whole.add(change);
       omitted = true;

@@ -30,10 +30,12 @@ Recorder::Recorder(Database& database, StoredState state)
 }
 
 void Recorder::append(const Entry& entry) {
+  // An insert takes its size in the batch, and its key once more in the log's record.
+  if (entry.weight() >= kFullBatchBytes) batch_.reserve(2 * entry.weight());
   Entry kept{entry.time, entry.opens, {}};
   entry.changes.for_each([&](Change change) {
     if (change.operation == Operation::kInsert) {
-      batch_.put(Family::kMessages, change.key, change.value);
+      batch_.put(Family::kMessages, change.key, change.value, change.body);
       change = {Operation::kInsertWithoutValue, change.key, {}};
     }
     kept.changes.add(change);

@@ -88,7 +88,7 @@ std::string encode_record(std::uint64_t start, const Entry& entry) {
   put_varint(out, start);
   put_time(out, entry.time);
   put_optional(out, entry.opens, put_activation);
-  out.append(entry.changes.bytes());
+  entry.changes.bytes().append_to(out);
   return out;
 }
 

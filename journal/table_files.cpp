@@ -96,6 +96,12 @@ bool TableFiles::is_shared(const TableFile& file) const {
   return !error && links > 1;
 }
 
+std::uint64_t TableFiles::unflushed_bytes(Family family) const {
+  std::uint64_t bytes = 0;
+  return db_->GetIntProperty(handle(family), rocksdb::DB::Properties::kCurSizeAllMemTables, &bytes) ? bytes
+                                                                                                    : 0;
+}
+
 void TableFiles::flush(Family family, bool wait) {
   rocksdb::FlushOptions options;
   options.wait = wait;

@@ -54,6 +54,8 @@ class TableFiles {
   [[nodiscard]] std::vector<TableFile> list(Family family) const;
   // Whether a checkpoint has a link to the file, so that deleting it would free nothing.
   [[nodiscard]] bool is_shared(const TableFile& file) const;
+  // These two may be called from any thread.
+  [[nodiscard]] std::uint64_t unflushed_bytes(Family family) const;
   void flush(Family family, bool wait);
 
   // Reads a file of Family::kMessages. Finds nothing if a compaction has replaced it.

@@ -11,11 +11,13 @@ namespace {
 // How long work that needs no sync waits for a batch to ride on.
 constexpr auto kRideDelay = 3ms;
 constexpr std::uint64_t kTrimsPerRetention = 8;
+constexpr std::size_t kLargeEntryBytes = 16 * kMiB;
 
 }  // namespace
 
 Writer::Writer(Database& database, Space& space, std::uint64_t log_retention, Events events)
-    : recorder_(database),
+    : database_(database),
+      recorder_(database),
       initial_state_(static_cast<const JournalState&>(recorder_.state())),
       space_(space),
       log_retention_(log_retention),
@@ -115,6 +117,7 @@ void Writer::perform(const Work& work) {
     if (recorder_.batch_is_full()) write_batch(ticket, true);
     if (write.change) write.change(recorder_);
     if (write.entry) {
+      if (write.entry->weight() >= kLargeEntryBytes) flush_earlier_large_entries();
       recorder_.append(*write.entry);
       batched_weight_ += write.entry->weight();
     }
@@ -124,6 +127,15 @@ void Writer::perform(const Work& work) {
   recorder_.apply(work.committed);
   write_batch(ticket, work.last_to_sync > synced_ticket_);
   report_surplus();
+}
+
+// A write buffer grows to hold an entry of any size, and RocksDB keeps up to three of them. Waiting here
+// means that it holds one large entry at a time.
+void Writer::flush_earlier_large_entries() {
+  if (database_.tables().unflushed_bytes(Family::kMessages) < kLargeEntryBytes) return;
+  database_.tables().flush(Family::kMessages, true);
+  const std::lock_guard lock(mutex_);
+  waiting_since_ = std::chrono::steady_clock::now();  // The flush has shown that the disk works.
 }
 
 void Writer::write_batch(Ticket ticket, bool sync) {

@@ -73,9 +73,11 @@ class Writer {
   // False once there will be no more.
   bool take(Work& work);
   void perform(const Work& work);
+  void flush_earlier_large_entries();
   void write_batch(Ticket ticket, bool sync);
   void report_surplus();
 
+  Database& database_;
   Recorder recorder_;
   const JournalState initial_state_;
   Space& space_;

@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <limits>
+#include <type_traits>
 #include <utility>
 
 #include "replication/messages.pb.h"
+#include "replication/wire_fields.h"
 
 namespace baton::message {
 namespace {
@@ -13,6 +15,8 @@ namespace pb = wire::replication;
 
 constexpr std::int64_t kYear2200 = 7'258'118'400'000;
 constexpr std::size_t kMaxHindranceSize = 2048;
+// A smaller entry is copied into its frame, which costs less than sending it as a piece of its own.
+constexpr std::size_t kSmallestSharedEntry = 16 * kKiB;
 
 std::uint32_t to_wire(Duration duration) {
   return static_cast<std::uint32_t>(
@@ -182,40 +186,48 @@ Plan get(const pb::Plan& in) {
 
 void put(pb::Frame& frame, const Chunk& chunk) { frame.set_chunk(chunk.bytes); }
 
-void put(pb::Frame& frame, const Append& append) {
-  auto* out = frame.mutable_append();
-  out->set_first(number(append.first));
-  for (const EntryPtr& entry : append.entries) {
-    auto* added = out->add_entries();
-    added->set_time_ms(to_millis(entry->time));
-    if (entry->opens) put(added->mutable_opens(), *entry->opens);
-    added->set_changes(entry->changes.bytes());
-  }
-  out->set_committed(number(append.committed));
-  out->set_last(number(append.last));
-  if (append.needs) put(out->mutable_needs(), *append.needs);
-  out->set_stalled_ms(to_wire(append.stalled));
-  out->set_failure_timeout_ms(to_wire(append.failure_timeout));
-  out->set_has_lock(append.has_lock);
-  if (append.clock) put(out->mutable_clock(), *append.clock);
+// What goes before an entry's changes in an Append.
+std::string entry_head(const Entry& entry) {
+  pb::Entry out;
+  out.set_time_ms(to_millis(entry.time));
+  if (entry.opens) put(out.mutable_opens(), *entry.opens);
+  const std::size_t changes_bytes = entry.changes.bytes().size();
+  std::string fields = out.SerializeAsString();
+  if (changes_bytes > 0) put_field_head(fields, pb::Entry::kChangesFieldNumber, changes_bytes);
+  std::string head;
+  put_field_head(head, pb::Append::kEntriesFieldNumber, fields.size() + changes_bytes);
+  return head.append(fields);
 }
-std::optional<Message> take(pb::Append& in) {
-  Append append{LogIndex{in.first()},
-                {},
-                LogIndex{in.committed()},
-                LogIndex{in.last()},
-                get_if(in.has_needs(), in.needs()),
-                Duration{in.stalled_ms()},
-                Duration{in.failure_timeout_ms()},
-                in.has_lock(),
-                get_if(in.has_clock(), in.clock())};
-  for (pb::Entry& entry : *in.mutable_entries()) {
-    auto changes = Changes::parse(std::move(*entry.mutable_changes()));
-    if (!changes) return std::nullopt;
-    append.entries.push_back(std::make_shared<const Entry>(
-        Entry{time_from(entry.time_ms()), get_if(entry.has_opens(), entry.opens()), std::move(*changes)}));
-  }
-  return append;
+
+std::string fields_before_entries(const Append& append) {
+  pb::Append out;
+  out.set_first(number(append.first));
+  return out.SerializeAsString();
+}
+
+std::string fields_after_entries(const Append& append) {
+  pb::Append out;
+  out.set_committed(number(append.committed));
+  out.set_last(number(append.last));
+  if (append.needs) put(out.mutable_needs(), *append.needs);
+  out.set_stalled_ms(to_wire(append.stalled));
+  out.set_failure_timeout_ms(to_wire(append.failure_timeout));
+  out.set_has_lock(append.has_lock);
+  if (append.clock) put(out.mutable_clock(), *append.clock);
+  return out.SerializeAsString();
+}
+
+// `encoded` is a part of `frame`. Null if it is malformed.
+EntryPtr decode_entry(const Buffer& frame, std::string_view encoded) {
+  const auto split = split_off_field(encoded, pb::Entry::kChangesFieldNumber);
+  pb::Entry in;
+  if (!split || split->values.size() > 1 || !in.ParseFromString(split->rest)) return nullptr;
+  std::optional<Changes> changes = Changes();
+  for (const std::string_view bytes : split->values)
+    changes = Changes::parse(frame.substr(bytes.data() - frame.view().data(), bytes.size()));
+  if (!changes) return nullptr;
+  return std::make_shared<const Entry>(
+      Entry{time_from(in.time_ms()), get_if(in.has_opens(), in.opens()), std::move(*changes)});
 }
 
 void put(pb::Frame& frame, const Grant& grant) {
@@ -254,13 +266,76 @@ void put(pb::Frame& frame, const Goodbye& goodbye) { frame.set_goodbye_reason(go
 
 }  // namespace
 
+std::vector<Buffer> encode_append(const Append& append) {
+  const std::string before = fields_before_entries(append);
+  const std::string after = fields_after_entries(append);
+  std::vector<std::string> heads;
+  heads.reserve(append.entries.size());
+  std::size_t size = before.size() + after.size();
+  for (const EntryPtr& entry : append.entries)
+    size += heads.emplace_back(entry_head(*entry)).size() + entry->changes.bytes().size();
+
+  std::vector<Buffer> pieces;
+  std::string copied;
+  copied.reserve(std::min(size + sizeof(std::uint64_t), kSmallestSharedEntry));
+  put_field_head(copied, pb::Frame::kAppendFieldNumber, size);
+  copied.append(before);
+  for (std::size_t i = 0; i < heads.size(); ++i) {
+    const EntryPtr& entry = append.entries[i];
+    copied.append(heads[i]);
+    if (entry->changes.bytes().size() < kSmallestSharedEntry) {
+      entry->changes.bytes().append_to(copied);
+    } else {
+      pieces.emplace_back(std::exchange(copied, {}));
+      entry->changes.bytes().for_each_piece(
+          [&](std::string_view piece) { pieces.emplace_back(entry, piece); });
+    }
+  }
+  pieces.emplace_back(std::move(copied.append(after)));
+  return pieces;
+}
+
+bool is_append(std::string_view frame) { return starts_with_field(frame, pb::Frame::kAppendFieldNumber); }
+
+std::optional<Message> decode_append(const Buffer& frame) {
+  const auto outer = split_off_field(frame, pb::Frame::kAppendFieldNumber);
+  if (!outer || outer->values.size() != 1) return std::nullopt;
+  const auto split = split_off_field(outer->values.front(), pb::Append::kEntriesFieldNumber);
+  pb::Append in;
+  if (!split || !in.ParseFromString(split->rest)) return std::nullopt;
+  Append append{LogIndex{in.first()},
+                {},
+                LogIndex{in.committed()},
+                LogIndex{in.last()},
+                get_if(in.has_needs(), in.needs()),
+                Duration{in.stalled_ms()},
+                Duration{in.failure_timeout_ms()},
+                in.has_lock(),
+                get_if(in.has_clock(), in.clock())};
+  for (const std::string_view encoded : split->values) {
+    if (!append.entries.emplace_back(decode_entry(frame, encoded))) return std::nullopt;
+  }
+  return append;
+}
+
 std::string encode(const Message& message) {
-  pb::Frame frame;
-  std::visit([&frame](const auto& alternative) { put(frame, alternative); }, message);
-  return frame.SerializeAsString();
+  return std::visit(
+      [](const auto& alternative) {
+        if constexpr (std::is_same_v<decltype(alternative), const Append&>) {
+          std::string joined;
+          for (const Buffer& piece : encode_append(alternative)) joined.append(piece.view());
+          return joined;
+        } else {
+          pb::Frame frame;
+          put(frame, alternative);
+          return frame.SerializeAsString();
+        }
+      },
+      message);
 }
 
 std::optional<Message> decode(std::string_view frame) {
+  if (is_append(frame)) return decode_append(std::string(frame));
   pb::Frame in;
   if (!in.ParseFromArray(frame.data(), static_cast<int>(frame.size()))) return std::nullopt;
   switch (in.message_case()) {
@@ -274,8 +349,6 @@ std::optional<Message> decode(std::string_view frame) {
       return get(in.plan());
     case pb::Frame::kChunk:
       return Chunk{std::move(*in.mutable_chunk())};
-    case pb::Frame::kAppend:
-      return take(*in.mutable_append());
     case pb::Frame::kGrant:
       return Grant{get(in.grant().version()), LogIndex{in.grant().index()}};
     case pb::Frame::kAck:
@@ -284,6 +357,7 @@ std::optional<Message> decode(std::string_view frame) {
       return TakeOver{cause_from(in.take_over_cause())};
     case pb::Frame::kGoodbyeReason:
       return Goodbye{in.goodbye_reason()};
+    case pb::Frame::kAppend:  // Behind other fields, where no member puts it.
     case pb::Frame::MESSAGE_NOT_SET:
       break;
   }

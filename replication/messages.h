@@ -109,4 +109,9 @@ std::string encode(const Message& message);
 // Empty if the frame is malformed.
 std::optional<Message> decode(std::string_view frame);
 
+// The same for an Append, without copying its large entries: they and the frame share their bytes.
+std::vector<Buffer> encode_append(const Append& append);
+bool is_append(std::string_view frame);
+std::optional<Message> decode_append(const Buffer& frame);
+
 }  // namespace baton::message

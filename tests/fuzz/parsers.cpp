@@ -129,7 +129,7 @@ void fuzz_journal_row(std::string_view input) {
   const auto rewrite = [](const Changes& changes) {
     Changes copy;
     changes.for_each([&copy](const Change& change) { copy.add(change); });
-    return copy.bytes();
+    return copy.bytes().joined();
   };
   check_round_trip(input, [](std::string_view bytes) { return Changes::parse(std::string(bytes)); }, rewrite);
   check_round_trip(
@@ -161,7 +161,7 @@ void fuzz_journal_row(std::string_view input) {
 std::vector<std::string> journal_row_seeds() {
   const queues::Definition definition{
       .name = "q", .address = "q", .patterns = {"#"}, .policy = {.max_bytes = 5}};
-  return {some_entry().changes.bytes(),
+  return {some_entry().changes.bytes().joined(),
           journal::encode_record(9, some_entry()),
           gateway::SenderRecord{{"east", {"host", 1}, {"#"}}, true, {gateway::Pin{}}, {gateway::Branch{}}}
               .encode(),

@@ -80,7 +80,7 @@ class ModelRun {
         expected.add(gone ? Change{Operation::kInsertWithoutValue, change.key, {}} : change);
         RC_ASSERT(read.omitted || !gone);
       });
-      RC_ASSERT(read.entries[i]->changes.bytes() == expected.bytes());
+      RC_ASSERT(read.entries[i]->changes.bytes().joined() == expected.bytes().joined());
       RC_ASSERT(read.entries[i]->opens == written.opens && read.entries[i]->time == written.time);
     }
   }
