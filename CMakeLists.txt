@@ -10,10 +10,11 @@ include(cmake/Compiler.cmake)
 include(cmake/Dependencies.cmake)
 include(cmake/Targets.cmake)
 
-# What each folder may use. Its sources are the files in it.
+# One target for each folder, made from the files in it. A folder may include only from the targets on its line and from
+# what those list under USES, which scripts/lint checks. PRIVATE targets are not passed on.
 baton_library(base USES fmt::fmt Threads::Threads PRIVATE spdlog::spdlog OpenSSL::Crypto)
 baton_library(config USES baton_base PRIVATE tomlplusplus::tomlplusplus PkgConfig::Argon2 PkgConfig::Sodium)
-baton_library(net USES baton_base PRIVATE Boost::headers OpenSSL::SSL)
+baton_library(net USES baton_base PRIVATE Boost::headers Boost::url OpenSSL::SSL)
 baton_library(journal USES baton_base PRIVATE RocksDB::rocksdb-shared PkgConfig::IsaL)
 baton_library(quorum USES baton_journal PRIVATE ZooKeeper::client nlohmann_json::nlohmann_json)
 baton_library(replication USES baton_journal baton_net)
@@ -25,8 +26,9 @@ baton_library(broker/queues USES baton_broker_message baton_broker_state baton_c
 baton_library(broker/access USES baton_config PRIVATE OpenSSL::Crypto)
 baton_library(broker/amqp USES baton_broker_queues baton_broker_access baton_net PRIVATE Proton::proton)
 baton_library(broker/gateway USES baton_broker_queues baton_replication)
-baton_library(broker/admin USES baton_member baton_broker_amqp baton_broker_gateway nlohmann_json::nlohmann_json)
-baton_library(broker/server USES baton_broker_admin baton_broker_amqp)
+baton_library(broker/admin USES baton_member baton_broker_queues baton_broker_access nlohmann_json::nlohmann_json
+                           PRIVATE baton_broker_amqp baton_broker_gateway)
+baton_library(broker/server USES baton_broker_admin PRIVATE baton_broker_amqp baton_broker_gateway)
 baton_library(client USES baton_net PRIVATE Proton::proton)
 baton_program(baton cli USES baton_broker_server baton_client CLI11::CLI11)
 # Quicker than the C library's allocator when one thread frees what another took. Sanitizers bring their own.

@@ -1,8 +1,7 @@
-#include <fmt/core.h>
-
 #include <algorithm>
-#include <cctype>
-#include <charconv>
+#include <boost/url/encode.hpp>
+#include <boost/url/pct_string_view.hpp>
+#include <boost/url/rfc/unreserved_chars.hpp>
 
 #include "net/http.h"
 
@@ -10,23 +9,12 @@ namespace baton::net {
 namespace {
 
 std::optional<std::string> percent_decode(std::string_view text, bool plus_is_space) {
-  std::string decoded;
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    if (text[i] != '%') {
-      decoded += plus_is_space && text[i] == '+' ? ' ' : text[i];
-      continue;
-    }
-    const auto digits = text.substr(i + 1, 2);
-    unsigned char byte = 0;
-    if (digits.size() != 2 || std::from_chars(digits.begin(), digits.end(), byte, 16).ptr != digits.end())
-      return std::nullopt;
-    decoded += static_cast<char>(byte);
-    i += 2;
-  }
-  return decoded;
+  const auto encoded = boost::urls::make_pct_string_view(text);
+  if (!encoded) return std::nullopt;
+  return encoded->decode({plus_is_space});
 }
 
-// Takes what comes before `separator` off `text`, and the separator too.
+// Removes the text up to and including `separator`, and returns it without the separator.
 std::string_view take_until(std::string_view& text, char separator) {
   const auto taken = text.substr(0, text.find(separator));
   text.remove_prefix(std::min(taken.size() + 1, text.size()));
@@ -35,6 +23,8 @@ std::string_view take_until(std::string_view& text, char separator) {
 
 }  // namespace
 
+// This does not use Boost's parse_origin_form(), which refuses characters that clients such as curl send
+// unescaped: UTF-8 in a name, or the > of a selector.
 std::optional<HttpTarget> HttpTarget::parse(std::string_view target) {
   if (!target.starts_with('/')) return std::nullopt;
   HttpTarget parsed;
@@ -54,16 +44,7 @@ std::optional<HttpTarget> HttpTarget::parse(std::string_view target) {
 }
 
 std::string percent_encode(std::string_view text) {
-  std::string encoded;
-  for (const char c : text) {
-    const auto byte = static_cast<unsigned char>(c);
-    if (std::isalnum(byte) != 0 || std::string_view("-._~").find(c) != std::string_view::npos) {
-      encoded += c;
-    } else {
-      encoded += fmt::format("%{:02X}", byte);
-    }
-  }
-  return encoded;
+  return boost::urls::encode(text, boost::urls::unreserved_chars);
 }
 
 }  // namespace baton::net

@@ -173,5 +173,12 @@ TEST(HttpTargetTest, SplitsBeforeItDecodes) {
     EXPECT_FALSE(HttpTarget::parse(bad)) << bad;
 }
 
+TEST(HttpTargetTest, AcceptsWhatClientsLeaveUnescaped) {
+  const auto target = HttpTarget::parse("/größe[1]|#/./%00/?selector=a>'{b}'&&=x");
+  ASSERT_TRUE(target);
+  EXPECT_THAT(target->path, ElementsAre("größe[1]|#", ".", std::string(1, '\0')));
+  EXPECT_THAT(target->query, ElementsAre(testing::Pair("selector", "a>'{b}'")));
+}
+
 }  // namespace
 }  // namespace baton::net
