@@ -1,12 +1,13 @@
 // One bare RocksDB writer: synced batches of puts, each deleting the batch before it. Two of them side by
 // side are what a pair could do if the network, AMQP and its clients cost nothing.
+#include <fmt/core.h>
 #include <rocksdb/db.h>
 #include <rocksdb/write_batch.h>
 
 #include <chrono>
 #include <memory>
 
-#include "bench/flags.h"
+#include "bench/command_line.h"
 #include "bench/payloads.h"
 
 namespace baton::bench {
@@ -30,7 +31,6 @@ std::string key_of(std::uint64_t number) {
 }
 
 double messages_per_second(const Writes& writes) {
-  if (writes.directory.empty()) throw UsageError("--directory is needed");
   rocksdb::Options options;
   options.create_if_missing = true;
   options.error_if_exists = true;
@@ -65,13 +65,12 @@ int main(int argc, char** argv) {
   using namespace baton;
   using namespace baton::bench;
   Writes writes;
-  const std::vector flags{
-      flag("--directory", writes.directory, any_text, "For a new database"),
-      flag("--batch", writes.batch, parse_number, "Messages in each synced write (1000)"),
-      flag("--size", writes.size, parse_bytes, "Of a message (1KiB)"),
-      flag("--duration", writes.duration, parse_duration, "Of the run (5s)"),
-  };
-  return run_with(flags, argc, argv, [&] {
+  CLI::App app("Measures the synced writes of RocksDB alone");
+  app.add_option("--directory", writes.directory, "For a new database")->required();
+  add_parsed(app, "--batch", writes.batch, parse_number, "Messages in each synced write (1000)");
+  add_parsed(app, "--size", writes.size, parse_bytes, "Of a message (1KiB)");
+  add_parsed(app, "--duration", writes.duration, parse_duration, "Of the run (5s)");
+  return run_with(app, argc, argv, [&] {
     fmt::print("{{\"rate\": {}}}\n", messages_per_second(writes));
     return 0;
   });

@@ -7,37 +7,43 @@
 #include <ctime>
 
 #include "base/ids.h"
-#include "bench/flags.h"
+#include "bench/command_line.h"
 #include "bench/load/load.h"
 
 namespace baton::bench {
 namespace {
 
-std::vector<Flag> flags_of(Workload& work, bool& json) {
-  return {
-      flag("--url", work.urls, any_text, "Brokers to fail over between, with commas"),
-      flag("--ca-file", work.ca_file, any_text, "Authorities to trust for amqps"),
-      flag("--address", work.address, any_text, "The queue (load)"),
-      flag("--queues", work.queues, parse_number, "Spread the links over ADDRESS-0, ADDRESS-1 and so on (1)"),
-      flag("--senders", work.senders, parse_number, "Senders, each with a connection (1)"),
-      flag("--window", work.window, parse_number, "Unacknowledged messages of each sender (1000)"),
-      flag("--receivers", work.receivers, parse_number, "Receivers, each with a connection (1)"),
-      flag("--prefetch", work.prefetch, parse_number, "Credit of each receiver (1000)"),
-      flag("--share", work.share_connections, parse_boolean,
-           "Put receivers on the senders' connections (no)"),
-      flag("--size", work.size, parse_bytes, "Of a body (1KiB)"),
-      flag("--transaction", work.transaction, parse_number, "Send in transactions of this many (0: none)"),
-      flag("--rate", work.rate, parse_number, "Messages a second, over all senders (0: as many as possible)"),
-      flag("--lead", work.lead, parse_number, "Pause while receivers are this far behind (5000; 0: never)"),
-      flag("--warmup", work.warmup, parse_duration, "Before measuring (1s)"),
-      flag("--duration", work.duration, parse_duration, "Of the measurement, which SIGINT ends early (5s)"),
-      flag("--count", work.count, parse_number, "Measure this many messages instead, with no warm-up"),
-      flag("--run", work.run, parse_number, "Names the messages, for a later run with --senders 0 (random)"),
-      flag("--idle-timeout", work.idle_timeout, parse_duration,
-           "Leave a broker that is silent this long (30s)"),
-      flag("--patience", work.patience, parse_duration, "Give up after this long without progress (60s)"),
-      flag("--json", json, parse_boolean, "Print `measuring` after the warm-up, and the result as JSON (no)"),
-  };
+void add_options(CLI::App& app, Workload& work, bool& json) {
+  app.add_option("--url", work.urls, "Brokers to fail over between, with commas")->take_last();
+  app.add_option("--ca-file", work.ca_file, "Authorities to trust for amqps")->take_last();
+  app.add_option("--address", work.address, "The queue (load)")->take_last();
+  add_parsed(app, "--queues", work.queues, parse_number,
+             "Spread the links over ADDRESS-0, ADDRESS-1 and so on (1)");
+  add_parsed(app, "--senders", work.senders, parse_number, "Senders, each with a connection (1)");
+  add_parsed(app, "--window", work.window, parse_number, "Unacknowledged messages of each sender (1000)");
+  add_parsed(app, "--receivers", work.receivers, parse_number, "Receivers, each with a connection (1)");
+  add_parsed(app, "--prefetch", work.prefetch, parse_number, "Credit of each receiver (1000)");
+  add_parsed(app, "--share", work.share_connections, parse_boolean,
+             "Put receivers on the senders' connections (no)");
+  add_parsed(app, "--size", work.size, parse_bytes, "Of a body (1KiB)");
+  add_parsed(app, "--transaction", work.transaction, parse_number,
+             "Send in transactions of this many (0: none)");
+  add_parsed(app, "--rate", work.rate, parse_number,
+             "Messages a second, over all senders (0: as many as possible)");
+  add_parsed(app, "--lead", work.lead, parse_number,
+             "Pause while receivers are this far behind (5000; 0: never)");
+  add_parsed(app, "--warmup", work.warmup, parse_duration, "Before measuring (1s)");
+  add_parsed(app, "--duration", work.duration, parse_duration,
+             "Of the measurement, which SIGINT ends early (5s)");
+  add_parsed(app, "--count", work.count, parse_number, "Measure this many messages instead, with no warm-up");
+  add_parsed(app, "--run", work.run, parse_number,
+             "Names the messages, for a later run with --senders 0 (random)");
+  add_parsed(app, "--idle-timeout", work.idle_timeout, parse_duration,
+             "Leave a broker that is silent this long (30s)");
+  add_parsed(app, "--patience", work.patience, parse_duration,
+             "Give up after this long without progress (60s)");
+  add_parsed(app, "--json", json, parse_boolean,
+             "Print `measuring` after the warm-up, and the result as JSON (no)");
 }
 
 void check_usage(const Workload& work) {
@@ -98,7 +104,9 @@ int main(int argc, char** argv) {
   std::signal(SIGPIPE, SIG_IGN);
   Workload work{.run = baton::random_number()};
   bool json = false;
-  return run_with(flags_of(work, json), argc, argv, [&] {
+  CLI::App app("An AMQP load generator for any broker");
+  add_options(app, work, json);
+  return run_with(app, argc, argv, [&] {
     check_usage(work);
     allow_many_sockets();
     const auto measurement = measure(work, [&] {
