@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <fstream>
@@ -60,45 +61,55 @@ class Bodies {
     if (arguments.has("BODY") && (lines_ || arguments.has("--file")))
       throw UsageError("BODY goes with neither --file nor --lines");
     if (lines_ && arguments.has("--count")) throw UsageError("--count does not go with --lines");
-    // Lets may_block() see how much input is waiting, and a failed read be told from the end.
+    // Without this, may_block() cannot see how much input is waiting, and a failed read looks like the end.
     std::ios::sync_with_stdio(false);
     if (path_) file_.open(*path_, std::ios::binary);
     if (path_ && !file_.is_open()) throw_unreadable();
     if (arguments.has("BODY")) {
-      body_ = arguments.required("BODY");
+      buffer_ = arguments.required("BODY");
     } else if (!lines_) {
-      for (std::array<char, 4096> piece{}; input().read(piece.data(), piece.size()).gcount() > 0;)
-        body_.append(piece.data(), input().gcount());
-      if (input().bad()) throw_unreadable();
+      while (read_more()) {
+      }
     }
   }
 
   std::optional<std::string> next() {
-    if (!lines_) return left_-- > 0 ? std::optional(body_) : std::nullopt;
-    while (!body_.ends_with('\n') && read_byte()) {
+    if (!lines_) return left_-- > 0 ? std::optional(buffer_) : std::nullopt;
+    while (!has_whole_line() && read_more()) {
     }
-    if (body_.empty()) return std::nullopt;
-    std::string line = std::exchange(body_, {});
+    if (line_start_ == buffer_.size()) return std::nullopt;
+    std::string line = buffer_.substr(line_start_, line_end_ - line_start_);
+    line_start_ = line_end_ = std::min(line_end_ + 1, buffer_.size());
     if (std::exchange(first_line_, false) && line.starts_with("\xef\xbb\xbf")) line.erase(0, 3);
-    for (const char ending : {'\n', '\r'})
-      if (line.ends_with(ending)) line.pop_back();
+    if (line.ends_with('\r')) line.pop_back();
     return line;
   }
 
   // Whether next() may wait for somebody to type or write the rest of a line.
   [[nodiscard]] bool may_block() {
-    while (lines_ && !body_.ends_with('\n'))
-      if (input().rdbuf()->in_avail() <= 0 || !read_byte()) return true;
+    while (lines_ && !has_whole_line())
+      if (input().rdbuf()->in_avail() <= 0 || !read_more()) return true;
     return false;
   }
 
  private:
   std::istream& input() { return path_ ? file_ : std::cin; }
 
-  bool read_byte() {
-    if (char byte = 0; input().get(byte)) body_ += byte;
+  bool has_whole_line() {
+    line_end_ = std::min(buffer_.find('\n', line_end_), buffer_.size());
+    return line_end_ < buffer_.size();
+  }
+
+  // Waits for input, and appends what has arrived to the buffer. False at the end of the input.
+  bool read_more() {
+    buffer_.erase(0, line_start_);
+    line_end_ -= std::exchange(line_start_, 0);
+    std::array<char, 8 * kKiB> piece{};
+    input().peek();
+    const std::streamsize size = input().readsome(piece.data(), piece.size());
     if (input().bad()) throw_unreadable();
-    return input().good();
+    buffer_.append(piece.data(), size);
+    return size > 0;
   }
 
   [[noreturn]] void throw_unreadable() const {
@@ -111,7 +122,9 @@ class Bodies {
   bool first_line_ = true;
   std::uint64_t left_;
   std::ifstream file_;
-  std::string body_;  // With `lines_`, as much of the next one as has been read.
+  std::string buffer_;          // The whole body, or with `lines_` the input that has been read.
+  std::size_t line_start_ = 0;  // Of the next line in the buffer.
+  std::size_t line_end_ = 0;    // Its newline, or how far the buffer has been searched for one.
 };
 
 Exit send_messages(const Arguments& arguments) {
@@ -169,7 +182,7 @@ Exit send_messages(const Arguments& arguments) {
       message.text = is_utf8(*body);
       message.body = std::move(*body);
       message.id = fmt::format("{}-{}", run, ++number);
-      // So that a message in doubt can be sent again.
+      // With a duplicate ID, a message whose outcome is unknown can safely be sent again.
       if (!own_duplicate_id) message.properties[client::kDuplicateId] = message.id;
       pending_bytes += (pending[number] = message.encode()).size();
       unsent.insert(number);

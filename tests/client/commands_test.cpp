@@ -42,6 +42,12 @@ TEST_F(SendAndReceive, TakeOnlyWhatWasAskedFor) {
   EXPECT_EQ(everything(), "");
 }
 
+TEST_F(SendAndReceive, LinesMayBeEmptyOrLongerThanOneRead) {
+  const std::string lines = "\n" + std::string(8190, 'a') + "\n" + std::string(100'000, 'b') + "\n\nc\n";
+  EXPECT_EQ(baton({"send", "q", "--lines"}, lines).out, "Sent 5 messages to q.\n");
+  EXPECT_TRUE(everything() == lines);
+}
+
 TEST_F(SendAndReceive, CarryPropertiesAndKeepBodiesFromTheTerminal) {
   const std::string body = "\x1b[2J\xff";
   baton({"send", "q", "other"});
