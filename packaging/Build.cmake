@@ -14,12 +14,15 @@ install(FILES ${manual}/baton.1.gz DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 install(FILES ${manual}/baton DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
 install(FILES packaging/baton.service DESTINATION lib/systemd/system)
 install(FILES packaging/baton.toml DESTINATION ${CMAKE_INSTALL_DATADIR}/baton)
-install(DIRECTORY config/ DESTINATION ${CMAKE_INSTALL_DATADIR}/baton/examples USE_SOURCE_PERMISSIONS
-        REGEX "\\.(cpp|h)$" EXCLUDE)
+install(DIRECTORY config/ packaging/kubernetes packaging/prometheus DESTINATION ${CMAKE_INSTALL_DATADIR}/baton/examples
+        USE_SOURCE_PERMISSIONS REGEX "\\.(cpp|h)$" EXCLUDE)
 install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/baton)
-# The manual links to the examples as ../config.
-file(CREATE_LINK ../../baton/examples ${manual}/config SYMBOLIC)
-install(FILES README.md ${manual}/config DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/baton)
+install(FILES README.md DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/baton)
+# The manual links to the examples as ../config and ../packaging.
+foreach(link IN ITEMS config packaging)
+  file(CREATE_LINK ../../baton/examples ${manual}/${link} SYMBOLIC)
+  install(FILES ${manual}/${link} DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/baton)
+endforeach()
 
 set(CPACK_GENERATOR DEB)
 set(CPACK_PACKAGE_NAME baton)

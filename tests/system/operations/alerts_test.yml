@@ -1,5 +1,5 @@
 # For `promtool test rules`. Member a serves for five minutes and then dies; b cannot take over.
-rule_files: [../../../config/prometheus/alerts.yml]
+rule_files: [../../../packaging/prometheus/alerts.yml]
 tests:
   - interval: 1m
     input_series:

@@ -80,8 +80,8 @@ TEST_F(Monitoring, MetricsPassPromtoolAndHoldWhatTheAlertRulesAndTheManualName) 
   EXPECT_THAT(backup, HasSubstr(R"(baton_state{state="in-sync"} 1)"));
   EXPECT_THAT(backup, Not(HasSubstr("baton_queue_depth")));
 
-  const std::string named =
-      read_file(source_file("config/prometheus/alerts.yml")) + read_file(source_file("docs/operations.md"));
+  const std::string named = read_file(source_file("packaging/prometheus/alerts.yml")) +
+                            read_file(source_file("docs/operations.md"));
   const std::regex metric("baton_[a-z_]+");
   for (std::sregex_iterator name(named.begin(), named.end(), metric); name != std::sregex_iterator(); ++name)
     EXPECT_TRUE(live.find("\n" + name->str()) != std::string::npos) << name->str();

@@ -1,4 +1,4 @@
-# From the project's root:  docker build -f config/kubernetes/Dockerfile -t baton .
+# From the project's root:  docker build -f packaging/kubernetes/Dockerfile -t baton .
 FROM debian:12 AS build
 COPY . /baton
 RUN /baton/scripts/package
