@@ -1,6 +1,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/error.h"
+#include "base/text.h"
 #include "broker/server/certificates.h"
 #include "cli/commands.h"
 #include "cli/output.h"
@@ -9,7 +10,7 @@
 namespace baton::cli {
 namespace {
 
-// What the file means, without its secrets.
+// The settings that the file results in, without its secrets.
 Json summary_of(const config::Settings& settings) {
   const Certificates certificates(settings);
   Json expiries = Json::object();
@@ -38,6 +39,8 @@ Json summary_of(const config::Settings& settings) {
           {"require_backup", settings.ha->require_backup}};
     for (const Address& peer : settings.ha->peers) ha["peers"].push_back(peer.text());
   }
+  std::vector<std::string> warnings = certificates.warnings();
+  warnings.insert(warnings.end(), settings.warnings.begin(), settings.warnings.end());
   const auto& users_file = settings.security.users_file;
   return {{"valid", true},
           {"name", settings.name},
@@ -47,13 +50,15 @@ Json summary_of(const config::Settings& settings) {
           {"ha", ha},
           {"users", users_file.empty() ? Json() : Json(config::load_users(users_file).size())},
           {"tls_expires", expiries},
-          {"warnings", certificates.warnings()}};
+          {"max_memory_bytes", settings.broker.limits.max_memory},
+          {"warnings", warnings}};
 }
 
 void print_summary(const Json& summary) {
   std::vector<std::pair<std::string, std::string>> fields{
       {"Member", fmt::format("{} ({})", shown(summary.at("name")), shown(summary.at("role")))},
-      {"Data", summary.at("data_dir")}};
+      {"Data", summary.at("data_dir")},
+      {"Memory budget", format_bytes(summary.at("max_memory_bytes").get<std::uint64_t>())}};
   for (const auto& [name, listener] : summary.at("listeners").items())
     fields.emplace_back(
         fmt::format("Port {}", name),

@@ -1,13 +1,20 @@
 #include "config/read_broker_settings.h"
 
+#include <fmt/format.h>
+
+#include <algorithm>
 #include <utility>
 
 #include "base/bytes.h"
+#include "base/memory_budget.h"
 #include "base/pattern.h"
 #include "base/text.h"
+#include "config/available_memory.h"
 
 namespace baton::config {
 namespace {
+
+constexpr std::uint64_t kSmallestMaxMemory = 16 * kMiB;
 
 template <typename Value>
 void assign(Value& setting, std::optional<Value> written) {
@@ -48,6 +55,7 @@ Limits read_limits(Table table) {
   assign(limits.max_message_size, table.bytes("max_message_size", 1, Limits::kLargestMessage));
   assign(limits.max_frame_size, table.bytes("max_frame_size", Limits::kSmallestFrame, Limits::kLargestFrame));
   assign(limits.max_transaction_size, table.bytes("max_transaction_size", 1, Limits::kLargestTransaction));
+  limits.max_memory = table.bytes("max_memory", kSmallestMaxMemory).value_or(default_max_memory());
   assign(limits.max_connections, table.number("max_connections", 1));
   assign(limits.max_sessions, table.number("max_sessions", 1, 32'767));
   assign(limits.max_links, table.number("max_links", 1));
@@ -62,8 +70,21 @@ Limits read_limits(Table table) {
 
 }  // namespace
 
-BrokerSettings read_broker_settings(Table& top) {
-  return {read_queues(top.table("queues")), read_limits(top.table("limits"))};
+std::uint64_t default_max_memory() { return std::max(available_memory() / 2, kSmallestMaxMemory); }
+
+BrokerSettings read_broker_settings(Table& top, std::vector<std::string>& warnings) {
+  BrokerSettings settings{read_queues(top.table("queues")), read_limits(top.table("limits"))};
+  const MemoryBudget budget(settings.limits.max_memory);
+  // Not an error: the default budget depends on the machine, and a file must stay valid on a smaller one.
+  const auto warn_if_over = [&](Table::Key table, Table::Key key, std::uint64_t bytes, std::uint64_t most) {
+    if (bytes <= most || !top.table(table).has(key)) return;
+    warnings.push_back(fmt::format("{}.{} is {}, but a limits.max_memory of {} allows only {}", table, key,
+                                   format_bytes(bytes), format_bytes(budget.limit()), format_bytes(most)));
+  };
+  warn_if_over("limits", "max_message_size", settings.limits.max_message_size, budget.largest_item());
+  warn_if_over("limits", "max_transaction_size", settings.limits.max_transaction_size, budget.largest_item());
+  warn_if_over("queues", "cache_size", settings.queues.cache_size, budget.largest_cache());
+  return settings;
 }
 
 }  // namespace baton::config

@@ -239,7 +239,7 @@ Settings parse_settings(std::string_view text, const std::filesystem::path& file
   settings.listen = read_listen(top.table("listen"), settings);
   settings.advertise = read_advertise(top.table("advertise"), settings.listen);
   settings.journal = read_journal(top.table("journal"));
-  settings.broker = read_broker_settings(top);
+  settings.broker = read_broker_settings(top, settings.warnings);
   settings.gateway.secret = top.table("gateway").secret("secret").value_or("");
   settings.tls = read_tls(top.table("tls"), settings.listen);
   settings.security = read_security(top.table("security"), top.table("listen"), settings.listen);
@@ -260,6 +260,7 @@ Settings default_settings() {
   Settings settings;
   settings.data_dir = std::filesystem::absolute(settings.data_dir);
   settings.advertise = settings.listen;
+  settings.broker.limits.max_memory = default_max_memory();
   return settings;
 }
 

@@ -71,6 +71,7 @@ struct Settings {
   TlsByListener tls;
   SecuritySettings security;
   LogSettings log;
+  std::vector<std::string> warnings;  // About settings that are valid but will not have their full effect.
 };
 
 // These throw a UsageError that gives the file, the line, the key and what would be right.

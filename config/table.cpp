@@ -82,7 +82,7 @@ struct Table::Document {
   }
 
   const toml::node* ask(const KeyPath& table, Key key) {
-    known[table].emplace_back(key);
+    if (auto& keys = known[table]; std::ranges::find(keys, key) == keys.end()) keys.emplace_back(key);
     return find(extended(table, key));
   }
 

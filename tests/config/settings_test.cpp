@@ -5,6 +5,7 @@
 #include <regex>
 
 #include "base/error.h"
+#include "config/available_memory.h"
 #include "config/text_file.h"
 #include "tests/support/process.h"
 
@@ -84,6 +85,26 @@ max_message_size = 1000
   EXPECT_EQ(settings.broker.queues.policy.max_bytes, kGiB);
   EXPECT_EQ(settings.broker.queues.policy.dead_letter_queue, "");
   EXPECT_EQ(settings.broker.limits.max_message_size, 1000);
+}
+
+TEST(Settings, TheMemoryBudgetIsHalfOfWhatIsAvailableUnlessItIsSet) {
+  EXPECT_EQ(settings_of("").broker.limits.max_memory, available_memory() / 2);
+  EXPECT_EQ(default_settings().broker.limits.max_memory, available_memory() / 2);
+  EXPECT_EQ(settings_of("limits.max_memory = '512MiB'").broker.limits.max_memory, 512 * kMiB);
+  EXPECT_THAT(complaint_about("limits.max_memory = '15MiB'"), HasSubstr("it must be at least 16.0 MiB"));
+}
+
+TEST(Settings, ASizeThatTheMemoryBudgetCannotHoldGetsAWarningIfTheFileSetsIt) {
+  const std::string budget = "limits.max_memory = '64MiB'\n";
+  EXPECT_THAT(settings_of(budget).warnings, testing::IsEmpty());
+  EXPECT_THAT(settings_of(budget + "limits.max_message_size = '16MiB'").warnings, testing::IsEmpty());
+  EXPECT_THAT(
+      settings_of(budget + "limits.max_message_size = '64MiB'\nlimits.max_transaction_size = '17MiB'\n"
+                           "queues.cache_size = '9MiB'")
+          .warnings,
+      testing::ElementsAre(
+          "limits.max_message_size is 64.0 MiB, but a limits.max_memory of 64.0 MiB allows only 16.0 MiB",
+          HasSubstr("limits.max_transaction_size"), HasSubstr("queues.cache_size")));
 }
 
 TEST(Settings, AWildcardListenerIsAdvertisedUnderTheHostName) {
@@ -211,7 +232,7 @@ TEST(Settings, EveryExampleIsValid) {
   for (const auto& example : examples)
     EXPECT_NO_THROW(parse_settings(test::read_file(example), folder / "x")) << example;
 
-  const std::string manifest = test::read_file(test::source_file("config/kubernetes/statefulset.yaml"));
+  const std::string manifest = test::read_file(test::source_file("packaging/kubernetes/statefulset.yaml"));
   const auto start = manifest.find("    name = ");
   std::string embedded = manifest.substr(start, manifest.find("---", start) - start);
   embedded = std::regex_replace(std::regex_replace(embedded, std::regex("/secrets/"), ""), std::regex("ROLE"),
