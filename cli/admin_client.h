@@ -18,7 +18,7 @@ class Unreachable : public Error {
   using Error::Error;
 };
 
-// The member answered, and said no.
+// The member answered with an error.
 class Refusal : public Error {
  public:
   using Error::Error;

@@ -19,7 +19,7 @@ std::string amqp_url_in(const config::Settings& settings) {
 }
 
 client::ConnectionOptions amqp_options(const Arguments& arguments) {
-  // A member that freezes is left well within the default timeout.
+  // With this idle timeout, the command gives up on a frozen member in time to try another before --timeout.
   client::ConnectionOptions options{.retry_delay = 50ms, .idle_timeout = 4s};
   const auto file = arguments.text("--config");
   const config::Settings settings = file ? config::load_settings(*file) : config::default_settings();

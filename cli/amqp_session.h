@@ -27,11 +27,11 @@ class AmqpSession {
   client::Connection& connection() { return connection_; }
 
   void fail(const std::string& cause);
-  // False if `limit` passed first.
+  // Runs the loop until `done` returns true. False if `limit` passed first.
   bool wait(const std::function<bool()>& done, Duration limit);
-  // Throws after --timeout. `otherwise` says what is wrong if the broker can be reached.
+  // Like wait(), but throws after --timeout. `otherwise` is the error to give if the broker was reachable.
   void require(const std::function<bool()>& done, std::string_view otherwise);
-  // Whether the broker answered.
+  // Closes the connection, and returns whether the broker confirmed that.
   bool close();
 
  private:

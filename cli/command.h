@@ -13,14 +13,15 @@ namespace baton::cli {
 // A command that throws an Error ends with kFailed, and one that throws a UsageError with kWrongUsage.
 enum class Exit { kDone = 0, kFailed = 1, kWrongUsage = 2, kCheckFailed = 3 };
 
-// What was typed, under the names of the declaration: "NAME", "--limit".
+// The values on the command line, by the names that the command declared: "NAME", "--limit".
 using Arguments = NamedValues;
 
 enum class Occurs { kOptional, kRequired, kAnyNumber, kAtLeastOnce };
 
 struct Parameter {
-  std::string name;   // "NAME" for a positional argument, "--limit" for an option or a flag.
-  std::string value;  // What an option's value is called, such as "N". Empty for the other two.
+  std::string name;  // "NAME" for a positional argument, "--limit" for an option or a flag.
+  // What help calls an option's value, such as "N". Empty for a positional argument or a flag.
+  std::string value;
   std::string help;
   Occurs occurs = Occurs::kOptional;
 
@@ -46,7 +47,7 @@ struct Command {
 
   // --user and --password-file, for credentials_in().
   Command& logs_in();
-  // Those, --admin, --config and the TLS options, for AdminClient. An option that the
+  // The options of logs_in(), plus --admin, --config and the TLS options, for AdminClient. An option that the
   // command has already declared is left as it is.
   Command& talks_to_member();
   // --json, for report().

@@ -33,7 +33,7 @@ Duration timeout_in(const Arguments& arguments, Duration fallback) {
 }
 
 Address address_to_dial(const Address& listen, const Address& advertised, bool tls) {
-  // A certificate names the member as others reach it.
+  // With TLS, use the advertised address, since that is the name in the certificate.
   if (tls) return advertised;
   if (!config::is_wildcard(listen.host)) return listen;
   return {listen.host == "::" ? "::1" : "127.0.0.1", listen.port};

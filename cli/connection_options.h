@@ -5,10 +5,10 @@
 #include "base/address.h"
 #include "cli/command.h"
 
-// What the commands that dial an admin port or an AMQP port read alike.
+// The options that commands share, whether they dial an admin port or an AMQP port.
 namespace baton::cli {
 
-// Stands for no limit, and fits a timer.
+// Used for "no time limit". Duration::max() would overflow a timer.
 inline constexpr Duration kForEver = 3650 * 24h;
 
 struct Credentials {
@@ -22,7 +22,7 @@ Credentials credentials_in(const Arguments& arguments);
 // --timeout, where 0 means for ever.
 Duration timeout_in(const Arguments& arguments, Duration fallback);
 
-// Where to dial a listener of the member whose settings these come from.
+// The address at which a command on the member's own machine should dial one of its listeners.
 Address address_to_dial(const Address& listen, const Address& advertised, bool tls);
 
 }  // namespace baton::cli

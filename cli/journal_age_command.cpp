@@ -41,18 +41,18 @@ std::vector<JournalTarget> age_targets(const Arguments& arguments) {
   return targets;
 }
 
-// `group` is the nearest thing to settings that a bare directory has.
+// `group` comes from another target's settings. It is used for a bare directory, which has no settings.
 Json age_of(const Arguments& arguments, const JournalTarget& target, const config::HaSettings* group) {
   const auto measure = [&](const std::optional<JournalState>& state) {
-    admin::Yardstick yardstick{.read = {.error = "no settings were given that name it"}};
+    admin::RecordLookup lookup{.read = {.error = "no settings were given that name it"}};
     if (target.settings) group = target.settings->ha ? &*target.settings->ha : nullptr;
     if (group != nullptr) {
-      yardstick.read = QuorumSession(*group).read();
+      lookup.read = QuorumSession(*group).read();
     } else {
-      yardstick.standalone = target.settings || !(state->marks.in_group || state->marks.pending);
+      lookup.standalone = target.settings || !(state->marks.in_group || state->marks.pending);
     }
     Json age{{"name", target.settings ? target.settings->name : target.label}};
-    age.update(admin::age_report(state, yardstick));
+    age.update(admin::age_report(state, lookup));
     return age;
   };
   return target.ask(

@@ -19,7 +19,7 @@ using journal::StoppedJournal;
 // For work that reads the whole journal.
 constexpr Duration kWholeJournalTimeout = 24h;
 
-// Empty if there is none.
+// A description of the journal's damage, or empty if it has none.
 std::string damage_in(const StoppedJournal& stopped, const RowVisitor& visit = nullptr) {
   try {
     stopped.verify(visit);

@@ -111,7 +111,8 @@ Exit show_saved_messages(const Arguments& arguments) {
   return Exit::kDone;
 }
 
-// Sends payloads as they are, to many addresses. It cannot add a duplicate ID, so a message in doubt ends it.
+// Sends stored payloads unchanged, to any number of addresses. It cannot add a duplicate ID, so it stops when
+// a message's outcome is unknown, instead of sending it again.
 class Resender {
  public:
   explicit Resender(const Arguments& arguments) : session_(arguments) {}
@@ -130,7 +131,7 @@ class Resender {
   }
 
   [[nodiscard]] std::uint64_t accepted() const { return accepted_; }
-  // Those that are not known to be accepted.
+  // The numbers of the messages that are not known to have been accepted.
   [[nodiscard]] const std::set<std::uint64_t>& unsettled() const { return unsettled_; }
 
  private:

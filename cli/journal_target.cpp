@@ -30,7 +30,7 @@ JournalTarget JournalTarget::of(const Arguments& arguments) {
   const auto file = arguments.text("--config");
   if (const auto address = arguments.address("--admin")) {
     JournalTarget target = of_admin(*address);
-    if (file) target.settings = config::load_settings(*file);  // For its TLS.
+    if (file) target.settings = config::load_settings(*file);  // For their TLS settings.
     return target;
   }
   if (file) return of_settings(*file);
@@ -76,7 +76,8 @@ Json JournalTarget::ask(const Arguments& arguments,
   } catch (const Unreachable& error) {
     silence = error.what();
   }
-  // A verdict about the default directory would be taken for one about the member that was meant.
+  // No member was named. The user would mistake an answer about the default directory for one about their
+  // member.
   if (never_started && settings->file.empty())
     throw Error("{}, and {}. Name the member with --config", obstacle, silence);
   if (never_started && absent) return absent();

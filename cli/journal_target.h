@@ -13,8 +13,8 @@
 
 namespace baton::cli {
 
-// The journal that a command is about: in a directory, behind an admin port, or either, as its member runs or
-// not.
+// The journal that a command is about. It is read from its directory if the member is stopped, and through
+// the admin port if the member runs.
 struct JournalTarget {
   static JournalTarget of_settings(const std::filesystem::path& file);
   static JournalTarget of_directory(const std::filesystem::path& directory);

@@ -4,7 +4,7 @@
 
 int main(int argc, char** argv) {
   using namespace baton::cli;
-  // A closed socket or pipe is an error of that one write.
+  // Writing to a closed socket or pipe should fail with an error, not end the process.
   std::signal(SIGPIPE, SIG_IGN);
 
   Command program{"baton", "A highly available AMQP 1.0 message broker"};

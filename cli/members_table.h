@@ -4,7 +4,8 @@
 
 namespace baton::cli {
 
-// ZooKeeper's registry after an empty line, or nothing if it is empty. `lock` is its holder, or null.
+// Prints an empty line and a table of the members registered in ZooKeeper, or nothing if there are none.
+// `lock` is the member that holds the lock, or null.
 void print_members(const Json& members, const Json& lock);
 
 }  // namespace baton::cli

@@ -13,7 +13,7 @@
 namespace baton::cli {
 namespace {
 
-// Going through millions of messages takes its time.
+// For commands that may go through millions of messages.
 constexpr Duration kBulkTimeout = 1h;
 
 std::string queue_path(const Arguments& arguments) {
@@ -22,7 +22,7 @@ std::string queue_path(const Arguments& arguments) {
   return "/api/queues/" + net::percent_encode(name);
 }
 
-// The given ones among `options`, under the API's names: --max-bytes becomes max_bytes.
+// The values of those `options` that were given, under the API's names: --max-bytes becomes max_bytes.
 Json fields_from(const Arguments& arguments, std::initializer_list<std::string_view> options) {
   Json fields = Json::object();
   for (const std::string_view option : options) {
@@ -164,7 +164,7 @@ Exit act_on_messages(const Arguments& arguments, const char* action, const char*
   return Exit::kDone;
 }
 
-// Asks with the queue's figures, so that a wrong name is reported before the question.
+// Fetches the queue first, so that the question shows its figures and a wrong name is reported before it.
 void confirm_loss(const Arguments& arguments, std::string_view what) {
   if (arguments.has("--yes")) return;
   const Json queue = AdminClient(arguments).get(queue_path(arguments));

@@ -15,7 +15,7 @@ namespace baton::cli {
 namespace {
 
 config::Settings group_settings(const Arguments& arguments) {
-  log::set_level(log::Level::kOff);  // A command says itself what went wrong.
+  log::set_level(log::Level::kOff);  // The command reports errors itself.
   config::Settings settings = config::load_settings(arguments.required("--config"));
   if (!settings.ha) throw UsageError("{} has no [ha], so it names no group", settings.file.string());
   return settings;
@@ -67,7 +67,7 @@ Exit init_quorum(const Arguments& arguments) {
     throw Error("group {} has a record already. `baton quorum show` prints it", member.settings().ha->group);
   }
   if (member.state().marks.in_group) throw Error("this journal has been in a group. {}", kForceInstead);
-  // Silence is waived, but an answer is not ignored.
+  // This command does not wait for silent peers, but it heeds those that answer.
   for (const auto& [address, answer] : member.ask_peers()) {
     if (!answer.standing) continue;
     if (answer.standing->marks.in_group)

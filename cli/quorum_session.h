@@ -8,7 +8,7 @@
 
 namespace baton::cli {
 
-// ZooKeeper for the length of one command, which waits for its answers.
+// A ZooKeeper session that lasts for one command. Its calls block until ZooKeeper answers.
 class QuorumSession {
  public:
   explicit QuorumSession(const config::HaSettings& ha);
@@ -16,7 +16,8 @@ class QuorumSession {
   net::EventLoop& loop() { return loop_; }
   Quorum& quorum() { return quorum_; }
 
-  // For what has a deadline of its own, or waits only for the disk.
+  // Runs the loop until `done` returns true, without a timeout. Use it only for work that has a deadline of
+  // its own or waits only for the disk.
   void wait(const std::function<bool()>& done);
   QuorumRead read();
   // Throws if ZooKeeper does not answer.

@@ -89,7 +89,7 @@ Exit receive_messages(const Arguments& arguments) {
       return received > before || interrupted || !receiver->attached() || !std::cout;
     };
     if (session.wait(changed, arguments.has("--follow") ? 1h : wait) || arguments.has("--follow")) continue;
-    // Only the broker can tell an empty queue from a slow one.
+    // Drain the link: only the broker can tell whether the queue is empty or just slow.
     drained = false;
     receiver->drain();
     session.require([&] { return drained || !receiver->attached(); },

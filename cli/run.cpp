@@ -53,7 +53,8 @@ Chosen chosen_in(const Command& program, const CLI::App& root) {
   return chosen;
 }
 
-// Here, so that a complaint names the option as it was typed, and comes before any question or change.
+// Values are checked before the command runs, so that the error names the option as it was typed and comes
+// before any question or change.
 void check_value(const Parameter& parameter, const std::string& value) {
   const Arguments given(Arguments::Values{{parameter.name, {value}}});
   if (parameter.value == "N") (void)given.number(parameter.name);
@@ -98,7 +99,8 @@ std::string explain(const CLI::ParseError& error, const CLI::App& root, const Co
   return explain_extra(extras.front().substr(0, extras.front().find('=')), chosen);
 }
 
-// Last word first, as CLI11 takes them. `baton help queue` and `baton version` stand for the two flags.
+// The arguments in reverse order, as CLI11 takes them. `baton help queue` and `baton version` are turned into
+// --help and --version.
 std::vector<std::string> words_of(int argc, const char* const* argv) {
   std::vector<std::string> words(argv + std::min(argc, 1), argv + argc);
   if (!words.empty() && (words.front() == "help" || words.front() == "version")) {

@@ -18,7 +18,7 @@ namespace {
 constexpr Duration kDefaultWait = 60s;
 constexpr Duration kRedialDelay = 100ms;
 
-// An older member does not say.
+// A member of an older release does not report this field.
 bool backup_can_take_over(const Json& status) { return status.value("backup_can_take_over", true); }
 
 std::string partner_line(const Json& status) {

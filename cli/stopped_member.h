@@ -17,7 +17,8 @@ struct AskedPeer {
   ProbeAnswer answer;
 };
 
-// A stopped member, for a command that raises the sequence in its name. It holds the data directory's lock.
+// A stopped member's journal and ZooKeeper session, for a command that raises the activation sequence on the
+// member's behalf. It holds the data directory's lock.
 class StoppedMember {
  public:
   // The settings must have [ha].
@@ -27,9 +28,9 @@ class StoppedMember {
   [[nodiscard]] const QuorumView& view() const { return view_; }
   JournalState state() { return journal_ ? journal_->log().state() : JournalState{}; }
 
-  // Those in the settings and those in the registry.
+  // Probes the peers that the settings name and those registered in ZooKeeper.
   std::vector<AskedPeer> ask_peers();
-  // Fails if the record is no longer as it was shown to the operator.
+  // Raises the sequence. Fails if the record has changed since view(), which the operator was shown.
   void advance(Cause cause);
 
  private:

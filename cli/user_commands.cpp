@@ -38,7 +38,7 @@ std::string read_unseen(std::string_view prompt) {
   return line;
 }
 
-// BATON_PASSWORD is the operator's own, so it never becomes a new user's.
+// BATON_PASSWORD holds the operator's own password, so it is never used as a new user's.
 std::string new_password(const Arguments& arguments) {
   if (const auto file = arguments.text("--password-file")) return config::read_secret_file(*file);
   std::string password;

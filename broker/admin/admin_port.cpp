@@ -42,7 +42,7 @@ AdminPort::AdminPort(Scheduler& loop, const config::Settings& settings, UserDire
       users_(users),
       sources_(std::move(sources)),
       guard_(settings),
-      events_(loop, sources_.standing),
+      events_(loop, sources_.status_event),
       scrapes_(loop) {}
 
 std::optional<bool> AdminPort::health(std::string_view path) const {
@@ -54,13 +54,14 @@ std::optional<bool> AdminPort::health(std::string_view path) const {
 
 void AdminPort::handle(const std::shared_ptr<net::HttpExchange>& exchange) {
   const net::HttpRequest& request = exchange->request();
-  // Load balancers and the kubelet have no user, and send any method and any Host, or none.
+  // Health checks come first: load balancers and the kubelet do not log in, and may send any method and any
+  // Host header, or none.
   if (const auto healthy = health(path_of(request)))
     return respond_json(
         *exchange,
         {*healthy ? 200 : 503, to_text({{"ok", *healthy}, {"state", name_of(sources_.status().state)}})});
-  if (const std::string objection = guard_.objection(request); !objection.empty())
-    return refuse_request(*exchange, Failure::kForbidden, objection);
+  if (const std::string reason = guard_.reason_to_refuse(request); !reason.empty())
+    return refuse_request(*exchange, Failure::kForbidden, reason);
 
   const auto authorization = request.headers.find("authorization");
   if (authorization != request.headers.end() && !security_.users_file.empty())
@@ -94,7 +95,7 @@ void AdminPort::on_login(const Exchange& exchange, const std::string& user, Logi
   if (login == Login::kAccepted) return serve(exchange, user);
   if (login == Login::kBusy)
     return refuse_request(*exchange, Failure::kUnavailable, "too many logins are waiting");
-  // A name that is no user's may be a password typed in the wrong place.
+  // An unknown name is not logged: it may be a password that was typed in the wrong field.
   log::warning("refused the login of {} from {} on the admin port",
                users_.has(user) ? user : "an unknown user", exchange->remote().text());
   refuse_request(*exchange, Failure::kUnauthorized, "the user or the password is wrong");

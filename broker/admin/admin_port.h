@@ -10,21 +10,21 @@
 #include "broker/admin/browser_guard.h"
 #include "broker/admin/event_streams.h"
 #include "broker/admin/metrics_text.h"
-#include "broker/admin/pacer.h"
 #include "broker/admin/route_table.h"
+#include "broker/admin/throttle.h"
 #include "config/settings.h"
 #include "member/member_status.h"
 #include "net/http.h"
 
 namespace baton::admin {
 
-// Answers HTTP on the admin port: health checks for anyone, and after the guard and the login, the console,
-// the metrics, the event stream and the API.
+// Answers HTTP on the admin port. Anyone gets the health checks. The console, the metrics, the event stream
+// and the API come after the BrowserGuard and the login.
 class AdminPort {
  public:
   struct Sources {
     std::function<MemberStatus()> status;
-    std::function<std::string()> standing;  // The JSON of one event.
+    std::function<std::string()> status_event;  // The JSON that the event stream sends.
     std::function<MetricsText()> metrics;
     std::function<void(Call, Reply)> api;
   };
@@ -32,7 +32,7 @@ class AdminPort {
   AdminPort(Scheduler& loop, const config::Settings& settings, UserDirectory& users, Sources sources);
 
   void handle(const std::shared_ptr<net::HttpExchange>& exchange);
-  // The member's status has changed.
+  // To be called when the member's status has changed.
   void on_change() { events_.publish(); }
 
  private:
@@ -49,7 +49,7 @@ class AdminPort {
   const Sources sources_;
   const BrowserGuard guard_;
   EventStreams events_;
-  Pacer scrapes_;
+  Throttle scrapes_;
   std::list<Handle> logins_;
 };
 

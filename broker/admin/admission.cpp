@@ -12,9 +12,9 @@ void Admission::admit(const Call& call, std::function<void(Verdict)> done) {
   }));
 }
 
-void Admission::take_turn(Pacer& pacer, std::function<void(Verdict)> done) {
-  if (pacer.full()) return done(Verdict::kBusy);
-  pacer.add([this, tell = std::move(done)] {
+void Admission::take_turn(Throttle& throttle, std::function<void(Verdict)> done) {
+  if (throttle.full()) return done(Verdict::kBusy);
+  throttle.add([this, tell = std::move(done)] {
     tell(group_view_.serving() ? Verdict::kAdmitted : Verdict::kNotLive);
   });
 }

@@ -13,7 +13,7 @@ std::string lower_case_header(const net::HttpRequest& request, std::string_view 
   return found == request.headers.end() ? "" : lower_case(found->second);
 }
 
-// Only a name can be pointed at this port by someone else's DNS.
+// An IP address is always allowed as the Host, since DNS rebinding needs a name.
 bool is_ip_address(const std::string& host) {
   in6_addr parsed{};
   return inet_pton(AF_INET, host.c_str(), &parsed) == 1 || inet_pton(AF_INET6, host.c_str(), &parsed) == 1;
@@ -28,7 +28,7 @@ BrowserGuard::BrowserGuard(const config::Settings& settings)
     if (address) names_.insert(lower_case(address->host));
 }
 
-std::string BrowserGuard::objection(const net::HttpRequest& request) const {
+std::string BrowserGuard::reason_to_refuse(const net::HttpRequest& request) const {
   const std::string authority = lower_case_header(request, "host");
   auto address = Address::parse(authority);
   if (!address) address = Address::parse(authority + ":80");
@@ -38,7 +38,7 @@ std::string BrowserGuard::objection(const net::HttpRequest& request) const {
         "security.admin_hosts",
         authority.substr(0, 256));
 
-  // Either scheme, since a proxy in front may end TLS.
+  // Both schemes count as our own origin, since a proxy in front of this port may terminate TLS.
   const std::string origin = lower_case_header(request, "origin");
   const bool own_origin =
       origin.empty() || origin == "http://" + authority || origin == "https://" + authority;

@@ -8,13 +8,14 @@
 
 namespace baton::admin {
 
-// Keeps other web sites from using an operator's browser against the admin port.
+// Refuses requests that another web site makes through an operator's browser: cross-site requests and DNS
+// rebinding.
 class BrowserGuard {
  public:
   explicit BrowserGuard(const config::Settings& settings);
 
-  // Why the request must be refused, or nothing.
-  [[nodiscard]] std::string objection(const net::HttpRequest& request) const;
+  // Empty if the request may go on.
+  [[nodiscard]] std::string reason_to_refuse(const net::HttpRequest& request) const;
 
  private:
   std::set<std::string, std::less<>> names_;

@@ -19,7 +19,7 @@ class CallRunner {
         admission_(loop, group_view),
         receiver_(loop, routes, group_view, admission_) {}
 
-  // Once the journal is open, since a link's handshake needs the member's identity.
+  // Call this once the journal is open, since a link's handshake needs the member's identity from it.
   void start_forwarding(net::Dialer& dialer, const config::HaSettings& ha) {
     forwarder_.emplace(loop_, dialer, routes_, group_view_, ha);
   }

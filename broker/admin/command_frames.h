@@ -9,7 +9,7 @@
 #include "broker/admin/route_table.h"
 #include "quorum/record.h"
 
-// What travels over a Purpose::kCommand link.
+// The frames of a Purpose::kCommand link, over which one member forwards API calls to another.
 namespace baton::admin {
 
 struct CallFrame {
@@ -17,7 +17,7 @@ struct CallFrame {
   Call call;
 };
 
-// The call was refused before anything was executed.
+// The member is not live, and executed nothing. `hint` is the member that it believes to be live.
 struct NotLive {
   std::optional<Registration> hint;
 };
@@ -31,7 +31,7 @@ struct ResponseFrame {
 
 std::string encode(const CallFrame& frame);
 std::string encode(const ResponseFrame& frame);
-// Both are empty for a malformed frame. A malformed hint is no hint.
+// Both return nothing for a malformed frame. A malformed hint is only left out.
 std::optional<CallFrame> decode_call(std::string_view bytes);
 std::optional<ResponseFrame> decode_response(std::string_view bytes);
 

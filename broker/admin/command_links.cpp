@@ -6,28 +6,28 @@
 namespace baton::admin {
 namespace {
 
-std::pair<MemberId, Address> place_of(const Registration& member) {
+std::pair<MemberId, Address> destination_of(const Registration& member) {
   return {member.member_id, member.endpoints.member.value_or(Address{})};
 }
 
 bool lists(const std::vector<Registration>& registry, const Registration& member) {
-  return std::ranges::find(registry, place_of(member), place_of) != registry.end();
+  return std::ranges::find(registry, destination_of(member), destination_of) != registry.end();
 }
 
 }  // namespace
 
 CommandLinks::CommandLinks(Scheduler& loop, net::Dialer& dialer, const GroupView& group_view,
-                           std::string group, Duration patience)
-    : loop_(loop), dialer_(dialer), group_view_(group_view), group_(std::move(group)), patience_(patience) {
+                           std::string group, Duration timeout)
+    : loop_(loop), dialer_(dialer), group_view_(group_view), group_(std::move(group)), timeout_(timeout) {
   tick();
 }
 
 void CommandLinks::send(const Registration& to, Call call, std::function<void(CallOutcome)> done) {
   auto connection = std::ranges::find_if(connections_, [&](const Connection& open) {
-    return !open.retired && place_of(open.peer) == place_of(to);
+    return !open.retired && destination_of(open.peer) == destination_of(to);
   });
   if (connection == connections_.end()) {
-    const auto backoff = backoffs_.find(place_of(to));
+    const auto backoff = backoffs_.find(destination_of(to));
     if (backoff != backoffs_.end() && loop_.now() < backoff->second.until)
       return finish(std::move(done), NotSent{backoff->second.cause});
     connection = dial(to);
@@ -43,20 +43,20 @@ void CommandLinks::send(const Registration& to, Call call, std::function<void(Ca
 CommandLinks::Slot CommandLinks::dial(const Registration& to) {
   const auto connection = connections_.insert(connections_.end(), Connection{to});
   connection->dial =
-      dialer_.dial(*to.endpoints.member, net::Purpose::kCommand, {group_, to.member_id}, patience_,
+      dialer_.dial(*to.endpoints.member, net::Purpose::kCommand, {group_, to.member_id}, timeout_,
                    [this, connection](net::DialResult result) { on_dialled(connection, std::move(result)); });
   return connection;
 }
 
 void CommandLinks::on_dialled(Slot connection, net::DialResult result) {
   if (!result.link) {
-    Backoff& backoff = backoffs_[place_of(connection->peer)];
+    Backoff& backoff = backoffs_[destination_of(connection->peer)];
     backoff.length = std::clamp(2 * backoff.length, kFirstBackoff, kMaxBackoff);
     backoff.until = loop_.now() + backoff.length;
     backoff.cause = result.cause;
     return close(connection, result.cause);
   }
-  backoffs_.erase(place_of(connection->peer));
+  backoffs_.erase(destination_of(connection->peer));
   connection->link = std::move(result.link);
   connection->busy_since = loop_.now();
   connection->link->receive({[this, connection](std::string_view bytes) { on_frame(connection, bytes); },
@@ -98,9 +98,10 @@ void CommandLinks::tick() {
     if (!connection->link) continue;
     const Duration silence =
         elapsed(std::max(connection->busy_since, connection->link->last_heard()), loop_.now());
-    // An idle link is not kept for long: were it dead, the next command's outcome would be unknown.
+    // Idle links are closed, because a command sent over a link that has died unnoticed would have an unknown
+    // outcome.
     const bool unused = connection->calls.empty() && (connection->retired || silence >= kMaxIdle);
-    if (unused || (!connection->calls.empty() && silence >= patience_))
+    if (unused || (!connection->calls.empty() && silence >= timeout_))
       close(connection, "it was silent for " + format_duration(silence));
   }
   std::erase_if(backoffs_, [this](const auto& entry) { return loop_.now() > entry.second.until + kMaxIdle; });
@@ -109,11 +110,11 @@ void CommandLinks::tick() {
 void CommandLinks::follow_registry() {
   auto registry = group_view_.registry();
   if (!registry) return;
-  // A member that has left, moved or started anew is dialled afresh, once the calls in flight have finished.
+  // The link to a member that has left, moved or restarted is retired, so that the next call dials it again.
   for (Connection& connection : connections_)
     if (!lists(*registry, connection.peer) || !lists(registry_, connection.peer)) connection.retired = true;
   for (const Registration& member : *registry)
-    if (!lists(registry_, member)) backoffs_.erase(place_of(member));
+    if (!lists(registry_, member)) backoffs_.erase(destination_of(member));
   registry_ = std::move(*registry);
 }
 

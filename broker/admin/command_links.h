@@ -27,8 +27,8 @@ struct Unanswered {
 
 using CallOutcome = std::variant<Answer, NotLive, NotSent, Unanswered>;
 
-// The links over which this member forwards commands: dialled on demand, shared by calls, and kept in step
-// with the registry. A state machine without I/O.
+// The links over which this member forwards commands. A link is dialled when first needed, carries many
+// calls, and is replaced when its peer's registration in ZooKeeper changes. A state machine without I/O.
 class CommandLinks {
  public:
   static constexpr Duration kTick = 1s;
@@ -37,9 +37,9 @@ class CommandLinks {
   static constexpr Duration kMaxBackoff = 2s;
   static constexpr std::size_t kMaxCallsPerLink = 256;
 
-  // A dial, and silence while a call runs, are given up after `patience`.
+  // `timeout` limits a dial, and how long the peer may be silent while a call runs.
   CommandLinks(Scheduler& loop, net::Dialer& dialer, const GroupView& group_view, std::string group,
-               Duration patience);
+               Duration timeout);
 
   // `to` must have a member address. `done` is called once, and never inside this call.
   void send(const Registration& to, Call call, std::function<void(CallOutcome)> done);
@@ -54,8 +54,8 @@ class CommandLinks {
     Registration peer;
     Handle dial;
     std::unique_ptr<net::Link> link;
-    std::map<std::uint64_t, Pending> calls;  // Sent if there is a link, and otherwise waiting for it.
-    Instant busy_since;                      // Or idle since, without calls.
+    std::map<std::uint64_t, Pending> calls;  // By ID. They are sent as soon as there is a link.
+    Instant busy_since;                      // When `calls` last stopped being empty, or the link opened.
     bool retired = false;                    // Takes no more calls, and closes after its last.
   };
   using Slot = std::list<Connection>::iterator;
@@ -78,7 +78,7 @@ class CommandLinks {
   net::Dialer& dialer_;
   const GroupView& group_view_;
   const std::string group_;
-  const Duration patience_;
+  const Duration timeout_;
   std::list<Connection> connections_;
   std::map<std::pair<MemberId, Address>, Backoff> backoffs_;
   std::vector<Registration> registry_;

@@ -24,7 +24,7 @@ void CommandReceiver::on_frame(Slot caller, std::string_view bytes) {
     callers_.erase(caller);
     return;
   }
-  if (++caller->running == 1) keep_beating(caller);
+  if (++caller->running == 1) schedule_heartbeat(caller);
   admission_.admit(frame->call, caller->lifetime.guard([this, caller, frame](Admission::Verdict verdict) {
     on_verdict(caller, *frame, verdict);
   }));
@@ -41,7 +41,7 @@ void CommandReceiver::on_verdict(Slot caller, const CallFrame& frame, Admission:
   if (routes_.scope_of(frame.call) != Scope::kGroup)
     return reply.fail(Failure::kNotFound,
                       "the live member does not know this command; it may run an older release");
-  routes_.execute(frame.call, admission_.paced(reply));
+  routes_.execute(frame.call, admission_.throttled(reply));
 }
 
 void CommandReceiver::respond(Slot caller, const ResponseFrame& response) {
@@ -49,10 +49,10 @@ void CommandReceiver::respond(Slot caller, const ResponseFrame& response) {
   caller->link->send(encode(response));
 }
 
-void CommandReceiver::keep_beating(Slot caller) {
+void CommandReceiver::schedule_heartbeat(Slot caller) {
   caller->heartbeat = loop_.after(kHeartbeat, [this, caller] {
     caller->link->send(encode(ResponseFrame{0, StillWorking{}}));
-    keep_beating(caller);
+    schedule_heartbeat(caller);
   });
 }
 

@@ -14,12 +14,12 @@
 
 namespace baton::admin {
 
-// Executes the group commands that other members forward, or refuses them untouched while this member does
-// not serve. It never forwards them further. A state machine without I/O.
+// Executes the group commands that other members forward. While this member is not serving, it refuses them
+// without executing them, and never forwards them further. A state machine without I/O.
 class CommandReceiver {
  public:
   static constexpr Duration kHeartbeat = 250ms;
-  // One more closes the link that was used longest ago.
+  // At this limit, a new link closes the one that has been silent longest.
   static constexpr std::size_t kMaxLinks = 64;
 
   CommandReceiver(Scheduler& loop, const RouteTable& routes, const GroupView& group_view,
@@ -40,7 +40,7 @@ class CommandReceiver {
   void on_frame(Slot caller, std::string_view bytes);
   void on_verdict(Slot caller, const CallFrame& frame, Admission::Verdict verdict);
   void respond(Slot caller, const ResponseFrame& response);
-  void keep_beating(Slot caller);
+  void schedule_heartbeat(Slot caller);
 
   Scheduler& loop_;
   const RouteTable& routes_;

@@ -10,7 +10,7 @@ struct ConsoleFile {
   std::string_view content;
 };
 
-// The files under console/, which the build puts into the program. "/" is the page.
+// A file of the console/ folder, which the build compiles into the program. The path "/" gives index.html.
 std::optional<ConsoleFile> console_file(std::string_view path);
 
 }  // namespace baton::admin

@@ -18,7 +18,7 @@ void EventStreams::add(std::shared_ptr<net::HttpExchange> exchange, net::HttpHea
                                  stream->lifetime.guard([this, stream] { streams_.erase(stream); }));
 }
 
-std::string EventStreams::current_event() const { return "event: status\ndata: " + standing_() + "\n\n"; }
+std::string EventStreams::current_event() const { return "event: status\ndata: " + status_event_() + "\n\n"; }
 
 void EventStreams::publish() {
   streams_.remove_if([](const Listener& stream) { return !stream.still_allowed(); });

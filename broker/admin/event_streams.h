@@ -11,22 +11,23 @@
 
 namespace baton::admin {
 
-// Server-sent events: each listener gets the member's standing at once, and then each change of it.
+// Server-sent events: each listener gets the member's status at once, and again whenever it changes.
 class EventStreams {
  public:
   static constexpr std::size_t kMaxStreams = 64;
-  // For what changes without a call to publish(), such as the registry and a checkpoint's progress.
+  // The status is also polled, since some of it changes without a call to publish(): the registry, for
+  // example, and a checkpoint's progress.
   static constexpr Duration kPoll = 250ms;
   static constexpr Duration kKeepAlive = 2s;
 
-  EventStreams(Scheduler& loop, std::function<std::string()> standing)
-      : loop_(loop), standing_(std::move(standing)) {}
+  EventStreams(Scheduler& loop, std::function<std::string()> status_event)
+      : loop_(loop), status_event_(std::move(status_event)) {}
 
   [[nodiscard]] bool full() const { return streams_.size() >= kMaxStreams; }
-  // `still_allowed` is asked again and again, and ends the stream by answering false.
+  // `still_allowed` is called at every poll. The stream ends when it returns false.
   void add(std::shared_ptr<net::HttpExchange> exchange, net::HttpHeaders headers,
            std::function<bool()> still_allowed);
-  // Sends the standing if it has changed.
+  // Sends the status if it has changed.
   void publish();
 
  private:
@@ -41,7 +42,7 @@ class EventStreams {
   void poll();
 
   Scheduler& loop_;
-  const std::function<std::string()> standing_;
+  const std::function<std::string()> status_event_;
   std::list<Listener> streams_;
   std::string last_event_;
   Instant last_sent_;

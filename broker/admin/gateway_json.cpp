@@ -3,10 +3,8 @@
 #include <nlohmann/json.hpp>
 #include <utility>
 
-namespace baton::gateway {
+namespace baton::admin {
 namespace {
-
-using admin::text_or_null;
 
 Json identity_json(const net::Identity& identity) {
   return {{"name", identity.name},
@@ -15,8 +13,8 @@ Json identity_json(const net::Identity& identity) {
           {"journal_id", identity.journal_id.text()}};
 }
 
-Json dispatcher_json(const DispatcherStatus& dispatcher) {
-  const Pinning::DispatcherState& state = dispatcher.state;
+Json dispatcher_json(const gateway::DispatcherStatus& dispatcher) {
+  const gateway::Pinning::DispatcherState& state = dispatcher.state;
   Json met = Json::array();
   for (const net::Identity& identity : state.met) met.push_back(identity_json(identity));
   return {{"state", name_of(state.phase)},
@@ -30,11 +28,12 @@ Json dispatcher_json(const DispatcherStatus& dispatcher) {
 
 }  // namespace
 
-Json gateway_json(const GatewayStatus& status) {
-  const SenderSettings& settings = status.record.settings;
-  const std::optional<Pin> pin = settings.pinning ? status.record.pins.front() : std::nullopt;
+Json gateway_json(const gateway::GatewayStatus& status) {
+  const gateway::SenderSettings& settings = status.record.settings;
+  const std::optional<gateway::Pin> pin = settings.pinning ? status.record.pins.front() : std::nullopt;
   Json dispatchers = Json::array();
-  for (const DispatcherStatus& each : status.sender.dispatchers) dispatchers.push_back(dispatcher_json(each));
+  for (const gateway::DispatcherStatus& each : status.sender.dispatchers)
+    dispatchers.push_back(dispatcher_json(each));
   return {
       {"name", settings.name},
       {"state", name_of(status.sender.state)},
@@ -63,9 +62,9 @@ Json gateway_json(const GatewayStatus& status) {
       {"dispatchers", std::move(dispatchers)}};
 }
 
-Json receiver_json(const ReceiverStatus& status) {
+Json receiver_json(const gateway::ReceiverStatus& status) {
   Json senders = Json::array();
-  for (const IncomingStatus& each : status.senders) {
+  for (const gateway::IncomingStatus& each : status.senders) {
     senders.push_back({{"name", each.sender_name},
                        {"from", identity_json(each.from)},
                        {"branch", each.branch.text()},
@@ -81,4 +80,4 @@ Json receiver_json(const ReceiverStatus& status) {
           {"senders", std::move(senders)}};
 }
 
-}  // namespace baton::gateway
+}  // namespace baton::admin

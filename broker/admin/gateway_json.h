@@ -4,9 +4,9 @@
 #include "broker/gateway/gateway_status.h"
 
 // The API's answers about gateways.
-namespace baton::gateway {
+namespace baton::admin {
 
-Json gateway_json(const GatewayStatus& status);
-Json receiver_json(const ReceiverStatus& status);
+Json gateway_json(const gateway::GatewayStatus& status);
+Json receiver_json(const gateway::ReceiverStatus& status);
 
-}  // namespace baton::gateway
+}  // namespace baton::admin

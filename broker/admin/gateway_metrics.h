@@ -3,9 +3,11 @@
 #include "broker/admin/metrics_text.h"
 
 namespace baton::gateway {
-
 class Gateways;
+}
 
-void write_gateway_metrics(admin::MetricsText& out, const Gateways& gateways);
+namespace baton::admin {
 
-}  // namespace baton::gateway
+void write_gateway_metrics(MetricsText& out, const gateway::Gateways& gateways);
+
+}  // namespace baton::admin

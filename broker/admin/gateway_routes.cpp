@@ -6,22 +6,17 @@
 #include "base/error.h"
 #include "base/parse.h"
 #include "broker/admin/gateway_json.h"
-#include "broker/admin/route_table.h"
 #include "broker/gateway/gateways.h"
 
-namespace baton::gateway {
+namespace baton::admin {
 namespace {
-
-using admin::Need;
-using admin::Reply;
-using admin::Request;
 
 std::vector<std::string> changeable_fields() {
   return {"receiver", "addresses",   "dispatcher_threads", "batch_size", "linger",
           "timeout",  "repin_after", "max_backlog",        "relay"};
 }
 
-void read_changeable(const Request& request, SenderSettings& settings) {
+void read_changeable(const Request& request, gateway::SenderSettings& settings) {
   if (const auto receiver = request.text("receiver")) {
     const auto address = Address::parse(trimmed(*receiver));
     if (!address) throw UsageError("the receiver must be HOST:PORT, not '{}'", *receiver);
@@ -38,27 +33,27 @@ void read_changeable(const Request& request, SenderSettings& settings) {
   settings.relay = request.boolean("relay").value_or(settings.relay);
 }
 
-SenderSettings read_new_settings(const Request& request) {
-  SenderSettings settings{.name = request.required("name")};
+gateway::SenderSettings read_new_settings(const Request& request) {
+  gateway::SenderSettings settings{.name = request.required("name")};
   read_changeable(request, settings);
   if (settings.receiver.host.empty()) throw UsageError("a gateway needs a receiver, as HOST:PORT");
   settings.pinning = request.boolean("receivers_sharing_ip_and_port").value_or(settings.pinning);
   if (const auto order_by = request.text("order_by")) {
-    const auto named = order_by_named(lower_case(trimmed(*order_by)));
+    const auto named = gateway::order_by_named(lower_case(trimmed(*order_by)));
     if (!named) throw UsageError("a gateway orders by group, producer or address, not by '{}'", *order_by);
     settings.order_by = *named;
   }
   return settings;
 }
 
-void answer_unknown_gateway(const Gateways& gateways, const std::string& name, const Reply& reply) {
+void answer_unknown_gateway(const gateway::Gateways& gateways, const std::string& name, const Reply& reply) {
   std::vector<std::string> names;
-  for (const GatewayStatus& each : gateways.list()) names.push_back(each.record.settings.name);
-  reply.fail(admin::Failure::kNotFound,
+  for (const gateway::GatewayStatus& each : gateways.list()) names.push_back(each.record.settings.name);
+  reply.fail(Failure::kNotFound,
              fmt::format("there is no gateway named {}{}", name, did_you_mean(name, names)));
 }
 
-Task answer_with_status(const Gateways& gateways, std::string name, const Reply& reply) {
+Task answer_with_status(const gateway::Gateways& gateways, std::string name, const Reply& reply) {
   return [&gateways, name = std::move(name), reply] {
     const auto status = gateways.find(name);  // It may have been deleted meanwhile.
     reply.ok(status ? gateway_json(*status) : Json{{"name", name}});
@@ -67,12 +62,12 @@ Task answer_with_status(const Gateways& gateways, std::string name, const Reply&
 
 }  // namespace
 
-void add_gateway_routes(admin::RouteTable& routes, Gateways& gateways) {
-  constexpr auto kGroup = admin::Scope::kGroup;
+void add_gateway_routes(RouteTable& routes, gateway::Gateways& gateways) {
+  constexpr auto kGroup = Scope::kGroup;
   routes.add(
       {"GET", "/api/gateways", kGroup, Need::kLogin, {}, [&gateways](const Request&, const Reply& reply) {
          Json all = Json::array();
-         for (const GatewayStatus& each : gateways.list()) all.push_back(gateway_json(each));
+         for (const gateway::GatewayStatus& each : gateways.list()) all.push_back(gateway_json(each));
          reply.ok(all);
        }});
   routes.add(
@@ -87,12 +82,12 @@ void add_gateway_routes(admin::RouteTable& routes, Gateways& gateways) {
   new_fields.insert(new_fields.end(), {"name", "order_by", "receivers_sharing_ip_and_port", "paused"});
   routes.add({"POST", "/api/gateways", kGroup, Need::kAdministerAll, new_fields,
               [&gateways](const Request& request, const Reply& reply) {
-                const SenderSettings settings = read_new_settings(request);
+                const gateway::SenderSettings settings = read_new_settings(request);
                 gateways.create(settings, request.boolean("paused").value_or(false),
                                 answer_with_status(gateways, settings.name, reply));
               }});
 
-  using Act = std::function<void(const Request&, const GatewayStatus&, const Reply&)>;
+  using Act = std::function<void(const Request&, const gateway::GatewayStatus&, const Reply&)>;
   const auto add_named = [&](const std::string& method, const std::string& suffix,
                              std::vector<std::string> fields, Act act) {
     routes.add({method, "/api/gateways/{name}" + suffix, kGroup,
@@ -103,32 +98,34 @@ void add_gateway_routes(admin::RouteTable& routes, Gateways& gateways) {
                   status ? act(request, *status, reply) : answer_unknown_gateway(gateways, name, reply);
                 }});
   };
-  add_named("GET", "", {}, [](const Request&, const GatewayStatus& status, const Reply& reply) {
+  add_named("GET", "", {}, [](const Request&, const gateway::GatewayStatus& status, const Reply& reply) {
     reply.ok(gateway_json(status));
   });
   add_named("PATCH", "", changeable_fields(),
-            [&gateways](const Request& request, const GatewayStatus& status, const Reply& reply) {
-              SenderSettings settings = status.record.settings;
+            [&gateways](const Request& request, const gateway::GatewayStatus& status, const Reply& reply) {
+              gateway::SenderSettings settings = status.record.settings;
               read_changeable(request, settings);
               gateways.change(settings, answer_with_status(gateways, settings.name, reply));
             });
-  add_named("DELETE", "", {}, [&gateways](const Request&, const GatewayStatus& status, const Reply& reply) {
-    const std::string& name = status.record.settings.name;
-    gateways.remove(
-        name, [reply, answer = Json{{"name", name}, {"dropped", status.backlog}}] { reply.ok(answer); });
-  });
+  add_named("DELETE", "", {},
+            [&gateways](const Request&, const gateway::GatewayStatus& status, const Reply& reply) {
+              const std::string& name = status.record.settings.name;
+              gateways.remove(name, [reply, answer = Json{{"name", name}, {"dropped", status.backlog}}] {
+                reply.ok(answer);
+              });
+            });
   for (const bool paused : {true, false}) {
     add_named("POST", paused ? "/pause" : "/resume", {},
-              [&gateways, paused](const Request&, const GatewayStatus& status, const Reply& reply) {
+              [&gateways, paused](const Request&, const gateway::GatewayStatus& status, const Reply& reply) {
                 const std::string& name = status.record.settings.name;
                 gateways.set_paused(name, paused, answer_with_status(gateways, name, reply));
               });
   }
   add_named("POST", "/repin", {},
-            [&gateways](const Request&, const GatewayStatus& status, const Reply& reply) {
+            [&gateways](const Request&, const gateway::GatewayStatus& status, const Reply& reply) {
               const std::string& name = status.record.settings.name;
               gateways.repin(name, answer_with_status(gateways, name, reply));
             });
 }
 
-}  // namespace baton::gateway
+}  // namespace baton::admin

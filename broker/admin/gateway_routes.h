@@ -1,14 +1,14 @@
 #pragma once
 
-namespace baton::admin {
-class RouteTable;
-}
+#include "broker/admin/route_table.h"
 
 namespace baton::gateway {
-
 class Gateways;
+}
+
+namespace baton::admin {
 
 // /api/gateways and /api/gateway-receiver.
-void add_gateway_routes(admin::RouteTable& routes, Gateways& gateways);
+void add_gateway_routes(RouteTable& routes, gateway::Gateways& gateways);
 
-}  // namespace baton::gateway
+}  // namespace baton::admin

@@ -63,7 +63,7 @@ Json activation_json(const Activation& activation) {
           {"cause", name_of(activation.cause)}};
 }
 
-Json standing_json(const Member& member, const config::Settings& settings) {
+Json status_event_json(const Member& member, const config::Settings& settings) {
   const MemberStatus status = member.status();
   const JournalState& journal = member.journal_state();
   const auto& ha = settings.ha;
@@ -92,7 +92,7 @@ Json standing_json(const Member& member, const config::Settings& settings) {
 }
 
 Json status_json(const Member& member, const config::Settings& settings) {
-  Json status = standing_json(member, settings);
+  Json status = status_event_json(member, settings);
   if (const auto partner = member.status().partner) {
     status["partner"]["lag_entries"] = partner->lag_entries;
     status["partner"]["clock_offset_seconds"] =

@@ -10,9 +10,9 @@ namespace baton::admin {
 Json registration_json(const Registration& member);
 Json activation_json(const Activation& activation);
 
-// The part of the status whose changes are events.
-Json standing_json(const Member& member, const config::Settings& settings);
-// The whole status: that, and the figures that move with every message.
+// The part of the status that the event stream sends whenever it changes.
+Json status_event_json(const Member& member, const config::Settings& settings);
+// The whole status: the same, plus the figures that change with every message.
 Json status_json(const Member& member, const config::Settings& settings);
 
 }  // namespace baton::admin

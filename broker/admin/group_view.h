@@ -14,14 +14,14 @@ class GroupView {
   virtual ~GroupView() = default;
 
   [[nodiscard]] virtual MemberId self() const = 0;
-  // This member can execute a group command now.
+  // Whether this member can execute a group command now.
   [[nodiscard]] virtual bool serving() const = 0;
-  // Commits an empty entry, which a member that has been deposed without knowing it cannot do. With true, it
-  // is still serving during the call.
+  // Proves that this member is still live by committing an empty log entry, which fails if it has lost the
+  // role without knowing it. If `done` gets true, the member is serving while `done` runs.
   virtual void confirm_serving(std::function<void(bool)> done) = 0;
-  // The best guess at the live member.
+  // The member that this one believes to be live.
   [[nodiscard]] virtual std::optional<Registration> live_hint() const = 0;
-  // As ZooKeeper gave it last, however long ago that was. Empty before the first answer.
+  // The group's members as ZooKeeper last listed them, however long ago. Empty before its first answer.
   [[nodiscard]] virtual std::optional<std::vector<Registration>> registry() const = 0;
   [[nodiscard]] virtual Quorum& quorum() = 0;
 };

@@ -51,24 +51,24 @@ Verdict verdict_against(const JournalState& state, const Record& record) {
               current.member_name)};
 }
 
-Verdict verdict_of(const JournalState& state, const Yardstick& yardstick) {
+Verdict verdict_of(const JournalState& state, const RecordLookup& lookup) {
   const bool of_a_group = state.marks.in_group || state.marks.pending;
-  if (yardstick.standalone && !of_a_group)
+  if (lookup.standalone && !of_a_group)
     return {"standalone", "It is in no group, so no other copy is newer."};
-  if (yardstick.standalone) {
+  if (lookup.standalone) {
     return {
         "unknown",
         "It is a group's journal, but the settings have no [ha]. Restore them, or run `baton journal detach` "
         "to serve it alone for good."};
   }
-  const auto& view = yardstick.read.view;
+  const auto& view = lookup.read.view;
   if (view && view->record) return verdict_against(state, *view->record);
   if (state.empty()) return {"empty", "It has never held anything. Start the group's members."};
   if (!view) {
     return {"unknown",
             fmt::format("Only ZooKeeper can say whether it is current: {}. Name every member in one `baton "
                         "journal age` to see which journal is the newest.",
-                        yardstick.read.error)};
+                        lookup.read.error)};
   }
   if (!state.marks.in_group) {
     return {"no-record",
@@ -82,17 +82,17 @@ Verdict verdict_of(const JournalState& state, const Yardstick& yardstick) {
 
 }  // namespace
 
-Json age_report(const std::optional<JournalState>& known, const Yardstick& yardstick) {
+Json age_report(const std::optional<JournalState>& known, const RecordLookup& lookup) {
   const JournalState state = known.value_or(JournalState{});
-  const Record* record =
-      yardstick.read.view && yardstick.read.view->record ? &*yardstick.read.view->record : nullptr;
+  const Record* record = lookup.read.view && lookup.read.view->record ? &*lookup.read.view->record : nullptr;
   const Activation* in_log = state.history.empty() ? nullptr : &state.history.back();
   const Activation* latest = record != nullptr ? &record->activation : in_log;
-  // A `pending` that the record holds is as good as `held`.
+  // If the record holds the journal's `pending` version, the advance succeeded, so that version counts as
+  // `held`.
   const Sequence sequence = record != nullptr && eligible(state, *record)
                                 ? record->activation.version.sequence
                                 : sequence_of(state.marks.held);
-  const Verdict verdict = verdict_of(state, yardstick);
+  const Verdict verdict = verdict_of(state, lookup);
   return {{"member_id", known ? Json(state.marks.member_id.text()) : Json()},
           {"journal_id", known ? Json(state.journal_id.text()) : Json()},
           {"sequence", number(sequence)},

@@ -8,19 +8,19 @@
 #include "journal/journal_state.h"
 #include "quorum/quorum.h"
 
-// The answers about a journal and the record, the same from a running member and from a stopped one's
-// directory.
+// Reports on a journal and on the group's record in ZooKeeper. The API uses them for a running member, and
+// the commands for a stopped member's directory.
 namespace baton::admin {
 
-// What a journal is measured against.
-struct Yardstick {
+// The result of looking for the group's record, with which a journal is compared.
+struct RecordLookup {
   bool standalone = false;  // The settings have no [ha].
-  QuorumRead read;          // Otherwise what ZooKeeper said, or why it was not heard.
+  QuorumRead read;          // With [ha]: ZooKeeper's answer, or why there was none.
 };
 
-// Without a state, the member has never started.
-Json age_report(const std::optional<JournalState>& known, const Yardstick& yardstick);
-// `damage` is empty if the journal itself found none.
+// `known` is empty if the member has never started.
+Json age_report(const std::optional<JournalState>& known, const RecordLookup& lookup);
+// `damage` is what the journal's checksums found, or empty.
 Json verify_report(std::string damage, const queues::UnreadableCount& unreadable);
 Json history_report(const JournalState& state);
 Json quorum_report(const std::string& group, const QuorumView& view);

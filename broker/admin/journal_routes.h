@@ -6,7 +6,7 @@
 
 namespace baton::admin {
 
-// /api/journal and /api/quorum. The member and the settings must outlive the routes's last request.
+// /api/journal and /api/quorum. The member and the settings must outlive the last request to these routes.
 void add_journal_routes(RouteTable& routes, Member& member, const config::Settings& settings);
 
 }  // namespace baton::admin

@@ -8,7 +8,8 @@
 
 namespace baton {
 
-// Keeps its fields in the order of writing. Sources that build or read one include <nlohmann/json.hpp>.
+// A JSON value that keeps its fields in the order in which they were added. A source file that builds or
+// reads one must include <nlohmann/json.hpp>.
 using Json = nlohmann::ordered_json;
 
 // Use this rather than dump(), which throws on users' text that is not UTF-8. The result is plain ASCII, so

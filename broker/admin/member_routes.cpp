@@ -15,7 +15,7 @@ namespace {
 void switch_over(Member& member, const config::Settings& settings, const Reply& reply) {
   const MemberStatus before = member.status();
   member.switchover([reply, before, from = settings.name](const std::string& error) {
-    // Without a backup that can take over, nothing was even tried.
+    // If no backup could take over, no handover was attempted, so nothing has changed.
     if (!error.empty())
       return reply.fail(before.backup_can_take_over ? Failure::kFailed : Failure::kConflict, error);
     reply.ok({{"from", from}, {"to", before.partner.value_or(PartnerStatus{}).name}});

@@ -13,7 +13,7 @@ constexpr std::size_t kMaxShownFieldBytes = kKiB;
 
 Json time_or_null(const std::optional<WallTime>& time) { return time ? Json(format_time(*time)) : Json(); }
 
-// Not in the middle of a character.
+// At most `max_bytes` of `text`, cut between UTF-8 characters.
 std::string_view start_of(std::string_view text, std::size_t max_bytes) {
   if (text.size() <= max_bytes) return text;
   std::size_t size = max_bytes;
@@ -29,7 +29,7 @@ std::string shortened(std::string_view text) {
 bool looks_like_text(std::string_view body) {
   std::string text(body);
   std::erase_if(text, [](char c) { return c == '\n' || c == '\r' || c == '\t'; });
-  // The start settles it for most binary bodies, which are slow to make printable.
+  // printable() is slow on binary data, and the first bytes already rule out most binary bodies.
   const std::string_view start = start_of(text, 64);
   return printable(start) == start && printable(text) == text;
 }

@@ -39,10 +39,10 @@ MetricsText& MetricsText::begin(std::string_view name, std::string_view type, st
 }
 
 MetricsText& MetricsText::line(std::string_view suffix, double value, const Labels& labels) {
-  // Many queues make megabytes, and doubling would copy them again and again.
+  // With many queues the text takes megabytes, so reserve room in large steps to avoid copying it repeatedly.
   if (text_.capacity() - text_.size() < kKiB) text_.reserve(8 * text_.capacity());
   text_.append(family_).append(suffix).append(labels.text) += ' ';
-  // Most are counts, which are several times quicker to write as such.
+  // Most values are whole numbers, which are several times quicker to format as integers.
   if (value >= 0 && value < 0x1p53 && value == std::floor(value)) {
     const fmt::format_int digits(static_cast<std::uint64_t>(value));
     text_.append(digits.data(), digits.size());

@@ -20,7 +20,7 @@ class MetricsText {
     std::string text;
   };
 
-  // Both begin a family, whose samples follow.
+  // Each of these two begins a metric family. Calls to sample() then add its samples.
   MetricsText& gauge(std::string_view name, std::string_view help) { return begin(name, "gauge", help); }
   MetricsText& counter(std::string_view name, std::string_view help) { return begin(name, "counter", help); }
   template <typename Number>
@@ -30,13 +30,13 @@ class MetricsText {
 
   void histogram(std::string_view name, std::string_view help, const Histogram& latencies);
 
-  // For whole families whose names have no prefix.
+  // Appends complete, formatted families as they are, without the prefix.
   void append(std::string_view families) { text_.append(families); }
 
-  // Puts off work that grows with the number of queues. `part` must own what it reads, and write whole
-  // families.
+  // Defers `part` until write_next_part(), for work that grows with the number of queues. `part` must own
+  // what it reads, and write whole families.
   void later(std::function<void(MetricsText&)> part) { parts_.push_back(std::move(part)); }
-  // Does the next of those parts. False if there was none.
+  // Runs the next deferred part. False if there was none.
   bool write_next_part();
 
   [[nodiscard]] const std::string& text() const { return text_; }

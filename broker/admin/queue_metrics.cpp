@@ -7,7 +7,7 @@
 namespace baton::admin {
 namespace {
 
-// Each family has a sample for every queue, and so is written in a turn of its own.
+// Each family has a sample for every queue, so each is deferred as a part of its own.
 void write_families_of_queues(MetricsText& out, std::vector<queues::QueueStatus> all) {
   using Queue = queues::QueueStatus;
   using Counters = queues::QueueCounters;
@@ -15,7 +15,7 @@ void write_families_of_queues(MetricsText& out, std::vector<queues::QueueStatus>
   out.later([labelled, listed = std::move(all)](MetricsText&) mutable {
     labelled->reserve(listed.size());
     for (Queue& queue : listed) {
-      // Each temporary queue would leave a series behind.
+      // Temporary queues are left out, since each would leave a dead time series in Prometheus.
       if (queue.temporary || queue.kind == queues::QueueKind::kTopic) continue;
       MetricsText::Labels labels{{"queue", queue.name}};
       labelled->emplace_back(std::move(labels), std::move(queue));

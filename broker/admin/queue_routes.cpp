@@ -36,7 +36,8 @@ queues::QueueStatus named_queue(const Queues& queues, const Request& request) {
                 did_you_mean(name, queues.administration().names_around(name)));
 }
 
-// Rights go by address, which for a subscription is its topic. To administer includes the other two.
+// Rights are checked on the address, which for a subscription is its topic. The right to administer includes
+// the rights to send and to receive.
 void require_right(const Request& request, config::Right right, std::string_view address) {
   if (request.allows(right, address) || request.allows(config::Right::kAdminister, address)) return;
   const char* verb = right == config::Right::kSend      ? "send to"
@@ -59,7 +60,7 @@ std::string permitted_queue(const Queues& queues, const Request& request,
 }
 
 queues::PolicyChange policy_in(const Queues& queues, const Request& request) {
-  // Otherwise a policy would be a way to send anywhere.
+  // Without this check, a user could reach any queue by naming it as a dead-letter or expiry queue.
   for (const char* field : {"dead_letter_queue", "expiry_queue"})
     if (const auto target = request.text(field); target && !target->empty())
       require_right_to_fill(queues, request, *target);
@@ -74,7 +75,7 @@ queues::PolicyChange policy_in(const Queues& queues, const Request& request) {
 
 queues::Selection selection_in(const Request& request) {
   queues::Selection selection{request.text("selector").value_or("")};
-  // Likelier an unset variable in a script than a wish to purge or move everything.
+  // An empty selector is more likely an unset variable in a script than a wish to purge or move everything.
   if (request.has("selector") && trimmed(selection.selector).empty())
     throw UsageError("the selector is empty; leave it out to take every message");
   selection.limit = request.number("limit").value_or(selection.limit);
@@ -111,7 +112,7 @@ void update_queue(Queues& queues, const Request& request, const Reply& reply) {
   const std::string name = permitted_queue(queues, request);
   const queues::PolicyChange policy = policy_in(queues, request);
   const auto answer = [reply, name] { reply.ok({{"name", name}, {"created", false}}); };
-  // A topic has no policy, yet may be created again like a queue.
+  // Nothing to change. This also lets a PUT be repeated on a topic, which has no policy.
   if (policy == queues::PolicyChange{}) return queues.when_committed(answer);
   queues.administration().change_policy(name, policy, answer);
 }

@@ -57,10 +57,10 @@ Reply::Reply(std::function<void(Answer)> deliver) : pending_(std::make_shared<Pe
   pending_->deliver = std::move(deliver);
 }
 
-Reply Reply::paced_by(Pacer& pacer) const {
-  Reply paced = *this;
-  paced.pacer_ = &pacer;
-  return paced;
+Reply Reply::throttled_by(Throttle& throttle) const {
+  Reply throttled = *this;
+  throttled.throttle_ = &throttle;
+  return throttled;
 }
 
 void Reply::ok(const Json& body) const { send({200, to_text(body)}); }
@@ -80,7 +80,7 @@ void Reply::ok_list(std::size_t size, std::function<Json(std::size_t index)> ite
     text += to_text(make(next++));
     return true;
   };
-  if (pacer_ != nullptr) return pacer_->repeat(std::move(step));
+  if (throttle_ != nullptr) return throttle_->repeat(std::move(step));
   while (step()) {
   }
 }

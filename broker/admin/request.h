@@ -9,7 +9,7 @@
 #include "base/bytes.h"
 #include "base/named_values.h"
 #include "broker/admin/json.h"
-#include "broker/admin/pacer.h"
+#include "broker/admin/throttle.h"
 #include "config/right.h"
 
 namespace baton::admin {
@@ -38,19 +38,19 @@ struct Answer {
 };
 
 Answer failure_answer(Failure failure, const std::string& message);
-// For a request that finds its Pacer full.
+// The answer to a request that finds its Throttle full.
 Answer busy_answer();
 
 // Answers one request, at once or later, on the loop. Copies share the request, and only the first answer
 // counts. If the last copy is dropped unanswered, the caller is told that the outcome is unknown.
 class Reply {
  public:
-  // Well within a link's frame, and within what a command reads.
+  // The largest list. It must fit in one frame of a command link, and in what the `baton` commands will read.
   static constexpr std::size_t kMaxListBytes = 128 * kMiB;
 
   explicit Reply(std::function<void(Answer)> deliver);
-  // A copy that makes its lists in the pacer's slices.
-  [[nodiscard]] Reply paced_by(Pacer& pacer) const;
+  // A copy of this reply whose ok_list() builds the list in the throttle's slices.
+  [[nodiscard]] Reply throttled_by(Throttle& throttle) const;
 
   void ok(const Json& body) const;
   // For a list that may be long. `item` may be called later, so it must own what it reads.
@@ -61,7 +61,7 @@ class Reply {
  private:
   struct Pending;
   std::shared_ptr<Pending> pending_;
-  Pacer* pacer_ = nullptr;
+  Throttle* throttle_ = nullptr;
 };
 
 // The fields of a request, whether they came in the path, the query or the JSON body.
@@ -70,7 +70,8 @@ class Request : public NamedValues {
   Request(Values fields, config::Rights rights)
       : NamedValues(std::move(fields)), rights_(std::move(rights)) {}
 
-  // For what the route's own Need cannot say, such as a second queue or the rows of a list.
+  // For rights that the route's Need cannot express, such as those to a second queue or to each row of a
+  // list.
   [[nodiscard]] bool allows(config::Right right, std::string_view address) const {
     return rights_.allows(right, address);
   }

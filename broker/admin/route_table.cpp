@@ -17,7 +17,7 @@ using Fields = NamedValues::Values;
 
 constexpr int kMaxBodyParts = 2048;
 
-// The path's own fields, if it is the route's.
+// The values of the route's {parts}, or nothing if `path` does not match the route.
 std::optional<Fields> match_path(const Route& route, const std::vector<std::string>& path) {
   const auto parts = split(std::string_view(route.path).substr(1), '/');
   if (parts.size() != path.size()) return std::nullopt;
@@ -34,7 +34,8 @@ std::optional<Fields> match_path(const Route& route, const std::vector<std::stri
 
 Fields fields_of_body(const std::string& text) {
   if (trimmed(text).empty()) return {};
-  // Parsing happens on the event loop, and takes the square of the number of fields.
+  // The body's size is limited because it is parsed on the event loop, in time quadratic in the number of
+  // fields.
   const auto small = [parts = 0](int depth, Json::parse_event_t /*event*/, Json& /*value*/) mutable {
     if (depth > 2) throw UsageError("a field holds a text, a number, true, false or a list of those");
     if (++parts > kMaxBodyParts)

@@ -25,7 +25,8 @@ struct Route {
   std::string path;    // "/api/queues/{name}/purge". Each {part} becomes a field.
   Scope scope = Scope::kMember;
   Need need = Need::kAdministerAll;
-  std::vector<std::string> fields;  // Those that the query or the body may hold. Others are refused.
+  // The fields that the query or the body may hold. Any other field is refused.
+  std::vector<std::string> fields;
   // Runs on the loop. A UsageError thrown here is answered with kBadRequest, any other Error with kConflict.
   // A change is answered once it has committed.
   std::function<void(const Request&, const Reply&)> handle;
@@ -37,7 +38,7 @@ struct Call {
   std::string target;  // The path and the query, percent-encoded.
   std::string body;
   std::string user;       // Empty if anonymous.
-  config::Rights rights;  // As the member at which the user logged in knows them.
+  config::Rights rights;  // The user's rights, from the member at which the user logged in.
 };
 
 // The table of the API's routes.

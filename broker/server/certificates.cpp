@@ -37,8 +37,8 @@ class LinesByPort {
   std::vector<Line> lines_;
 };
 
-// A site that only sends cannot know whether its receivers ask for a certificate. One that serves no
-// listener can only be meant for that.
+// Whether the gateway's certificate must be fit for use as a client's. A site that only sends cannot know
+// whether its receivers ask for one, but a certificate that no listener uses can have no other purpose.
 bool is_only_for_dialling(const config::TlsSettings& gateway, const config::Settings& settings) {
   const auto listens_with_it = [&](const std::optional<config::TlsSettings>& tls,
                                    const std::optional<Address>& address) {
@@ -51,7 +51,7 @@ bool is_only_for_dialling(const config::TlsSettings& gateway, const config::Sett
 
 }  // namespace
 
-// One table of TLS settings. Its listener and its dialler change their files together.
+// The TLS files of one kind of port. Its listener and its dialler switch to new files together.
 class Certificates::Port {
  public:
   struct Loaded {
@@ -76,12 +76,14 @@ class Certificates::Port {
     in_use_ = combine(read_certificate(), read_authorities());
   }
 
-  // Throws an Error if all the files in use are to stay. No fault of the certificate holds back new
-  // authorities, since the clients of a withdrawn one would still be accepted.
+  // Reads the files again, and throws an Error if the new authorities cannot be used. If only the new
+  // certificate is at fault, the result has the new authorities and the old certificate. Otherwise the
+  // clients of a withdrawn authority would still be accepted.
   [[nodiscard]] Loaded load_renewed() const {
     const Loaded authorities = read_authorities();
     refuse_if_worse(verify_authorities(in_use_), verify_authorities(authorities));
-    // Both certificates are judged now and by the new authorities, so an unchanged one is never worse.
+    // The old and the new certificate are both verified now, against the new authorities, so an unchanged
+    // certificate never counts as worse.
     Loaded kept = combine(in_use_.contents, authorities);
     try {
       Loaded renewed = combine(read_certificate(), authorities);

@@ -36,7 +36,7 @@ void notify_systemd(std::string_view state) {
 }
 
 void exit_within(Duration limit, int status) {
-  // Two threads, since the log may be on the very disk that hangs.
+  // The warning has a thread of its own: the log may be on the disk that hangs, and must not delay the exit.
   std::thread([limit] {
     std::this_thread::sleep_for(limit - 200ms);
     log::warning(

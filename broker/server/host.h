@@ -7,7 +7,7 @@
 // What a serving process asks of the operating system and its service manager.
 namespace baton {
 
-// To the hard limit, since each client takes a descriptor.
+// Raises the limit on open files to the hard limit, since each client takes a descriptor.
 void raise_open_file_limit();
 
 // Sends "READY=1" or the like to systemd, if that started this process. It never waits.

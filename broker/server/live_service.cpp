@@ -93,7 +93,7 @@ void LiveService::write_metrics(admin::MetricsText& out) const {
   if (!serving_) return;
   admin::write_queue_metrics(out, *queues_);
   admin::write_client_metrics(out, server_->statistics());
-  gateway::write_gateway_metrics(out, gateways_);
+  admin::write_gateway_metrics(out, gateways_);
 }
 
 }  // namespace baton

@@ -27,7 +27,7 @@
 namespace baton {
 namespace {
 
-// Beyond the handover, which takes failure_timeout at most.
+// How long the process may take to exit, on top of a handover, which takes failure_timeout at most.
 constexpr Duration kTimeToClose = 5s;
 
 MemberOptions member_options(const config::Settings& settings) {
@@ -58,9 +58,12 @@ void log_start(const config::Settings& settings) {
             settings.ha ? fmt::format("{} of group {}", config::role_name(settings), settings.ha->group)
                         : "standalone",
             settings.data_dir.string(), fmt::join(ports, ", "));
+  log::info("the memory budget (limits.max_memory) is {}", format_bytes(settings.broker.limits.max_memory));
+  for (const std::string& warning : settings.warnings) log::warning("{}", warning);
 }
 
-// Owns every part of a member. They are made in the order of the fields: files, ports, and then the journal.
+// Owns every part of a member. The order of the fields matters: files are read first, then ports are bound,
+// and only then is the journal opened.
 class MemberProcess final : admin::GroupView {
  public:
   explicit MemberProcess(const config::Settings& settings)
@@ -80,7 +83,7 @@ class MemberProcess final : admin::GroupView {
         call_runner_(loop_, routes_, *this),
         admin_(loop_, settings, users_,
                {[this] { return member_.status(); },
-                [this] { return to_text(admin::standing_json(member_, settings_)); },
+                [this] { return to_text(admin::status_event_json(member_, settings_)); },
                 [this] { return metrics(); },
                 [this](const admin::Call& call, const admin::Reply& reply) {
                   call_runner_.dispatch(call, reply);
@@ -88,7 +91,7 @@ class MemberProcess final : admin::GroupView {
     admin::add_member_routes(routes_, member_, settings_);
     admin::add_journal_routes(routes_, member_, settings_);
     admin::add_queue_routes(routes_, [this]() -> queues::Queues& { return service_.queues(); });
-    gateway::add_gateway_routes(routes_, service_.gateways());
+    admin::add_gateway_routes(routes_, service_.gateways());
   }
 
   void run() {
@@ -134,7 +137,8 @@ class MemberProcess final : admin::GroupView {
     } catch (const Error& error) {
       return fail(error.what());
     }
-    // A backup that waits for its peer has started too, or a whole pair could not boot in either order.
+    // A member that is still waiting for its peer counts as started. Otherwise systemd could not boot the
+    // members of a pair in either order.
     notify_systemd("READY=1");
   }
 

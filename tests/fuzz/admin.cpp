@@ -41,7 +41,7 @@ void fuzz_admin(std::string_view input) {
   }
   admin::RouteTable routes;
   admin::add_queue_routes(routes, [&rig]() -> queues::Queues& { return rig.queues(); });
-  gateway::add_gateway_routes(routes, gateways);
+  admin::add_gateway_routes(routes, gateways);
 
   for (const std::string& piece : pieces_of(input)) {
     const auto call = read_call(piece);

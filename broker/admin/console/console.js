@@ -274,7 +274,8 @@ function draw() {
 
 // ---- Asking the member
 
-// Relative, so that the page works under a proxy's prefix, and without any user:password@ of its own address.
+// The URL is relative, so that the page works under a proxy's prefix. Any user:password@ in the page's
+// address is removed.
 async function get(path) {
   const response = await fetch(new URL(path, location.origin + location.pathname), { signal: AbortSignal.timeout(10000) });
   const body = await response.json();

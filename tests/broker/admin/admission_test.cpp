@@ -71,19 +71,19 @@ TEST_F(AdmissionTest, AChangeThatWaitedIsRefusedIfTheMemberHasStoppedServing) {
 }
 
 TEST_F(AdmissionTest, OnlySoManyWait) {
-  for (std::size_t i = 0; i < Pacer::kMaxWaiting + 2; ++i) ask("GET", 50ms);
+  for (std::size_t i = 0; i < Throttle::kMaxWaiting + 2; ++i) ask("GET", 50ms);
   EXPECT_THAT(verdicts, testing::ElementsAre(Verdict::kAdmitted, Verdict::kBusy));
 }
 
 TEST_F(AdmissionTest, ALongListIsMadeInSlices) {
   std::optional<Answer> answer;
-  admission.paced(Reply([&](Answer given) { answer = std::move(given); }))
+  admission.throttled(Reply([&](Answer given) { answer = std::move(given); }))
       .ok_list(100, [this](std::size_t index) {
         clock += 1ms;
         return Json(index);
       });
-  EXPECT_EQ(elapsed({}, clock), Pacer::kSlice);
-  while (!answer) ASSERT_LE(end_rest(), Pacer::kSlice);
+  EXPECT_EQ(elapsed({}, clock), Throttle::kSlice);
+  while (!answer) ASSERT_LE(end_rest(), Throttle::kSlice);
   const Json list = Json::parse(answer->body);
   EXPECT_EQ(list.size(), 100);
   EXPECT_EQ(list.back(), 99);

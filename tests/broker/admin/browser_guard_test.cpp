@@ -11,7 +11,7 @@ TEST(BrowserGuard, AdmitsOnlyKnownHostsAndItsOwnSite) {
   const BrowserGuard guard(settings);
   const auto admits = [&](net::HttpHeaders headers, const char* method = "POST",
                           const char* target = "/api/x") {
-    return guard.objection({method, target, std::move(headers)}).empty();
+    return guard.reason_to_refuse({method, target, std::move(headers)}).empty();
   };
   for (const char* host : {"127.0.0.1:8161", "[::1]:8161", "[::1]", "localhost", "Baton.Example:443"})
     EXPECT_TRUE(admits({{"host", host}})) << host;

@@ -1,10 +1,10 @@
-#include "broker/admin/pacer.h"
+#include "broker/admin/throttle.h"
 
 #include <utility>
 
 namespace baton::admin {
 
-void Pacer::add(Task task) {
+void Throttle::add(Task task) {
   steps_.emplace_back([run = std::move(task)] {
     run();
     return false;
@@ -12,12 +12,12 @@ void Pacer::add(Task task) {
   if (!working_) work();
 }
 
-void Pacer::repeat(Step step) {
+void Throttle::repeat(Step step) {
   steps_.push_front(std::move(step));
   if (!working_) work();
 }
 
-void Pacer::work() {
+void Throttle::work() {
   working_ = true;
   while (!steps_.empty() && worked_ < kSlice) {
     const Instant start = loop_.now();
@@ -28,7 +28,7 @@ void Pacer::work() {
   }
   working_ = worked_ >= kSlice;
   if (working_)
-    rest_ = loop_.after(std::chrono::floor<Duration>(std::exchange(worked_, {})), [this] { work(); });
+    pause_ = loop_.after(std::chrono::floor<Duration>(std::exchange(worked_, {})), [this] { work(); });
 }
 
 }  // namespace baton::admin
