@@ -62,7 +62,7 @@ def hardware() -> str:
 
 
 def command_line() -> str:
-    """Without the options that name local paths, which are no use to a reader."""
+    """The command line for the report, without the options that name local paths."""
     line = shlex.join(["bench/run", *sys.argv[1:]])
     return re.sub(r" --publish| --(results|data|build)[ =]('[^']*'|\S+)", "", line)
 

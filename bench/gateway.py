@@ -35,14 +35,14 @@ class Site(Baton):
         return f'listen.gateway = "{LOOPBACK}:{self.gateway[node]}"\n{super()._settings_of(node)}'
 
     def backlog(self) -> int:
-        """Polled while measuring, so it starts no process."""
+        """Starts no process, since it is polled during the measurement."""
         with closing(HTTPConnection(LOOPBACK, self.admin[self.nodes[0]], timeout=30)) as connection:
             connection.request("GET", "/api/gateways/bench")
             return int(json.load(connection.getresponse())["backlog"])
 
 
 async def carry(source: asyncio.StreamReader, sink: asyncio.StreamWriter, delay: float) -> None:
-    """The gateway's own window bounds what is held here."""
+    """Needs no limit of its own: the gateway's window bounds the bytes that wait here."""
     held: asyncio.Queue[tuple[float, bytes]] = asyncio.Queue()
 
     async def deliver() -> None:

@@ -61,7 +61,7 @@ def generate(build: Path, options: Options) -> Iterator[Generator]:
 
 
 def aim(system: System, queue: str, tls: bool = False, fail_over: bool = False) -> Options:
-    """Points the generator at the live node. To fail over it starts on another one, if that takes clients."""
+    """Points the generator at the live node. For a failover it starts on another node that takes clients."""
     address = system.address(queue)
     urls = system.urls(tls)
     options: Options = {"address": address, "url": ",".join(reversed(urls)) if fail_over else urls[0]}

@@ -70,7 +70,7 @@ async def log_in(port: int, user: str, password: str, source: str) -> bool:
 
 
 async def come_back(port: int, user: str, outcomes: Counter[str]) -> float | None:
-    """When it got in. Like most real clients, it retries a lost connection and gives up on a SASL failure."""
+    """The time at which the client got in. Like most, it retries a lost connection but not a SASL failure."""
     while True:
         try:
             if await asyncio.wait_for(log_in(port, user, user, LOOPBACK), CLIENT_TIMEOUT):

@@ -8,7 +8,7 @@ from pathlib import Path
 
 @dataclass(frozen=True)
 class Result:
-    started: str  # When the benchmark started. Only results that share it are fit to compare.
+    started: str  # When the benchmark started. Only results with the same value are comparable.
     setup: str  # The command and the hardware.
     row: str
     system: str

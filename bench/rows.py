@@ -56,7 +56,7 @@ LEVEL = Target("at most 110%", lambda median: median("", "baton") <= 110)
 
 
 def scale_rows(key: str, title: str, item: str) -> tuple[Row, ...]:
-    """For a shape of bench/scale.py."""
+    """The rows for one of the loads in bench/scale.py."""
     level = Target(
         "within 1.5× of the row above", lambda median: median("", "baton") <= 1.5 * median(key, "baton")
     )

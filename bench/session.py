@@ -65,7 +65,7 @@ class Session:
             self.stop(system, keep_files=True)
 
     def system(self, name: str) -> System:
-        """Starts it and warms it up on first use."""
+        """Returns the system, which is started and warmed up on first use."""
         if name in self._unstartable:
             raise Failure(self._unstartable[name])
         if name not in self._running:

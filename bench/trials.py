@@ -50,7 +50,7 @@ def run_load(session: Session, row: Row, name: str, turn: int) -> float:
         return rocksdb_rate(session, row)
     options = aim(session.system(name), "load", tls=row.key == "tls") | row.load
     session.settle()
-    # A JVM has yet to compile the code for a new kind of work.
+    # Each new kind of work gets a warm-up, so that a JVM can compile its code.
     warmup = session.seconds * (1.5 if name == "artemis" and turn == 0 else 0.25)
     result = session.load(options | {"warmup": seconds(warmup), "duration": seconds(session.seconds)})
     if result["reconnects"] or result["resent"]:
@@ -130,7 +130,7 @@ def fail_back(session: Session) -> None:
 
     session.record("failback", "baton", gap_during(session, pair, bring_back))
     pair.wait_until_in_sync()
-    # The restart also makes the members forget this failback, after which they would delay the next.
+    # The restart also makes the members forget this failback. Otherwise they would delay the next one.
     pair.reconfigure()
 
 
@@ -235,7 +235,7 @@ def soak(session: Session) -> None:
 def measure(session: Session) -> None:
     try:
         rates(session)
-        # Baton's thousand queues and its TLS are no part of the failovers. The peers stay warm.
+        # Only Baton is restarted, to drop its thousand queues and its TLS before the failover rows.
         session.stop("baton", "standalone")
         failovers(session)
         session.stop()

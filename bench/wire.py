@@ -63,7 +63,7 @@ class Client:
         self._output.clear()
 
     def wait_for(self, kind: int, count: int = 1) -> None:
-        """Until so many frames of that kind have come since it connected."""
+        """Waits until this many frames of that kind have arrived since the connection opened."""
         self.flush()
         while self.got[kind] < count:
             data = self._socket.recv(2**20)

@@ -32,7 +32,7 @@ class Baton(System):
         self._restart()
 
     def reconfigure(self, tls: bool = False, failback: bool = False) -> None:
-        """Restarts the members if that changes anything."""
+        """Restarts the members if their settings change."""
         if (tls, failback) != (self.tls, self.failback):
             self.tls, self.failback = tls, failback
             self._restart()

@@ -20,7 +20,7 @@ _reservations: list[socket.socket] = []
 
 
 class Failure(Exception):
-    """Its message is fit for the table."""
+    """A failure whose message is shown in the report's table."""
 
 
 def free_port() -> int:

@@ -53,7 +53,7 @@ class System(ABC):
         return queue
 
     def urls(self, tls: bool = False) -> list[str]:
-        """The live node's comes first."""
+        """The live node's URL comes first."""
         live = self.wait_for_live()
         nodes = sorted(self.nodes, key=lambda node: node is not live)
         return [f"amqps://{LOOPBACK}:{n.amqps}" if tls else f"amqp://{LOOPBACK}:{n.amqp}" for n in nodes]

@@ -1,4 +1,4 @@
-# Alert rules for Prometheus. They take each group to be scraped as one job, whose name starts with "baton".
+# Alert rules for Prometheus. They assume that each group is scraped as one job, whose name starts with "baton".
 groups:
   - name: baton
     rules:
