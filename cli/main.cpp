@@ -17,6 +17,7 @@ int main(int argc, char** argv) {
   add_receive_command(program);
   add_journal_commands(program);
   add_quorum_commands(program);
+  add_upgrade_commands(program);
   add_user_commands(program);
   add_config_commands(program);
   add_completion_commands(program);

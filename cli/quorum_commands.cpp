@@ -69,10 +69,10 @@ Exit init_quorum(const Arguments& arguments) {
   if (member.state().marks.in_group) throw Error("this journal has been in a group. {}", kForceInstead);
   // This command does not wait for silent peers, but it heeds those that answer.
   for (const auto& [address, answer] : member.ask_peers()) {
-    if (!answer.standing) continue;
-    if (answer.standing->marks.in_group)
+    if (!answer.status) continue;
+    if (answer.status->marks.in_group)
       throw Error("{} has been in the group. {}", answer.name, kForceInstead);
-    if (member.state().empty() && answer.standing->last != LogIndex{}) {
+    if (member.state().empty() && answer.status->last != LogIndex{}) {
       confirm(
           arguments,
           fmt::format("{} has a journal with entries, and this one is empty. Start the group without them?",
@@ -116,7 +116,7 @@ Exit force_quorum(const Arguments& arguments) {
   }
   const auto peers = member.ask_peers();
   for (const auto& [address, answer] : peers) {
-    if (answer.standing && answer.standing->live) throw Error("{} is live. Stop it first", answer.name);
+    if (answer.status && answer.status->live) throw Error("{} is live. Stop it first", answer.name);
   }
 
   print_note(what_force_loses(state, record));
@@ -125,14 +125,13 @@ Exit force_quorum(const Arguments& arguments) {
         "It stopped while it was catching up, and lacks some messages that had been consumed by then.");
   }
   for (const auto& [address, answer] : peers) {
-    if (!answer.standing) {
+    if (!answer.status) {
       print_note(fmt::format("{} could not be asked ({}).", address.text(), answer.cause));
-    } else if (answer.standing->journal_id == state.journal_id &&
-               std::pair(sequence_of(answer.standing->marks.held), answer.standing->last) >
+    } else if (answer.status->journal_id == state.journal_id &&
+               std::pair(sequence_of(answer.status->marks.held), answer.status->last) >
                    std::pair(sequence_of(state.marks.held), state.last)) {
       print_note(fmt::format("{} is at sequence {} and entry {}, so its journal may be newer.", answer.name,
-                             number(sequence_of(answer.standing->marks.held)),
-                             number(answer.standing->last)));
+                             number(sequence_of(answer.status->marks.held)), number(answer.status->last)));
     }
   }
   print_note(

@@ -39,6 +39,9 @@ void print_status(const Json& status) {
   const Json& zookeeper = status.at("zookeeper");
   const std::string partner = partner_line(status);
   const bool live = status.at("state") == "live";
+  // An older member has neither.
+  const Json level = status.value("feature_level", Json());
+  const Json upgrade = status.value("upgrade", Json());
   print_fields({
       {"Member", fmt::format("{} ({}{})", shown(status.at("name")), shown(status.at("role")),
                              grouped ? " of group " + shown(status.at("group")) : "")},
@@ -57,6 +60,8 @@ void print_status(const Json& status) {
                       ? fmt::format("{}, with {} free", format_bytes(status["disk"].at("journal_bytes")),
                                     format_bytes(status["disk"].at("free_bytes")))
                       : ""},
+      {"Feature level", level.is_null() ? "" : shown(level)},
+      {"Upgrade", upgrade.is_null() ? "" : shown(upgrade.at("advice"))},
       {"Member ID", status.at("member_id")},
   });
   if (grouped) print_members(status.at("members"), zookeeper.at("lock"));

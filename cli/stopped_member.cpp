@@ -1,5 +1,6 @@
 #include "cli/stopped_member.h"
 
+#include <algorithm>
 #include <set>
 #include <utility>
 
@@ -39,6 +40,7 @@ std::vector<AskedPeer> StoppedMember::ask_peers() {
                            }));
   }
   session_.wait([&] { return peers.size() == addresses.size(); });
+  for (const AskedPeer& peer : peers) peers_level_ = std::min(peers_level_, peer.answer.highest_level);
   return peers;
 }
 
@@ -48,7 +50,7 @@ void StoppedMember::advance(Cause cause) {
   std::optional<std::string> error;
   const Advance advance(
       {session_.loop(), journal_->log(), session_.quorum(), {state().marks.member_id, settings_.name}}, view_,
-      cause, [&](const std::string& given) { error = given; });
+      cause, [&](const std::string& given) { error = given; }, peers_level_);
   wait([&] { return error.has_value(); });
   if (!error->empty()) throw Error("{}. `baton quorum show` says how the record stands now", *error);
 }

@@ -40,6 +40,7 @@ class StoppedMember {
   config::Settings settings_;
   QuorumSession session_;
   QuorumView view_;
+  FeatureLevel peers_level_ = kHighestFeatureLevel;  // The highest that all peers which answered can read.
   bool opened_ = false;
   std::optional<std::string> failure_;
   std::optional<Journal> journal_;

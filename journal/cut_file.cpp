@@ -35,7 +35,7 @@ Path save_cut(DataDirectory& directory, const Database& database, LogIndex after
   });
   file.write(std::string(kCutFrameHeadBytes, '\0'));
   file.sync();
-  write_format(draft);
+  write_format(draft, database.format());
   return directory.save(draft, "cut");
 }
 

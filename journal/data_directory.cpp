@@ -19,6 +19,8 @@ constexpr auto kWaitForReaders = 5s;
 constexpr int kMaxSavedItems = 1000;
 
 constexpr const char* kFormatFile = "FORMAT";
+// The dot keeps a draft that a crash has left out of checkpoints and backups.
+constexpr const char* kFormatDraft = ".FORMAT.next";
 constexpr const char* kDamageFile = "DAMAGED";
 constexpr const char* kCurrentJournal = "journal";
 constexpr const char* kNextJournal = "journal.next";
@@ -36,26 +38,27 @@ bool has_journal(const Path& data_dir) {
   return !names_in(data_dir / kCurrentJournal).empty() || !names_in(data_dir / kNextJournal).empty();
 }
 
-void write_format(const Path& directory) {
-  write_file(directory / kFormatFile, fmt::format("{}{}\n", kFormatPrefix, kFormat));
-  sync_path(directory);
+void write_format(const Path& directory, FeatureLevel level) {
+  write_file(directory / kFormatDraft, fmt::format("{}{}\n", kFormatPrefix, number(level)));
+  move_path(directory / kFormatDraft, directory / kFormatFile);
 }
 
-void check_format(const Path& directory) {
+FeatureLevel check_format(const Path& directory) {
   const Path path = directory / kFormatFile;
   if (!std::filesystem::exists(path)) throw Damaged("{} is missing", path.string());
   const std::string text = File::open(path).read(100);
-  int format = 0;
+  std::uint32_t format = 0;
   if (text.starts_with(kFormatPrefix)) {
     std::from_chars(text.data() + kFormatPrefix.size(), text.data() + text.size(), format);
   }
   if (format < 1) throw Damaged("{} names no format", path.string());
-  if (format > kFormat) {
+  if (format > number(kHighestFeatureLevel)) {
     throw Error(
         "{} is in format {}, and this version of Baton reads up to format {}. Nothing was changed. Use the "
         "newer version that wrote it",
-        directory.string(), format, kFormat);
+        directory.string(), format, number(kHighestFeatureLevel));
   }
+  return static_cast<FeatureLevel>(format);
 }
 
 DataDirectory::DataDirectory(const Path& root, Access access)
@@ -69,7 +72,7 @@ DataDirectory::DataDirectory(const Path& root, Access access)
 
 void DataDirectory::lock(Access access) {
   const Path path = root_ / "lock";
-  // A member makes the file before anything else, so none runs without it.
+  // A member creates the lock file first of all, so without that file no member runs here.
   if (access == Access::kRead && !std::filesystem::exists(path)) return;
   lock_.emplace(path, access == Access::kRead ? O_RDONLY : O_RDWR | O_CREAT);
   const auto deadline = std::chrono::steady_clock::now() + kWaitForReaders;
@@ -102,7 +105,7 @@ Path DataDirectory::stage(std::string_view purpose) {
 
 void DataDirectory::swap_in(const Path& staged, std::string_view save_as) {
   finish_swap();
-  move_path(staged, root_ / kNextJournal);  // This decides it.
+  move_path(staged, root_ / kNextJournal);  // From this rename on, a start finishes the swap.
   complete_swap(save_as);
 }
 
@@ -111,7 +114,7 @@ void DataDirectory::complete_swap(std::string_view save_as) {
   if (names_in(current).empty()) {
     remove_tree(current);
   } else if (save_as.empty()) {
-    // Out of the way first, or a crash would leave half of it for the next start to save.
+    // Moved before it is removed, or a crash would leave half a journal for the next start to save.
     const StagedDirectory unwanted(stage("unwanted"));
     move_path(current, unwanted.path());
   } else {

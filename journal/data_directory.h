@@ -9,12 +9,10 @@
 #include <string_view>
 #include <utility>
 
+#include "base/feature_level.h"
 #include "journal/files.h"
 
 namespace baton::journal {
-
-// The version of everything stored under journal/ and saved/.
-inline constexpr int kFormat = 1;
 
 // Another process holds the data directory.
 class InUse : public Error {
@@ -22,15 +20,17 @@ class InUse : public Error {
   using Error::Error;
 };
 
-// Whether `message` is what DataDirectory::explain() makes of damage.
+// Whether `message` is DataDirectory::explain()'s report of a damaged journal.
 bool tells_of_damage(std::string_view message);
 
-// Also while a member runs there.
+// Takes no lock, so it also works while a member runs there.
 bool has_journal(const Path& data_dir);
 
-void write_format(const Path& directory);
-// Throws an Error for a newer format, and Damaged if the file is missing or garbled.
-void check_format(const Path& directory);
+// The file FORMAT names the feature level that a program must read to use a directory under journal/ or
+// saved/. A crash during the write leaves the old file or the new one.
+void write_format(const Path& directory, FeatureLevel level);
+// Returns that level. Throws an Error if it is too high, and Damaged if the file is missing or garbled.
+FeatureLevel check_format(const Path& directory);
 
 // A directory under staging/ that is removed with this object, unless it was moved away.
 class StagedDirectory {
@@ -46,13 +46,13 @@ class StagedDirectory {
   Path path_;
 };
 
-// A locked data directory, and the moves between its parts. docs/journal.md shows the layout.
+// Locks a data directory, and moves journals between its subdirectories. docs/journal.md shows the layout.
 class DataDirectory {
  public:
   enum class Access {
-    kRead,    // Beside other readers. Nothing is created or changed.
-    kWrite,   // Alone, where there is a journal already.
-    kCreate,  // Alone. The directory is made if it is missing.
+    kRead,    // Shares the lock with other readers. Nothing is created or changed.
+    kWrite,   // Exclusive. The directory must hold a journal.
+    kCreate,  // Exclusive. The directory is made if it is missing.
   };
 
   DataDirectory(const Path& root, Access access);
@@ -66,9 +66,9 @@ class DataDirectory {
   void clear_staging();
   // An unused path under staging/, from any thread.
   [[nodiscard]] Path stage(std::string_view purpose);
-  // Makes the closed and synced journal at `staged` the current one. After a crash, either both are as
-  // before or the swap is finished. The old one goes to saved/ under `save_as`; if that is empty, it is
-  // removed.
+  // Makes the closed and synced journal at `staged` the current one. After a crash, either nothing has
+  // changed or the next start finishes the swap. The old one goes to saved/ under `save_as`; if that is
+  // empty, it is removed.
   void swap_in(const Path& staged, std::string_view save_as);
   // Moves the synced directory `path` under saved/, with a name that ends in `kind`.
   Path save(const Path& path, std::string_view kind);
@@ -80,7 +80,7 @@ class DataDirectory {
   [[nodiscard]] bool damage_noted() const;
   void forget_damage();
 
-  // The message of `failure`, with the way out if it is damage.
+  // The message of `failure`, with the remedy added if the journal is damaged.
   [[nodiscard]] std::string explain(const std::exception& failure) const;
   // Runs `work` and explains its exception. Empty if there was none.
   [[nodiscard]] std::string failure_of(const std::function<void()>& work) const;

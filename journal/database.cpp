@@ -119,9 +119,9 @@ Database::Database(Path directory, Mode mode, OnFailure on_failure, Space* space
     : directory_(std::move(directory)), space_(space), environment_(space) {
   if (mode == Mode::kCreate) {
     make_directory(directory_);
-    write_format(directory_);
+    write_format(directory_, FeatureLevel::k1);  // An empty journal may come to follow one of any level.
   }
-  check_format(directory_);
+  format_ = check_format(directory_);
   check_guards(directory_);
 
   rocksdb::DBOptions options = database_options(environment_);
@@ -224,7 +224,12 @@ void Database::checkpoint(const Path& target) {
   rocksdb::Checkpoint* created = nullptr;
   expect_ok(rocksdb::Checkpoint::Create(db_.get(), &created));
   expect_ok(std::unique_ptr<rocksdb::Checkpoint>(created)->CreateCheckpoint(target));
-  write_format(target);
+  write_format(target, format_);  // Read only now, so that it covers a raise during the checkpoint.
+}
+
+void Database::set_format(FeatureLevel level) {
+  write_format(directory_, level);
+  format_ = level;
 }
 
 void Database::verify_files(const Cancel& cancel) const {

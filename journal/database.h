@@ -11,6 +11,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/feature_level.h"
 #include "journal/environment.h"
 #include "journal/family.h"
 #include "journal/files.h"
@@ -85,6 +86,10 @@ class Database {
   void checkpoint(const Path& target);
   void verify_files(const Cancel& cancel) const;
 
+  // What the directory's FORMAT file says. Only the thread that writes may set it.
+  [[nodiscard]] FeatureLevel format() const { return format_; }
+  void set_format(FeatureLevel level);
+
   // For the Reclaimer.
   TableFiles& tables() { return *tables_; }
   Removals& removals() { return removals_; }
@@ -98,6 +103,7 @@ class Database {
   rocksdb::Status release();
 
   Path directory_;
+  std::atomic<FeatureLevel> format_ = FeatureLevel::k1;
   Space* space_;
   Environment environment_;
   std::optional<TableFiles> tables_;

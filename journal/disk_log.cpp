@@ -107,7 +107,7 @@ Duration DiskLog::stalled_for() const {
 
 void DiskLog::append(EntryPtr entry) {
   if (!writable()) return;
-  state_.extend(entry->time, entry->opens);
+  state_.extend(*entry);
   disk_watch_.on_appended(entry->weight());
   session_->writer().write({{}, std::move(entry)});
 }
@@ -134,7 +134,7 @@ void DiskLog::drop_met_needs() {
 void DiskLog::store_and_append(Marks marks, EntryPtr entry, Task done) {
   if (!writable()) return;
   state_.marks = marks;
-  if (entry) state_.extend(entry->time, entry->opens);
+  if (entry) state_.extend(*entry);
   const auto change = [marks](Recorder& recorder) { recorder.set_marks(marks); };
   awaiting_sync_.emplace_back(session_->writer().write({change, std::move(entry)}), std::move(done));
 }

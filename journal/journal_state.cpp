@@ -3,8 +3,22 @@
 #include <algorithm>
 
 #include "base/assert.h"
+#include "journal/entry.h"
+#include "journal/header_row.h"
 
 namespace baton {
+
+void JournalState::extend(const Entry& entry) {
+  extend(entry.time, entry.opens);
+  note_level(last, entry);
+}
+
+void JournalState::note_level(LogIndex index, const Entry& entry) {
+  // No entry above the highest level reaches this program, so at that level the search can be saved.
+  if (feature_level() >= kHighestFeatureLevel) return;
+  const auto header = HeaderRow::written_by(entry.changes);
+  if (header && header->level > feature_level()) raises.push_back({index, header->level});
+}
 
 void JournalState::extend(WallTime time, const std::optional<Activation>& opens) {
   last = last + 1;
@@ -22,6 +36,7 @@ void JournalState::cut_after(LogIndex index) {
   BATON_ASSERT(committed <= index && index <= last, "cut at {}, committed {}, last {}", number(index),
                number(committed), number(last));
   last = index;
+  std::erase_if(raises, [index](const LevelRaise& raise) { return raise.index > index; });
   std::erase_if(history, [index](const Activation& activation) { return activation.first_index > index; });
 }
 

@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "base/feature_level.h"
 #include "base/ids.h"
 #include "journal/version.h"
 
@@ -37,6 +38,16 @@ struct Position {
 using History = std::vector<Activation>;
 inline constexpr std::size_t kMaxHistory = 1000;
 
+struct Entry;
+
+// An entry that raised the journal's feature level.
+struct LevelRaise {
+  LogIndex index{};  // 0 if it was committed before the journal was opened.
+  FeatureLevel level = FeatureLevel::k1;
+
+  bool operator==(const LevelRaise&) const = default;
+};
+
 struct JournalState {
   Marks marks;
   JournalId journal_id;
@@ -48,12 +59,22 @@ struct JournalState {
   // Catch-up leaves out the messages that the live member had removed by this position, so the tables are
   // whole only in a log that reaches it.
   std::optional<Position> needs;
+  std::vector<LevelRaise> raises;  // Oldest first. Read from the header rows, and not stored by themselves.
 
   // It never had an entry, which is not the same as drained.
   [[nodiscard]] bool empty() const { return last == LogIndex{}; }
 
+  // The level that a program must read to use this log, whose uncommitted entries count too.
+  [[nodiscard]] FeatureLevel feature_level() const {
+    return raises.empty() ? FeatureLevel::k1 : raises.back().level;
+  }
+
   // Records that the entry after `last` was appended.
+  void extend(const Entry& entry);
+  // The same for an entry that leaves the feature level alone.
   void extend(WallTime time, const std::optional<Activation>& opens);
+  // Records the feature level that the entry at `index` sets, if it raises it.
+  void note_level(LogIndex index, const Entry& entry);
   // Records that the entries after `index` were cut.
   void cut_after(LogIndex index);
 

@@ -23,7 +23,8 @@ Recorder::Recorder(Database& database) : Recorder(database, load_state(database)
 
 Recorder::Recorder(Database& database, StoredState state)
     : database_(database), batch_(database), state_(std::move(state)) {
-  visit_log(database_, state_.committed, state_.last, [this](LogIndex /*index*/, LogRecord record) {
+  visit_log(database_, state_.committed, state_.last, [this](LogIndex index, LogRecord record) {
+    state_.note_level(index, record.entry);
     unapplied_.push_back(std::move(record));
     return true;
   });
@@ -40,7 +41,7 @@ void Recorder::append(const Entry& entry) {
     }
     kept.changes.add(change);
   });
-  state_.extend(entry.time, entry.opens);
+  state_.extend(entry);
   history_changed_ = history_changed_ || entry.opens;
 
   const std::uint64_t start = state_.log_end;
@@ -129,7 +130,12 @@ void Recorder::write(bool sync) {
   if (std::exchange(standing_changed_, false)) put_standing(batch_, state_);
   if (std::exchange(history_changed_, false)) put_history(batch_, state_);
   put_progress(batch_, state_);
+  // FORMAT is never below what the files hold, wherever a crash falls. It rises before the entry that raises
+  // the level is written, and falls only once the cut of such an entry is synced.
+  const FeatureLevel level = state_.feature_level();
+  if (level > database_.format()) database_.set_format(level);
   batch_.write(sync);
+  if (sync && level < database_.format()) database_.set_format(level);
   // Whole files go, once no crash can bring back a state that needs them. A range deletion would instead make
   // RocksDB rewrite all of the log that stays.
   if (sync && dropped_ < state_.trimmed) {

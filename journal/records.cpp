@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "base/bytes.h"
+#include "journal/header_row.h"
 
 namespace baton::journal {
 namespace {
@@ -156,6 +157,10 @@ StoredState load_state(const Database& database) {
     state.log_end = in.varint();
     state.last_write = take_optional(in, take_time);
   });
+  // The queues report a header row that they cannot decode.
+  const auto header =
+      HeaderRow::decode(database.get(Family::kState, state_key(HeaderRow::kKey)).value_or(""));
+  if (header && header->level > FeatureLevel::k1) state.raises = {{LogIndex{}, header->level}};
   if (state.trimmed > state.committed || state.committed > state.last) {
     throw Damaged("its log is trimmed to {}, committed to {} and ends at {}", number(state.trimmed),
                   number(state.committed), number(state.last));

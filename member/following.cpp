@@ -13,9 +13,10 @@ Following::Following(const MemberContext& context, std::unique_ptr<net::Link> li
     : context_(context),
       start_failure_(std::move(start_failure)),
       on_change_(std::move(events.on_change)),
-      follower_(context.loop(), context.log(), std::move(link), context.link_options(),
-                {[this] { review(); }, std::move(events.on_warning),
-                 [this] { check_.emplace(context_, [this] { review(); }); }, std::move(events.on_parted)}),
+      follower_(
+          context.loop(), context.log(), std::move(link), context.link_options(),
+          {[this] { review(); }, std::move(events.on_warning),
+           [this] { check_.emplace(context_, [this] { review(); }); }, std::move(events.on_link_ended)}),
       lock_unseen_(context.loop(), context.ha.session_timeout, [this] { review(); }),
       hindered_alone_(context.loop(), context.ha.session_timeout, on_change_) {}
 

@@ -6,7 +6,7 @@
 #include <string>
 
 #include "member/advance_check.h"
-#include "member/lasting.h"
+#include "member/debouncer.h"
 #include "member/member_context.h"
 #include "member/member_status.h"
 #include "replication/follower.h"
@@ -20,7 +20,7 @@ class Following {
   struct Events {
     Task on_change;
     std::function<void(const std::string&)> on_warning;
-    std::function<void(Parting)> on_parted;  // Must destroy the Following.
+    std::function<void(LinkEnd)> on_link_ended;  // Must destroy the Following.
   };
 
   // `start_failure` is why this member could not serve when it last had the role, or empty.
@@ -42,9 +42,9 @@ class Following {
   Follower follower_;
   std::optional<AdvanceCheck> check_;
   // The live member holds its lock, and this member's ZooKeeper has none.
-  Lasting lock_unseen_;
+  Debouncer lock_unseen_;
   // This member could not take over, and ZooKeeper works for the live member.
-  Lasting hindered_alone_;
+  Debouncer hindered_alone_;
   bool was_fit_ = false;  // At some time on this link.
 };
 

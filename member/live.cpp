@@ -1,7 +1,10 @@
 #include "member/live.h"
 
+#include <algorithm>
 #include <utility>
 
+#include "base/assert.h"
+#include "base/error.h"
 #include "base/log.h"
 #include "member/failback.h"
 #include "member/reasons.h"
@@ -34,6 +37,11 @@ Live::Live(const MemberContext& context, std::string lock, const std::optional<A
                                       number(successor.activation.version.sequence)));
                     }}),
       backup_unfit_(context.loop(), context.ha.session_timeout, events_.on_change),
+      roster_(context, live_log_,
+              {events_.on_change,
+               [this](const MemberId& member_id) {
+                 return follower_link_ && follower_link_->follower().member_id == member_id;
+               }}),
       runner_(context.loop(), context.service, live_log_,
               {[this] { on_serving(); }, [this](const std::string& cause) { on_start_failed(cause); }}) {
   const Cause cause = context_.log().state().history.back().cause;
@@ -44,7 +52,10 @@ Live::Live(const MemberContext& context, std::string lock, const std::optional<A
   }
   if (cause == Cause::kCannotServe) keep_trying_until_ = context_.loop().now() + kHandBackDelay;
   live_log_.watch_appends([this] {
-    if (follower_link_) follower_link_->pump();
+    if (!follower_link_) return;
+    BATON_ASSERT(follower_link_->follower().highest_level >= feature_level(), "{} cannot read level {}",
+                 follower_link_->follower().name, number(feature_level()));
+    follower_link_->pump();
   });
   review_timer_ = context_.loop().after(kReviewInterval, [this] { review(); });
   runner_.start();
@@ -78,18 +89,39 @@ std::string Live::follower_other_than(const MemberId& asker) const {
   return reserved ? reservation_->name : "";
 }
 
-void Live::describe(message::Standing& standing, const MemberId& asker) const {
-  standing.live = !handover_;
-  standing.follower = follower_other_than(asker);
-  standing.accepting =
-      standing.live && !follower_link_ && standing.follower.empty() && !live_log_.progress().paused;
+FeatureLevel Live::feature_level() const {
+  return std::max(context_.log().state().feature_level(), raised_to_);
+}
+
+void Live::heard_from(const net::Identity& peer) {
+  roster_.heard_from(peer);
+  if (peer.highest_level >= feature_level()) return;
+  refusal_timer_ = context_.loop().after(kRefusalMemory, [this] {
+    refusal_warning_.clear();
+    events_.on_change();
+  });
+  // With several such members the warning stays with the first, so that the log does not alternate.
+  if (!refusal_warning_.empty()) return;
+  refusal_warning_ = reason::follower_too_old(peer.name, peer.highest_level, feature_level());
+  events_.on_change();
+}
+
+void Live::describe(message::PeerStatus& status, const net::Identity& asker) const {
+  status.live = !handover_;
+  status.feature_level = feature_level();
+  // The first release would follow a journal of any level, and count as a copy that it cannot serve from.
+  status.follower = asker.highest_level < feature_level() ? reason::too_old_as_follower_name(feature_level())
+                                                          : follower_other_than(asker.member_id);
+  status.accepting =
+      status.live && !follower_link_ && status.follower.empty() && !live_log_.progress().paused;
 }
 
 void Live::accept(std::unique_ptr<net::Link> link, const message::Follow& follow) {
+  heard_from(link->peer());
   const JournalState& state = context_.log().state();
-  message::Standing standing;
-  describe(standing, link->peer().member_id);
-  if (!standing.accepting || link->peer().member_id == state.marks.member_id ||
+  message::PeerStatus status;
+  describe(status, link->peer());
+  if (!status.accepting || link->peer().member_id == state.marks.member_id ||
       obstacle_to_following(follow.state, state.journal_id, *state.marks.held) != Obstacle::kNone) {
     link->send(message::encode(message::Goodbye{"it cannot take this follower now"}));
     return link->finish();
@@ -187,6 +219,30 @@ std::string Live::switch_over() {
   return "";
 }
 
+void Live::check_serving() const {
+  if (handover_) throw Error("a handover is under way. Try again");
+  if (!runner_.serving() || roster_.entries().empty())
+    throw Error("this member is still going live. Try again");
+}
+
+void Live::finish_upgrade() {
+  check_serving();
+  UpgradeStatus status = upgrade_status();
+  // The link says what the follower reads now, whatever has become of its entry.
+  if (follower_link_ && follower_link_->follower().highest_level < kHighestFeatureLevel && status.due())
+    status.roster.push_back({.name = follower_link_->follower().name});
+  status.check_not_blocked();
+  if (status.finished()) return;
+  raised_to_ = kHighestFeatureLevel;
+  context_.service.raise_feature_level(raised_to_);
+  events_.on_change();
+}
+
+void Live::forget(const std::string& name) {
+  check_serving();
+  roster_.forget(name);
+}
+
 void Live::retire() {
   if (handover_) return;
   if (!runner_.serving() || live_log_.progress().paused) return end("it is stopping");
@@ -204,6 +260,7 @@ void Live::begin_handover(Cause cause) {
   handover_ = Handover{cause};
   events_.on_withdraw();
   retry_timer_.reset();
+  roster_.stop_writing();
   runner_.drain([this] { on_drained(); });
   deadline_ =
       context_.loop().after(context_.ha.failure_timeout, [this] { end("its handover took too long"); });
@@ -279,6 +336,7 @@ MemberStatus Live::status() const {
                       follower_link_->clock_offset()};
   }
   status.warning = warning();
+  status.add_warning(refusal_warning_);
   status.backup_can_take_over = follower_link_ && follower_link_->can_take_over();
   status.ready = true;
   return status;

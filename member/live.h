@@ -6,10 +6,12 @@
 #include <string>
 
 #include "member/advance_check.h"
-#include "member/lasting.h"
+#include "member/debouncer.h"
+#include "member/live_roster.h"
 #include "member/member_context.h"
 #include "member/member_status.h"
 #include "member/service_runner.h"
+#include "member/upgrade_status.h"
 #include "quorum/lock_holder.h"
 #include "replication/follower_link.h"
 #include "replication/live_log.h"
@@ -30,7 +32,9 @@ class Live {
        Events events);
 
   void on_quorum_change();
-  void describe(message::Standing& standing, const MemberId& asker) const;
+  void heard_from(const net::Identity& peer);
+  // Fills in what only a live member can tell the asker.
+  void describe(message::PeerStatus& status, const net::Identity& asker) const;
   // Takes the link as its follower's, or says why not and closes it.
   void accept(std::unique_ptr<net::Link> link, const message::Follow& follow);
 
@@ -39,13 +43,20 @@ class Live {
   // Ends the role soon, with a handover if there is a backup in sync, and never advances again.
   void retire();
 
+  // See Member.
+  void finish_upgrade();
+  void forget(const std::string& name);
+
   [[nodiscard]] MemberStatus status() const;
+  [[nodiscard]] UpgradeStatus upgrade_status() const { return {feature_level(), roster_.entries()}; }
   // Why its last attempt to serve failed, or empty.
   [[nodiscard]] const std::string& start_failure() const { return start_failure_; }
 
  private:
   static constexpr Duration kReviewInterval = 100ms;
   static constexpr Duration kStartRetryDelay = 2s;
+  // A refused member asks twice a second, so after this long it has stopped or been upgraded.
+  static constexpr Duration kRefusalMemory = 3s;
   // When neither member can serve, the role passes between them no faster than this.
   static constexpr Duration kHandBackDelay = 30s;
 
@@ -60,6 +71,9 @@ class Live {
   };
 
   [[nodiscard]] bool backup_in_sync() const { return follower_link_ && follower_link_->in_sync(); }
+  // The journal's level, counting a raise that the service has not appended yet.
+  [[nodiscard]] FeatureLevel feature_level() const;
+  void check_serving() const;
   [[nodiscard]] std::string follower_other_than(const MemberId& asker) const;
   [[nodiscard]] std::string reason() const;
   [[nodiscard]] std::string backup_hindrance() const;
@@ -84,8 +98,12 @@ class Live {
   std::optional<FollowerLink> follower_link_;
   // While a backup is in sync: whether this member could advance, as it must if it loses that backup.
   std::optional<AdvanceCheck> own_check_;
-  Lasting backup_unfit_;
-  ServiceRunner runner_;  // After the feed, so that the clients are closed first.
+  Debouncer backup_unfit_;
+  LiveRoster roster_;
+  FeatureLevel raised_to_ = FeatureLevel::k1;
+  std::string refusal_warning_;  // About a member that cannot read the journal, while it keeps asking.
+  Handle refusal_timer_;
+  ServiceRunner runner_;  // Declared after the follower's link, so that the clients are closed before it.
   std::string start_failure_;
   Handle retry_timer_;         // Set between a failed start and the next.
   Instant keep_trying_until_;  // A failed start causes no handover before this.

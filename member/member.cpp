@@ -4,6 +4,7 @@
 #include <tuple>
 #include <utility>
 
+#include "base/error.h"
 #include "base/log.h"
 #include "journal/journal.h"
 #include "member/membership.h"
@@ -28,6 +29,12 @@ class Member::Impl {
   MemberStatus status() const {
     if (membership_) return membership_->status();
     return standalone_ ? standalone_->status() : closed_;
+  }
+
+  std::optional<UpgradeStatus> upgrade_status() {
+    if (standalone_) return standalone_->upgrade_status();
+    if (membership_ && !journal_.log().state().empty()) return membership_->upgrade_status();
+    return std::nullopt;
   }
 
   void stop(Task stopped) {
@@ -127,13 +134,23 @@ class Member::Impl {
     if (std::exchange(advertised_, registration) != registration) quorum_->advertise(registration);
   }
 
+  // Logs the advice that only a live member can give. Returns whether any advice has changed.
+  bool report_upgrade() {
+    const auto upgrade = upgrade_status();
+    const std::string advice = upgrade ? upgrade->advice() : "";
+    if (std::exchange(reported_advice_, advice) == advice) return false;
+    if (upgrade && !upgrade->roster.empty() && !advice.empty()) log::info("{}", advice);
+    return true;
+  }
+
   void on_change() {
     const MemberStatus now = status();
+    const bool upgrade_changed = report_upgrade();
     const auto shown = [](const MemberStatus& s) {
       return std::tie(s.state, s.reason, s.serving, s.backup_in_sync, s.warning, s.backup_can_take_over,
                       s.ready);
     };
-    if (shown(now) == shown(reported_)) return;
+    if (shown(now) == shown(reported_) && !upgrade_changed) return;
     if (now.state != reported_.state || now.reason != reported_.reason) {
       log::at(now.warning.empty() ? log::Level::kInfo : log::Level::kWarning, "{}: {}", name_of(now.state),
               now.reason);
@@ -162,6 +179,7 @@ class Member::Impl {
 
   MemberStatus closed_{MemberState::kStarting, "Opening the journal."};
   MemberStatus reported_ = closed_;
+  std::string reported_advice_;
   std::optional<Instant> opened_at_;
   Duration reopen_delay_ = kFirstReopenDelay;
   Handle reopen_timer_;
@@ -185,6 +203,25 @@ void Member::switchover(Done done) {
   impl_->loop_.post([done = std::move(done), refusal] { done(refusal); });
 }
 
+void Member::finish_upgrade() {
+  const auto before = upgrade_status();
+  if (!before) throw Error("this member is not live");
+  if (impl_->membership_) {
+    impl_->membership_->finish_upgrade();
+  } else {
+    impl_->standalone_->finish_upgrade();
+  }
+  if (before->finished()) return;
+  log::info("Raising the feature level from {} to {}.", number(before->level), number(kHighestFeatureLevel));
+  impl_->on_change();
+}
+
+void Member::forget(const std::string& name) {
+  if (!impl_->options_.ha) throw Error("a standalone broker has no other members");
+  if (!impl_->membership_) throw Error("this member is not live");
+  impl_->membership_->forget(name);
+}
+
 void Member::stop(Task stopped) { impl_->stop(std::move(stopped)); }
 
 void Member::backup(const std::filesystem::path& directory, Done done) {
@@ -196,6 +233,8 @@ void Member::verify(Done done, RowVisitor visit) {
 }
 
 MemberStatus Member::status() const { return impl_->status(); }
+
+std::optional<UpgradeStatus> Member::upgrade_status() const { return impl_->upgrade_status(); }
 
 net::Identity Member::identity() const {
   const MemberOptions& options = impl_->options_;

@@ -12,6 +12,7 @@
 #include "member/member_counters.h"
 #include "member/member_status.h"
 #include "member/service.h"
+#include "member/upgrade_status.h"
 #include "net/link.h"
 #include "quorum/quorum.h"
 
@@ -32,7 +33,7 @@ class Member {
  public:
   struct Events {
     Task on_opened;  // The journal is open: identity() is known, and accept() may be called.
-    Task on_change;  // status() has another state, reason, warning or flag.
+    Task on_change;  // status() has another state, reason, warning or flag, or the upgrade has moved on.
     std::function<void(const std::string&)> on_fatal;  // It cannot start. The process should exit with 1.
   };
 
@@ -45,6 +46,13 @@ class Member {
 
   // Hands the role to the in-sync backup, and reports once that one is live.
   void switchover(Done done);
+  // Both work only while this member serves, and throw an Error if they refuse. Their change is durable once
+  // the service's next entry is committed.
+  //
+  // Raises the journal's feature level to this program's highest, if the whole roster can read that.
+  void finish_upgrade();
+  // Drops a member that does not follow from the roster. It is added again if it ever dials the live member.
+  void forget(const std::string& name);
   // Hands over if it can and leaves the group, within a deadline. The process should then exit.
   void stop(Task stopped);
   // Writes a rejoined copy of the data directory to `directory`, while the member goes on.
@@ -53,6 +61,8 @@ class Member {
   void verify(Done done, RowVisitor visit);
 
   [[nodiscard]] MemberStatus status() const;
+  // Empty while the journal is closed, and while a group member's journal is empty and so has no level yet.
+  [[nodiscard]] std::optional<UpgradeStatus> upgrade_status() const;
   [[nodiscard]] net::Identity identity() const;
   // IDs, versions, indexes and the activation history. As last seen while the journal is not open.
   [[nodiscard]] const JournalState& journal_state() const;

@@ -18,7 +18,7 @@ struct MemberContext {
   MemberCounters& counters;
   config::HaSettings ha;
   std::uint64_t checkpoint_rate;
-  std::uint64_t process;  // See message::Standing.
+  std::uint64_t process;  // See message::PeerStatus.
 
   [[nodiscard]] Scheduler& loop() const { return claimant.loop; }
   [[nodiscard]] Log& log() const { return claimant.log; }

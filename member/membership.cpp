@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "base/error.h"
 #include "base/log.h"
 #include "member/reasons.h"
 
@@ -10,11 +11,11 @@ namespace baton {
 Membership::Membership(MemberContext context, Events events)
     : context_(std::move(context)),
       events_(std::move(events)),
-      reception_(context_.loop(), 2 * context_.ha.failure_timeout,
-                 {[this](const MemberId& asker) { return standing(asker); },
-                  [this](std::unique_ptr<net::Link> link, const message::Follow& follow) {
-                    if (live_) live_->accept(std::move(link), follow);
-                  }}) {
+      incoming_links_(context_.loop(), 2 * context_.ha.failure_timeout,
+                      {[this](const net::Identity& asker) { return answer(asker); },
+                       [this](std::unique_ptr<net::Link> link, const message::Follow& follow) {
+                         if (live_) live_->accept(std::move(link), follow);
+                       }}) {
   search({.cause = Cause::kStart, .restarted = true}, "Asking ZooKeeper and the peers who is live.");
   searching_.state = MemberState::kStarting;
 }
@@ -56,18 +57,18 @@ void Membership::follow(std::unique_ptr<net::Link> link) {
                                                       log::error("{}", warning);
                                                       warning_ = warning;
                                                     },
-                                                    [this](const Parting& parting) { on_parted(parting); }});
+                                                    [this](const LinkEnd& end) { on_link_ended(end); }});
   events_.on_change();
   end_switchover("");
 }
 
-void Membership::on_parted(const Parting& parting) {
+void Membership::on_link_ended(const LinkEnd& end) {
   const Follower& follower = following_->follower();
-  std::string reason = fmt::format("The link to {} ended: {}.", follower.live_member().name, parting.cause);
-  Search::Orders orders{.cause = parting.take_over.value_or(Cause::kFailover)};
-  if (parting.take_over) orders.abandoned = context_.log().state().marks.held;
+  std::string reason = fmt::format("The link to {} ended: {}.", follower.live_member().name, end.cause);
+  Search::Orders orders{.cause = end.take_over.value_or(Cause::kFailover)};
+  if (end.take_over) orders.abandoned = context_.log().state().marks.held;
   // Only a member that was in sync has a failover to hurry to.
-  if (!follower.in_sync()) orders.delay = parting.our_fault ? kDelayAfterFault : 50ms;
+  if (!follower.in_sync()) orders.delay = end.our_fault ? kDelayAfterFault : 50ms;
   // The link is closed for good before any advance, so the old live member can commit nothing more with us.
   following_.reset();
   search(orders, std::move(reason));
@@ -105,14 +106,25 @@ void Membership::on_role_ended(const std::string& cause, bool handed_over) {
   events_.on_change();
 }
 
-message::Standing Membership::standing(const MemberId& asker) const {
+message::PeerStatus Membership::answer(const net::Identity& asker) {
+  if (live_) live_->heard_from(asker);
   const JournalState& state = context_.log().state();
-  message::Standing standing{context_.process, state.journal_id, state.marks, state.last, context_.primary()};
-  standing.forces = forces_in(state.history);
-  standing.committed = state.committed;
-  if (live_ || search_) standing.stalled = context_.log().stalled_for();
-  if (live_) live_->describe(standing, asker);
-  return standing;
+  message::PeerStatus status{context_.process, state.journal_id, state.marks, state.last, context_.primary()};
+  status.forces = forces_in(state.history);
+  status.committed = state.committed;
+  status.feature_level = state.feature_level();
+  if (live_ || search_) status.stalled = context_.log().stalled_for();
+  if (live_) live_->describe(status, asker);
+  return status;
+}
+
+Live& Membership::live() {
+  if (!live_) throw Error("this member is not live");
+  return *live_;
+}
+
+UpgradeStatus Membership::upgrade_status() const {
+  return live_ ? live_->upgrade_status() : UpgradeStatus{context_.log().state().feature_level()};
 }
 
 void Membership::switchover(Done done) {

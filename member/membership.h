@@ -5,8 +5,8 @@
 #include <string>
 
 #include "member/following.h"
+#include "member/incoming_links.h"
 #include "member/live.h"
-#include "member/reception.h"
 #include "member/search.h"
 
 namespace baton {
@@ -25,12 +25,16 @@ class Membership {
   ~Membership();
 
   void on_quorum_change();
-  void accept(std::unique_ptr<net::Link> link) { reception_.accept(std::move(link)); }
+  void accept(std::unique_ptr<net::Link> link) { incoming_links_.accept(std::move(link)); }
   void switchover(Done done);
+  // Both throw an Error unless this member is live. See Member.
+  void finish_upgrade() { live().finish_upgrade(); }
+  void forget(const std::string& name) { live().forget(name); }
   // `stopped` runs once the role is given up, within failure_timeout.
   void stop(Task stopped);
 
   [[nodiscard]] MemberStatus status() const;
+  [[nodiscard]] UpgradeStatus upgrade_status() const;
 
  private:
   static constexpr Duration kDelayAfterFault = 1s;
@@ -40,10 +44,11 @@ class Membership {
 
   void search(const Search::Orders& orders, std::string reason);
   void follow(std::unique_ptr<net::Link> link);
-  void on_parted(const Parting& parting);
+  void on_link_ended(const LinkEnd& end);
   void go_live(std::string lock, const std::optional<Activation>& previous);
   void on_role_ended(const std::string& cause, bool handed_over);
-  [[nodiscard]] message::Standing standing(const MemberId& asker) const;
+  [[nodiscard]] message::PeerStatus answer(const net::Identity& asker);
+  [[nodiscard]] Live& live();
   void end_switchover(const std::string& error);
 
   MemberContext context_;
@@ -52,7 +57,7 @@ class Membership {
   std::unique_ptr<Search> search_;
   std::unique_ptr<Following> following_;
   std::unique_ptr<Live> live_;
-  Reception reception_;
+  IncomingLinks incoming_links_;
 
   MemberStatus searching_;
   std::string warning_;

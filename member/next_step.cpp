@@ -12,10 +12,10 @@ namespace {
 using Kind = NextStep::Kind;
 
 // Null unless another process has answered.
-const message::Standing* standing_of(const Peer& peer, const Situation& situation) {
-  if (!peer.answer || !peer.answer->standing || peer.answer->standing->process == situation.process)
+const message::PeerStatus* status_of(const Peer& peer, const Situation& situation) {
+  if (!peer.answer || !peer.answer->status || peer.answer->status->process == situation.process)
     return nullptr;
-  return &*peer.answer->standing;
+  return &*peer.answer->status;
 }
 
 const Record* record_of(const Situation& situation) {
@@ -24,30 +24,30 @@ const Record* record_of(const Situation& situation) {
 }
 
 // A deposed member may still answer as live, and one with a stalled disk counts as silent.
-bool is_live(const message::Standing& standing, const JournalState& state, const Situation& situation) {
-  if (!standing.live || !standing.marks.held || standing.stalled >= situation.failure_timeout) return false;
-  if (standing.marks.held == situation.abandoned && standing.marks.held == state.marks.held) return false;
+bool is_live(const message::PeerStatus& status, const JournalState& state, const Situation& situation) {
+  if (!status.live || !status.marks.held || status.stalled >= situation.failure_timeout) return false;
+  if (status.marks.held == situation.abandoned && status.marks.held == state.marks.held) return false;
   const Record* record = record_of(situation);
-  return record == nullptr || eligible(standing.journal_id, standing.marks, *record) ||
-         (standing.journal_id == record->journal_id &&
-          standing.marks.held->sequence > record->activation.version.sequence);
+  return record == nullptr || eligible(status.journal_id, status.marks, *record) ||
+         (status.journal_id == record->journal_id &&
+          status.marks.held->sequence > record->activation.version.sequence);
 }
 
 std::optional<std::size_t> find_live(const JournalState& state, const Situation& situation) {
   std::optional<std::size_t> found;
   Sequence highest{};
   for (std::size_t i = 0; i < situation.peers.size(); ++i) {
-    const auto* standing = standing_of(situation.peers[i], situation);
-    if (standing == nullptr || !is_live(*standing, state, situation)) continue;
-    if (standing->marks.held->sequence <= highest) continue;
-    highest = standing->marks.held->sequence;
+    const auto* status = status_of(situation.peers[i], situation);
+    if (status == nullptr || !is_live(*status, state, situation)) continue;
+    if (status->marks.held->sequence <= highest) continue;
+    highest = status->marks.held->sequence;
     found = i;
   }
   return found;
 }
 
 NextStep beside_live(const JournalState& state, const ProbeAnswer& answer, std::size_t peer) {
-  const message::Standing& live = *answer.standing;
+  const message::PeerStatus& live = *answer.status;
   const auto wait = [peer](std::string reason) { return NextStep{Kind::kWait, std::move(reason), peer}; };
   if (live.marks.member_id == state.marks.member_id) return wait(reason::clone(answer.name, state));
   switch (obstacle_to_following(state, live.journal_id, *live.marks.held)) {
@@ -60,6 +60,8 @@ NextStep beside_live(const JournalState& state, const ProbeAnswer& answer, std::
     case Obstacle::kNone:
       break;
   }
+  if (live.feature_level > kHighestFeatureLevel)
+    return wait(reason::level_too_high(answer.name, live.feature_level));
   if (live.accepting) return {Kind::kFollow, {}, peer};
   return wait(live.follower.empty() ? reason::live_not_ready(answer.name)
                                     : reason::spare(answer.name, live.follower));
@@ -68,27 +70,27 @@ NextStep beside_live(const JournalState& state, const ProbeAnswer& answer, std::
 NextStep without_record(const JournalState& state, const Situation& situation) {
   if (state.marks.in_group) return {Kind::kWait, reason::record_lost(situation.group, state)};
   for (const Peer& peer : situation.peers) {
-    const auto* standing = standing_of(peer, situation);
-    if (standing == nullptr) continue;
-    if (standing->marks.in_group) {
-      return {Kind::kWait, reason::peer_outlived_record(state, peer.answer->name, standing->journal_id)};
+    const auto* status = status_of(peer, situation);
+    if (status == nullptr) continue;
+    if (status->marks.in_group) {
+      return {Kind::kWait, reason::peer_outlived_record(state, peer.answer->name, status->journal_id)};
     }
     // Creating the record here would make the only journal with messages a foreign one.
-    if (state.empty() && standing->last != LogIndex{} && !standing->primary) {
+    if (state.empty() && status->last != LogIndex{} && !status->primary) {
       return {Kind::kWait, reason::peer_has_messages(peer.answer->name)};
     }
-    if (state.empty() && standing->last != LogIndex{}) return {Kind::kWait, reason::awaiting_first_start()};
+    if (state.empty() && status->last != LogIndex{}) return {Kind::kWait, reason::awaiting_first_start()};
   }
   if (!situation.primary) return {Kind::kWait, reason::awaiting_first_start()};
   for (const Peer& peer : situation.peers) {
     if (!peer.answer) return {Kind::kUndecided, reason::peer_unasked(peer.address)};
-    if (peer.configured && !peer.answer->standing) return {Kind::kWait, reason::peer_unasked(peer.address)};
+    if (peer.configured && !peer.answer->status) return {Kind::kWait, reason::peer_unasked(peer.address)};
   }
   // A member may list itself, but a peer's name that leads back here has not been asked.
   const auto& peers = situation.peers;
   const auto configured = std::ranges::find(peers, true, &Peer::configured);
   if (configured != peers.end() && std::none_of(peers.begin(), peers.end(), [&](const Peer& peer) {
-        return standing_of(peer, situation) != nullptr;
+        return status_of(peer, situation) != nullptr;
       })) {
     return {Kind::kWait, reason::peer_unasked(configured->address)};
   }
@@ -106,8 +108,8 @@ NextStep when_not_eligible(const JournalState& state, const Situation& situation
       break;
   }
   for (const Peer& peer : situation.peers) {
-    const auto* standing = standing_of(peer, situation);
-    if (standing != nullptr && eligible(standing->journal_id, standing->marks, record)) {
+    const auto* status = status_of(peer, situation);
+    if (status != nullptr && eligible(status->journal_id, status->marks, record)) {
       return {Kind::kWait, reason::peer_is_current(peer.answer->name)};
     }
   }
@@ -119,7 +121,7 @@ NextStep when_not_eligible(const JournalState& state, const Situation& situation
 
 // ZooKeeper has lost a write if a peer holds a later sequence than its record. A force can lower the
 // sequence, so a peer that the latest one left behind proves nothing.
-bool outdates_record(const message::Standing& peer, const JournalState& state, const Record& record) {
+bool outdates_record(const message::PeerStatus& peer, const JournalState& state, const Record& record) {
   const Activation& current = record.activation;
   auto forces = forces_in(state.history);
   if (current.cause == Cause::kForced) forces.push_back(current.version);
@@ -145,18 +147,18 @@ NextStep when_eligible(const JournalState& state, const Situation& situation, co
       return {Kind::kUndecided, reason::asking(peer.address)};
     }
     if (!peer.answer) continue;
-    const auto* standing = standing_of(peer, situation);
-    if (holds_lock(peer) && standing == nullptr && peer.answer->failure == net::DialFailure::kRejected) {
+    const auto* status = status_of(peer, situation);
+    if (holds_lock(peer) && status == nullptr && peer.answer->failure == net::DialFailure::kRejected) {
       return {Kind::kWait, reason::holder_rejects(view.holder->name)};
     }
-    if (standing != nullptr && outdates_record(*standing, state, *view.record)) {
+    if (status != nullptr && outdates_record(*status, state, *view.record)) {
       return {Kind::kWait,
-              reason::peer_ahead_of_record(peer.answer->name, standing->marks.held->sequence, *view.record)};
+              reason::peer_ahead_of_record(peer.answer->name, status->marks.held->sequence, *view.record)};
     }
-    if (situation.restarted && standing != nullptr && standing->last > state.last &&
-        standing->stalled < situation.failure_timeout &&
-        eligible(standing->journal_id, standing->marks, *view.record)) {
-      if (standing->committed > state.last) return {Kind::kWait, reason::lost_committed(peer.answer->name)};
+    if (situation.restarted && status != nullptr && status->last > state.last &&
+        status->stalled < situation.failure_timeout &&
+        eligible(status->journal_id, status->marks, *view.record)) {
+      if (status->committed > state.last) return {Kind::kWait, reason::lost_committed(peer.answer->name)};
       if (!situation.yielded_in_vain) return {Kind::kYield, reason::peer_has_longer_log(peer.answer->name)};
     }
   }
@@ -185,12 +187,19 @@ std::vector<Version> forces_in(const History& history) {
   return forces;
 }
 
+FeatureLevel level_for_new_journal(const std::vector<Peer>& peers) {
+  FeatureLevel level = kHighestFeatureLevel;
+  for (const Peer& peer : peers)
+    if (peer.answer && peer.answer->status) level = std::min(level, peer.answer->highest_level);
+  return level;
+}
+
 NextStep next_step(const JournalState& state, const Situation& situation) {
   NextStep step = decide(state, situation);
   if (step.kind != Kind::kWait || step.live) return step;
   // A wrong secret or address explains the wait better than anything that follows from it.
   for (const Peer& peer : situation.peers) {
-    if (!peer.answer || peer.answer->standing) continue;
+    if (!peer.answer || peer.answer->status) continue;
     const net::DialFailure failure = peer.answer->failure;
     if (failure == net::DialFailure::kRejected ||
         (failure == net::DialFailure::kWrongPeer && peer.configured)) {

@@ -52,6 +52,9 @@ struct NextStep {
 
 NextStep next_step(const JournalState& state, const Situation& situation);
 
+// The highest feature level that this member and every peer that has answered can read.
+FeatureLevel level_for_new_journal(const std::vector<Peer>& peers);
+
 // The versions that an operator forced, oldest first.
 std::vector<Version> forces_in(const History& history);
 

@@ -139,6 +139,29 @@ std::string spare(const std::string& live, const std::string& follower) {
   return fmt::format("Waiting as a spare: {} is live, and {} is its backup.", live, follower);
 }
 
+std::string level_too_high(const std::string& live, FeatureLevel level) {
+  return fmt::format(
+      "{} is live with a journal at feature level {}, and this member reads only up to level {}. Upgrade "
+      "Baton here.",
+      live, number(level), number(kHighestFeatureLevel));
+}
+
+std::string too_old_as_follower_name(FeatureLevel level) {
+  return fmt::format(
+      "its journal is at feature level {}, which this member cannot read. Upgrade Baton here. Only a member "
+      "that "
+      "reads that level",
+      number(level));
+}
+
+std::string follower_too_old(const std::string& follower, FeatureLevel reads, FeatureLevel level) {
+  return fmt::format(
+      "{} is refused as a follower: it reads only up to feature level {}, and the journal is at level {}. "
+      "Upgrade "
+      "Baton there.",
+      follower, number(reads), number(level));
+}
+
 std::string holder_unreachable(const Registration& holder) {
   return fmt::format(
       "This journal is stale. Waiting for {}, which holds the lock but does not answer{}. Check that member "

@@ -32,6 +32,11 @@ std::string clone(const std::string& live, const JournalState& state);
 
 std::string live_not_ready(const std::string& live);
 std::string spare(const std::string& live, const std::string& follower);
+std::string level_too_high(const std::string& live, FeatureLevel level);
+// The first release shows no reason from a live member, but it does show the name of that member's follower,
+// in the sentence of spare(). This text completes that sentence.
+std::string too_old_as_follower_name(FeatureLevel level);
+std::string follower_too_old(const std::string& follower, FeatureLevel reads, FeatureLevel level);
 std::string holder_unreachable(const Registration& holder);
 std::string holder_rejects(const std::string& holder);
 std::string peer_has_longer_log(const std::string& peer);

@@ -119,11 +119,13 @@ void Search::check_and_advance() {
 
 void Search::advance(const QuorumView& view) {
   const auto previous = view.record ? std::optional(view.record->activation) : std::nullopt;
-  advance_.emplace(context_.claimant, view, previous ? cause_ : Cause::kFirstStart,
-                   [this, previous](const std::string& error) {
-                     if (!error.empty()) return give_up("could not write the record: " + error);
-                     std::exchange(events_.on_advanced, nullptr)(advance_->lock(), previous);
-                   });
+  advance_.emplace(
+      context_.claimant, view, previous ? cause_ : Cause::kFirstStart,
+      [this, previous](const std::string& error) {
+        if (!error.empty()) return give_up("could not write the record: " + error);
+        std::exchange(events_.on_advanced, nullptr)(advance_->lock(), previous);
+      },
+      level_for_new_journal(situation_.peers));
 }
 
 void Search::give_up(const std::string& failure) {

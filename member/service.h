@@ -19,6 +19,9 @@ class Service {
   // Loads the queues, listens, and then calls `serving`, or `failed` with the cause. `store` lasts until
   // stop().
   virtual void start(Store& store, Task serving, std::function<void(const std::string&)> failed) = 0;
+  // Only while it serves. Stores the journal's new level with its next entry, and may use that level from
+  // then on.
+  virtual void raise_feature_level(FeatureLevel level) = 0;
   // Stops listening and taking work, and appends what it has taken. Acknowledgements still go out as their
   // entries commit. Nothing is appended after this returns.
   virtual void quiesce() = 0;

@@ -1,12 +1,18 @@
 #include "member/standalone.h"
 
+#include <algorithm>
 #include <utility>
+
+#include "base/error.h"
 
 namespace baton {
 
 Standalone::Standalone(Scheduler& loop, Log& log, Service& service, const std::string& name,
                        MemberCounters& counters, ServiceRunner::Events events)
     : loop_(loop),
+      log_(log),
+      service_(service),
+      name_(name),
       // Each run has a version of its own: a copy of this directory may have run on from the same entry.
       live_log_(loop, log,
                 {.opening = Activation{{Sequence{}, random_number()},
@@ -28,6 +34,20 @@ void Standalone::stop(Task stopped) {
   };
   deadline_ = loop_.after(kDrainLimit, finish);
   runner_.drain(finish);
+}
+
+void Standalone::finish_upgrade() {
+  if (!runner_.serving()) throw Error("this broker is not serving");
+  if (upgrade_status().finished()) return;
+  raised_to_ = kHighestFeatureLevel;
+  service_.raise_feature_level(raised_to_);
+}
+
+UpgradeStatus Standalone::upgrade_status() const {
+  const JournalState& state = log_.state();
+  // The first entry of an empty journal will put it at the highest level.
+  return {state.empty() ? kHighestFeatureLevel : std::max(state.feature_level(), raised_to_),
+          {{name_, state.marks.member_id, kHighestFeatureLevel}}};
 }
 
 MemberStatus Standalone::status() const {

@@ -73,13 +73,14 @@ void write_identity(const Identity& identity, wire::Identity& out) {
   out.set_name(identity.name);
   out.set_member_id(identity.member_id.text());
   out.set_journal_id(identity.journal_id.text());
+  out.set_highest_level(number(identity.highest_level));
 }
 
 std::optional<Identity> read_identity(const wire::Identity& in) {
   const auto member_id = MemberId::parse(in.member_id());
   const auto journal_id = JournalId::parse(in.journal_id());
   if (!member_id || !journal_id) return std::nullopt;
-  return Identity{in.group(), in.name(), *member_id, *journal_id};
+  return Identity{in.group(), in.name(), *member_id, *journal_id, feature_level_from(in.highest_level())};
 }
 
 std::optional<Expectation> read_expectation(const wire::Hello& hello) {

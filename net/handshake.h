@@ -11,6 +11,8 @@
 // The two sides of a link's handshake, without I/O. handshake.proto describes the frames.
 namespace baton::net {
 
+// The first release refuses any other number, so this one stays. Newer members add fields instead, and learn
+// what the other end understands from Identity::highest_level.
 inline constexpr std::uint32_t kLinkVersion = 1;
 
 // "a (group orders, member ..., journal ...)"

@@ -11,6 +11,7 @@
 #include "base/address.h"
 #include "base/buffer.h"
 #include "base/bytes.h"
+#include "base/feature_level.h"
 #include "base/ids.h"
 #include "base/lifetime.h"
 #include "base/time.h"
@@ -24,6 +25,7 @@ struct Identity {
   std::string name;
   MemberId member_id;
   JournalId journal_id;
+  FeatureLevel highest_level = kHighestFeatureLevel;  // That its program reads.
 };
 
 // Whom a dialler means to reach. The receiver refuses a mismatch before any data.

@@ -4,14 +4,18 @@
 #include <utility>
 
 #include "base/assert.h"
+#include "journal/header_row.h"
 #include "quorum/eligibility.h"
 
 namespace baton {
 
 std::string fresh_name(const Claimant& claimant) { return Uuid{claimant.random(), claimant.random()}.text(); }
 
-Advance::Advance(Claimant claimant, QuorumView view, Cause cause, Done done)
-    : claimant_(std::move(claimant)), view_(std::move(view)), done_(std::move(done)) {
+Advance::Advance(Claimant claimant, QuorumView view, Cause cause, Done done, FeatureLevel new_journal_level)
+    : claimant_(std::move(claimant)),
+      view_(std::move(view)),
+      done_(std::move(done)),
+      new_journal_level_(new_journal_level) {
   const JournalState& state = claimant_.log.state();
   const bool forced = cause == Cause::kForced;
   BATON_ASSERT(forced || (view_.record ? eligible(state, *view_.record) : !state.marks.in_group));
@@ -61,8 +65,10 @@ void Advance::store_held() {
   const JournalState& state = claimant_.log.state();
   Activation opens = record_.activation;
   opens.first_index = state.last + 1;
+  Changes changes;
+  if (state.empty()) changes.put(HeaderRow::kKey, HeaderRow{new_journal_level_}.encode());
   claimant_.log.store_and_append(state.marks.holding(opens.version),
-                                 std::make_shared<const Entry>(Entry{opens.time, opens, {}}),
+                                 std::make_shared<const Entry>(Entry{opens.time, opens, std::move(changes)}),
                                  lifetime_.guard([this] { finish(""); }));
 }
 

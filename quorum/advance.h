@@ -26,7 +26,9 @@ struct Claimant {
 // still have landed, so the caller reads again and decides anew. `done` may destroy the Advance.
 class Advance {
  public:
-  Advance(Claimant claimant, QuorumView view, Cause cause, Done done);
+  // If the journal is empty, its first entry puts it at `new_journal_level`.
+  Advance(Claimant claimant, QuorumView view, Cause cause, Done done,
+          FeatureLevel new_journal_level = kHighestFeatureLevel);
 
   // The name of the lock that it takes.
   [[nodiscard]] const std::string& lock() const { return record_.lock; }
@@ -42,6 +44,7 @@ class Advance {
   QuorumView view_;
   Record record_;
   Done done_;
+  FeatureLevel new_journal_level_;
   Lifetime lifetime_;
 };
 

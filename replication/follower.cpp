@@ -38,7 +38,7 @@ Follower::Follower(Scheduler& loop, Log& log, std::unique_ptr<net::Link> link, L
   link_.emplace(
       loop, std::move(link), options,
       MessageLink::Events{[this](std::optional<message::Message> message) { on_message(std::move(message)); },
-                          [this](const std::string& cause) { part({cause}); }, [this] { on_beat(); }});
+                          [this](const std::string& cause) { end_link({cause}); }, [this] { on_beat(); }});
   log_.observe([this] { on_synced(); });
   ask_to_follow();
 }
@@ -138,7 +138,7 @@ void Follower::install() {
           "missing. The replaced journal is kept: see `baton journal saved`.",
           live_member_.name, number(committed)));
     }
-    if (parting_) return part(*parting_);
+    if (deferred_end_) return end_link(*deferred_end_);
     if (!error.empty()) return refuse("the checkpoint could not be installed: " + error);
     plan_.checkpoint_bytes = received_bytes_ = staged_bytes_ = 0;
     ask_to_follow();
@@ -149,7 +149,7 @@ void Follower::install() {
 void Follower::on(message::Append& append) {
   link_->pulse().learn(append.failure_timeout);
   if (append.stalled >= options_.failure_timeout) {
-    return part({"its disk has synced nothing for " + format_duration(append.stalled), Cause::kFailover});
+    return end_link({"its disk has synced nothing for " + format_duration(append.stalled), Cause::kFailover});
   }
   live_last_ = append.last;
   const bool clock_moved = append.clock && clock_offset_.learn(*append.clock, loop_.wall_time());
@@ -189,10 +189,10 @@ void Follower::on(const message::Grant& grant) {
 
 void Follower::on(const message::TakeOver& take_over) {
   if (take_over.cause == Cause::kForced) return refuse("a handover cannot force the record");
-  part({fmt::format("it handed over ({})", name_of(take_over.cause)), take_over.cause});
+  end_link({fmt::format("it handed over ({})", name_of(take_over.cause)), take_over.cause});
 }
 
-void Follower::on(const message::Goodbye& goodbye) { part({goodbye.reason}); }
+void Follower::on(const message::Goodbye& goodbye) { end_link({goodbye.reason}); }
 
 void Follower::on_synced() {
   if (phase_ != Phase::kStreaming) return;
@@ -204,7 +204,7 @@ void Follower::on_synced() {
 void Follower::on_beat() {
   const Duration unheard = link_->pulse().unheard();
   if (unheard >= options_.failure_timeout) {
-    return part({"it was silent for " + format_duration(unheard), Cause::kFailover});
+    return end_link({"it was silent for " + format_duration(unheard), Cause::kFailover});
   }
   acknowledge();
 }
@@ -218,16 +218,16 @@ void Follower::acknowledge() {
 
 void Follower::refuse(const std::string& cause) {
   say_goodbye(cause);
-  part({.cause = cause, .our_fault = true});
+  end_link({.cause = cause, .our_fault = true});
 }
 
-void Follower::part(Parting parting) {
+void Follower::end_link(LinkEnd end) {
   link_.reset();
   if (phase_ == Phase::kInstalling) {
-    parting_ = std::move(parting);
+    deferred_end_ = std::move(end);
     return;
   }
-  std::exchange(events_.on_parted, nullptr)(std::move(parting));
+  std::exchange(events_.on_link_ended, nullptr)(std::move(end));
 }
 
 }  // namespace baton

@@ -12,7 +12,7 @@
 namespace baton {
 
 // Why a follower's link ended.
-struct Parting {
+struct LinkEnd {
   std::string cause;
   // Set if the live member handed over or fell silent, so that asking it again would only waste time.
   std::optional<Cause> take_over;
@@ -26,7 +26,7 @@ class Follower {
     Task on_change;  // Of what the getters below say, or a checkpoint began or ended.
     std::function<void(const std::string& warning)> on_warning;
     Task on_holding;  // It has stored the granted version as `held`. The owner must soon call report().
-    std::function<void(Parting)> on_parted;  // Must destroy the Follower.
+    std::function<void(LinkEnd)> on_link_ended;  // Must destroy the Follower.
   };
 
   Follower(Scheduler& loop, Log& log, std::unique_ptr<net::Link> link, LinkOptions options, Events events);
@@ -61,14 +61,14 @@ class Follower {
   void install();
   void acknowledge();
   void refuse(const std::string& cause);
-  void part(Parting parting);
+  void end_link(LinkEnd end);
 
   Scheduler& loop_;
   Log& log_;
   net::Identity live_member_;
   LinkOptions options_;
   Events events_;
-  std::optional<MessageLink> link_;  // Empty once it has parted.
+  std::optional<MessageLink> link_;  // Empty once the link has ended.
 
   Phase phase_ = Phase::kAwaitingPlan;
   message::Plan plan_;
@@ -81,7 +81,7 @@ class Follower {
   message::Fitness fitness_;
   bool live_member_has_lock_ = false;
   ClockOffset clock_offset_;
-  std::optional<Parting> parting_;  // Kept back while a checkpoint is installed.
+  std::optional<LinkEnd> deferred_end_;  // Kept back while a checkpoint is installed.
   Lifetime lifetime_;
 };
 

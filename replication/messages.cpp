@@ -107,35 +107,37 @@ Marks get(const pb::Marks& in) {
 
 void put(pb::Frame& frame, const Ask& /*ask*/) { frame.mutable_ask(); }
 
-void put(pb::Frame& frame, const Standing& standing) {
-  auto* out = frame.mutable_standing();
-  out->set_process(standing.process);
-  put(out->mutable_journal_id(), standing.journal_id.uuid);
-  put(out->mutable_marks(), standing.marks);
-  out->set_last(number(standing.last));
-  out->set_primary(standing.primary);
-  out->set_live(standing.live);
-  out->set_accepting(standing.accepting);
-  out->set_follower(standing.follower);
-  out->set_stalled_ms(to_wire(standing.stalled));
-  for (const Version& force : standing.forces) put(out->add_forces(), force);
-  out->set_committed(number(standing.committed));
+void put(pb::Frame& frame, const PeerStatus& status) {
+  auto* out = frame.mutable_peer_status();
+  out->set_process(status.process);
+  put(out->mutable_journal_id(), status.journal_id.uuid);
+  put(out->mutable_marks(), status.marks);
+  out->set_last(number(status.last));
+  out->set_primary(status.primary);
+  out->set_live(status.live);
+  out->set_accepting(status.accepting);
+  out->set_follower(status.follower);
+  out->set_stalled_ms(to_wire(status.stalled));
+  for (const Version& force : status.forces) put(out->add_forces(), force);
+  out->set_committed(number(status.committed));
+  out->set_feature_level(number(status.feature_level));
 }
-std::optional<Message> get(const pb::Standing& in) {
+std::optional<Message> get(const pb::PeerStatus& in) {
   if (static_cast<std::size_t>(in.forces_size()) > kMaxHistory) return std::nullopt;
   std::vector<Version> forces;
   for (const pb::Version& force : in.forces()) forces.push_back(get(force));
-  return Standing{in.process(),
-                  {get(in.journal_id())},
-                  get(in.marks()),
-                  LogIndex{in.last()},
-                  in.primary(),
-                  in.live(),
-                  in.accepting(),
-                  in.follower(),
-                  Duration{in.stalled_ms()},
-                  std::move(forces),
-                  LogIndex{in.committed()}};
+  return PeerStatus{in.process(),
+                    {get(in.journal_id())},
+                    get(in.marks()),
+                    LogIndex{in.last()},
+                    in.primary(),
+                    in.live(),
+                    in.accepting(),
+                    in.follower(),
+                    Duration{in.stalled_ms()},
+                    std::move(forces),
+                    LogIndex{in.committed()},
+                    feature_level_from(in.feature_level())};
 }
 
 void put(pb::Frame& frame, const Follow& follow) {
@@ -341,8 +343,8 @@ std::optional<Message> decode(std::string_view frame) {
   switch (in.message_case()) {
     case pb::Frame::kAsk:
       return Ask{};
-    case pb::Frame::kStanding:
-      return get(in.standing());
+    case pb::Frame::kPeerStatus:
+      return get(in.peer_status());
     case pb::Frame::kFollow:
       return get(in.follow());
     case pb::Frame::kPlan:

@@ -11,26 +11,28 @@
 #include "journal/entry.h"
 #include "journal/journal_state.h"
 
-// What members say on a replication link. A link starts with Ask and Standing, and may go on with Follow.
+// What members say on a replication link. A link starts with Ask and PeerStatus, and may go on with Follow.
 namespace baton::message {
 
 struct Ask {};
 
-struct Standing {
-  std::uint64_t process = 0;  // Random. It tells a member from a clone with the same member ID.
+// The answer to Ask: the answering member's journal and role.
+struct PeerStatus {
+  std::uint64_t process = 0;  // Random for each process, since a copied directory has the same member ID.
   JournalId journal_id;
   Marks marks;  // A live member's version is its `held`.
   LogIndex last{};
   bool primary = false;
   bool live = false;
-  bool accepting = false;  // It would take the asker as its follower now.
-  std::string follower;    // The name of the one that it has, or keeps the place for.
-  Duration stalled{};
+  bool accepting = false;       // It would take the asker as its follower now.
+  std::string follower;         // The name of its follower, or of the member that it reserves that place for.
+  Duration stalled{};           // How long its disk has synced nothing while writes wait.
   std::vector<Version> forces;  // The versions in its history that an operator forced.
   LogIndex committed{};
+  FeatureLevel feature_level = FeatureLevel::k1;  // That a follower must read.
 };
 
-// Sent again after a checkpoint has been installed.
+// Asks to become the live member's follower. It is sent again after a checkpoint has been installed.
 struct Follow {
   JournalState state;
   bool primary = false;
@@ -103,7 +105,7 @@ struct Goodbye {
   std::string reason;
 };
 
-using Message = std::variant<Ask, Standing, Follow, Plan, Chunk, Append, Grant, Ack, TakeOver, Goodbye>;
+using Message = std::variant<Ask, PeerStatus, Follow, Plan, Chunk, Append, Grant, Ack, TakeOver, Goodbye>;
 
 std::string encode(const Message& message);
 // Empty if the frame is malformed.

@@ -14,7 +14,7 @@ struct Probe {
   void finish(ProbeAnswer answer) {
     dial.reset();
     deadline.reset();
-    if (!answer.standing) link.reset();
+    if (!answer.status) link.reset();
     std::exchange(done, nullptr)(std::move(answer), std::move(link));
   }
 
@@ -32,10 +32,10 @@ struct Probe {
 
   void on_frame(std::string_view frame) {
     const auto decoded = message::decode(frame);
-    const auto* standing = decoded ? std::get_if<message::Standing>(&*decoded) : nullptr;
-    if (standing == nullptr) return fail(net::DialFailure::kRejected, "its answer is malformed");
+    const auto* status = decoded ? std::get_if<message::PeerStatus>(&*decoded) : nullptr;
+    if (status == nullptr) return fail(net::DialFailure::kRejected, "its answer is malformed");
     link->receive({[](std::string_view) {}, [](const std::string&) {}});
-    finish({.standing = *standing, .name = link->peer().name});
+    finish({.status = *status, .name = link->peer().name, .highest_level = link->peer().highest_level});
   }
 };
 

@@ -12,13 +12,14 @@
 namespace baton {
 
 struct ProbeAnswer {
-  std::optional<message::Standing> standing;
-  std::string name;  // With a standing.
+  std::optional<message::PeerStatus> status;
+  std::string name;  // With a status.
   net::DialFailure failure = net::DialFailure::kUnreachable;
-  std::string cause;  // Without one.
+  std::string cause;                                  // Without a status.
+  FeatureLevel highest_level = kHighestFeatureLevel;  // That it reads. Known only with a status.
 };
 
-// Asks the member at `address` how it stands, within `timeout`. With a standing comes the open link, for a
+// Asks the member at `address` for its status, within `timeout`. With a status comes the open link, for a
 // caller that wants to follow. `done` may drop the handle.
 [[nodiscard]] Handle probe(Scheduler& loop, net::Dialer& dialer, const Address& address,
                            const net::Expectation& expected, Duration timeout,

@@ -112,7 +112,7 @@ void Forwarder::probe_peers(Slot forwarding) {
   for (const auto& [address, expected] : targets) {
     const auto on_answer = [this, forwarding, at = address](const ProbeAnswer& answer,
                                                             std::unique_ptr<net::Link> link) {
-      if (answer.standing && answer.standing->live) {
+      if (answer.status && answer.status->live) {
         const Registration live{link->peer().member_id, answer.name, {.member = at}};
         if (worth_trying(*forwarding, live)) return send(forwarding, live);
       }

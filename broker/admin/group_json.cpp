@@ -63,10 +63,20 @@ Json activation_json(const Activation& activation) {
           {"cause", name_of(activation.cause)}};
 }
 
+Json upgrade_json(const UpgradeStatus& status) {
+  if (status.finished()) return nullptr;
+  const bool known = !status.roster.empty();
+  return {{"feature_level", number(kHighestFeatureLevel)},
+          {"due", known ? Json(status.due()) : Json()},
+          {"blocked_by", known ? Json(status.blocked_by()) : Json()},
+          {"advice", status.advice()}};
+}
+
 Json status_event_json(const Member& member, const config::Settings& settings) {
   const MemberStatus status = member.status();
   const JournalState& journal = member.journal_state();
   const auto& ha = settings.ha;
+  const auto upgrade = member.upgrade_status();
   Json members = Json::array();
   if (const auto& view = member.quorum_view())
     for (const Registration& other : view->members) members.push_back(registration_json(other));
@@ -85,6 +95,8 @@ Json status_event_json(const Member& member, const config::Settings& settings) {
           {"role", config::role_name(settings)},
           {"journal_id", known_id(journal.journal_id)},
           {"release", kRelease},
+          {"feature_level", upgrade ? Json(number(upgrade->level)) : Json()},
+          {"upgrade", upgrade ? upgrade_json(*upgrade) : Json()},
           {"addresses", addresses_json(settings.advertise)},
           {"partner", partner_json(status.partner)},
           {"zookeeper", ha ? zookeeper_json(member, *ha) : Json()},

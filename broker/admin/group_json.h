@@ -9,6 +9,8 @@ namespace baton::admin {
 
 Json registration_json(const Registration& member);
 Json activation_json(const Activation& activation);
+// Null once the upgrade is finished.
+Json upgrade_json(const UpgradeStatus& status);
 
 // The part of the status that the event stream sends whenever it changes.
 Json status_event_json(const Member& member, const config::Settings& settings);

@@ -64,6 +64,13 @@ void write_member_metrics(MetricsText& out, const Member& member, const config::
   const DiskSpace disk = member.disk_space();
   out.gauge("sequence", "The activation sequence that this journal holds.")
       .sample(number(sequence_of(journal.marks.held)));
+  const auto upgrade = member.upgrade_status();
+  out.gauge("feature_level", "The journal's feature level, or 0 while it has none.")
+      .sample(upgrade ? number(upgrade->level) : 0);
+  out.gauge("highest_feature_level", "The highest feature level that this program reads.")
+      .sample(number(kHighestFeatureLevel));
+  out.gauge("upgrade_due", "Whether this member is live and `baton upgrade finish` would raise the level.")
+      .sample(upgrade && upgrade->due());
   out.gauge("journal_last_index", "The index of the newest log entry.").sample(number(journal.last));
   out.gauge("journal_bytes", "The journal's size on disk.").sample(disk.journal_bytes);
   out.gauge("disk_free_bytes", "Free space on the journal's disk.").sample(disk.free_bytes);

@@ -8,6 +8,7 @@
 
 #include "broker/message/address.h"
 #include "broker/message/refused.h"
+#include "broker/queues/format_check.h"
 
 namespace baton::queues {
 namespace {
@@ -185,6 +186,9 @@ Queue& Catalog::create_named(std::string_view name, AddressKind asked, const Pol
                   other->definition().address, queue);
   const bool subscription = names_subscription(name, asked);
   if (subscription) std::ignore = context_.filter_for(selector);
+  // The first release would load such a queue, and then route nothing to it.
+  if (!subscription && is_pattern(address))
+    require_feature_level(context_.batcher.feature_level(), FeatureLevel::k2, "a queue on a pattern");
   if (subscription || queue != address) check_not_reserved(queue);
   check_room();
   if (subscription && !is_pattern(address) && !topics_.contains(address))

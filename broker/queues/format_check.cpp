@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "broker/message/refused.h"
 
 namespace baton::queues {
 
@@ -26,6 +27,14 @@ void check_format(Tables& tables, Done done) {
                }
                done("");
              });
+}
+
+void require_feature_level(FeatureLevel journal, FeatureLevel needed, std::string_view feature) {
+  if (journal >= needed) return;
+  throw Refused(Refused::Why::kUnsupported,
+                "{} needs feature level {}, and the journal is at level {}: upgrade every member, and run "
+                "`baton upgrade finish`",
+                feature, number(needed), number(journal));
 }
 
 }  // namespace baton::queues

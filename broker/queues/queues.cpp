@@ -44,6 +44,10 @@ std::optional<QueueStatus> Queues::find(const std::string& name) const {
   return std::nullopt;
 }
 
+void Queues::raise_feature_level(FeatureLevel level) {
+  components_->context.batcher.raise_feature_level(level);
+}
+
 void Queues::when_committed(Task task) { components_->context.batcher.when_committed(std::move(task)); }
 
 void Queues::when_confirmed(Task task) { components_->context.batcher.when_confirmed(std::move(task)); }

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 
+#include "base/feature_level.h"
 #include "broker/queues/administration.h"
 #include "broker/queues/backlogs.h"
 #include "broker/queues/consuming.h"
@@ -44,6 +45,9 @@ class Queues {
   // These call `task` once all changes so far are committed, or may be confirmed to producers.
   void when_committed(Task task);
   void when_confirmed(Task task);
+
+  // Stores the journal's new level with the next entry. The caller has made sure that every member reads it.
+  void raise_feature_level(FeatureLevel level);
 
   // Appends the changes so far to the journal, and none afterwards. Later requests get no answer.
   void quiesce();

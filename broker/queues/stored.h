@@ -10,7 +10,7 @@
 
 #include "broker/message/message.h"
 #include "broker/queues/queue_status.h"
-#include "journal/feature_level.h"
+#include "journal/header_row.h"
 
 // The queues' rows in the journal. docs/queues.md lists them.
 namespace baton::queues {

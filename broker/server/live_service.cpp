@@ -57,6 +57,8 @@ void LiveService::stop_taking_work() {
     loop_.post([refuse = std::move(done)] { refuse(false); });
 }
 
+void LiveService::raise_feature_level(FeatureLevel level) { queues().raise_feature_level(level); }
+
 void LiveService::quiesce() {
   stop_taking_work();
   // Until the queues are loaded nothing has been taken, and they take no call.

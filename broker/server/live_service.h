@@ -27,6 +27,7 @@ class LiveService final : public Service {
 
   void check(Tables& tables, Done done) override;
   void start(Store& store, Task serving, std::function<void(const std::string&)> failed) override;
+  void raise_feature_level(FeatureLevel level) override;
   void quiesce() override;
   void stop() override;
 

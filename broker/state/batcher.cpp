@@ -125,6 +125,7 @@ void Batcher::raise_feature_level(FeatureLevel level) {
                number(level));
   header_.level = level;
   write_header();
+  hurry();
 }
 
 std::uint64_t Batcher::new_id() {

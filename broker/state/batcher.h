@@ -7,7 +7,7 @@
 #include <optional>
 #include <vector>
 
-#include "journal/feature_level.h"
+#include "journal/header_row.h"
 #include "journal/store.h"
 
 namespace baton {

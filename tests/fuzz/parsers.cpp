@@ -104,7 +104,7 @@ std::vector<std::string> member_frame_seeds() {
       admin::encode(admin::ResponseFrame{1, admin::Answer{200, "{}"}}),
       admin::encode(admin::ResponseFrame{1, admin::NotLive{kSomeMember}})};
   for (const auto& frame : std::vector<message::Message>{
-           Ask{}, Standing{1, kSomeone.journal_id, behind.marks}, Follow{behind, true, 2s}, Plan{},
+           Ask{}, PeerStatus{1, kSomeone.journal_id, behind.marks}, Follow{behind, true, 2s}, Plan{},
            Chunk{"bytes"},
            Append{LogIndex{4}, {std::make_shared<Entry>(some_entry())}, LogIndex{3}, LogIndex{4}},
            Grant{kSomeActivation.version, LogIndex{4}}, Ack{LogIndex{4}}, TakeOver{Cause::kSwitchover},

@@ -130,10 +130,10 @@ TEST_F(JournalDamage, AFlippedBitInAMessageFailsItsReadAndEveryLaterOpeningUntil
 
 TEST_F(JournalDamage, ANewerFormatIsRefusedUntouched) {
   open.close();
-  write_file(open.data_dir() / "journal/FORMAT", "baton journal format 2\n");
+  write_file(open.data_dir() / "journal/FORMAT", "baton journal format 99\n");
   write_file(open.data_dir() / "staging/theirs", "kept");
   const Contents before = files_under(open.data_dir());
-  EXPECT_THAT(open.try_open(), AllOf(HasSubstr("format 2"), testing::Not(HasSubstr("damaged"))));
+  EXPECT_THAT(open.try_open(), AllOf(HasSubstr("format 99"), testing::Not(HasSubstr("damaged"))));
   EXPECT_TRUE(files_under(open.data_dir()) == before);
 }
 

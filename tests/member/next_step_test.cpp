@@ -26,14 +26,14 @@ class NextStepTest : public ::testing::Test {
     situation.peers = {{{"a", 1}, true}};
   }
 
-  message::Standing& a_answers(bool live, Version held) {
-    const message::Standing standing{.process = 2,
+  message::PeerStatus& a_answers(bool live, Version held) {
+    const message::PeerStatus status{.process = 2,
                                      .journal_id = state.journal_id,
                                      .marks = Marks{a_id}.holding(held),
                                      .last = state.last,
                                      .live = live,
                                      .accepting = live};
-    return *(situation.peers[0].answer = ProbeAnswer{standing, "a"})->standing;
+    return *(situation.peers[0].answer = ProbeAnswer{status, "a"})->status;
   }
   void a_fails(net::DialFailure failure, const char* cause) {
     situation.peers[0].answer = ProbeAnswer{.failure = failure, .cause = cause};
@@ -52,6 +52,22 @@ class NextStepTest : public ::testing::Test {
   JournalState state;
   Situation situation;
 };
+
+TEST_F(NextStepTest, DoesNotFollowAJournalThatItCannotRead) {
+  a_answers(true, later).feature_level = FeatureLevel{99};
+  situation.read->view->record->activation.version = later;
+  EXPECT_EQ(step().kind, Kind::kWait);
+  EXPECT_THAT(step().reason, AllOf(HasSubstr("feature level 99"), HasSubstr("Upgrade")));
+}
+
+TEST_F(NextStepTest, ANewJournalStartsAtALevelThatEveryPeerReads) {
+  EXPECT_EQ(level_for_new_journal(situation.peers), kHighestFeatureLevel);
+  a_answers(false, version);
+  situation.peers[0].answer->highest_level = FeatureLevel{99};
+  EXPECT_EQ(level_for_new_journal(situation.peers), kHighestFeatureLevel);
+  situation.peers[0].answer->highest_level = FeatureLevel::k1;
+  EXPECT_EQ(level_for_new_journal(situation.peers), FeatureLevel::k1);
+}
 
 TEST_F(NextStepTest, TakesOverOnlyOnceTheHolderIsKnownToBeGone) {
   EXPECT_EQ(step().kind, Kind::kUndecided);
@@ -129,7 +145,7 @@ TEST_F(NextStepTest, TheSequencesOfAnEarlierGroupDoNotStopAFirstStart) {
 
 TEST_F(NextStepTest, ARestartedMemberYieldsToALongerLogForGoodOnlyIfItHasLostWhatWasCommitted) {
   situation.restarted = true;
-  message::Standing& a = a_answers(false, version);
+  message::PeerStatus& a = a_answers(false, version);
   a.committed = state.last;
   a.last = state.last + 2;
   EXPECT_EQ(step().kind, Kind::kYield);
@@ -172,7 +188,7 @@ TEST_F(NextStepTest, TheRecordIsCreatedOnlyOnceEveryPeerHasSaidThatItIsNew) {
   EXPECT_THAT(step().reason, HasSubstr("baton quorum force"));
   a_answers(false, version).marks = {a_id};
   EXPECT_EQ(step().kind, Kind::kAdvance);
-  situation.peers[0].answer->standing->last = LogIndex{3};
+  situation.peers[0].answer->status->last = LogIndex{3};
   EXPECT_THAT(step().reason, HasSubstr("has messages"));
 }
 

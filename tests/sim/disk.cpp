@@ -35,7 +35,7 @@ void Contents::append(const EntryPtr& entry) {
   std::uint64_t link =
       (chain.empty() ? 0 : chain.back() * 31) + (entry->opens ? entry->opens->version.token : 0);
   entry->changes.for_each([&](const Change& change) { link += std::hash<std::string_view>{}(change.key); });
-  state.extend(entry->time, entry->opens);
+  state.extend(*entry);
   entries.push_back(entry);
   chain.push_back(link);
 }
@@ -221,9 +221,16 @@ void SimulatedLog::install(Done done) {
 
 void SimulatedLog::scan(Scan /*scan*/, std::function<void(Rows)> /*done*/) { BATON_ASSERT(false); }
 
-void SimulatedLog::get(Table /*table*/, std::vector<std::string> /*keys*/,
-                       std::function<void(Values)> /*done*/) {
-  BATON_ASSERT(false);
+void SimulatedLog::get(Table table, std::vector<std::string> keys, std::function<void(Values)> done) {
+  BATON_ASSERT(table == Table::kState);
+  Values values(keys.size());
+  for (std::size_t i = 0; i < number(state().committed); ++i) {
+    contents_.entries[i]->changes.for_each([&](const Change& change) {
+      const auto key = std::ranges::find(keys, change.key);
+      if (change.operation == Operation::kPut && key != keys.end()) values[key - keys.begin()] = change.value;
+    });
+  }
+  process_.at(world_.within(1ms), [done = std::move(done), values] { done(values); });
 }
 
 }  // namespace baton::sim

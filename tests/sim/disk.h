@@ -71,7 +71,6 @@ class SimulatedLog final : public Log, private Tables {
     Task done;
   };
 
-  // The simulated service reads no tables.
   void scan(Scan scan, std::function<void(Rows)> done) override;
   void get(Table table, std::vector<std::string> keys, std::function<void(Values)> done) override;
   [[nodiscard]] DiskSpace disk_space() const override { return {}; }

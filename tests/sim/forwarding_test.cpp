@@ -98,7 +98,7 @@ class Commander final : public admin::GroupView, Quorum, net::Dialer {
     if (board_.purpose == net::Purpose::kCommand) return dispatcher_.accept(std::move(link));
     net::Link& probe = *probes_.emplace_back(std::move(link));
     probe.receive(
-        {[this, &probe](std::string_view /*ask*/) { probe.send(encode(message::Standing{.live = live})); },
+        {[this, &probe](std::string_view /*ask*/) { probe.send(encode(message::PeerStatus{.live = live})); },
          [](const std::string& /*cause*/) {}});
   }
 

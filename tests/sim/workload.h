@@ -19,6 +19,7 @@ class Workload final : public Service {
     process_.at(world_.within(1ms), [done, failure = check_failure] { done(failure); });
   }
   void start(Store& store, Task serving, std::function<void(const std::string&)> failed) override;
+  void raise_feature_level(FeatureLevel /*level*/) override {}
   void quiesce() override { lifetime_.renew(); }
   void stop() override;
 

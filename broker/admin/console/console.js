@@ -174,11 +174,12 @@ function drawOverview(status) {
   const [verdict, tone] = verdictOf(status);
   document.title = `${status.name}: ${status.state} · Baton`;
   byId("group").textContent = status.group ?? "standalone";
-  byId("viewpoint").textContent = `seen from ${status.name} · release ${status.release}`;
+  byId("viewpoint").textContent = `seen from ${status.name} · release ${status.release} · feature level ${status.feature_level ?? "–"}`;
   if (byId("verdict").textContent !== verdict) byId("verdict").textContent = verdict;
   byId("verdict").className = tone;
   byId("reason").textContent = status.reason;
   notice("warning", status.warning);
+  notice("upgrade", status.upgrade?.advice);
   drawTopology(status);
 
   const total = (figure) => (model.queuesProblem ? "–" : count(model.queues.reduce((sum, queue) => sum + figure(queue), 0)));

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "broker/queues/queues.h"
-#include "journal/feature_level.h"
+#include "journal/header_row.h"
 #include "journal/journal.h"
 #include "net/event_loop.h"
 #include "replication/live_log.h"

@@ -11,23 +11,24 @@
 
 namespace baton {
 
-// Looks after the replication links that peers have dialled, until they ask to follow or go away.
-class Reception {
+// Holds the replication links that peers have dialled. It answers a link's Ask, and passes the link on when
+// its Follow comes.
+class IncomingLinks {
  public:
   struct Events {
-    std::function<message::Standing(const MemberId& asker)> standing;
+    std::function<message::PeerStatus(const net::Identity& asker)> on_ask;
     std::function<void(std::unique_ptr<net::Link>, const message::Follow&)> on_follow;
   };
 
-  Reception(Scheduler& loop, Duration patience, Events events);
+  IncomingLinks(Scheduler& loop, Duration timeout, Events events);
 
   void accept(std::unique_ptr<net::Link> link);
 
  private:
-  // The oldest visitor makes room for a new one.
-  static constexpr std::size_t kMaxVisitors = 128;
+  // At this limit a new link closes the oldest.
+  static constexpr std::size_t kMaxLinks = 128;
 
-  struct Visitor {
+  struct Incoming {
     std::unique_ptr<net::Link> link;
     Handle deadline;
     bool answered = false;
@@ -36,9 +37,9 @@ class Reception {
   void on_frame(std::uint64_t id, std::string_view frame);
 
   Scheduler& loop_;
-  Duration patience_;
+  Duration timeout_;
   Events events_;
-  std::map<std::uint64_t, Visitor> visitors_;
+  std::map<std::uint64_t, Incoming> links_;
   std::uint64_t next_id_ = 0;
 };
 

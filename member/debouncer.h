@@ -6,14 +6,14 @@
 
 namespace baton {
 
-// Tells a condition that has held for a while without a break from one that passes by itself.
-class Lasting {
+// Reports a condition only once it has been true for a whole period, so that a brief one is ignored.
+class Debouncer {
  public:
-  Lasting(Scheduler& loop, Duration period, Task on_lasted)
+  Debouncer(Scheduler& loop, Duration period, Task on_lasted)
       : loop_(loop), period_(period), on_lasted_(std::move(on_lasted)) {}
 
-  void update(bool holds) {
-    if (!holds) {
+  void update(bool condition) {
+    if (!condition) {
       timer_.reset();
       lasted_ = false;
     } else if (!timer_) {
@@ -24,6 +24,7 @@ class Lasting {
     }
   }
 
+  // The condition has been true for the period, and still is.
   [[nodiscard]] bool lasted() const { return lasted_; }
 
  private:
