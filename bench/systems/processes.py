@@ -101,6 +101,11 @@ class Process:
     def running(self) -> bool:
         return self._child is not None and self._child.poll() is None
 
+    @property
+    def pid(self) -> int:
+        assert self._child is not None
+        return self._child.pid
+
     def output(self) -> str:
         """Since the latest start."""
         return self.log.read_bytes()[self._log_start :].decode(errors="replace")
