@@ -10,6 +10,9 @@
 namespace baton::queues {
 namespace {
 
+// A browse goes on up to this size even while memory is short.
+constexpr std::size_t kBrowseBytesWithoutMemory = 64 * kKiB;
+
 void check_policy(const PolicyChange& policy) {
   for (const auto& name : {policy.dead_letter_queue, policy.expiry_queue}) {
     if (!name || name->empty()) continue;
@@ -32,37 +35,37 @@ Queue& existing(const Catalog& catalog, const std::string& name) {
   throw Refused(Refused::Why::kNotFound, "there is no queue '{}'", name);
 }
 
-// Hands each selected message to `act`, and removes it in the same entry.
-void take_each(Sweeps& sweeps, Queue& queue, Filter filter, std::uint64_t limit,
-               std::function<void(const Message&)> act, Administration::Count done) {
-  const WithoutRoom without_room = act ? WithoutRoom::kWaitForLive : WithoutRoom::kTakeDead;
-  auto visit = [&queue, act = std::move(act)](const Delivery& delivery) {
-    queue.remove({delivery.receipt.subqueue, delivery.receipt.sequence});
-    if (act) act(*delivery.message);
+// Stores a message in other queues. Its body is as Router::put() takes it.
+using Forward = std::function<void(Message message, Reference body)>;
+
+// Removes the messages that `sweep` selects. Each goes to `forward`, if that is set, in the same entry.
+void remove_each(Sweeps& sweeps, Queue& queue, Sweep sweep, Forward forward) {
+  sweep.without_room = forward ? WithoutRoom::kWaitForLive : WithoutRoom::kTakeDead;
+  sweep.visit = [&queue, forward = std::move(forward)](const Delivery& delivery) {
+    const Reference body = queue.remove({delivery.receipt.subqueue, delivery.receipt.sequence});
+    if (forward) forward(*delivery.message, body);
     return true;
   };
-  sweeps.start(queue.dispatcher(), {.filter = std::move(filter),
-                                    .limit = limit,
-                                    .without_room = without_room,
-                                    .visit = std::move(visit),
-                                    .done = std::move(done)});
+  sweeps.start(queue.distributor(), std::move(sweep));
 }
 
-// Where a retry sends the message. A parked one names an address, which may be a topic.
-std::vector<Queue*> homes_of(Catalog& catalog, const Message& message) {
+Need need_of(const Filter& selector) { return selector ? Need::kPayloads : Need::kHeads; }
+
+// The queues to which a retry sends the message. A parked one names an address, which may be a topic.
+std::vector<Queue*> homes_of(Components& components, const Message& message) {
   std::vector<Queue*> homes;
   if (!message.origin) return homes;
-  const std::string& origin = message.origin->queue;
   if (message.origin->cause != DeadCause::kParked) {
-    if (Queue* queue = catalog.find(origin)) homes.push_back(queue);
+    if (Queue* queue = components.catalog.find(message.origin->queue)) homes.push_back(queue);
   } else {
     // The address may exist here as the other kind, or be a topic whose only subscribers are wildcards.
-    const bool has_queue = !catalog.bindings().queues_on(origin).empty();
-    const bool as_topic = !has_queue && catalog.find_topic(origin) != nullptr;
-    catalog.queues_behind(origin, as_topic ? AddressKind::kTopic : message.kind, Bindings::Pick::kNext,
-                          homes);
-    if (homes.empty() && has_queue)
-      catalog.queues_behind(origin, AddressKind::kQueue, Bindings::Pick::kNext, homes);
+    Addresses& addresses = components.addresses;
+    const Address origin = addresses.look_up(message.origin->queue);
+    const bool as_topic = !origin.has_queues() && origin.has_topic;
+    addresses.queues_behind(origin, as_topic ? AddressKind::kTopic : message.kind, Bindings::Pick::kNext,
+                            homes);
+    if (homes.empty() && origin.has_queues())
+      addresses.queues_behind(origin, AddressKind::kQueue, Bindings::Pick::kNext, homes);
   }
   std::erase_if(homes, [&](const Queue* home) { return !home->takes(message); });
   return homes;
@@ -73,8 +76,10 @@ std::vector<Queue*> homes_of(Catalog& catalog, const Message& message) {
 void Administration::create(const std::string& name, AddressKind kind, const PolicyChange& policy, Task done,
                             const std::string& selector) {
   Catalog& catalog = components_.catalog;
+  const Address address = components_.addresses.look_up(name);
+  const bool subscription = components_.addresses.names_subscription(address, kind);
   check_policy(policy);
-  if (!selector.empty() && !catalog.names_subscription(name, kind))
+  if (!selector.empty() && !subscription)
     throw Refused(
         Refused::Why::kInvalid,
         "only a subscription has a selector: name it as TOPIC::NAME, with --topic if the topic is new");
@@ -91,10 +96,10 @@ void Administration::create(const std::string& name, AddressKind kind, const Pol
   } else {
     if (components_.catalog.find_any(name) != nullptr)
       throw Refused(Refused::Why::kConflict, "the queue '{}' already exists", name);
-    // Likelier a wish to set the policy of all matching queues, unless a queue is asked for in so many words.
-    if (kind != AddressKind::kQueue && !catalog.names_subscription(name, kind))
-      refuse_pattern(split_name(name).address);
-    catalog.create_named(name, kind, policy, selector);
+    // An operator who names a pattern most likely wants to set the policy of all matching queues. So a queue
+    // on a pattern is made only if a queue is asked for explicitly.
+    if (kind != AddressKind::kQueue && !subscription) refuse_pattern(address.name.address);
+    components_.addresses.create_queue(address, kind, policy, selector);
   }
   components_.context.batcher.when_committed(std::move(done));
 }
@@ -142,7 +147,10 @@ void Administration::purge(const std::string& name, const Selection& selection, 
     components_.context.batcher.when_committed(
         [report = std::move(report), messages = queue.purge_available()] { report(messages); });
   } else {
-    take_each(components_.sweeps, queue, std::move(filter), selection.limit, nullptr, std::move(report));
+    remove_each(
+        components_.sweeps, queue,
+        {.filter = filter, .limit = selection.limit, .need = need_of(filter), .done = std::move(report)},
+        nullptr);
   }
 }
 
@@ -158,45 +166,51 @@ void Administration::move(const std::string& name, const std::string& to, const 
       return (!selected || selected(message, failures)) && wanted(message, 0);
     };
   }
-  auto put = [this, target_name = target.definition().name](const Message& message) {
-    components_.context.forward(target_name, message);
+  auto put = [this, target_name = target.definition().name](Message message, Reference body) {
+    components_.router.put(target_name, std::move(message), body);
   };
-  take_each(components_.sweeps, queue, std::move(filter), selection.limit, std::move(put), std::move(done));
+  remove_each(components_.sweeps, queue,
+              {.filter = filter, .limit = selection.limit, .need = need_of(filter), .done = std::move(done)},
+              std::move(put));
 }
 
 void Administration::retry(const std::string& name, const Selection& selection, Count done) {
   Queue& queue = existing(components_.catalog, name);
-  // A sweep acts on a message as soon as its filter has picked it.
+  // The filter leaves its result here for `send_back`, which the sweep calls straight after it.
   const auto homes = std::make_shared<std::vector<Queue*>>();
   auto can_return = [this, homes, filter = components_.context.filter_for(selection.selector)](
                         const Message& message, std::uint32_t failures) {
     if (filter && !filter(message, failures)) return false;
-    *homes = homes_of(components_.catalog, message);
+    *homes = homes_of(components_, message);
     return !homes->empty();
   };
-  const auto send_back = [this, homes](Message message) {
+  const auto send_back = [this, homes](Message message, Reference body) {
     message.origin.reset();
-    components_.router.put(*homes, std::move(message));
+    components_.router.put(*homes, std::move(message), body);
   };
-  take_each(components_.sweeps, queue, std::move(can_return), selection.limit, send_back, std::move(done));
+  remove_each(components_.sweeps, queue,
+              {.filter = std::move(can_return), .limit = selection.limit, .done = std::move(done)},
+              send_back);
 }
 
 void Administration::browse(const std::string& name, const Selection& selection,
                             std::function<void(std::vector<Delivery>)> done) {
   Queue& queue = existing(components_.catalog, name);
   const auto found = std::make_shared<std::vector<Delivery>>();
-  auto keep = [found, bytes = std::size_t{0}](const Delivery& delivery) mutable {
+  auto keep = [this, found, bytes = std::size_t{0}](const Delivery& delivery) mutable {
     found->push_back(delivery);
     bytes += sizeof(Message) + delivery.message->payload.size();
-    return bytes < kMaxBrowseBytes;
+    // Otherwise many browses could together hold the memory that their next reads wait for.
+    return bytes < kMaxBrowseBytes && (bytes < kBrowseBytesWithoutMemory ||
+                                       components_.context.memory.has_room(MemoryBudget::For::kOneProducer));
   };
-  components_.sweeps.start(queue.dispatcher(), {.filter = components_.context.filter_for(selection.selector),
-                                                .limit = selection.limit,
-                                                .browse = true,
-                                                .visit = std::move(keep),
-                                                .done = [found, done = std::move(done)](std::uint64_t) {
-                                                  done(std::move(*found));
-                                                }});
+  components_.sweeps.start(queue.distributor(), {.filter = components_.context.filter_for(selection.selector),
+                                                 .limit = selection.limit,
+                                                 .browse = true,
+                                                 .visit = std::move(keep),
+                                                 .done = [found, done = std::move(done)](std::uint64_t) {
+                                                   done(std::move(*found));
+                                                 }});
 }
 
 std::vector<QueueStatus> Administration::list() const {
@@ -231,9 +245,15 @@ std::vector<std::string> Administration::names_around(const std::string& name) c
 std::vector<ConsumerStatus> Administration::consumers(const std::string& name) const {
   Queue* queue = components_.catalog.find_any(name);
   return queue == nullptr ? std::vector<ConsumerStatus>{}
-                          : queue->dispatcher().consumers(kMaxListedConsumers);
+                          : queue->distributor().consumers(kMaxListedConsumers);
 }
 
-Statistics Administration::statistics() const { return components_.router.statistics(); }
+Statistics Administration::statistics() const {
+  const Context& context = components_.context;
+  Statistics statistics = context.statistics;
+  statistics.cached_bytes = context.cache.used();
+  statistics.disk_full = context.disk.holds_producers();
+  return statistics;
+}
 
 }  // namespace baton::queues

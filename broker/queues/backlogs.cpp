@@ -35,7 +35,7 @@ void Backlogs::filter_backlog(const std::string& name, Filter filter) {
 std::unique_ptr<Feed> Backlogs::consume_backlog(const std::string& name, Consumer& consumer) {
   Queue* backlog = components_.catalog.find_backlog(name);
   if (backlog == nullptr) throw Refused(Refused::Why::kNotFound, "there is no backlog '{}'", name);
-  return backlog->dispatcher().attach(consumer, {});
+  return backlog->distributor().attach(consumer, {});
 }
 
 std::optional<QueueStatus> Backlogs::find_backlog(const std::string& name) const {
@@ -44,8 +44,8 @@ std::optional<QueueStatus> Backlogs::find_backlog(const std::string& name) const
 }
 
 std::uint64_t Backlogs::next_backlog_sequence(const std::string& name) const {
-  const Queue::Lanes& lanes = components_.catalog.find_backlog(name)->lanes();
-  return lanes.empty() ? 1 : lanes.begin()->second.next_sequence();
+  const Queue::Subqueues& subqueues = components_.catalog.find_backlog(name)->subqueues();
+  return subqueues.empty() ? 1 : subqueues.begin()->second.next_sequence();
 }
 
 bool Backlogs::queues_full(const std::string& address, AddressKind kind) {
@@ -69,20 +69,24 @@ void Backlogs::write(const Changes& changes, Task committed) {
 void Backlogs::park(const std::string& name, Message message) {
   if (!message.address.empty()) message.origin = {message.address, DeadCause::kParked};
   message.expires_at.reset();
-  components_.context.forward(name, std::move(message));
+  components_.router.put(name, std::move(message), {});
 }
 
 void Backlogs::publish_batch(std::vector<Message> messages, const Changes& changes,
                              std::function<void(Message, const Refused&)> on_refused, Task accepted) {
   Batcher& batcher = components_.context.batcher;
   add_all(batcher.changes(), changes);
-  batcher.do_in_steps([this, messages = std::move(messages), next = std::size_t{0},
+  Duplicates::Pins pins;
+  for (const Message& message : messages)
+    if (!message.duplicate_id.empty())
+      components_.context.duplicates.pin(split_name(message.address).address, pins);
+  batcher.do_in_steps([this, pins = std::move(pins), messages = std::move(messages), next = std::size_t{0},
                        on_refused = std::move(on_refused), accepted = std::move(accepted)]() mutable {
     for (std::uint64_t work = 0; next < messages.size(); ++work) {
       if (work >= Batcher::kWorkPerStep) return true;
       Message& message = messages[next++];
       try {
-        components_.catalog.check_same_kind(message.address, message.kind);
+        components_.addresses.check_same_kind(components_.addresses.look_up(message.address), message.kind);
         work += components_.router.publish(message, {});
       } catch (const Refused& refused) {
         on_refused(std::move(message), refused);

@@ -44,17 +44,12 @@ const Bindings::Binding& Bindings::on(std::string_view address) const {
   return found == by_address_.end() ? kNone : found->second;
 }
 
-void Bindings::Binding::add_queues(Pick pick, Queues& out) {
+void Bindings::Binding::add_queues(Pick pick, Queues& out) const {
   if (pick == Pick::kAll) {
     out.insert(out.end(), queues.begin(), queues.end());
   } else if (!queues.empty()) {
     out.push_back(queues[turn++ % queues.size()]);
   }
-}
-
-void Bindings::add_queues(std::string_view address, Pick pick, Queues& out) {
-  if (const auto found = by_address_.find(address); found != by_address_.end())
-    found->second.add_queues(pick, out);
 }
 
 void Bindings::add_wildcard_queues(std::string_view address, Pick pick, Queues& out) {

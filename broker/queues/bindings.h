@@ -16,18 +16,23 @@ class Bindings {
  public:
   using Queues = std::vector<Queue*>;
 
+  // Several queues on one address or pattern take its messages in turn. kAll adds every one of them.
+  enum class Pick { kNext, kAll };
+
+  // All that is bound to one address or pattern.
+  struct Binding {
+    Queues queues;
+    Queues subscriptions;
+    mutable std::size_t turn = 0;
+
+    void add_queues(Pick pick, Queues& out) const;
+  };
+
   void add(Queue& queue);
   void remove(Queue& queue);
 
-  // These take the address or pattern as it is written.
-  [[nodiscard]] const Queues& queues_on(std::string_view address) const { return on(address).queues; }
-  [[nodiscard]] const Queues& subscriptions_on(std::string_view address) const {
-    return on(address).subscriptions;
-  }
-
-  // Several queues on one address or pattern take its messages in turn. kAll adds every one of them.
-  enum class Pick { kNext, kAll };
-  void add_queues(std::string_view address, Pick pick, Queues& out);
+  // Takes the address or pattern as it is written. The result lasts until the next add() or remove().
+  [[nodiscard]] const Binding& on(std::string_view address) const;
 
   // Adds those that get a copy because their pattern matches the address.
   void add_wildcard_queues(std::string_view address, Pick pick, Queues& out);
@@ -35,16 +40,6 @@ class Bindings {
   void add_backlogs(std::string_view address, Queues& out);
 
  private:
-  struct Binding {
-    Queues queues;
-    Queues subscriptions;
-    std::size_t turn = 0;
-
-    void add_queues(Pick pick, Queues& out);
-  };
-
-  [[nodiscard]] const Binding& on(std::string_view address) const;
-
   std::map<std::string, Binding, std::less<>> by_address_;
   // Those of the above that are patterns, and have queues or subscriptions.
   PatternIndex<Binding*> wildcard_queues_;

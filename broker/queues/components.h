@@ -10,15 +10,14 @@ namespace baton::queues {
 // The objects behind Queues and its four interfaces. Nothing outside this folder includes this file.
 struct Components {
   Components(Scheduler& loop, Store& store, config::BrokerSettings settings, SelectorCompiler compile)
-      : context(loop, store, std::move(settings), std::move(compile)),
-        sweeps(context.batcher),
-        catalog(context, sweeps),
-        router(context, catalog) {}
+      : context(loop, store, std::move(settings), std::move(compile)) {}
 
   Context context;
-  Sweeps sweeps;
-  Catalog catalog;
-  Router router;
+  Sweeps sweeps{context.batcher};
+  DeadLetters dead_letters{context, router};  // Uses the router only after construction.
+  Catalog catalog{context, sweeps, dead_letters};
+  Addresses addresses{context, catalog};
+  Router router{context, catalog, addresses};
 };
 
 }  // namespace baton::queues

@@ -15,7 +15,8 @@ std::string topic_and_selector(const std::string& topic, const std::string& sele
                           : fmt::format("'{}' with the selector \"{:.200}\"", topic, selector);
 }
 
-Queue& subscription_for(Context& context, Catalog& catalog, const ConsumeRequest& request) {
+Queue& subscription_for(Components& components, const ConsumeRequest& request) {
+  Catalog& catalog = components.catalog;
   const NamedSubscription wanted = request.subscription.value_or(NamedSubscription{Uuid::random().text()});
   check_plain_name(wanted.name);
   Queue* old = catalog.find(wanted.name);
@@ -28,7 +29,7 @@ Queue& subscription_for(Context& context, Catalog& catalog, const ConsumeRequest
                       (stored.address == request.address && stored.selector == request.selector &&
                        stored.ignored_sender == request.ignored_sender && stored.temporary != wanted.durable);
     const bool shareable = same && stored.shared && (wanted.shared || request.address.empty());
-    if (old->dispatcher().consumer_count() > 0 && !shareable)
+    if (old->distributor().consumer_count() > 0 && !shareable)
       throw Refused(Refused::Why::kConflict, "the subscription '{}' is in use{}", wanted.name,
                     same ? "" : " with another topic or selector");
     if (same) {
@@ -41,8 +42,11 @@ Queue& subscription_for(Context& context, Catalog& catalog, const ConsumeRequest
   }
   check_name(request.address);
   if (request.subscription) catalog.check_not_reserved(wanted.name);
-  std::ignore = context.filter_for(request.selector);
-  if (!is_pattern(request.address)) catalog.resolve(request.address, AddressKind::kTopic);
+  std::ignore = components.context.filter_within_quota(request.selector);
+  if (!is_pattern(request.address)) {
+    Address topic = components.addresses.look_up(request.address);
+    components.addresses.ensure_exists(topic, AddressKind::kTopic);
+  }
   if (old == nullptr) {
     catalog.check_room();
   } else {
@@ -64,12 +68,13 @@ Queue& subscription_for(Context& context, Catalog& catalog, const ConsumeRequest
                          .shared = wanted.shared});
 }
 
-Queue& queue_for(Catalog& catalog, const ConsumeRequest& request) {
-  // One that asks for a queue means its selector as on any queue: for itself alone.
+Queue& queue_for(Components& components, Address address, const ConsumeRequest& request) {
+  // A consumer that asks for a queue keeps its selector to itself, and does not give it to a subscription.
   const bool subscribes = request.kind != AddressKind::kQueue && !request.browse;
-  if (Queue* named = catalog.resolve(request.address, request.kind, subscribes ? request.selector : "")) {
+  components.addresses.ensure_exists(address, request.kind, subscribes ? request.selector : "");
+  if (Queue* named = address.named) {
     const std::string& stored = named->definition().selector;
-    // It would silently get only what both selectors pick.
+    // Without this refusal, the consumer would silently get only what both selectors pick.
     if (request.kind == AddressKind::kTopic && subscribes && !stored.empty() && !request.selector.empty() &&
         request.selector != stored) {
       throw Refused(
@@ -79,12 +84,12 @@ Queue& queue_for(Catalog& catalog, const ConsumeRequest& request) {
     }
     return *named;
   }
-  if (Queue* namesake = catalog.find(QualifiedName{request.address, request.address});
+  if (Queue* namesake = components.catalog.find(QualifiedName{request.address, request.address});
       namesake != nullptr && namesake->definition().kind == QueueKind::kQueue) {
     return *namesake;
   }
   std::vector<Queue*> next;
-  catalog.bindings().add_queues(request.address, Bindings::Pick::kNext, next);
+  address.binding->add_queues(Bindings::Pick::kNext, next);
   return *next.front();
 }
 
@@ -92,31 +97,31 @@ Queue& queue_for(Catalog& catalog, const ConsumeRequest& request) {
 
 std::string Consuming::source_for(const std::string& address, AddressKind asked) const {
   const Queue* queue = components_.catalog.find(address);
-  const bool elsewhere = queue != nullptr && queue->definition().address != address &&
-                         components_.catalog.kind_of(address, asked) == AddressKind::kQueue &&
-                         components_.catalog.bindings().queues_on(address).empty();
+  const Address found = components_.addresses.look_up(address);
+  const bool elsewhere = queue != nullptr && queue->definition().address != address && !found.has_queues() &&
+                         components_.addresses.kind_of(found, asked) == AddressKind::kQueue;
   return elsewhere ? queue->definition().address + "::" + address : address;
 }
 
 std::unique_ptr<Feed> Consuming::consume(const ConsumeRequest& request, Consumer& consumer) {
   Catalog& catalog = components_.catalog;
   ReaderOptions options{.client = request.client, .selector = request.selector};
-  const bool qualified = !split_name(request.address).queue.empty();
+  const Address address = components_.addresses.look_up(request.address);
   Queue* queue = nullptr;
   if (request.address.empty() ||
-      (!qualified && catalog.kind_of(request.address, request.kind) == AddressKind::kTopic)) {
-    queue = &subscription_for(components_.context, catalog, request);
+      (!address.qualified() && components_.addresses.kind_of(address, request.kind) == AddressKind::kTopic)) {
+    queue = &subscription_for(components_, request);
   } else {
-    options.filter = components_.context.filter_for(request.selector);
+    options.filter = components_.context.filter_within_quota(request.selector);
     options.browse = request.browse;
-    queue = &queue_for(catalog, request);
+    queue = &queue_for(components_, address, request);
   }
   if (queue->definition().kind == QueueKind::kSubscription && queue->definition().temporary) {
     options.on_detached = [&catalog, queue] {
-      if (queue->dispatcher().consumer_count() == 0) catalog.remove(*queue);
+      if (queue->distributor().consumer_count() == 0) catalog.remove(*queue);
     };
   }
-  return queue->dispatcher().attach(consumer, std::move(options));
+  return queue->distributor().attach(consumer, std::move(options));
 }
 
 void Consuming::settle(Receipt receipt, Outcome outcome) {
@@ -127,24 +132,27 @@ void Consuming::settle(Receipt receipt, Outcome outcome) {
 
 void Consuming::settle_lost(const std::vector<Receipt>& receipts, bool blame_first) {
   Queue* queue = receipts.empty() ? nullptr : components_.catalog.find(receipts.front().queue_id);
-  if (queue != nullptr && !queue->definition().deleted) queue->settle_lost(receipts, blame_first);
+  if (queue != nullptr && !queue->definition().deleted) queue->failures().settle_lost(receipts, blame_first);
 }
 
 void Consuming::unsubscribe(const std::string& name) {
   Queue* queue = components_.catalog.find(name);
   if (queue == nullptr || queue->definition().kind != QueueKind::kSubscription) return;
-  if (queue->dispatcher().consumer_count() > 0)
+  if (queue->distributor().consumer_count() > 0)
     throw Refused(Refused::Why::kConflict, "the subscription '{}' still has consumers", name);
   components_.catalog.remove(*queue);
 }
 
 TemporaryAddress Consuming::create_temporary(AddressKind kind) {
   Catalog& catalog = components_.catalog;
-  const std::string name = catalog.temporary_name();
+  const std::string name = components_.addresses.temporary_name();
   Definition definition{.name = name, .address = name, .temporary = true};
   catalog.check_room();
-  kind == AddressKind::kTopic ? catalog.create_topic(std::move(definition))
-                              : void(catalog.create(std::move(definition)));
+  if (kind == AddressKind::kTopic) {
+    catalog.create_topic(std::move(definition));
+  } else {
+    catalog.create(std::move(definition));
+  }
   const auto remove = [&catalog, name](void* /*nothing*/) {
     if (Queue* queue = catalog.find(name)) catalog.remove(*queue);
     if (catalog.find_topic(name) != nullptr) catalog.remove_topic(name);
@@ -152,6 +160,8 @@ TemporaryAddress Consuming::create_temporary(AddressKind kind) {
   return {name, Handle(&catalog, remove)};
 }
 
-Duration Consuming::waiting_for_memory() const { return components_.context.loader.waiting_for_memory(); }
+Duration Consuming::waiting_for_memory() const {
+  return components_.context.disk_reader.waiting_for_memory();
+}
 
 }  // namespace baton::queues

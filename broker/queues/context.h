@@ -1,82 +1,79 @@
 #pragma once
 
-#include <functional>
+#include <cstdint>
 #include <string>
-#include <utility>
-#include <vector>
 
 #include "base/memory_budget.h"
 #include "base/repeat_filter.h"
 #include "base/slicer.h"
 #include "broker/queues/cache.h"
 #include "broker/queues/disk_budget.h"
+#include "broker/queues/dropped_schedules.h"
 #include "broker/queues/duplicates.h"
-#include "broker/queues/loader.h"
+#include "broker/queues/memory_quota.h"
+#include "broker/queues/message_decoder.h"
 #include "broker/queues/queue_status.h"
 #include "broker/queues/shared_bodies.h"
+#include "broker/queues/waiters.h"
 #include "broker/state/batcher.h"
 #include "config/broker_settings.h"
 
 namespace baton::queues {
 
-// Tasks that wait for the same thing. There may be one for each producer, so they run in slices.
-class Waiters {
- public:
-  explicit Waiters(Slicer& slicer) : slicer_(slicer) {}
-
-  void add(Task task) { tasks_.push_back(std::move(task)); }
-
-  void wake() {
-    for (Task& task : std::exchange(tasks_, {})) slicer_.post(std::move(task));
-  }
-
- private:
-  Slicer& slicer_;
-  std::vector<Task> tasks_;
-};
-
-// What all queues share.
+// What all queues share: the settings, the budgets, and the objects that read and write the journal. Nothing
+// in here knows of any queue.
 struct Context {
   Context(Scheduler& event_loop, Store& store, config::BrokerSettings broker_settings,
-          SelectorCompiler compiler)
-      : loop(event_loop),
-        settings(std::move(broker_settings)),
-        compile(std::move(compiler)),
-        batcher(loop, store, [this] { on_progress(); }),
-        // Waking the producers even if nothing has changed sheds the tasks of those that are gone.
-        disk(loop, slicer, store, batcher, settings.limits.min_free_disk, [this] { room_waiters.wake(); }),
-        loader(loop, store.tables(), memory),
-        cache(settings.queues.cache_size),
-        bodies(loop, batcher, loader),
-        duplicates(slicer, batcher, loader, settings.queues.duplicate_window) {}
+          SelectorCompiler compiler);
 
-  void on_progress() {
-    progress_waiters.wake();
-    if (std::exchange(room_changed, false)) room_waiters.wake();
-  }
+  // Compiles a selector, and counts it in `definitions_quota`. Null for no selector. Throws Refused.
+  [[nodiscard]] Filter filter_for(const std::string& selector);
+  // The same for a selector that a client wants to keep, which is refused if the quota has no room for it.
+  [[nodiscard]] Filter filter_within_quota(const std::string& selector);
+  // Throws Refused unless `definitions_quota` has room.
+  void check_definitions_quota(std::uint64_t bytes) const;
 
-  // Null for no selector. Throws Refused.
-  [[nodiscard]] Filter filter_for(const std::string& selector) const;
+  // Counts `bytes` against the memory budget until the open batch is committed.
+  void reserve_until_commit(std::uint64_t bytes);
+  // As Publishing::congested().
+  [[nodiscard]] bool congested() const { return batcher.congested() || commits_being_prepared > 0; }
 
   Scheduler& loop;
   const config::BrokerSettings settings;
   const SelectorCompiler compile;
+
   MemoryBudget memory{settings.limits.max_memory};
+  // Together the quotas stay below the part of the budget at which producers wait.
+  MemoryQuota definitions_quota{memory, memory.limit() / 8};  // Queues, topics and selectors.
+  MemoryQuota duplicates_quota{memory, memory.limit() / 16};
+  // Group pins, counts of failures, and what consumers have skipped or refused.
+  MemoryQuota delivery_quota{memory, memory.limit() / 32};
+
   Slicer slicer{loop};
   Batcher batcher;
   DiskBudget disk;
-  Loader loader;
-  Cache cache;
-  SharedBodies bodies;
-  Duplicates duplicates;
+  Cache cache{memory, settings.queues.cache_size};
+  DiskReader disk_reader;
+  BodyReader body_reader{disk_reader};
+  MessageDecoder decoder{body_reader, memory};
+  SharedBodies bodies{loop, batcher, disk_reader, body_reader};
+  DroppedSchedules dropped_schedules{batcher, disk_reader, bodies, settings.limits.max_message_size};
+  Duplicates duplicates{slicer, batcher, disk_reader, duplicates_quota, settings.queues.duplicate_window};
 
-  Waiters progress_waiters{slicer};  // For a pause or congestion to end.
-  Waiters room_waiters{slicer};
-  bool room_changed = false;
+  Waiters progress_waiters{slicer};          // For the end of a pause or of congestion.
+  Waiters room_waiters{slicer};              // For room in a queue or on the disk.
+  bool room_changed = false;                 // The room_waiters are to be woken at the next commit.
+  std::uint64_t commits_being_prepared = 0;  // Transactions that wait for duplicate IDs from the disk.
   RepeatFilter warnings;
   Statistics statistics;
-  // Puts a message in the queue of that name, which is created if need be.
-  std::function<void(const std::string& queue, Message message)> forward;
+
+ private:
+  void on_progress();
+  void on_periodic_check();
+  void drop_cached_messages();
+
+  Batch reserved_for_{};
+  std::weak_ptr<Reservation> batch_reservation_;  // A callback of the batch `reserved_for_` owns it.
 };
 
 }  // namespace baton::queues

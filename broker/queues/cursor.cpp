@@ -5,7 +5,7 @@
 
 namespace baton::queues {
 
-void RevisitLog::add(Span span) {
+void RevisitLog::add(Span span, std::size_t max_entries) {
   constexpr std::uint64_t kNearby = 16;
   // A span that has been read must not grow, or its readers would search all of it again.
   if (last_serial_ > last_read_) {
@@ -16,7 +16,7 @@ void RevisitLog::add(Span span) {
     }
   }
   entries_.push_back({++last_serial_, span});
-  if (entries_.size() <= kMaxEntries) return;
+  if (entries_.size() <= max_entries) return;
   entries_[1].span = covering(entries_[0].span, entries_[1].span);
   entries_.pop_front();
 }
@@ -41,12 +41,12 @@ void Cursor::skip(std::uint64_t sequence) {
   pass(sequence);
 }
 
-void Cursor::catch_up(RevisitLog& log) {
+void Cursor::catch_up(RevisitLog& log, std::size_t max_revisits) {
   if (position_ == 0) log_serial_ = std::numeric_limits<std::uint64_t>::max();
-  log_serial_ = log.read_since(log_serial_, [this](Span span) { revisit(span); });
+  log_serial_ = log.read_since(log_serial_, [&](Span span) { revisit(span, max_revisits); });
 }
 
-void Cursor::revisit(Span span) {
+void Cursor::revisit(Span span, std::size_t max_revisits) {
   span.to = std::min(span.to, position_);
   if (span.from >= span.to) return;
   auto other = revisits_.upper_bound(span.from);
@@ -54,7 +54,7 @@ void Cursor::revisit(Span span) {
   for (; other != revisits_.end() && other->first <= span.to; other = revisits_.erase(other))
     span = covering(span, {other->first, other->second});
   revisits_.emplace(span.from, span.to);
-  if (revisits_.size() > kMaxRevisits) position_ = std::exchange(revisits_, {}).begin()->first;
+  if (revisits_.size() > max_revisits) position_ = std::exchange(revisits_, {}).begin()->first;
 }
 
 }  // namespace baton::queues

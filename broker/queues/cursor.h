@@ -11,14 +11,16 @@
 
 namespace baton::queues {
 
-// The spans of one lane that readers must look at again, because a message was put back or its group became
-// free. Each reader catches up with it at its own next turn, so adding a span costs the same for any number
-// of readers.
+// The spans of one subqueue that readers must look at again, because a message was put back or its group
+// became free. Each reader catches up with it at its own next turn, so adding a span costs the same for any
+// number of readers.
 class RevisitLog {
  public:
   static constexpr std::size_t kMaxEntries = 4096;
 
-  void add(Span span);
+  // Once the log has `max_entries`, its two oldest spans are merged to make room.
+  void add(Span span, std::size_t max_entries);
+  [[nodiscard]] std::size_t bytes() const { return entries_.size() * sizeof(Entry); }
 
   // Calls `visit` with each span added since `serial` was returned, and returns the serial for the next call.
   template <typename Visit>
@@ -39,7 +41,7 @@ class RevisitLog {
   std::uint64_t last_read_ = 0;
 };
 
-// How far one reader has searched one lane, and what it must look at again.
+// How far one reader has searched one subqueue, and what it must look at again.
 class Cursor {
  public:
   static constexpr std::size_t kMaxRevisits = 4096;
@@ -51,16 +53,19 @@ class Cursor {
   [[nodiscard]] Span next() const;
   // The reader has looked at all of next() before `sequence`, and has left no message there.
   void pass(std::uint64_t sequence);
-  // As pass(), but it has left the last of those messages in the lane.
+  // As pass(), but it has left the last of those messages in the subqueue.
   void skip(std::uint64_t sequence);
   [[nodiscard]] bool revisiting() const { return !revisits_.empty(); }
 
-  void catch_up(RevisitLog& log);
+  [[nodiscard]] std::size_t revisit_count() const { return revisits_.size(); }
+
+  // Beyond `max_revisits` spans, it goes back to the first of them and searches everything from there.
+  void catch_up(RevisitLog& log, std::size_t max_revisits);
 
  private:
-  void revisit(Span span);
+  void revisit(Span span, std::size_t max_revisits);
 
-  // 0 until it first skips a message: before that, the lane's first available message is always the next.
+  // 0 until it first skips a message: before that, the subqueue's first available message is always the next.
   std::uint64_t position_ = 0;
   std::map<std::uint64_t, std::uint64_t> revisits_;  // Spans before the position, which do not overlap.
   std::uint64_t log_serial_ = 0;

@@ -13,8 +13,8 @@ namespace {
 
 constexpr Duration kDiskCheckInterval = 100ms;
 constexpr Duration kProducerPeriod = 2s;
-// While consumers free as much as producers take, the disk is at its limit all the time, and is reported
-// once.
+// While consumers free as much as producers take, the disk keeps crossing its limit. Waiting this long before
+// the all-clear keeps that to one warning.
 constexpr Duration kQuietBeforeAllClear = 2s;
 
 // A send leaves this much to spare, or half of the limit if that is less, even on credit that was given.
@@ -132,7 +132,7 @@ void DiskBudget::report() {
   }
 }
 
-// The oldest first, and no more than can go, since each reads its messages again.
+// Wakes the oldest first, and only as many as have room, since each reads its messages again when woken.
 void DiskBudget::wake_moves(Move move) {
   Moves& moves = moves_.at(static_cast<std::size_t>(move));
   moves.bytes_since_check = 0;

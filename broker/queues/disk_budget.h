@@ -12,12 +12,12 @@
 
 namespace baton::queues {
 
-// Decides what may be written, by the room on this member's disk and on its backup's. Each write is asked for
-// before it is made, except settlements and other small rows: the room that is kept from the rest is theirs.
-// All sizes are of what the write adds to an entry.
+// Decides what may be written, by the room on this member's disk and on its backup's. Callers ask before each
+// write. Settlements and other small rows do not ask: the room that other writes must leave free is for them.
+// A size is the number of bytes that the write adds to an entry.
 class DiskBudget {
  public:
-  // A move stores a message anew and removes the original, whose space comes back a little later.
+  // A move writes a new row for a message and removes the old one, whose space comes back a little later.
   enum class Move : std::uint8_t {
     kAside,        // Expiry, dead-lettering, and an operator's move or retry.
     kToConsumers,  // A redelivery delay or a due schedule, without which the queue cannot be drained.
@@ -55,7 +55,7 @@ class DiskBudget {
     std::deque<WaitingMove> waiting;
   };
 
-  // The first disk that `test` is true of, with what is on its way there taken off the room.
+  // The first disk for which `test` is true. Its room is less what is still to be written to it.
   template <typename Test>
   [[nodiscard]] std::optional<Disk> find_disk(const Test& test) const;
   [[nodiscard]] std::optional<Disk> too_full_for_send(std::uint64_t bytes) const;
@@ -74,8 +74,8 @@ class DiskBudget {
   std::unordered_set<std::uint64_t> producers_;  // That have asked for credit in this period.
   std::size_t producers_before_ = 0;             // In the last one.
   Instant period_end_{};
-  std::optional<Instant>
-      last_held_;  // Set from the log line that holds producers until the one that ends it.
+  // When producers were last held back. Set from the warning until the log line that ends it.
+  std::optional<Instant> last_held_;
   Handle timer_;
 };
 

@@ -8,7 +8,7 @@
 #include <limits>
 #include <utility>
 
-#include "base/assert.h"
+#include "broker/message/refused.h"
 #include "broker/queues/stored.h"
 
 namespace baton::queues {
@@ -17,6 +17,11 @@ namespace {
 constexpr std::uint64_t kBeyondSlots = std::numeric_limits<std::uint64_t>::max();
 
 constexpr int kIdsPerStep = 2048;
+// An ID takes an entry in a deque, and a node and a bucket in a hash table.
+constexpr std::uint64_t kBytesPerId = 72;
+constexpr std::uint64_t kTrimsUntilIdle = 10;
+// Freeing the IDs one by one takes time.
+constexpr std::uint64_t kMaxBytesPerTrim = 16 * kMiB;
 
 // A new ID overwrites the slot of the oldest, so a window leaves no tombstones. Each slot holds a serial
 // number and a digest. The serial numbers give the order, whatever the window's size was when they were
@@ -41,14 +46,52 @@ Duplicates::Digest Duplicates::digest_of(std::string_view id) {
   return {bytes.fixed<std::uint64_t>(), bytes.fixed<std::uint64_t>()};
 }
 
+std::shared_ptr<Duplicates::Window> Duplicates::new_window(std::string address, bool loaded) {
+  return std::make_shared<Window>(
+      Window{.address = std::move(address), .loaded = loaded, .charge = MemoryQuota::Charge(quota_)});
+}
+
 void Duplicates::restore(std::string address) {
-  auto window = std::make_shared<Window>(Window{.address = address, .loaded = false});
+  auto window = new_window(address, false);
   windows_[std::move(address)] = std::move(window);
+}
+
+void Duplicates::on_used(Window& window) {
+  window.used_at_trim = trims_;
+  window.used_in = batcher_.open();
+  window.charge.resize(window.in_order.size() * kBytesPerId);
+}
+
+void Duplicates::pin(std::string_view address, Pins& pins) {
+  const auto found = windows_.find(address);
+  if (found != windows_.end() && pins.windows.insert(found->second).second)
+    pins.bytes += found->second->charge.bytes();
+}
+
+void Duplicates::trim() {
+  ++trims_;
+  if (quota_.has_room()) return;
+  std::vector<std::shared_ptr<Window>*> idle;
+  for (auto& [address, window] : windows_) {
+    const bool pinned = window.use_count() > 1;
+    if (window->loaded && !pinned && window->used_at_trim + kTrimsUntilIdle < trims_ &&
+        window->used_in <= batcher_.committed()) {
+      idle.push_back(&window);
+    }
+  }
+  std::ranges::stable_sort(idle, {}, [](const auto* window) { return (*window)->used_at_trim; });
+  const std::uint64_t used_before = quota_.used();
+  for (std::shared_ptr<Window>* window : idle) {
+    if (quota_.has_room() || used_before - quota_.used() >= kMaxBytesPerTrim) break;
+    *window = new_window((*window)->address, false);
+  }
 }
 
 bool Duplicates::prepare(std::string_view address, Task then) {
   const auto found = windows_.find(address);
-  if (found == windows_.end() || found->second->loaded) return true;
+  if (found == windows_.end()) return true;
+  found->second->used_at_trim = trims_;
+  if (found->second->loaded) return true;
   found->second->waiting.push_back(std::move(then));
   if (found->second->waiting.size() == 1) read_from(found->second, 0);
   return false;
@@ -64,13 +107,15 @@ void Duplicates::read_from(const std::shared_ptr<Window>& window, std::uint64_t 
       window->next_serial = std::max(window->next_serial, serial + 1);
       window->unused_slot = last_number(row.key) + 1;
     }
-    page.more ? read_from(window, window->unused_slot) : take_in(window);
+    window->charge.resize(window->stored.size() * kBytesPerId);
+    if (page.more) return read_from(window, window->unused_slot);
+    take_in(window);
   };
-  loader_.scan({.from = slot_key(window->address, slot), .to = slot_key(window->address, kBeyondSlots)},
-               on_rows);
+  disk_.scan_state({.from = slot_key(window->address, slot), .to = slot_key(window->address, kBeyondSlots)},
+                   on_rows);
 }
 
-// The newest come first, so that what a smaller window has no room for is the oldest.
+// Takes the newest IDs first, so that the oldest are the ones dropped if the window has been made smaller.
 void Duplicates::take_in(const std::shared_ptr<Window>& window) {
   if (window->forgotten) window->stored.clear();
   for (int step = 0; !window->stored.empty(); ++step) {
@@ -83,20 +128,25 @@ void Duplicates::take_in(const std::shared_ptr<Window>& window) {
     }
   }
   window->loaded = true;
+  on_used(*window);
+  batcher_.hurry();  // It can leave memory again only once the open batch is committed.
   for (const Task& task : std::exchange(window->waiting, {})) task();
 }
 
-bool Duplicates::contains(std::string_view address, std::string_view id) const {
+bool Duplicates::contains(std::string_view address, std::string_view id) {
   const auto found = windows_.find(address);
   if (found == windows_.end()) return false;
-  BATON_ASSERT(found->second->loaded, "the duplicate IDs of {} were not prepared", address);
+  if (!found->second->loaded)
+    throw Refused(Refused::Why::kLimit,
+                  "the duplicate IDs of '{}' are not in memory (limits.max_memory): send it again", address);
+  on_used(*found->second);
   return found->second->digests.contains(digest_of(id));
 }
 
 void Duplicates::add(std::string_view address, std::string_view id) {
   auto found = windows_.find(address);
   if (found == windows_.end()) {
-    found = windows_.emplace(address, std::make_shared<Window>(Window{std::string(address)})).first;
+    found = windows_.emplace(address, new_window(std::string(address), true)).first;
     batcher_.changes().put(window_key(address), {});
   }
   Window& window = *found->second;
@@ -108,6 +158,7 @@ void Duplicates::add(std::string_view address, std::string_view id) {
     window.digests.erase(window.in_order.front().digest);
     window.in_order.pop_front();
   }
+  on_used(window);
   std::string value;
   for (const std::uint64_t number : {window.next_serial++, digest.high, digest.low}) put_fixed(value, number);
   batcher_.changes().put(slot_key(address, window.in_order.back().slot), value);

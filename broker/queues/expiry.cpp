@@ -41,22 +41,24 @@ void Expiry::plan() {
 void Expiry::sweep() {
   if (queue_.definition().deleted) return;
   first_seen_.reset();
-  // The dispatcher expires what is overdue before it asks the filter, which picks nothing.
+  // The distributor removes expired messages before it asks the filter. The filter only notes when the
+  // others expire, and picks none.
   const auto note = [this](const Message& message, std::uint32_t /*failed_deliveries*/) {
     if (const auto time = queue_.expiry_of(message)) expect(*time);
     return false;
   };
   sweeps_.start(
-      queue_.dispatcher(),
+      queue_.distributor(),
       {.filter = note,
        .browse = true,
+       .need = Need::kHeads,
        .without_room = WithoutRoom::kWaitForDead,
        .done = lifetime_.guard([this, began = context_.loop.now()](std::uint64_t) { finish_sweep(began); })});
 }
 
 void Expiry::finish_sweep(Instant began) {
-  for (const auto& [number, lane] : queue_.lanes())
-    for (const auto& [sequence, held] : lane.held())
+  for (const auto& [number, subqueue] : queue_.subqueues())
+    for (const auto& [sequence, held] : subqueue.held())
       if (held.expires_at) expect(*held.expires_at);
   first_ = first_seen_;
   sweeping_ = false;

@@ -6,9 +6,9 @@
 
 namespace baton::queues {
 
-// Has a queue swept for expired messages that no consumer comes across. There is no index to pay for with
-// each message: it keeps the first time at which one can expire, and spends a small share of the time
-// sweeping.
+// Sweeps a queue for expired messages that no consumer comes across. An index by expiry time would cost a row
+// for each message. Instead this keeps only the first time at which any message can expire, and rests between
+// sweeps so that they take a small share of the time.
 class Expiry {
  public:
   Expiry(Context& context, Sweeps& sweeps, Queue& queue, std::optional<WallTime> first);
@@ -26,7 +26,7 @@ class Expiry {
   Sweeps& sweeps_;
   Queue& queue_;
   std::optional<WallTime> first_;
-  std::optional<WallTime> first_seen_;  // Since the sweep began.
+  std::optional<WallTime> first_seen_;  // The first expiry time seen since the sweep began.
   bool sweeping_ = false;
   Instant rest_until_{};
   Handle timer_;

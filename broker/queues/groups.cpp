@@ -3,6 +3,12 @@
 #include <algorithm>
 
 namespace baton::queues {
+namespace {
+
+// An entry in each of the two tables, and one span.
+constexpr std::uint64_t kBytesPerPin = 192;
+
+}  // namespace
 
 Groups::Key Groups::key_of(std::string_view group) {
   return std::hash<std::string_view>{}(group) | (Key{1} << 63);
@@ -12,24 +18,35 @@ bool Groups::claim(std::string_view group, Place place, std::uint64_t reader_id,
   Pin& pin = find_or_pin(key_of(group), reader_id);
   if (pin.reader_id != reader_id) {
     const Span message{place.sequence, place.sequence + 1};
-    Span& span = pin.passed_over.try_emplace(place.lane, message).first->second;
+    Span& span = pin.passed_over.try_emplace(place.subqueue, message).first->second;
     span = covering(span, message);
     return false;
   }
   // The owner has taken all of the group up to here, so nobody will have to go back for that part.
-  if (const auto lane = pin.passed_over.find(place.lane); takes_all && lane != pin.passed_over.end()) {
-    Span& span = lane->second;
+  if (const auto subqueue = pin.passed_over.find(place.subqueue);
+      takes_all && subqueue != pin.passed_over.end()) {
+    Span& span = subqueue->second;
     span.from = std::max(span.from, place.sequence + 1);
-    if (span.from >= span.to) pin.passed_over.erase(lane);
+    if (span.from >= span.to) pin.passed_over.erase(subqueue);
   }
   return true;
 }
 
+// A shared pin that exists always wins over a new one, since it may already stand for this group.
+Groups::Key Groups::pin_key(Key group) const {
+  const Key bucket = group % kBuckets;
+  if (pins_.contains(bucket)) return bucket;
+  if (pins_.contains(kAllOthers) || quota_.used() > 2 * quota_.limit()) return kAllOthers;
+  return pins_.size() < kMaxGroups && quota_.has_room() ? group : bucket;
+}
+
 Groups::Pin& Groups::find_or_pin(Key key, std::uint64_t reader_id) {
   if (const auto pin = pins_.find(key); pin != pins_.end()) return pin->second;
-  if (const Key bucket = key % kBuckets; pins_.size() >= kMaxGroups || pins_.contains(bucket)) key = bucket;
-  const auto [pin, added] = pins_.try_emplace(key, Pin{reader_id});
-  if (added) by_reader_[reader_id].insert(key);
+  const auto [pin, added] = pins_.try_emplace(pin_key(key), Pin{reader_id});
+  if (added) {
+    by_reader_[reader_id].insert(pin->first);
+    charge_.resize(pins_.size() * kBytesPerPin);
+  }
   return pin->second;
 }
 
@@ -48,7 +65,8 @@ void Groups::free_all_of(std::uint64_t reader_id) {
 
 void Groups::unpin(Key key) {
   const auto pin = pins_.extract(key);
-  for (const auto& [lane, span] : pin.mapped().passed_over) on_freed_(lane, span);
+  charge_.resize(pins_.size() * kBytesPerPin);
+  for (const auto& [subqueue, span] : pin.mapped().passed_over) on_freed_(subqueue, span);
 }
 
 }  // namespace baton::queues

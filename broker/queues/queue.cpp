@@ -4,8 +4,6 @@
 #include <limits>
 #include <utility>
 
-#include "broker/queues/unreadable.h"
-
 namespace baton::queues {
 
 config::QueuePolicy changed(config::QueuePolicy policy, const PolicyChange& change) {
@@ -19,29 +17,26 @@ config::QueuePolicy changed(config::QueuePolicy policy, const PolicyChange& chan
   return policy;
 }
 
-Queue::Queue(Context& context, Sweeps& sweeps, Definition definition, const Tally& tally)
+Queue::Queue(Context& context, Sweeps& sweeps, DeadLetters& dead_letters, Definition definition,
+             const Tally& tally)
     : context_(context),
       definition_(std::move(definition)),
       policy_(changed(context.settings.queues.policy, definition_.policy)),
       has_references_(tally.has_references),
       cache_(context.cache,
              [this] {
-               for (auto& [number, lane] : lanes_) lane.evict();
+               for (auto& [number, subqueue] : subqueues_) subqueue.evict();
              }),
-      schedule_(
-          context, tally.schedule,
-          {.on_change = [this] { touch(); },
-           .on_unreadable =
-               [this](const Row& row) {
-                 forward(unreadable_message(definition_.name, row), DeadCause::kUnreadable);
-               },
-           .on_due = [this](Message due) { append(std::make_shared<Message>(std::move(due)), 0, true); }}),
+      pages_(context, *this, cache_),
+      failures_(context, dead_letters, *this),
+      schedule_(context, dead_letters, *this, tally.schedule),
       expiry_(context, sweeps, *this, tally.first_expiry),
-      dispatcher_(context, *this) {
-  for (const LaneTally& lane : tally.lanes) {
-    // The default time to live may be another than when the tally was written.
-    if (lane.count > 0 && policy_.time_to_live > 0ms) expiry_.expect(lane.oldest + policy_.time_to_live);
-    lanes_.try_emplace(lane.lane, cache_, lane);
+      distributor_(context, dead_letters, *this) {
+  for (const SubqueueTally& subqueue : tally.subqueues) {
+    // The default time to live may have changed since the tally was written.
+    if (subqueue.count > 0 && policy_.time_to_live > 0ms)
+      expiry_.expect(subqueue.oldest + policy_.time_to_live);
+    subqueues_.try_emplace(subqueue.subqueue, cache_, context.memory, subqueue);
   }
 }
 
@@ -53,24 +48,24 @@ void Queue::redefine(Definition definition) {
                                  encode_definition(definition_, context_.batcher.feature_level()));
   if (policy_.time_to_live != old_time_to_live) expiry_.expect(context_.loop.wall_time());
   context_.room_changed = true;
-  dispatcher_.wake();
+  distributor_.wake();
 }
 
 std::uint64_t Queue::depth() const {
   std::uint64_t depth = schedule_.tally().count;
-  for (const auto& [number, lane] : lanes_) depth += lane.count();
+  for (const auto& [number, subqueue] : subqueues_) depth += subqueue.count();
   return depth;
 }
 
 std::uint64_t Queue::available() const {
   std::uint64_t available = 0;
-  for (const auto& [number, lane] : lanes_) available += lane.available();
+  for (const auto& [number, subqueue] : subqueues_) available += subqueue.available();
   return available;
 }
 
 std::uint64_t Queue::bytes() const {
   std::uint64_t bytes = schedule_.tally().bytes;
-  for (const auto& [number, lane] : lanes_) bytes += lane.bytes();
+  for (const auto& [number, subqueue] : subqueues_) bytes += subqueue.bytes();
   return bytes;
 }
 
@@ -95,49 +90,55 @@ QueueStatus Queue::status() const {
                      .depth = depth(),
                      .bytes = bytes(),
                      .scheduled = schedule_.tally().count,
-                     .consumers = dispatcher_.consumer_count(),
+                     .consumers = distributor_.consumer_count(),
                      .policy = policy_,
                      .counters = counters_};
   const WallTime now = context_.loop.wall_time();
-  for (const auto& [number, lane] : lanes_) {
-    status.in_flight += lane.held().size();
-    status.oldest_age = std::max(status.oldest_age, now - lane.oldest().value_or(now));
+  for (const auto& [number, subqueue] : subqueues_) {
+    status.in_flight += subqueue.held().size();
+    status.oldest_age = std::max(status.oldest_age, now - subqueue.oldest().value_or(now));
   }
   return status;
 }
 
-void Queue::add(const MessagePtr& message, std::uint64_t body_id) {
+void Queue::add(const StoredMessage& stored) {
   ++counters_.added;
-  if (!plain() && message->scheduled()) {
-    schedule_.add(*message, *message->due_at);
+  if (!fifo_only() && stored.message->scheduled()) {
+    schedule_.add(stored, *stored.message->due_at);
   } else {
-    append(message, body_id, false);
+    append(stored, false);
   }
 }
 
-void Queue::append(const MessagePtr& message, std::uint64_t body_id, bool was_scheduled) {
+void Queue::append(StoredMessage stored, bool was_scheduled) {
+  const Message& message = *stored.message;
   const auto number =
-      static_cast<std::uint8_t>(plain() ? 0 : 2 * message->priority + (was_scheduled ? 1 : 0));
-  auto lane = lanes_.find(number);
-  if (lane == lanes_.end())
-    lane = lanes_.try_emplace(number, cache_, LaneTally{.lane = number, .spans = {{1, 1}}}).first;
-  const Place place{number, lane->second.add({message, body_id}, context_.batcher.open())};
-
-  Changes& changes = context_.batcher.changes();
-  const std::string key = message_key(definition_.id, place);
-  if (body_id == 0) {
-    changes.insert(key, message_head(*message, definition_.kind == QueueKind::kBacklog), message->payload);
-  } else {
-    changes.insert(key, encode_reference({body_id, message->payload.size()}));
-    has_references_ = true;
+      static_cast<std::uint8_t>(fifo_only() ? 0 : 2 * message.priority + (was_scheduled ? 1 : 0));
+  auto found = subqueues_.find(number);
+  if (found == subqueues_.end()) {
+    SubqueueTally empty{.subqueue = number, .spans = {{1, 1}}};
+    found = subqueues_.try_emplace(number, cache_, context_.memory, std::move(empty)).first;
   }
-  if (const auto time = expiry_of(*message)) expiry_.expect(*time);
-  touch();
+  Subqueue& subqueue = found->second;
+  write_row(message_key(definition_.id, {number, subqueue.next_sequence()}), stored);
+  if (const auto time = expiry_of(message)) expiry_.expect(*time);
+  subqueue.add(std::move(stored), context_.batcher.open());
+  on_change();
 }
 
-void Queue::touch() {
+void Queue::write_row(const std::string& key, const StoredMessage& stored) {
+  Changes& changes = context_.batcher.changes();
+  const bool backlog = definition_.kind == QueueKind::kBacklog;
+  if (!stored.shared())
+    return changes.insert(key, message_head(*stored.message, backlog), stored.message->payload);
+  changes.insert(key, stored.own_head ? encode_sharing_message(*stored.message, backlog, stored.body)
+                                      : encode_reference(stored.body));
+  has_references_ = true;
+}
+
+void Queue::on_change() {
   Batcher& batcher = context_.batcher;
-  if (std::exchange(touched_, batcher.open()) == batcher.open()) return;
+  if (std::exchange(changed_in_, batcher.open()) == batcher.open()) return;
   batcher.before_append(lifetime_.guard([this] { write_tally(); }));
   batcher.after_commit(lifetime_.guard([this] { on_commit(); }));
 }
@@ -147,91 +148,94 @@ void Queue::write_tally() {
   if (depth() == 0) has_references_ = false;
   Tally tally{
       .schedule = schedule_.tally(), .first_expiry = expiry_.first(), .has_references = has_references_};
-  for (auto& [number, lane] : lanes_) tally.lanes.push_back(lane.tally());
+  for (auto& [number, subqueue] : subqueues_) tally.subqueues.push_back(subqueue.tally());
   context_.batcher.changes().put(state_key(StateRow::kTally, definition_.id), encode_tally(tally));
   if (policy_.max_messages != 0 || policy_.max_bytes != 0) context_.room_changed = true;
 }
 
 void Queue::on_commit() {
-  const bool wanted = dispatcher_.has_readers() && !definition_.paused;
-  for (auto& [number, lane] : lanes_) lane.admit(context_.batcher.committed(), wanted);
-  forget_removals();
-  dispatcher_.wake();
+  const bool wanted = distributor_.has_readers() && !definition_.paused;
+  for (auto& [number, subqueue] : subqueues_) subqueue.admit(context_.batcher.committed(), wanted);
+  pages_.forget_removals();
+  distributor_.wake();
 }
 
 std::optional<WallTime> Queue::expiry_of(const Message& message) const {
-  if (plain()) return std::nullopt;
+  if (fifo_only()) return std::nullopt;
   if (message.expires_at || message.origin || policy_.time_to_live == 0ms) return message.expires_at;
   return std::max(message.sent_at, message.due_at.value_or(message.sent_at)) + policy_.time_to_live;
 }
 
-void Queue::take(Place place, const Slot& slot, std::uint32_t failed_deliveries, std::uint64_t reader_id) {
-  const Message& message = *slot.message;
-  lanes_.at(place.lane)
-      .take(place.sequence, {message.payload.size(), slot.body_id, message.sent_at, expiry_of(message),
+void Queue::take(Place place, const StoredMessage& stored, std::uint32_t failed_deliveries,
+                 std::uint64_t reader_id) {
+  const Message& message = *stored.message;
+  subqueues_.at(place.subqueue)
+      .take(place.sequence, {stored.size(), stored.body.body_id, message.sent_at, expiry_of(message),
                              failed_deliveries, reader_id});
 }
 
 const Held* Queue::find_held(Place place) const {
-  const auto lane = lanes_.find(place.lane);
-  if (lane == lanes_.end()) return nullptr;
-  const auto held = lane->second.held().find(place.sequence);
-  return held == lane->second.held().end() ? nullptr : &held->second;
+  const auto subqueue = subqueues_.find(place.subqueue);
+  if (subqueue == subqueues_.end()) return nullptr;
+  const auto held = subqueue->second.held().find(place.sequence);
+  return held == subqueue->second.held().end() ? nullptr : &held->second;
 }
 
 void Queue::settle(Place place, Outcome outcome) {
   const Held* held = find_held(place);
   if (held == nullptr) return;
-  dispatcher_.on_settled(place, held->reader_id);
+  distributor_.on_settled(place, held->reader_id);
   if (outcome == Outcome::kAccepted) {
     ++counters_.acknowledged;
     remove(place);
-  } else if (outcome == Outcome::kReleased || plain()) {
+  } else if (outcome == Outcome::kReleased || fifo_only()) {
     put_back(place);
   } else if (outcome == Outcome::kFailed) {
-    fail(place, *held);
+    failures_.fail(place);
   } else {
-    dead_letter(place, DeadCause::kRejected);
+    failures_.reject(place);
   }
 }
 
-void Queue::remove(Place place) {
-  Changes& changes = context_.batcher.changes();
-  changes.remove(message_key(definition_.id, place));
-  if (failures_.erase(place) != 0) changes.erase(failures_key(definition_.id, place));
-  if (const std::uint64_t body_id = find_held(place)->body_id; body_id != 0) context_.bodies.release(body_id);
-  lanes_.at(place.lane).remove(place.sequence, context_.batcher.open());
-  touch();
+Reference Queue::remove(Place place) {
+  const Held& held = *find_held(place);
+  const Reference body{held.body_id, held.size};
+  context_.batcher.changes().remove(message_key(definition_.id, place));
+  failures_.erase(place);
+  if (body.body_id != 0) context_.bodies.release(body.body_id);
+  subqueues_.at(place.subqueue).remove(place.sequence, context_.batcher.open());
+  on_change();
+  return body;
+}
+
+DeadLetter Queue::remove_dead(Place place, const StoredMessage& stored, DeadCause cause) {
+  Message message = *stored.message;
+  take(place, stored, 0, 0);
+  return {std::move(message), remove(place), cause};
 }
 
 void Queue::put_back(Place place) {
   if (const auto time = find_held(place)->expires_at) expiry_.expect(*time);
-  lanes_.at(place.lane).put_back(place.sequence);
-  dispatcher_.on_put_back(place);
+  subqueues_.at(place.subqueue).put_back(place.sequence);
+  distributor_.on_put_back(place);
 }
 
 void Queue::put_back_all() {
-  for (const auto& [number, lane] : lanes_)
-    while (!lane.held().empty()) put_back({number, lane.held().begin()->first});
+  for (const auto& [number, subqueue] : subqueues_)
+    while (!subqueue.held().empty()) put_back({number, subqueue.held().begin()->first});
 }
 
 std::uint64_t Queue::purge_available() {
   const std::uint64_t count = available();
   if (count == 0) return 0;
   Changes& changes = context_.batcher.changes();
-  for (auto& [number, lane] : lanes_)
-    for (const Span& span : lane.purge())
+  for (auto& [number, subqueue] : subqueues_)
+    for (const Span& span : subqueue.purge())
       changes.remove_range(message_key(definition_.id, {number, span.from}),
                            message_key(definition_.id, {number, span.to}));
-  std::erase_if(failures_, [&](const auto& failure) {
-    if (find_held(failure.first) != nullptr) return false;
-    changes.erase(failures_key(definition_.id, failure.first));
-    return true;
-  });
-  loads_.clear();
-  loads_lifetime_.renew();
-  purged_ = context_.batcher.open();
-  touch();
+  failures_.erase_all_but_held();
+  pages_.on_purge();
+  on_change();
   return count;
 }
 
@@ -245,14 +249,14 @@ void Queue::erase() {
   const std::uint64_t id = definition_.id;
   Changes& changes = context_.batcher.changes();
   schedule_.clear();
-  // Ranges slow down reads until they are compacted, and temporary queues come and go often.
+  // Removed ranges slow down reads until they are compacted, and temporary queues come and go often.
   if (depth() > 0) changes.remove_range(message_key(id, {}), message_key(id + 1, {}));
-  if (!failures_.empty()) changes.erase_range(failures_key(id, {}), failures_key(id + 1, {}));
+  failures_.erase_all();
   changes.erase(state_key(StateRow::kDefinition, id));
   changes.erase(state_key(StateRow::kTally, id));
   erased_ = true;
   lifetime_.renew();
-  loads_lifetime_.renew();
+  pages_.stop();
 }
 
 }  // namespace baton::queues

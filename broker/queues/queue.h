@@ -2,113 +2,94 @@
 
 #include <cstdint>
 #include <functional>
-#include <list>
 #include <map>
 #include <optional>
 #include <string>
-#include <utility>
 
-#include "broker/queues/dispatcher.h"
+#include "broker/queues/distributor.h"
 #include "broker/queues/expiry.h"
-#include "broker/queues/lane.h"
+#include "broker/queues/failures.h"
+#include "broker/queues/page_loader.h"
 #include "broker/queues/schedule.h"
+#include "broker/queues/subqueue.h"
 
 namespace baton::queues {
 
 config::QueuePolicy changed(config::QueuePolicy policy, const PolicyChange& change);
 
-// One queue's messages: how they come in, are read back from the disk, and leave.
+// One queue, subscription or backlog. It adds and removes its messages' rows and keeps their tally. The
+// objects that it owns do the rest: they deliver, read, schedule, expire, and handle failures.
 class Queue {
  public:
-  using Lanes = std::map<std::uint8_t, Lane, std::greater<>>;
+  // The highest priority first.
+  using Subqueues = std::map<std::uint8_t, Subqueue, std::greater<>>;
 
-  Queue(Context& context, Sweeps& sweeps, Definition definition, const Tally& tally);
+  Queue(Context& context, Sweeps& sweeps, DeadLetters& dead_letters, Definition definition,
+        const Tally& tally);
 
   [[nodiscard]] const Definition& definition() const { return definition_; }
   [[nodiscard]] const config::QueuePolicy& policy() const { return policy_; }
   // Stores the definition too.
   void redefine(Definition definition);
-  // It is first in, first out, and nothing leaves it unless accepted.
-  [[nodiscard]] bool plain() const { return definition_.kind == QueueKind::kBacklog || definition_.deleted; }
-  Dispatcher& dispatcher() { return dispatcher_; }
-  QueueCounters& counters() { return counters_; }
+  // It ignores priority, groups, schedules and expiry, and a message leaves it only when accepted.
+  [[nodiscard]] bool fifo_only() const {
+    return definition_.kind == QueueKind::kBacklog || definition_.deleted;
+  }
   // Of a subscription or backlog: which messages it takes.
   Filter& filter() { return filter_; }
   [[nodiscard]] bool takes(const Message& message) const { return !filter_ || filter_(message, 0); }
 
+  Subqueues& subqueues() { return subqueues_; }
+  Distributor& distributor() { return distributor_; }
+  PageLoader& pages() { return pages_; }
+  Failures& failures() { return failures_; }
+  Schedule& schedule() { return schedule_; }
+  QueueCounters& counters() { return counters_; }
+
   [[nodiscard]] std::uint64_t depth() const;
   [[nodiscard]] std::uint64_t available() const;
   [[nodiscard]] std::uint64_t room(std::uint64_t message_size) const;
+  // Some of its rows may refer to shared bodies, so they cannot be removed as a range.
   [[nodiscard]] bool has_references() const { return has_references_; }
   [[nodiscard]] QueueStatus status() const;
+  [[nodiscard]] std::optional<WallTime> expiry_of(const Message& message) const;
 
-  // Stores the message, or with `body_id` a reference to it.
-  void add(const MessagePtr& message, std::uint64_t body_id = 0);
+  // Takes what SharedBodies::share() returned.
+  void add(const StoredMessage& stored);
+  // Adds a message from its schedule, ahead of the others of that priority.
+  void add_due(StoredMessage stored) { append(std::move(stored), true); }
+
+  // Makes a ready message a held one.
+  void take(Place place, const StoredMessage& stored, std::uint32_t failed_deliveries,
+            std::uint64_t reader_id);
+  [[nodiscard]] const Held* find_held(Place place) const;
+  // Does nothing unless the message is held.
   void settle(Place place, Outcome outcome);
-  // As Queues::settle_lost().
-  void settle_lost(const std::vector<Receipt>& receipts, bool blame_first);
-  // Removes a held message.
-  void remove(Place place);
-  // These return how many messages they removed. The first must not be used with references.
+  void put_back(Place place);
+  void put_back_all();
+  // Removes a held message. Returns its shared body, if any, to which a move in the same entry may refer.
+  Reference remove(Place place);
+  // Removes a ready message. The caller must route the result in the same entry.
+  [[nodiscard]] DeadLetter remove_dead(Place place, const StoredMessage& stored, DeadCause cause);
+  // A dead message was left in its place. The expiry sweep is to move it once the disk has room.
+  void sweep_soon() { expiry_.expect(context_.loop.wall_time()); }
+
+  // These return how many messages they removed. The first must not be used if has_references().
   std::uint64_t purge_available();
   std::uint64_t purge_scheduled();
-  void put_back_all();
-  // Removes everything that the journal has about it.
+  // Removes all its rows from the journal.
   void erase();
-  void restore_failures(Place place, std::uint32_t count) { failures_[place] = count; }
 
-  // ---- For its dispatcher
-  Lanes& lanes() { return lanes_; }
-  [[nodiscard]] std::optional<WallTime> expiry_of(const Message& message) const;
-  [[nodiscard]] std::uint32_t failed_deliveries(Place place, const Message& message) const;
-  void take(Place place, const Slot& slot, std::uint32_t failed_deliveries, std::uint64_t reader_id);
-  // Why the message must leave instead of being delivered, if it must.
-  [[nodiscard]] std::optional<DeadCause> cause_of_death(Place place, const Message& message,
-                                                        WallTime now) const;
-  // Whether the disk has room for what remove_dead() would store.
-  [[nodiscard]] bool can_forward(std::uint64_t payload_bytes, DeadCause cause) const;
-  // A dead message was left in its place. This has the expiry sweep move it once there is room.
-  void sweep_soon() { expiry_.expect(context_.loop.wall_time()); }
-  void remove_dead(Place place, const Slot& slot, DeadCause cause);
-  // Reads the hole at `place`, and then runs the dispatcher.
-  void load(Place place);
-  // Reads the next message of each lane if need be, so that the oldest one's age is known.
-  void read_ahead();
+  // Inserts a message's row.
+  void write_row(const std::string& key, const StoredMessage& stored);
+  // The open batch changes its messages, so its tally must be written too.
+  void on_change();
 
  private:
-  // A held message that is to be read, removed and stored anew.
-  struct Pass {
-    Place place;
-    std::optional<DeadCause> cause;  // Empty for a redelivery.
-    std::function<void(Message)> then;
-  };
-
   [[nodiscard]] std::uint64_t bytes() const;
-  [[nodiscard]] const Held* find_held(Place place) const;
-  void append(const MessagePtr& message, std::uint64_t body_id, bool was_scheduled);
-  void put_back(Place place);
-  void touch();
+  void append(StoredMessage stored, bool was_scheduled);
   void write_tally();
   void on_commit();
-
-  // In queue_failures.cpp.
-  void fail(Place place, const Held& held);
-  [[nodiscard]] bool limits_deliveries() const;
-  void redeliver(Place place, std::uint32_t failures);
-  void store_failures(Place place, std::uint32_t count);
-  void dead_letter(Place place, DeadCause cause);
-  [[nodiscard]] bool keeps_dead(DeadCause cause) const;
-  void forward(Message message, DeadCause cause);
-
-  // In queue_loading.cpp.
-  void on_rows(Place place, Span span, Rows found);
-  void on_page(Place place, Span span, Lane::Page page);
-  [[nodiscard]] std::string key_of_held(Place place) const;
-  void remove_and_pass(Pass pass);
-  [[nodiscard]] bool has_room_for(const Pass& pass) const;
-  void pass_one(std::string value);
-  void pass_next();
-  void forget_removals();
 
   Context& context_;
   Definition definition_;
@@ -117,18 +98,15 @@ class Queue {
   QueueCounters counters_;
   bool has_references_;
   bool erased_ = false;
-  Batch touched_{};
+  Batch changed_in_{};
 
   Cache::Share cache_;
-  Lanes lanes_;
-  std::map<Place, std::uint32_t> failures_;
-  std::map<Place, Batch> loads_;  // Under way, with what was committed when each began.
-  Batch purged_{};                // Until this is committed, the disk shows purged messages.
-  std::list<Pass> passes_;        // The first is under way.
+  Subqueues subqueues_;
+  PageLoader pages_;
+  Failures failures_;
   Schedule schedule_;
   Expiry expiry_;
-  Dispatcher dispatcher_;
-  Lifetime loads_lifetime_;
+  Distributor distributor_;
   Lifetime lifetime_;
 };
 

@@ -2,25 +2,19 @@
 
 #include <utility>
 
-#include "broker/message/address.h"
 #include "broker/queues/components.h"
+#include "broker/queues/restore.h"
 
 namespace baton::queues {
 
 Queues::Queues(Scheduler& loop, Store& store, config::BrokerSettings settings, SelectorCompiler compile,
                Task loaded, std::function<void(const std::string& cause)> failed)
     : components_(std::make_unique<Components>(loop, store, std::move(settings), std::move(compile))) {
-  components_->context.forward = [this](const std::string& name, Message message) {
-    Queue* queue = components_->catalog.find(name);
-    if (queue == nullptr)
-      queue = &components_->catalog.create({.name = name, .address = name, .shared = true});
-    components_->router.put({queue}, std::move(message));
-  };
-  components_->context.loader.scan_state(
+  components_->context.disk_reader.scan_all_state(
       state_key(StateRow::kHeader), state_key(StateRow::kDuplicateId),
       [this, loaded = std::move(loaded), failed = std::move(failed)](const std::vector<Row>& rows) {
         try {
-          components_->catalog.restore(rows);
+          restore(rows, components_->context, components_->catalog);
         } catch (const Error& error) {
           return failed(error.what());
         }
@@ -35,7 +29,7 @@ void Queues::quiesce() { components_->context.batcher.close(); }
 MemoryBudget& Queues::memory() { return components_->context.memory; }
 
 AddressKind Queues::kind_of(const std::string& address, AddressKind asked) const {
-  return components_->catalog.kind_of(split_name(address).address, asked);
+  return components_->addresses.kind_of(components_->addresses.look_up(address), asked);
 }
 
 std::optional<QueueStatus> Queues::find(const std::string& name) const {

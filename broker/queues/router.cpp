@@ -17,73 +17,66 @@ constexpr std::uint64_t kRowOverhead = 256;
 
 std::string_view plain_address(const Message& message) { return split_name(message.address).address; }
 
-}  // namespace
-
-std::uint64_t most_entry_bytes(const Message& message, std::uint64_t queues, std::uint64_t backlogs) {
-  const std::uint64_t copies = backlogs + (message.scheduled() ? queues : 1);
-  const std::uint64_t id_bytes = message.duplicate_id.empty() ? 0 : 2 * message.address.size() + kRowOverhead;
-  return copies * (message.variable_bytes() + kRowOverhead) + queues * kRowOverhead + id_bytes;
+// Whether a payload of this size is stored only once, even for backlogs.
+bool always_shared(std::uint64_t payload_size, FeatureLevel level) {
+  return level >= FeatureLevel::k2 && payload_size >= SharedBodies::kLargeBodyBytes;
 }
 
-Statistics Router::statistics() const {
-  Statistics statistics = context_.statistics;
-  statistics.cached_bytes = context_.cache.used();
-  statistics.disk_full = context_.disk.holds_producers();
-  return statistics;
+}  // namespace
+
+std::uint64_t most_entry_bytes(const Message& message, std::uint64_t queues, std::uint64_t backlogs,
+                               FeatureLevel level) {
+  const std::uint64_t payload = message.payload.size();
+  const bool large = always_shared(payload, level);
+  const bool copy_for_each = message.scheduled() && level < FeatureLevel::k2;
+  const std::uint64_t payloads = large ? 1 : backlogs + (copy_for_each ? queues : 1);
+  const std::uint64_t heads = backlogs + 1 + (large || message.scheduled() ? queues : 0);
+  const std::uint64_t id_bytes = message.duplicate_id.empty() ? 0 : 2 * message.address.size() + kRowOverhead;
+  return payloads * payload + heads * (message.variable_bytes() - payload) +
+         (queues + backlogs + 1) * kRowOverhead + id_bytes;
+}
+
+// Every queue and backlog that a message to the address might reach.
+const Router::Route& Router::widest_route(const std::string& address, AddressKind kind) {
+  route_.queues.clear();
+  route_.backlogs.clear();
+  const Address found = addresses_.look_up(address);
+  addresses_.queues_behind(found, kind, Bindings::Pick::kAll, route_.queues);
+  catalog_.bindings().add_backlogs(found.name.address, route_.backlogs);
+  return route_;
 }
 
 std::uint64_t Router::room(const std::string& address, AddressKind kind, std::uint64_t message_size) {
-  route_.queues.clear();
-  catalog_.queues_behind(address, kind, Bindings::Pick::kAll, route_.queues);
-  catalog_.bindings().add_backlogs(split_name(address).address, route_.queues);
+  const Route& route = widest_route(address, kind);
   std::uint64_t room = std::numeric_limits<std::uint64_t>::max();
-  for (const Queue* queue : route_.queues) room = std::min(room, queue->room(message_size));
+  for (const Queue* queue : route.queues) room = std::min(room, queue->room(message_size));
+  for (const Queue* backlog : route.backlogs) room = std::min(room, backlog->room(message_size));
   return room;
 }
 
-Router::Copies Router::most_copies(const std::string& address, AddressKind kind) {
-  route_.queues.clear();
-  route_.backlogs.clear();
-  catalog_.queues_behind(address, kind, Bindings::Pick::kAll, route_.queues);
-  catalog_.bindings().add_backlogs(split_name(address).address, route_.backlogs);
-  return {std::max<std::uint64_t>(route_.queues.size(), 1), route_.backlogs.size()};
+bool Router::queues_full(const std::string& address, AddressKind kind) {
+  return std::ranges::any_of(widest_route(address, kind).queues,
+                             [](const Queue* queue) { return queue->room(0) == 0; });
 }
 
 std::uint64_t Router::disk_credit(std::uint64_t producer, const std::string& address, AddressKind kind,
                                   std::uint64_t message_size) {
-  const auto [queues, backlogs] = most_copies(address, kind);
+  const Route& route = widest_route(address, kind);
+  const std::uint64_t rows = std::max<std::uint64_t>(route.queues.size(), 1) + route.backlogs.size() + 1;
+  const bool once = always_shared(message_size, context_.batcher.feature_level());
   return context_.disk.credit(producer,
-                              (backlogs + 1) * (message_size + kRowOverhead) + queues * kRowOverhead);
+                              (once ? 1 : route.backlogs.size() + 1) * message_size + rows * kRowOverhead);
 }
 
 bool Router::disk_takes(const std::vector<Message>& messages, std::uint64_t other_bytes) {
   if (context_.disk.takes_send(Changes::kMaxBytes)) return true;
   std::uint64_t bytes = other_bytes;
   for (const Message& message : messages) {
-    const auto [queues, backlogs] = most_copies(message.address, message.kind);
-    bytes += most_entry_bytes(message, queues, backlogs);
+    const Route& route = widest_route(message.address, message.kind);
+    bytes += most_entry_bytes(message, std::max<std::uint64_t>(route.queues.size(), 1), route.backlogs.size(),
+                              context_.batcher.feature_level());
   }
   return context_.disk.takes_send(bytes);
-}
-
-bool Router::queues_full(const std::string& address, AddressKind kind) {
-  route_.queues.clear();
-  catalog_.queues_behind(address, kind, Bindings::Pick::kAll, route_.queues);
-  return std::ranges::any_of(route_.queues, [](const Queue* queue) { return queue->room(0) == 0; });
-}
-
-AddressKind Router::open(const std::string& address, AddressKind asked) {
-  if (catalog_.is_gone(address)) return asked;
-  const QualifiedName name = split_name(address);
-  if (name.queue.empty()) {
-    refuse_pattern(address);
-    catalog_.resolve(address, catalog_.kind_for_send(address, asked));
-    return catalog_.kind_of(address, asked);
-  }
-  if (catalog_.find(name) == nullptr && !catalog_.names_subscription(address, asked))
-    refuse_pattern(name.address);
-  const Queue* queue = catalog_.resolve(address, asked);
-  return queue->definition().kind == QueueKind::kQueue ? AddressKind::kQueue : AddressKind::kTopic;
 }
 
 void Router::plan(Message& message, const std::string& sender, Route& route) {
@@ -95,10 +88,11 @@ void Router::plan(Message& message, const std::string& sender, Route& route) {
   route.queues.clear();
   route.backlogs.clear();
   message.sent_at = context_.loop.wall_time();
-  route.drops_reply = catalog_.is_gone(message.address);
-  message.kind = open(message.address, message.kind);
-  catalog_.queues_behind(message.address, message.kind, Bindings::Pick::kNext, route.queues);
-  catalog_.bindings().add_backlogs(plain_address(message), route.backlogs);
+  Address address = addresses_.look_up(message.address);
+  route.drops_reply = address.gone();
+  message.kind = addresses_.open_for_send(address, message.kind);
+  addresses_.queues_behind(address, message.kind, Bindings::Pick::kNext, route.queues);
+  catalog_.bindings().add_backlogs(address.name.address, route.backlogs);
   route.work = 1 + route.queues.size() + route.backlogs.size();
   const auto passed_over = [&](const Queue* queue) {
     const std::string& ignored = queue->definition().ignored_sender;
@@ -106,14 +100,26 @@ void Router::plan(Message& message, const std::string& sender, Route& route) {
   };
   std::erase_if(route.queues, passed_over);
   std::erase_if(route.backlogs, passed_over);
-  route.bytes = most_entry_bytes(message, route.queues.size(), route.backlogs.size());
+
+  const FeatureLevel level = context_.batcher.feature_level();
+  const std::uint64_t bytes = most_entry_bytes(message, route.queues.size(), route.backlogs.size(), level);
+  route.cost = {bytes, bytes - std::min(bytes, most_entry_bytes(message, 1, 0, level))};
 }
 
-void Router::check_entry_room(std::uint64_t bytes) {
-  if (context_.batcher.changes().bytes().size() + bytes > kEntryRoom)
-    throw Refused(Refused::Why::kLimit, "storing all copies would take {}, and one write holds at most {}",
-                  format_bytes(bytes), format_bytes(kEntryRoom));
-  context_.disk.check_send(bytes);
+void Router::check_room(Cost cost) {
+  const auto remedy = [this] {
+    return context_.batcher.feature_level() < FeatureLevel::k2
+               ? ". After `baton upgrade finish`, the copies share one body"
+               : "";
+  };
+  if (context_.batcher.open_bytes() + cost.bytes > kEntryRoom)
+    throw Refused(Refused::Why::kLimit, "storing all copies would take {}, and one write holds at most {}{}",
+                  format_bytes(cost.bytes), format_bytes(kEntryRoom), remedy());
+  if (cost.copy_bytes > context_.memory.largest_item())
+    throw Refused(Refused::Why::kLimit,
+                  "storing all copies would take {}, which is over a quarter of limits.max_memory{}",
+                  format_bytes(cost.bytes), remedy());
+  context_.disk.check_send(cost.bytes);
 }
 
 bool Router::is_duplicate(const Message& message) const {
@@ -127,16 +133,15 @@ std::uint64_t Router::publish(Message& message, const std::string& sender) {
     return 1;
   }
   plan(message, sender, route_);
-  // A lone send can be told that its requester has left. Refusing a transaction would only repeat the
-  // request.
-  if (route_.drops_reply) catalog_.check_not_deleted(message.address);
-  check_entry_room(route_.bytes);
+  // The sender of a single reply is told that the requester has left. A transaction is not refused for that,
+  // since its rollback would only have the request redelivered.
+  if (route_.drops_reply) addresses_.check_not_deleted(addresses_.look_up(message.address));
+  check_room(route_.cost);
   store(std::move(message), route_);
   return route_.work;
 }
 
-Router::Route Router::plan_in_transaction(Message& message, const std::string& sender,
-                                          std::uint64_t planned_bytes) {
+Router::Route Router::plan_in_transaction(Message& message, const std::string& sender, Cost planned) {
   // Messages of one transaction may share an ID, which then stands for the whole transaction.
   if (is_duplicate(message)) {
     ++context_.statistics.duplicates;
@@ -145,7 +150,7 @@ Router::Route Router::plan_in_transaction(Message& message, const std::string& s
   }
   Route route;
   plan(message, sender, route);
-  check_entry_room(planned_bytes + route.bytes);
+  check_room(planned + route.cost);
   return route;
 }
 
@@ -156,18 +161,27 @@ void Router::store(Message message, const Route& route) {
   }
   if (route.queues.empty()) ++context_.statistics.unrouted;
   if (!message.duplicate_id.empty()) context_.duplicates.add(plain_address(message), message.duplicate_id);
-  const MessagePtr stored = std::make_shared<Message>(std::move(message));
-  const bool shared = route.queues.size() > 1 && !stored->scheduled();
-  const std::uint64_t body_id = shared ? context_.bodies.store(*stored, route.queues.size()) : 0;
-  for (Queue* queue : route.queues) queue->add(stored, body_id);
-  for (Queue* backlog : route.backlogs) backlog->add(stored);
+  // The payload's own reservation covers one copy.
+  if (route.cost.copy_bytes > 0) context_.reserve_until_commit(route.cost.copy_bytes);
+  const bool backlogs_share = always_shared(message.payload.size(), context_.batcher.feature_level());
+  const StoredMessage stored = context_.bodies.share(
+      std::move(message), route.queues.size() + (backlogs_share ? route.backlogs.size() : 0));
+  for (Queue* queue : route.queues) queue->add(stored);
+  for (Queue* backlog : route.backlogs) backlog->add(backlogs_share ? stored : StoredMessage{stored.message});
 }
 
-void Router::put(const std::vector<Queue*>& queues, Message message) {
+void Router::put(const std::vector<Queue*>& queues, Message message, Reference body) {
   message.sent_at = context_.loop.wall_time();
   message.failed_deliveries = 0;
   message.duplicate_id.clear();
-  store(std::move(message), {.queues = queues});
+  const StoredMessage stored = context_.bodies.share(std::move(message), queues.size(), body);
+  for (Queue* queue : queues) queue->add(stored);
+}
+
+void Router::put(const std::string& queue, Message message, Reference body) {
+  Queue* found = catalog_.find(queue);
+  if (found == nullptr) found = &catalog_.create({.name = queue, .address = queue, .shared = true});
+  put(std::vector{found}, std::move(message), body);
 }
 
 }  // namespace baton::queues

@@ -4,26 +4,33 @@
 #include <string>
 #include <vector>
 
-#include "broker/queues/catalog.h"
+#include "broker/queues/addresses.h"
 
 namespace baton::queues {
 
-// What storing the message in so many queues and backlogs adds to an entry, at most.
-std::uint64_t most_entry_bytes(const Message& message, std::uint64_t queues, std::uint64_t backlogs);
+// The most that storing the message in so many queues and backlogs adds to a journal entry.
+std::uint64_t most_entry_bytes(const Message& message, std::uint64_t queues, std::uint64_t backlogs,
+                               FeatureLevel level);
 
-// Puts published messages in their queues, and says how many more those can take.
+// Puts messages in their queues, and says how many more those can take.
 class Router {
  public:
-  Router(Context& context, Catalog& catalog) : context_(context), catalog_(catalog) {}
+  Router(Context& context, Catalog& catalog, Addresses& addresses)
+      : context_(context), catalog_(catalog), addresses_(addresses) {}
 
-  // As Queues::open_address().
-  AddressKind open(const std::string& address, AddressKind asked);
+  // What some messages add to an entry.
+  struct Cost {
+    std::uint64_t bytes = 0;       // From most_entry_bytes().
+    std::uint64_t copy_bytes = 0;  // The part of that which is beyond one copy of each message.
+
+    Cost operator+(Cost other) const { return {bytes + other.bytes, copy_bytes + other.copy_bytes}; }
+  };
 
   // Where one message goes.
   struct Route {
     std::vector<Queue*> queues;
     std::vector<Queue*> backlogs;
-    std::uint64_t bytes = 0;   // From most_entry_bytes().
+    Cost cost;
     bool drops_reply = false;  // Its temporary address is gone.
     std::uint64_t work = 0;    // How many queues were looked at.
   };
@@ -32,34 +39,32 @@ class Router {
   std::uint64_t publish(Message& message, const std::string& sender);
 
   // The two halves of that for a transaction. Planning stores nothing and throws Refused, also for a
-  // duplicate. `planned_bytes` are those of the routes that are planned and not stored yet.
-  Route plan_in_transaction(Message& message, const std::string& sender, std::uint64_t planned_bytes);
+  // duplicate. `planned` is the cost of the routes that are planned and not stored yet.
+  Route plan_in_transaction(Message& message, const std::string& sender, Cost planned);
   void store(Message message, const Route& route);
 
-  // Starts the message's time in the queues, whatever they hold already.
-  void put(const std::vector<Queue*>& queues, Message message);
+  // Adds a message that is being moved, as if it had just been sent, and whether or not the queues are full.
+  // `body` is what Queue::remove() returned for it in this entry.
+  void put(const std::vector<Queue*>& queues, Message message, Reference body);
+  // The same for the queue of that name, which is created if need be.
+  void put(const std::string& queue, Message message, Reference body);
 
   [[nodiscard]] std::uint64_t room(const std::string& address, AddressKind kind, std::uint64_t message_size);
   [[nodiscard]] std::uint64_t disk_credit(std::uint64_t producer, const std::string& address,
                                           AddressKind kind, std::uint64_t message_size);
   [[nodiscard]] bool disk_takes(const std::vector<Message>& messages, std::uint64_t other_bytes);
   [[nodiscard]] bool queues_full(const std::string& address, AddressKind kind);
-  [[nodiscard]] Statistics statistics() const;
 
  private:
-  struct Copies {
-    std::uint64_t queues;
-    std::uint64_t backlogs;
-  };
-
-  [[nodiscard]] Copies most_copies(const std::string& address, AddressKind kind);
+  const Route& widest_route(const std::string& address, AddressKind kind);
   void plan(Message& message, const std::string& sender, Route& route);
-  void check_entry_room(std::uint64_t bytes);
+  void check_room(Cost cost);
   [[nodiscard]] bool is_duplicate(const Message& message) const;
 
   Context& context_;
   Catalog& catalog_;
-  Route route_;  // Kept for its capacity.
+  Addresses& addresses_;
+  Route route_;  // Reused, so that its vectors are not allocated for each message.
 };
 
 }  // namespace baton::queues

@@ -3,41 +3,47 @@
 #include <algorithm>
 #include <utility>
 
+#include "broker/queues/queue.h"
+
 namespace baton::queues {
 namespace {
 
 // The wall clock may be set while a timer runs.
 constexpr Duration kLongestScheduleSleep = 10s;
+constexpr std::size_t kDueRowsPerRound = 4096;
 
 }  // namespace
 
-Schedule::Schedule(Context& context, ScheduleTally tally, Events events)
-    : context_(context), tally_(tally), events_(std::move(events)) {
+Schedule::Schedule(Context& context, DeadLetters& dead_letters, Queue& queue, ScheduleTally tally)
+    : context_(context), dead_letters_(dead_letters), queue_(queue), tally_(tally) {
   plan();
 }
 
-void Schedule::add(const Message& message, WallTime due) {
+void Schedule::add(const StoredMessage& stored, WallTime due) {
   if (tally_.id == 0) tally_.id = context_.batcher.new_id();
   const DuePlace place{static_cast<std::uint64_t>(to_millis(due)), tally_.next_sequence++};
-  context_.batcher.changes().insert(scheduled_key(tally_.id, place), message_head(message, false),
-                                    message.payload);
-  tally_.bytes += message.payload.size();
+  queue_.write_row(scheduled_key(tally_.id, place), stored);
+  tally_.bytes += stored.size();
   first_added_ = std::min(first_added_.value_or(place), place);
   if (tally_.count++ == 0 || place < tally_.first) {
     tally_.first = place;
     plan();
   }
-  events_.on_change();
+  queue_.on_change();
 }
 
 void Schedule::clear() {
   if (tally_.count == 0) return;
-  context_.batcher.changes().remove_range(scheduled_key(tally_.id, {}), scheduled_key(tally_.id + 1, {}));
+  if (queue_.has_references() && context_.batcher.feature_level() >= FeatureLevel::k2) {
+    context_.dropped_schedules.add(tally_.id, scheduled_key(tally_.id, tally_.first));
+  } else {
+    context_.batcher.changes().remove_range(scheduled_key(tally_.id, {}), scheduled_key(tally_.id + 1, {}));
+  }
   tally_ = {};
   lifetime_.renew();
   timer_.reset();
   in_round_ = false;
-  events_.on_change();
+  queue_.on_change();
 }
 
 void Schedule::plan() {
@@ -53,47 +59,52 @@ void Schedule::plan() {
 void Schedule::begin_round() {
   in_round_ = true;
   first_added_.reset();
-  // Only then does the disk show all that was added, and nothing that the last round removed.
+  // Only after the commit does the disk show all that was added, and nothing that the last round removed.
   context_.batcher.when_committed(lifetime_.guard([this] {
     const auto now = static_cast<std::uint64_t>(to_millis(context_.loop.wall_time()));
     const DuePlace beyond = std::max(DuePlace{now + 1, 0}, tally_.first);
-    context_.loader.scan({.table = Table::kMessages,
-                          .from = scheduled_key(tally_.id, tally_.first),
-                          .to = scheduled_key(tally_.id, beyond)},
-                         lifetime_.guard([this, beyond](Rows due) { promote(std::move(due), beyond); }));
+    scan(tally_.first, scheduled_key(tally_.id, beyond), kDueRowsPerRound,
+         [this, beyond](const LoadedRows& due) { on_due_rows(due, beyond); });
   }));
 }
 
-void Schedule::promote(Rows due, DuePlace beyond) {
+void Schedule::scan(DuePlace from, std::string to, std::size_t max_rows, DiskReader::OnRows done) {
+  context_.disk_reader.scan_messages(
+      {.from = scheduled_key(tally_.id, from), .to = std::move(to), .max_rows = max_rows},
+      std::min(tally_.bytes, context_.settings.limits.max_message_size), lifetime_.guard(std::move(done)));
+}
+
+void Schedule::on_due_rows(const LoadedRows& due, DuePlace beyond) {
+  // Thousands of queues may be due at the same moment.
+  if (context_.batcher.congested())
+    return context_.progress_waiters.add(lifetime_.guard([this, due, beyond] { on_due_rows(due, beyond); }));
   std::uint64_t bytes = 0;
-  for (const Row& row : due.rows) bytes += row.value.size();
+  for (const LoadedRow& row : due.rows) bytes += row.value.size();
   if (bytes > 0 && !context_.disk.takes_move(DiskBudget::Move::kToConsumers, bytes))
     return context_.disk.when_move_fits(DiskBudget::Move::kToConsumers, bytes,
                                         lifetime_.guard([this] { begin_round(); }));
   context_.disk.on_moved(DiskBudget::Move::kToConsumers, bytes);
-  for (Row& row : due.rows) {
-    context_.batcher.changes().remove(row.key);
-    tally_.count -= std::min<std::uint64_t>(tally_.count, 1);
-    if (auto message = take_message(row.value)) {
-      tally_.bytes -= std::min<std::uint64_t>(tally_.bytes, message->payload.size());
-      events_.on_due(std::move(*message));
-    } else {
-      if (tally_.count == 0) tally_.bytes = 0;  // The size that it was counted with is not known.
-      events_.on_unreadable(row);
-    }
-  }
-  events_.on_change();
+  for (const LoadedRow& row : due.rows) move_to_queue(row);
+  queue_.on_change();
   context_.batcher.hurry();
   context_.batcher.split_if_large();
   if (due.more) return end_round(due_place(due.rows.back().key));
-  context_.loader.scan(
-      {.table = Table::kMessages,
-       .from = scheduled_key(tally_.id, beyond),
-       .to = scheduled_key(tally_.id + 1, {}),
-       .max_rows = 1},
-      lifetime_.guard([this](const Rows& next) {
-        end_round(next.rows.empty() ? std::nullopt : std::optional(due_place(next.rows[0].key)));
-      }));
+  scan(beyond, scheduled_key(tally_.id + 1, {}), 1, [this](const LoadedRows& next) {
+    end_round(next.rows.empty() ? std::nullopt : std::optional(due_place(next.rows[0].key)));
+  });
+}
+
+// A row that refers to a shared body hands its reference on to the new row, so the body is not even read.
+void Schedule::move_to_queue(const LoadedRow& row) {
+  StoredMessage stored = context_.decoder.decode_head(queue_.definition().name, row);
+  context_.batcher.changes().remove(row.key);
+  tally_.count -= std::min<std::uint64_t>(tally_.count, 1);
+  if (stored.message->unreadable) {
+    if (tally_.count == 0) tally_.bytes = 0;  // The size that it was counted with is not known.
+    return dead_letters_.route(queue_, {*stored.message, {}, DeadCause::kUnreadable});
+  }
+  tally_.bytes -= std::min(tally_.bytes, stored.size());
+  queue_.add_due(std::move(stored));
 }
 
 void Schedule::end_round(std::optional<DuePlace> first_left) {

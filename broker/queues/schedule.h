@@ -1,42 +1,40 @@
 #pragma once
 
-#include <functional>
+#include <cstddef>
 #include <optional>
+#include <string>
 
 #include "broker/queues/context.h"
-#include "broker/queues/stored.h"
+#include "broker/queues/dead_letters.h"
 
 namespace baton::queues {
 
 // A queue's messages that are not due yet. They wait on the disk in the order of their times, and only the
-// first time is kept in memory.
+// first time is kept in memory. When that comes, a round reads the due rows and appends them to the queue.
 class Schedule {
  public:
-  struct Events {
-    Task on_change;                                 // tally() has changed, in the open batch.
-    std::function<void(const Row&)> on_unreadable;  // As on_due, for a row that cannot be decoded.
-    std::function<void(Message)> on_due;            // The open batch removes it from the schedule.
-  };
-
-  Schedule(Context& context, ScheduleTally tally, Events events);
+  Schedule(Context& context, DeadLetters& dead_letters, Queue& queue, ScheduleTally tally);
 
   [[nodiscard]] const ScheduleTally& tally() const { return tally_; }
 
-  void add(const Message& message, WallTime due);
+  void add(const StoredMessage& stored, WallTime due);
   void clear();
 
  private:
   void plan();
   void begin_round();
-  void promote(Rows due, DuePlace beyond);
+  void scan(DuePlace from, std::string to, std::size_t max_rows, DiskReader::OnRows done);
+  void on_due_rows(const LoadedRows& due, DuePlace beyond);
+  void move_to_queue(const LoadedRow& row);
   void end_round(std::optional<DuePlace> first_left);
 
   Context& context_;
+  DeadLetters& dead_letters_;
+  Queue& queue_;
   ScheduleTally tally_;
-  Events events_;
   Handle timer_;
   bool in_round_ = false;
-  std::optional<DuePlace> first_added_;  // During the round, so that its reads may have missed it.
+  std::optional<DuePlace> first_added_;  // The earliest added during the round, whose reads may miss it.
   Lifetime lifetime_;
 };
 

@@ -1,5 +1,6 @@
 #include "broker/queues/shared_bodies.h"
 
+#include <cstdlib>
 #include <utility>
 #include <vector>
 
@@ -10,6 +11,10 @@ namespace {
 
 constexpr Duration kCollectionDelay = 20ms;
 constexpr std::size_t kCollectionBytes = 64 * kKiB;
+// Reading a smaller body again costs little more than making it findable in memory when it is published.
+constexpr std::uint64_t kRememberedBodyBytes = 4 * kKiB;
+// No body has this ID. It is written only from feature level 2.
+constexpr std::uint64_t kGained = 0;
 
 void put_number(Changes& changes, const std::string& key, std::uint64_t number) {
   std::string value;
@@ -24,22 +29,46 @@ void SharedBodies::start(std::uint64_t first_uncollected) {
   collect_soon();
 }
 
-std::uint64_t SharedBodies::store(const Message& message, std::uint64_t references) {
-  const std::uint64_t id = batcher_.new_id();
-  batcher_.changes().insert(body_key(id), message_head(message, false), message.payload);
-  put_number(batcher_.changes(), state_key(StateRow::kReferences, id), references);
-  return id;
+StoredMessage SharedBodies::share(Message message, std::uint64_t rows, Reference body) {
+  if (body.body_id != 0 && rows_can_have_heads()) {
+    note(body.body_id, static_cast<std::int64_t>(rows));
+    const bool head_only = message.payload.size() != body.size;
+    return {std::make_shared<Message>(std::move(message)), body, true, head_only};
+  }
+  const bool large = rows_can_have_heads() && message.payload.size() >= kLargeBodyBytes;
+  // A schedule needs the head in its own rows.
+  const bool own_head = large || message.scheduled();
+  if (rows < (large ? 1U : 2U) || (own_head && !rows_can_have_heads()))
+    return {std::make_shared<Message>(std::move(message))};
+
+  body = {batcher_.new_id(), message.payload.size()};
+  if (body.size >= kRememberedBodyBytes) in_memory_.remember(body.body_id, message);
+  batcher_.changes().insert(body_key(body.body_id), message_head(message, false), message.payload);
+  if (rows > 1) put_number(batcher_.changes(), state_key(StateRow::kReferences, body.body_id), rows);
+  return {std::make_shared<Message>(std::move(message)), body, own_head};
 }
 
-void SharedBodies::release(std::uint64_t body_id) {
-  if (released_.empty()) {
+void SharedBodies::note(std::uint64_t body_id, std::int64_t change) {
+  if (notes_.empty()) {
     // The ID is taken now, since the header that records it may be written before this row.
-    batcher_.before_append([this, id = batcher_.new_id()] {
-      batcher_.changes().put(state_key(StateRow::kReleased, id), std::exchange(released_, {}));
-    });
+    batcher_.before_append([this, row_id = batcher_.new_id()] { write_notes(row_id); });
     batcher_.after_commit([this] { collect_soon(); });
   }
-  put_varint(released_, body_id);
+  // A move removes one reference and then adds one, which cancel out here.
+  if (notes_.empty() || notes_.back().body_id != body_id) notes_.push_back({body_id});
+  notes_.back().change += change;
+}
+
+// The row has a body's ID for each reference that it lost, and kGained and the ID for each that it gained.
+void SharedBodies::write_notes(std::uint64_t row_id) {
+  std::string row;
+  for (const auto [body_id, change] : std::exchange(notes_, {})) {
+    for (std::int64_t left = std::abs(change); left > 0; --left) {
+      if (change > 0) put_varint(row, kGained);
+      put_varint(row, body_id);
+    }
+  }
+  if (!row.empty()) batcher_.changes().put(state_key(StateRow::kReleased, row_id), row);
 }
 
 void SharedBodies::collect_soon() {
@@ -49,45 +78,53 @@ void SharedBodies::collect_soon() {
   }
   round_ = loop_.after(kCollectionDelay, [this] {
     another_round_ = false;
-    loader_.scan({.from = state_key(StateRow::kReleased, first_uncollected_),
-                  .to = state_key(StateRow::kReferences),
-                  .max_bytes = kCollectionBytes},
-                 [this](Rows released) { collect(std::move(released)); });
+    disk_.scan_state({.from = state_key(StateRow::kReleased, first_uncollected_),
+                      .to = state_key(StateRow::kReferences),
+                      .max_bytes = kCollectionBytes},
+                     [this](Rows notes) { collect(std::move(notes)); });
   });
 }
 
-void SharedBodies::collect(Rows released) {
-  if (released.rows.empty()) return end_round();
-  another_round_ = another_round_ || released.more;
-  std::map<std::uint64_t, std::uint64_t> lost;
-  for (const Row& row : released.rows)
-    for (ByteReader ids(row.value); !ids.rest().empty();) ++lost[ids.varint()];
+void SharedBodies::collect(Rows notes) {
+  if (notes.rows.empty()) return end_round();
+  another_round_ = another_round_ || notes.more;
+  std::map<std::uint64_t, std::int64_t> changes;
+  for (const Row& row : notes.rows) {
+    for (ByteReader ids(row.value); !ids.rest().empty();) {
+      if (const std::uint64_t id = ids.varint(); id == kGained) {
+        ++changes[ids.varint()];
+      } else {
+        --changes[id];
+      }
+    }
+  }
   std::vector<std::string> keys;
-  keys.reserve(lost.size());
-  for (const auto& [id, references] : lost) keys.push_back(state_key(StateRow::kReferences, id));
+  keys.reserve(changes.size());
+  for (const auto& [id, change] : changes) keys.push_back(state_key(StateRow::kReferences, id));
 
-  loader_.get(Table::kState, std::move(keys),
-              [this, lost = std::move(lost), rows = std::move(released.rows)](const Tables::Values& counts) {
-                count_down(lost, counts);
-                for (const Row& row : rows) batcher_.changes().erase(row.key);
-                first_uncollected_ = last_number(rows.back().key) + 1;
-                put_number(batcher_.changes(), state_key(StateRow::kCollected), first_uncollected_);
-                // The next round must read the counts that this one wrote.
-                batcher_.after_commit([this] { end_round(); });
-              });
+  disk_.get_state(std::move(keys), [this, changes = std::move(changes),
+                                    rows = std::move(notes.rows)](const Tables::Values& counts) {
+    apply(changes, counts);
+    for (const Row& row : rows) batcher_.changes().erase(row.key);
+    first_uncollected_ = last_number(rows.back().key) + 1;
+    put_number(batcher_.changes(), state_key(StateRow::kCollected), first_uncollected_);
+    // The next round must read the counts that this one wrote.
+    batcher_.after_commit([this] { end_round(); });
+  });
 }
 
-void SharedBodies::count_down(const std::map<std::uint64_t, std::uint64_t>& lost,
-                              const Tables::Values& counts) {
-  Changes& changes = batcher_.changes();
-  auto stored = counts.begin();
-  for (const auto& [id, references] : lost) {
-    const std::uint64_t count = ByteReader((stored++)->value_or("")).varint();
-    if (count > references) {
-      put_number(changes, state_key(StateRow::kReferences, id), count - references);
+void SharedBodies::apply(const std::map<std::uint64_t, std::int64_t>& changes, const Tables::Values& counts) {
+  Changes& batch = batcher_.changes();
+  auto next_count = counts.begin();
+  for (const auto& [id, change] : changes) {
+    const std::optional<std::string>& stored = *next_count++;
+    const std::int64_t count =
+        (stored ? static_cast<std::int64_t>(ByteReader(*stored).varint()) : 1) + change;
+    if (count > 0) {
+      put_number(batch, state_key(StateRow::kReferences, id), static_cast<std::uint64_t>(count));
     } else {
-      changes.erase(state_key(StateRow::kReferences, id));
-      changes.remove(body_key(id));
+      if (stored) batch.erase(state_key(StateRow::kReferences, id));
+      batch.remove(body_key(id));
     }
   }
 }

@@ -3,36 +3,62 @@
 #include <cstdint>
 #include <map>
 #include <string>
+#include <vector>
 
-#include "broker/message/message.h"
-#include "broker/queues/loader.h"
+#include "broker/queues/body_reader.h"
+#include "broker/queues/disk_reader.h"
+#include "broker/queues/stored_message.h"
 #include "broker/state/batcher.h"
 
 namespace baton::queues {
 
-// Keeps one copy of a message that several subscriptions refer to. An entry that removes references only
-// notes so. A collector counts them down later, one round at a time, so no count is ever kept in memory.
+// Stores a body in a row of its own, to which the rows of any number of queues refer, and removes it when the
+// last of those is gone.
+//
+// An entry that adds or removes references only notes that. A collector later applies the notes to the stored
+// counts, one round at a time, so no count is kept in memory.
 class SharedBodies {
  public:
-  SharedBodies(Scheduler& loop, Batcher& batcher, Loader& loader)
-      : loop_(loop), batcher_(batcher), loader_(loader) {}
+  SharedBodies(Scheduler& loop, Batcher& batcher, DiskReader& disk, BodyReader& in_memory)
+      : loop_(loop), batcher_(batcher), disk_(disk), in_memory_(in_memory) {}
 
-  // Takes up collecting where the last live member left it.
+  // From feature level 2, a payload of this size gets a row of its own even for one queue, so that no move
+  // has to write it again. Writing a smaller one again costs less than keeping a count for it.
+  static constexpr std::uint64_t kLargeBodyBytes = 32 * kKiB;
+
+  // Resumes collecting where the last live member stopped.
   void start(std::uint64_t first_uncollected);
 
-  std::uint64_t store(const Message& message, std::uint64_t references);
-  void release(std::uint64_t body_id);
+  // Says how `rows` new rows are to store the message, and counts their references. The caller must write
+  // them in the open batch. `body` is set if the message is being moved from a row that shared a body.
+  [[nodiscard]] StoredMessage share(Message message, std::uint64_t rows, Reference body = {});
+  // The open batch removes a row that refers to this body.
+  void release(std::uint64_t body_id) { note(body_id, -1); }
+
+  // How many bytes of payload a move of such a message writes.
+  [[nodiscard]] std::uint64_t bytes_to_move(std::uint64_t body_id, std::uint64_t size) const {
+    return body_id != 0 && rows_can_have_heads() ? 0 : size;
+  }
 
  private:
+  struct Note {
+    std::uint64_t body_id = 0;
+    std::int64_t change = 0;
+  };
+
+  [[nodiscard]] bool rows_can_have_heads() const { return batcher_.feature_level() >= FeatureLevel::k2; }
+  void note(std::uint64_t body_id, std::int64_t change);
+  void write_notes(std::uint64_t row_id);
   void collect_soon();
-  void collect(Rows released);
-  void count_down(const std::map<std::uint64_t, std::uint64_t>& lost, const Tables::Values& counts);
+  void collect(Rows notes);
+  void apply(const std::map<std::uint64_t, std::int64_t>& changes, const Tables::Values& counts);
   void end_round();
 
   Scheduler& loop_;
   Batcher& batcher_;
-  Loader& loader_;
-  std::string released_;  // In the open batch.
+  DiskReader& disk_;
+  BodyReader& in_memory_;
+  std::vector<Note> notes_;  // Of the open batch.
   std::uint64_t first_uncollected_ = 0;
   Handle round_;  // Set from the planning of a round to its end.
   bool another_round_ = false;

@@ -21,6 +21,10 @@ constexpr std::uint64_t kEndsGroupBit = 1;
 constexpr std::uint64_t kReferenceBit = 2;
 constexpr std::uint64_t kBacklogCopyBit = 4;
 
+// What level 1 stores in place of a dead message's count of failures.
+constexpr std::uint32_t kRejectedAtLevel1 = 0xffffffff;
+constexpr std::uint32_t kMaxDeliveriesAtLevel1 = 0xfffffffe;
+
 // Writes and reads a row through one list of its fields, so that the two cannot drift apart.
 struct FieldWriter {
   FieldWriter() { out.reserve(120); }
@@ -40,7 +44,9 @@ struct FieldWriter {
   void field(const WallTime& time) { field(to_millis(time)); }
   void field(const Span& span) { (*this)(span.from, span.to); }
   void field(const Origin& origin) { (*this)(origin.queue, origin.cause); }
-  void field(const LaneTally& lane) { (*this)(lane.lane, lane.count, lane.bytes, lane.oldest, lane.spans); }
+  void field(const SubqueueTally& subqueue) {
+    (*this)(subqueue.subqueue, subqueue.count, subqueue.bytes, subqueue.oldest, subqueue.spans);
+  }
   template <typename Value>
   void field(const std::optional<Value>& value) {
     field(value.has_value());
@@ -69,7 +75,9 @@ struct FieldReader {
   void field(WallTime& time) { time = from_millis(static_cast<std::int64_t>(in.varint())); }
   void field(Span& span) { (*this)(span.from, span.to); }
   void field(Origin& origin) { (*this)(origin.queue, origin.cause); }
-  void field(LaneTally& lane) { (*this)(lane.lane, lane.count, lane.bytes, lane.oldest, lane.spans); }
+  void field(SubqueueTally& subqueue) {
+    (*this)(subqueue.subqueue, subqueue.count, subqueue.bytes, subqueue.oldest, subqueue.spans);
+  }
   template <typename Value>
   void field(std::optional<Value>& value) {
     if (in.varint() != 0) field(value.emplace());
@@ -96,8 +104,8 @@ void definition_fields(auto& fields, auto& definition) {
 
 void tally_fields(auto& fields, auto& tally) {
   auto& schedule = tally.schedule;
-  fields(tally.lanes, tally.first_expiry, tally.has_references, schedule.id, schedule.count, schedule.bytes,
-         schedule.next_sequence, schedule.first.due, schedule.first.sequence);
+  fields(tally.subqueues, tally.first_expiry, tally.has_references, schedule.id, schedule.count,
+         schedule.bytes, schedule.next_sequence, schedule.first.due, schedule.first.sequence);
 }
 
 bool parse(google::protobuf::MessageLite& message, std::string_view bytes) {
@@ -218,11 +226,33 @@ std::string state_key(StateRow row) { return {'q', static_cast<char>(row)}; }
 std::string state_key(StateRow row, std::uint64_t id) { return key_of(state_key(row), id); }
 
 std::string failures_key(std::uint64_t queue_id, Place place) {
-  return key_of(state_key(StateRow::kFailures), queue_id, place.lane, place.sequence);
+  return key_of(state_key(StateRow::kFailures), queue_id, place.subqueue, place.sequence);
+}
+
+std::string encode_delivery_state(DeliveryState state, FeatureLevel level) {
+  FieldWriter writer;
+  if (!state.dead) {
+    writer(state.failures);
+  } else if (level >= FeatureLevel::k2) {
+    writer(state.failures, *state.dead);
+  } else {
+    writer(*state.dead == DeadCause::kRejected ? kRejectedAtLevel1 : kMaxDeliveriesAtLevel1);
+  }
+  return std::move(writer.out);
+}
+
+DeliveryState decode_delivery_state(std::string_view value) {
+  FieldReader reader{ByteReader(value)};
+  DeliveryState state;
+  reader(state.failures);
+  if (state.failures == kRejectedAtLevel1) return {.dead = DeadCause::kRejected};
+  if (state.failures == kMaxDeliveriesAtLevel1) return {.dead = DeadCause::kMaxDeliveries};
+  if (!reader.in.rest().empty()) reader(state.dead.emplace());
+  return state;
 }
 
 std::string message_key(std::uint64_t queue_id, Place place) {
-  return key_of("m", queue_id, place.lane, place.sequence);
+  return key_of("m", queue_id, place.subqueue, place.sequence);
 }
 
 std::string scheduled_key(std::uint64_t schedule_id, DuePlace place) {
@@ -273,6 +303,13 @@ std::optional<Message> take_message(std::string& value) {
   auto head = decode_head(value);
   if (!head || head->body) return std::nullopt;
   head->message.payload = Buffer(std::move(value)).substr(head->size);
+  return std::move(head->message);
+}
+
+std::optional<Message> message_in_row(const Buffer& value) {
+  auto head = decode_head(value);
+  if (!head || head->body) return std::nullopt;
+  head->message.payload = value.substr(head->size);
   return std::move(head->message);
 }
 
@@ -333,8 +370,11 @@ std::optional<Tally> decode_tally(std::string_view value) {
   FieldReader reader{ByteReader(value)};
   Tally tally;
   tally_fields(reader, tally);
-  const auto sound = [](const LaneTally& lane) { return lane.lane < kLanes && !lane.spans.empty(); };
-  if (!reader.in.ok() || !std::all_of(tally.lanes.begin(), tally.lanes.end(), sound)) return std::nullopt;
+  const auto sound = [](const SubqueueTally& subqueue) {
+    return subqueue.subqueue < kSubqueues && !subqueue.spans.empty();
+  };
+  if (!reader.in.ok() || !std::all_of(tally.subqueues.begin(), tally.subqueues.end(), sound))
+    return std::nullopt;
   return tally;
 }
 

@@ -17,15 +17,16 @@ namespace baton::queues {
 
 // The second byte of a key in Table::kState, after 'q'. Rows up to kTally are read at the start.
 enum class StateRow : char {
-  kHeader = 'a',        // A HeaderRow.
-  kCollected = 'c',     // The first kReleased row that may still exist.
-  kDefinition = 'd',    // For each queue and topic.
-  kFailures = 'f',      // For each message whose delivery has failed since it was stored.
-  kDeduplicated = 'k',  // For each address that has kDuplicateId rows.
-  kTally = 't',         // For each queue.
+  kHeader = 'a',           // A HeaderRow.
+  kCollected = 'c',        // The first kReleased row that may still exist.
+  kDefinition = 'd',       // For each queue and topic.
+  kFailures = 'f',         // A DeliveryState for each message that has failed since it was stored.
+  kDeduplicated = 'k',     // For each address that has kDuplicateId rows.
+  kDroppedSchedule = 'o',  // From level 2: a purged schedule whose rows still refer to shared bodies.
+  kTally = 't',            // For each queue.
   kDuplicateId = 'u',
-  kReleased = 'v',    // Shared bodies that have lost a reference, and are not counted down yet.
-  kReferences = 'w',  // For each shared body.
+  kReleased = 'v',    // Changes to the reference counts of shared bodies that are not applied yet.
+  kReferences = 'w',  // The reference count of a shared body. A body without this row has one reference.
 };
 
 std::string state_key(StateRow row);
@@ -33,7 +34,7 @@ std::string state_key(StateRow row, std::uint64_t id);
 
 // A message's place in its queue.
 struct Place {
-  std::uint8_t lane = 0;
+  std::uint8_t subqueue = 0;
   std::uint64_t sequence = 0;
 
   auto operator<=>(const Place&) const = default;
@@ -47,9 +48,16 @@ struct DuePlace {
   auto operator<=>(const DuePlace&) const = default;
 };
 
-// In place of a count, a kFailures row may say that its message is on its way to the dead-letter queue.
-inline constexpr std::uint32_t kRejectedMark = 0xffffffff;
-inline constexpr std::uint32_t kMaxDeliveriesMark = 0xfffffffe;
+// What consumers have done with a message that is still in its queue.
+struct DeliveryState {
+  std::uint32_t failures = 0;
+  std::optional<DeadCause> dead;  // Set while it waits to be moved to the dead-letter queue.
+
+  bool operator==(const DeliveryState&) const = default;
+};
+// Level 1 has room for only one of the two fields, and leaves out the failures of a dead message.
+std::string encode_delivery_state(DeliveryState state, FeatureLevel level);
+DeliveryState decode_delivery_state(std::string_view value);
 std::string failures_key(std::uint64_t queue_id, Place place);
 
 // Keys of Table::kMessages.
@@ -72,6 +80,9 @@ std::string encode_reference(Reference reference);
 std::optional<Reference> decode_reference(std::string_view value);
 // Like decode_message, but moves the payload out of `value`. If it fails, `value` is left as it was.
 std::optional<Message> take_message(std::string& value);
+
+// The same, with a payload that points into `value`.
+std::optional<Message> message_in_row(const Buffer& value);
 
 // A row that has a head of its own, but takes its payload from a shared body. It needs feature level 2.
 struct SharingMessage {
@@ -112,12 +123,12 @@ struct Span {
 // The shortest span that holds both.
 inline Span covering(Span a, Span b) { return {std::min(a.from, b.from), std::max(a.to, b.to)}; }
 
-struct LaneTally {
-  std::uint8_t lane = 0;
+struct SubqueueTally {
+  std::uint8_t subqueue = 0;
   std::uint64_t count = 0;
   std::uint64_t bytes = 0;
   WallTime oldest{};
-  // They hold all its messages, so that no read has to wade through removed ones. There is at least one, and
+  // They cover all its messages, so that a read can skip removed rows. There is at least one, and
   // the last ends at the next sequence.
   std::vector<Span> spans;
 };
@@ -130,18 +141,18 @@ struct ScheduleTally {
   DuePlace first;  // No message comes before it.
 };
 
-// All that a start needs to know about a queue's messages.
+// A summary of a queue's messages, so that a member can go live without reading any of them.
 struct Tally {
-  std::vector<LaneTally> lanes;
+  std::vector<SubqueueTally> subqueues;
   ScheduleTally schedule;
   std::optional<WallTime> first_expiry;  // No message expires before it.
-  bool has_references = false;
+  bool has_references = false;           // Some of its rows may refer to shared bodies.
 };
 std::string encode_tally(const Tally& tally);
 std::optional<Tally> decode_tally(std::string_view value);
 
-// Each priority has two lanes: scheduled messages that are due go before the others.
-inline constexpr std::uint8_t kLanes = 2 * (Message::kHighestPriority + 1);
+// Each priority has two subqueues: scheduled messages that are due go before the others.
+inline constexpr std::uint8_t kSubqueues = 2 * (Message::kHighestPriority + 1);
 
 // A whole message as bytes that carry a version, for sending elsewhere.
 std::string encode_message(const Message& message);

@@ -8,14 +8,15 @@ class Sweeps::Sweeper final : public Consumer {
  public:
   Sweeper(Sweeps& owner, Sweep sweep) : owner_(owner), sweep_(std::move(sweep)) {}
 
-  void start(Dispatcher& dispatcher, std::list<Sweeper>::iterator place) {
+  void start(Distributor& distributor, std::list<Sweeper>::iterator place) {
     place_ = place;
     if (sweep_.limit == 0) return finish();
-    feed_ = dispatcher.attach(*this, {.filter = sweep_.filter,
-                                      .browse = sweep_.browse,
-                                      .sweep = true,
-                                      .without_room = sweep_.without_room});
-    // It is to see the messages that are on their way to the disk now.
+    feed_ = distributor.attach(*this, {.filter = sweep_.filter,
+                                       .browse = sweep_.browse,
+                                       .need = sweep_.need,
+                                       .sweep = true,
+                                       .without_room = sweep_.without_room});
+    // It waits for the commit, so that it also sees the messages that were just published.
     owner_.batcher_.when_committed(lifetime_.guard([this] { feed_->drain(); }));
   }
 
@@ -51,9 +52,9 @@ class Sweeps::Sweeper final : public Consumer {
 Sweeps::Sweeps(Batcher& batcher) : batcher_(batcher) {}
 Sweeps::~Sweeps() = default;
 
-void Sweeps::start(Dispatcher& dispatcher, Sweep sweep) {
+void Sweeps::start(Distributor& distributor, Sweep sweep) {
   const auto place = running_.emplace(running_.end(), *this, std::move(sweep));
-  place->start(dispatcher, place);
+  place->start(distributor, place);
 }
 
 }  // namespace baton::queues

@@ -6,15 +6,17 @@
 #include <list>
 #include <memory>
 
-#include "broker/queues/dispatcher.h"
+#include "broker/queues/distributor.h"
 
 namespace baton::queues {
 
-// One pass of the broker's own over a queue's available messages, a little in each turn of the loop.
+// The broker's own pass over a queue's available messages, to expire, purge, move or browse them. It reads
+// like a consumer, a little in each turn of the loop.
 struct Sweep {
   Filter filter;
   std::uint64_t limit = std::numeric_limits<std::uint64_t>::max();
   bool browse = false;
+  Need need = Need::kPayloads;
   WithoutRoom without_room = WithoutRoom::kSkipDead;
   // Must settle the delivery, unless browsing. False ends the sweep.
   std::function<bool(const Delivery&)> visit;
@@ -28,7 +30,7 @@ class Sweeps {
   explicit Sweeps(Batcher& batcher);
   ~Sweeps();
 
-  void start(Dispatcher& dispatcher, Sweep sweep);
+  void start(Distributor& distributor, Sweep sweep);
 
  private:
   class Sweeper;

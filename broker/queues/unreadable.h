@@ -6,7 +6,6 @@
 
 #include "broker/message/address.h"
 #include "broker/message/message.h"
-#include "journal/tables.h"
 
 namespace baton::queues {
 
@@ -20,9 +19,7 @@ struct UnreadableCount {
 
 // A message that stands for a row of `queue` that cannot be decoded. Its body is the row's value, and its
 // properties `queue` and `key` say where that was.
-Message unreadable_message(const std::string& queue, const Row& row);
-
-// The message in the row, or else its unreadable_message().
-Message message_in(const std::string& queue, Row row);
+Message unreadable_message(const std::string& queue, std::string_view key, std::string_view value,
+                           MemoryBudget& memory);
 
 }  // namespace baton::queues

@@ -47,7 +47,8 @@ TEST(DiskBudget, TheCreditOfAllProducersFitsAboveTheLimit) {
     std::ignore = rig->publishing().disk_credit(producer, "q", {}, kMiB);
   EXPECT_EQ(rig->publishing().disk_credit(10, "q", {}, kMiB), 10);
   rig->backlogs().set_backlog("to-hub", {.addresses = {"q"}});
-  EXPECT_EQ(rig->publishing().disk_credit(10, "q", {}, kMiB), 5);
+  EXPECT_EQ(rig->publishing().disk_credit(10, "q", {}, kMiB), 10) << "the backlog shares a large body";
+  EXPECT_EQ(rig->publishing().disk_credit(10, "q", {}, 16 * kKiB), 313);
   EXPECT_EQ(rig->publishing().disk_credit(10, "q", {}, kGiB), 1);
 }
 

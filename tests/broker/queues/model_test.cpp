@@ -2,7 +2,6 @@
 #include <rapidcheck.h>
 
 #include <array>
-#include <cstdlib>
 #include <map>
 
 #include "tests/broker/rig/rig.h"
@@ -164,8 +163,7 @@ class QueueModel {
 
 TEST(QueueProperties, EachMessageIsDeliveredInOrderToOneConsumerUntilItIsRemoved) {
   QueueRig rig({.queues = {.cache_size = 32 * kKiB}});
-  // The same cases on every run, unless RC_PARAMS asks for others.
-  ::setenv("RC_PARAMS", "seed=1 max_success=60 max_size=150", 0);  // NOLINT(concurrency-mt-unsafe)
+  // It prints its seed. RC_PARAMS="seed=N" in the environment repeats those cases.
   ASSERT_TRUE(rc::check([&rig] {
     const auto step = rc::gen::resize(rc::kNominalSize, rc::gen::inRange<std::uint32_t>(0, 1 << 30));
     const auto steps = *rc::gen::container<std::vector<std::uint32_t>>(step);

@@ -129,7 +129,7 @@ TEST(Topics, AQueueAndATopicCanShareANameAndQualifiedNamesPickOneQueue) {
   EXPECT_EQ(rig.drain("work::a"), (Texts{"m0", "m2"}));
 }
 
-TEST(Temporaries, EndWithTheirHandleOrTheSpellOfServing) {
+TEST(Temporaries, EndWithTheirHandleOrATakeover) {
   QueueRig rig;
   auto first = rig->consuming().create_temporary({});
   auto second = rig->consuming().create_temporary({});
@@ -228,12 +228,15 @@ TEST(Transactions, TheEstimateOfAnEntryCoversWhatIsWrittenForEveryKindOfCopy) {
   constexpr std::uint64_t kMessages = 50;
   const std::string topic(kMaxNameBytes, 't');
   const std::string text(2000, 'x');
-  for (const bool scheduled : {false, true}) {
-    QueueRig rig;
+  for (int variant = 0; variant < 8; ++variant) {
+    const bool scheduled = (variant & 1) != 0;
+    const FeatureLevel level = (variant & 2) != 0 ? FeatureLevel::k2 : FeatureLevel::k1;
+    const std::string payload((variant & 4) != 0 ? 40'000 : 2000, 'x');
+    QueueRig rig({}, nullptr, false, level);
     for (const char* name : {"s1", "s2", "s3"}) Taker(rig, subscription(name, topic));
     rig->backlogs().set_backlog("east", {.addresses = {"#"}});
     rig.run_until_idle();
-    Message message{.payload = text, .address = topic, .group = text, .trail = text};
+    Message message{.payload = payload, .address = topic, .group = text, .trail = text};
     if (scheduled) message.due_at = rig.loop.wall_time() + 1h;
     queues::Transaction transaction;
     for (std::uint64_t i = 0; i < kMessages; ++i) {
@@ -244,14 +247,14 @@ TEST(Transactions, TheEstimateOfAnEntryCoversWhatIsWrittenForEveryKindOfCopy) {
     rig.commit(transaction);
     rig.run_until_idle();
     const std::uint64_t written = rig.store().bytes_written - before;
-    const std::uint64_t estimate = kMessages * queues::most_entry_bytes(message, 3, 1);
-    EXPECT_LE(written, estimate) << scheduled;
-    EXPECT_GT(written, estimate / 2) << scheduled;
+    const std::uint64_t estimate = kMessages * queues::most_entry_bytes(message, 3, 1, level);
+    EXPECT_LE(written, estimate) << variant;
+    EXPECT_GT(written, estimate / 2) << variant;
   }
 }
 
 TEST(Transactions, OneWhoseCopiesOutgrowAnEntryIsRefusedWhole) {
-  QueueRig rig;
+  QueueRig rig({}, nullptr, false, FeatureLevel::k1);
   for (const std::string& name : numbered(100)) Taker(rig, subscription(name));
   rig.run_until_idle();
   const Message message{

@@ -19,6 +19,7 @@ void WatchedStore::scan(Scan scan, std::function<void(Rows)> done) {
   ++reads;
   store_.tables().scan(std::move(scan), lifetime_.guard([this, done = std::move(done)](Rows found) {
     rows_read += found.rows.size();
+    for (const Row& row : found.rows) bytes_read += row.value.size();
     done(std::move(found));
   }));
 }
@@ -26,7 +27,10 @@ void WatchedStore::scan(Scan scan, std::function<void(Rows)> done) {
 void WatchedStore::get(Table table, std::vector<std::string> keys, std::function<void(Values)> done) {
   rows_read += keys.size();
   ++reads;
-  store_.tables().get(table, std::move(keys), std::move(done));
+  store_.tables().get(table, std::move(keys), lifetime_.guard([this, done = std::move(done)](Values values) {
+    for (const auto& value : values) bytes_read += value ? value->size() : 0;
+    done(std::move(values));
+  }));
 }
 
 DiskSpace WatchedStore::disk_space() const {

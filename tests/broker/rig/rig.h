@@ -36,6 +36,7 @@ class WatchedStore final : public Store, private Tables {
   std::uint64_t bytes_written = 0;
   std::uint64_t reads = 0;
   std::uint64_t rows_read = 0;
+  std::uint64_t bytes_read = 0;
   std::vector<Scan> message_scans;
   std::int64_t spare_bytes = 1000 * kGiB;  // Stands in for the disk's.
 

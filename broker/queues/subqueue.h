@@ -8,16 +8,11 @@
 #include <vector>
 
 #include "broker/queues/cache.h"
-#include "broker/queues/stored.h"
+#include "broker/queues/message_decoder.h"
+#include "broker/queues/stored_message.h"
 #include "broker/state/batcher.h"
 
 namespace baton::queues {
-
-// A message in memory.
-struct Slot {
-  MessagePtr message;
-  std::uint64_t body_id = 0;  // 0 unless its row is a Reference.
-};
 
 // What is kept of a message that a consumer holds. Its payload is read again if it comes back.
 struct Held {
@@ -32,18 +27,17 @@ struct Held {
 // The messages of one priority in one queue, in order. Each is in one of four states:
 //   incoming: its entry is not committed yet;
 //   ready:    available, and in memory;
-//   unloaded: available, and somewhere in a hole, a span that must be read from the disk;
+//   unloaded: available, but only on the disk. A "hole" is a span of sequences that may have such messages;
 //   held:     with a consumer.
 // Memory grows with the cache and with what consumers hold, never with what is unloaded.
-class Lane {
+class Subqueue {
  public:
   struct Next {
     std::uint64_t sequence = 0;
-    const Slot* slot = nullptr;  // Null if a hole starts or goes on here.
+    const StoredMessage* stored = nullptr;  // Null if a hole starts or goes on here.
   };
-  using Page = std::vector<std::pair<std::uint64_t, Slot>>;
 
-  Lane(Cache::Share& cache, LaneTally tally);
+  Subqueue(Cache::Share& cache, MemoryBudget& memory, SubqueueTally tally);
 
   [[nodiscard]] std::uint64_t available() const { return ready_.size() + unloaded_; }
   [[nodiscard]] std::uint64_t count() const { return available() + held_.size() + incoming_count_; }
@@ -51,9 +45,10 @@ class Lane {
   [[nodiscard]] std::uint64_t next_sequence() const { return next_sequence_; }
   [[nodiscard]] const std::map<std::uint64_t, Held>& held() const { return held_; }
   [[nodiscard]] std::optional<WallTime> oldest() const;
-  LaneTally tally();
+  SubqueueTally tally();
 
-  std::uint64_t add(Slot slot, Batch batch);
+  // The message gets next_sequence().
+  void add(StoredMessage stored, Batch batch);
   // Makes the messages of committed batches available, and keeps them in memory if they are `wanted` soon.
   void admit(Batch committed, bool wanted);
 
@@ -71,20 +66,22 @@ class Lane {
   [[nodiscard]] std::optional<std::uint64_t> unknown_head() const;
   // `page` is all that the disk had in `span`.
   void fill(Span span, Page page);
+  // These drop ready messages from memory: all, or those whose payload was not read.
   void evict();
-  // No read that is under way can still see what batches up to `batch` removed.
+  void evict_heads();
+  // Call it once no read that is under way can still see the rows that batches up to `batch` removed.
   void forget_removals(Batch batch);
 
  private:
   struct Hole {
     std::uint64_t to = 0;
     WallTime oldest{};
-    bool exact = true;  // Otherwise its messages may all be younger.
+    bool exact = true;  // If false, `oldest` is only a lower bound.
   };
   struct Incoming {
     Batch batch{};
     std::uint64_t first = 0;
-    std::vector<Slot> slots;
+    std::vector<StoredMessage> messages;
   };
   struct Removal {
     Batch batch{};
@@ -93,22 +90,24 @@ class Lane {
 
   [[nodiscard]] std::uint64_t committed_end() const { return next_sequence_ - incoming_count_; }
   [[nodiscard]] std::map<std::uint64_t, Hole>::const_iterator hole_reaching(std::uint64_t sequence) const;
-  void keep(std::uint64_t sequence, Slot slot);
+  void keep(std::uint64_t sequence, StoredMessage stored);
   void unload(std::uint64_t sequence, WallTime sent_at);
   void close_holes(Span span, std::optional<WallTime> last_seen);
   void recount_bytes();
+  void count_memory();
   [[nodiscard]] std::uint64_t first_used_from(std::uint64_t sequence) const;
   [[nodiscard]] std::uint64_t used_end_within(std::uint64_t sequence) const;
   void tighten_spans();
 
   Cache::Share& cache_;
+  Reservation records_;  // For held_ and holes_.
   std::uint8_t number_;
   std::uint64_t next_sequence_;
   std::uint64_t bytes_;
 
   std::list<Incoming> incoming_;
   std::uint64_t incoming_count_ = 0;
-  std::map<std::uint64_t, Slot> ready_;
+  std::map<std::uint64_t, StoredMessage> ready_;
   std::map<std::uint64_t, Hole> holes_;  // By their start. They may also cover messages in other states.
   std::uint64_t unloaded_;
   std::map<std::uint64_t, Held> held_;

@@ -1,4 +1,4 @@
-#include "broker/queues/dispatcher.h"
+#include "broker/queues/distributor.h"
 
 #include <algorithm>
 #include <map>
@@ -11,16 +11,18 @@
 namespace baton::queues {
 namespace {
 
-// Work is counted in turns, in messages looked at, and in their kibibytes where a selector may read those.
+// One unit of work is a reader's turn, a message looked at, or a KiB that a selector may have to read.
 constexpr int kWorkPerPass = 2048;
 constexpr int kMessagesPerTurn = 32;
 constexpr std::size_t kMaxBarred = 65'536;
+// The limit on barred messages, and on spans to look at again, while the delivery quota is used up.
+constexpr std::size_t kLimitWithoutQuota = 16;
 // A consumer that settles in batches needs more messages before it settles a suspect.
 constexpr Duration kLongestWaitForSuspect = 1s;
 
 }  // namespace
 
-struct Dispatcher::Reader {
+struct Distributor::Reader {
   std::uint64_t id = 0;
   Consumer* consumer = nullptr;  // Null once it is detached.
   ReaderOptions options;
@@ -29,13 +31,20 @@ struct Dispatcher::Reader {
   std::uint64_t in_flight = 0;
   std::optional<Line::iterator> place_in_line;  // In line_ or idle_.
   std::optional<std::uint64_t> idle_at;         // It is in idle_ while this equals recalls_.
-  std::optional<Place> suspect;                 // That it holds.
+  std::optional<Place> suspect;                 // A suspect that it holds.
   Handle held_back;                             // While set, it gets nothing after the suspect.
   bool awaits_room = false;
   bool draining = false;
   bool dismissed = false;
+  MemoryQuota::Charge charge;
 
   [[nodiscard]] bool consumes() const { return !options.browse && !options.sweep; }
+
+  void count_memory() {
+    std::uint64_t entries = barred.size();
+    for (const auto& [number, cursor] : cursors) entries += cursor.revisit_count();
+    charge.resize(entries * (kMapNodeBytes + sizeof(Span)));
+  }
 
   void dismiss() {
     dismissed = true;
@@ -43,62 +52,71 @@ struct Dispatcher::Reader {
   }
 };
 
-class Dispatcher::ReaderFeed final : public Feed {
+class Distributor::ReaderFeed final : public Feed {
  public:
-  ReaderFeed(Dispatcher& dispatcher, ReaderPtr reader)
-      : dispatcher_(dispatcher), reader_(std::move(reader)) {}
+  ReaderFeed(Distributor& distributor, ReaderPtr reader)
+      : distributor_(distributor), reader_(std::move(reader)) {}
   ~ReaderFeed() override {
     reader_->consumer = nullptr;
-    if (!reader_->dismissed) dispatcher_.detach(*reader_);
+    if (!reader_->dismissed) distributor_.detach(*reader_);
   }
 
   void wake() override {
-    if (!reader_->dismissed) dispatcher_.line_up(reader_, false);
+    if (!reader_->dismissed) distributor_.line_up(reader_, false);
   }
   void drain() override {
-    if (!reader_->dismissed) dispatcher_.line_up(reader_, true);
+    if (!reader_->dismissed) distributor_.line_up(reader_, true);
   }
   void bar(Receipt receipt) override {
-    reader_->barred.insert({receipt.subqueue, receipt.sequence});
-    if (reader_->barred.size() > kMaxBarred) reader_->barred.erase(reader_->barred.begin());
+    if (reader_->dismissed) return;
+    std::set<Place>& barred = reader_->barred;
+    if (barred.size() >= distributor_.limit_within_quota(kMaxBarred)) barred.erase(barred.begin());
+    barred.insert({receipt.subqueue, receipt.sequence});
+    reader_->count_memory();
   }
 
  private:
-  Dispatcher& dispatcher_;  // May be gone once the reader is dismissed.
+  Distributor& distributor_;  // May be gone once the reader is dismissed.
   ReaderPtr reader_;
 };
 
-Dispatcher::Dispatcher(Context& context, Queue& queue)
+Distributor::Distributor(Context& context, DeadLetters& dead_letters, Queue& queue)
     : context_(context),
+      dead_letters_(dead_letters),
       queue_(queue),
-      groups_([this](std::uint8_t lane, Span span) { revisit(lane, span); }) {}
+      revisits_charge_(context.delivery_quota),
+      groups_(context.delivery_quota, [this](std::uint8_t subqueue, Span span) { revisit(subqueue, span); }) {
+}
 
-Dispatcher::~Dispatcher() {
+Distributor::~Distributor() {
   for (const auto& [id, reader] : readers_) reader->dismiss();
 }
 
-std::unique_ptr<Feed> Dispatcher::attach(Consumer& consumer, ReaderOptions options) {
+std::unique_ptr<Feed> Distributor::attach(Consumer& consumer, ReaderOptions options) {
   auto reader = std::make_shared<Reader>(Reader{++last_reader_id_, &consumer, std::move(options)});
+  reader->charge = MemoryQuota::Charge(context_.delivery_quota);
   if (reader->options.sweep) {
-    for (std::uint8_t number = 0; number < kLanes; ++number) reader->cursors[number].end = 0;
-    for (const auto& [number, lane] : queue_.lanes()) reader->cursors[number].end = lane.next_sequence();
+    for (std::uint8_t number = 0; number < kSubqueues; ++number) reader->cursors[number].end = 0;
+    for (const auto& [number, subqueue] : queue_.subqueues())
+      reader->cursors[number].end = subqueue.next_sequence();
   }
   if (reader->consumes()) ++consumer_count_;
   readers_.emplace(reader->id, reader);
   return std::make_unique<ReaderFeed>(*this, std::move(reader));
 }
 
-void Dispatcher::detach(Reader& reader) {
+void Distributor::detach(Reader& reader) {
   leave_line(reader);
   reader.dismiss();
   readers_.erase(reader.id);
   if (reader.consumes()) --consumer_count_;
   groups_.free_all_of(reader.id);
   if (readers_.empty()) revisits_.clear();
+  count_revisits();
   if (reader.options.on_detached) reader.options.on_detached();
 }
 
-void Dispatcher::dismiss_all() {
+void Distributor::dismiss_all() {
   for (const auto& [id, reader] : std::exchange(readers_, {})) {
     leave_line(*reader);
     reader->dismiss();
@@ -109,12 +127,12 @@ void Dispatcher::dismiss_all() {
   consumer_count_ = 0;
 }
 
-void Dispatcher::set_draining(Reader& reader, bool draining) {
+void Distributor::set_draining(Reader& reader, bool draining) {
   if (std::exchange(reader.draining, draining) == draining || !reader.place_in_line) return;
   draining ? ++draining_ : --draining_;
 }
 
-void Dispatcher::line_up(const ReaderPtr& reader, bool drain) {
+void Distributor::line_up(const ReaderPtr& reader, bool drain) {
   if (reader->idle_at == recalls_) leave_line(*reader);
   if (!reader->place_in_line) {
     reader->place_in_line = line_.insert(line_.end(), reader);
@@ -124,24 +142,24 @@ void Dispatcher::line_up(const ReaderPtr& reader, bool drain) {
   deliver_soon();
 }
 
-void Dispatcher::leave_line(Reader& reader) {
+void Distributor::leave_line(Reader& reader) {
   if (!reader.place_in_line) return;
   if (reader.draining) --draining_;
   Line& line = std::exchange(reader.idle_at, std::nullopt) == recalls_ ? idle_ : line_;
   line.erase(*std::exchange(reader.place_in_line, std::nullopt));
 }
 
-void Dispatcher::recall_idle() {
+void Distributor::recall_idle() {
   line_.splice(line_.end(), idle_);
   ++recalls_;
 }
 
-void Dispatcher::wake() {
+void Distributor::wake() {
   recall_idle();
   deliver_soon();
 }
 
-void Dispatcher::wake_on_progress() {
+void Distributor::wake_on_progress() {
   if (std::exchange(awaiting_progress_, true)) return;
   context_.progress_waiters.add(lifetime_.guard([this] {
     awaiting_progress_ = false;
@@ -149,14 +167,14 @@ void Dispatcher::wake_on_progress() {
   }));
 }
 
-void Dispatcher::deliver_now() {
+void Distributor::deliver_now() {
   recall_idle();
   deliver();
 }
 
-bool Dispatcher::has_work() const { return !line_.empty() && (draining_ > 0 || queue_.available() > 0); }
+bool Distributor::has_work() const { return !line_.empty() && (draining_ > 0 || queue_.available() > 0); }
 
-void Dispatcher::deliver_soon() {
+void Distributor::deliver_soon() {
   if (posted_ || !has_work()) return;
   posted_ = true;
   context_.slicer.post(lifetime_.guard([this] {
@@ -165,9 +183,9 @@ void Dispatcher::deliver_soon() {
   }));
 }
 
-void Dispatcher::deliver() {
+void Distributor::deliver() {
   now_ = context_.loop.wall_time();
-  // Consumers may attach and detach in any call to one, so nothing is kept across those but `reader`.
+  // Any call to a consumer may attach or detach readers, so only `reader` is kept across such a call.
   for (work_left_ = kWorkPerPass; has_work(); --work_left_) {
     if (work_left_ <= 0) return deliver_soon();
     const ReaderPtr reader = line_.front();
@@ -185,61 +203,65 @@ void Dispatcher::deliver() {
       reader->consumer->on_drained();
     }
   }
-  queue_.read_ahead();
+  queue_.pages().read_ahead();
 }
 
-Dispatcher::Turn Dispatcher::serve(Reader& reader) {
+Distributor::Turn Distributor::serve(Reader& reader) {
   if (context_.batcher.halted()) {
     wake_on_progress();
     return reader.consumes() ? Turn::kNothing : Turn::kWaiting;
   }
   if (reader.consumes() && queue_.definition().paused) return Turn::kNothing;
-  for (auto& [number, lane] : queue_.lanes()) {
-    if (lane.available() == 0) continue;
-    if (const Turn turn = serve_lane(reader, number, lane); turn != Turn::kNothing) return turn;
+  for (auto& [number, subqueue] : queue_.subqueues()) {
+    if (subqueue.available() == 0) continue;
+    if (const Turn turn = serve_subqueue(reader, number, subqueue); turn != Turn::kNothing) return turn;
   }
   return Turn::kNothing;
 }
 
-Dispatcher::Turn Dispatcher::serve_lane(Reader& reader, std::uint8_t number, Lane& lane) {
+Distributor::Turn Distributor::serve_subqueue(Reader& reader, std::uint8_t number, Subqueue& subqueue) {
   Cursor& cursor = reader.cursors[number];
-  if (const auto log = revisits_.find(number); log != revisits_.end() && !reader.options.browse)
-    cursor.catch_up(log->second);
+  if (const auto log = revisits_.find(number); log != revisits_.end() && !reader.options.browse) {
+    cursor.catch_up(log->second, limit_within_quota(Cursor::kMaxRevisits));
+    reader.count_memory();
+  }
   for (int looked_at = 0; looked_at < kMessagesPerTurn; ++looked_at) {
     const Span span = cursor.next();
-    const auto next = lane.next(span.from);
+    const auto next = subqueue.next(span.from);
     if (!next || next->sequence >= span.to) {
       if (!cursor.revisiting()) return Turn::kNothing;
       cursor.pass(span.to);
       continue;
     }
     const Place place{number, next->sequence};
-    if (next->slot == nullptr) {
-      queue_.load(place);
+    if (next->stored == nullptr || (next->stored->head_only && reader.options.need == Need::kPayloads)) {
+      if (next->stored != nullptr) subqueue.evict_heads();
+      queue_.pages().load(place, reader.options.need);
       return Turn::kWaiting;
     }
-    const Message& message = *next->slot->message;
-    const auto death = queue_.cause_of_death(place, message, now_);
-    if (context_.batcher.congested() && (death || reader.options.sweep)) {
+    const StoredMessage& stored = *next->stored;
+    const auto dead = queue_.failures().dead_cause(place, *stored.message, now_);
+    if (context_.batcher.congested() && (dead || reader.options.sweep)) {
       wake_on_progress();
       return Turn::kWaiting;
     }
     const WithoutRoom without_room = reader.options.without_room;
-    const bool stuck = death && !queue_.can_forward(message.payload.size(), *death);
-    const bool moves = !death && without_room == WithoutRoom::kWaitForLive;
+    const std::uint64_t bytes = context_.bodies.bytes_to_move(
+        dead == DeadCause::kUnreadable ? 0 : stored.body.body_id, stored.size());
+    const bool stuck = dead && !dead_letters_.has_room(queue_, *dead, bytes);
+    const bool moves = !dead && without_room == WithoutRoom::kWaitForLive;
     if ((stuck && without_room == WithoutRoom::kWaitForDead) ||
-        (moves && !context_.disk.takes_move(DiskBudget::Move::kAside, message.payload.size())))
-      return wait_for_room(reader, message);
+        (moves && !context_.disk.takes_move(DiskBudget::Move::kAside, bytes)))
+      return wait_for_room(reader, bytes);
     if (stuck) queue_.sweep_soon();
     --work_left_;
-    if (death && !stuck) {
+    if (dead && !stuck) {
       cursor.pass(place.sequence + 1);
-      queue_.remove_dead(place, *next->slot, *death);
+      dead_letters_.route(queue_, queue_.remove_dead(place, stored, *dead));
+      context_.batcher.split_if_large();
       continue;
     }
-    const std::uint64_t bytes = message.payload.size();
-    const bool delivered =
-        (!stuck || without_room == WithoutRoom::kTakeDead) && offer(reader, place, *next->slot);
+    const bool delivered = (!stuck || without_room == WithoutRoom::kTakeDead) && offer(reader, place, stored);
     if (delivered && moves) context_.disk.on_moved(DiskBudget::Move::kAside, bytes);
     if (delivered && !reader.options.browse) {
       cursor.pass(place.sequence + 1);
@@ -252,33 +274,31 @@ Dispatcher::Turn Dispatcher::serve_lane(Reader& reader, std::uint8_t number, Lan
   return Turn::kProgress;
 }
 
-Dispatcher::Turn Dispatcher::wait_for_room(Reader& reader, const Message& message) {
+Distributor::Turn Distributor::wait_for_room(Reader& reader, std::uint64_t bytes) {
   if (std::exchange(reader.awaits_room, true)) return Turn::kWaiting;
-  context_.disk.when_move_fits(DiskBudget::Move::kAside, message.payload.size(),
-                               lifetime_.guard([this, id = reader.id] {
-                                 if (const auto found = readers_.find(id); found != readers_.end())
-                                   found->second->awaits_room = false;
-                                 wake();
-                               }));
+  context_.disk.when_move_fits(DiskBudget::Move::kAside, bytes, lifetime_.guard([this, id = reader.id] {
+    if (const auto found = readers_.find(id); found != readers_.end()) found->second->awaits_room = false;
+    wake();
+  }));
   return Turn::kWaiting;
 }
 
-bool Dispatcher::offer(Reader& reader, Place place, const Slot& slot) {
-  const Message& message = *slot.message;
-  const std::uint32_t failures = queue_.failed_deliveries(place, message);
+bool Distributor::offer(Reader& reader, Place place, const StoredMessage& stored) {
+  const Message& message = *stored.message;
+  const std::uint32_t failures = queue_.failures().count(place, message);
   if (reader.barred.contains(place)) return false;
   if (reader.options.filter) {
     work_left_ -= static_cast<int>(std::min<std::size_t>(message.payload.size() / kKiB, kMessagesPerTurn));
     if (!reader.options.filter(message, failures)) return false;
   }
-  if (!message.group.empty() && reader.consumes() && !queue_.plain()) {
+  if (!message.group.empty() && reader.consumes() && !queue_.fifo_only()) {
     const bool takes_all = !reader.options.filter && reader.barred.empty();
     if (!groups_.claim(message.group, place, reader.id, takes_all)) return false;
     if (message.ends_group) groups_.end(message.group);
   }
-  Delivery delivery{slot.message, {queue_.definition().id, place.sequence, place.lane}, failures};
+  Delivery delivery{stored.message, {queue_.definition().id, place.sequence, place.subqueue}, failures};
   if (!reader.options.browse) {
-    queue_.take(place, slot, failures, reader.id);
+    queue_.take(place, stored, failures, reader.id);
     ++reader.in_flight;
   }
   if (reader.consumes()) {
@@ -289,24 +309,24 @@ bool Dispatcher::offer(Reader& reader, Place place, const Slot& slot) {
   return true;
 }
 
-void Dispatcher::suspect(std::uint64_t messages) {
+void Distributor::suspect(std::uint64_t messages) {
   suspects_ = std::min(suspects_ + messages, queue_.depth());
 }
 
-void Dispatcher::hold_back_behind(Reader& reader, Place suspect) {
+void Distributor::hold_back_behind(Reader& reader, Place suspect) {
   --suspects_;
-  if (reader.suspect) return;  // It has outlasted one wait already.
+  if (reader.suspect) return;  // It has already held one suspect for longer than the wait.
   reader.suspect = suspect;
   reader.held_back =
       context_.loop.after(kLongestWaitForSuspect, [this, &reader] { stop_holding_back(reader); });
 }
 
-void Dispatcher::stop_holding_back(Reader& reader) {
+void Distributor::stop_holding_back(Reader& reader) {
   reader.held_back.reset();
   line_up(readers_.at(reader.id), false);
 }
 
-void Dispatcher::on_settled(Place place, std::uint64_t reader_id) {
+void Distributor::on_settled(Place place, std::uint64_t reader_id) {
   const auto found = readers_.find(reader_id);
   if (found == readers_.end()) return;
   Reader& reader = *found->second;
@@ -316,14 +336,27 @@ void Dispatcher::on_settled(Place place, std::uint64_t reader_id) {
   stop_holding_back(reader);
 }
 
-void Dispatcher::on_put_back(Place place) { revisit(place.lane, {place.sequence, place.sequence + 1}); }
+void Distributor::on_put_back(Place place) { revisit(place.subqueue, {place.sequence, place.sequence + 1}); }
 
-void Dispatcher::revisit(std::uint8_t lane, Span span) {
-  if (const auto log = revisits_.find(lane); log != revisits_.end()) log->second.add(span);
+void Distributor::revisit(std::uint8_t subqueue, Span span) {
+  if (const auto log = revisits_.find(subqueue); log != revisits_.end()) {
+    log->second.add(span, limit_within_quota(RevisitLog::kMaxEntries));
+    count_revisits();
+  }
   wake();
 }
 
-std::vector<ConsumerStatus> Dispatcher::consumers(std::size_t most) const {
+void Distributor::count_revisits() {
+  std::uint64_t bytes = 0;
+  for (const auto& [number, log] : revisits_) bytes += log.bytes();
+  revisits_charge_.resize(bytes);
+}
+
+std::size_t Distributor::limit_within_quota(std::size_t limit) const {
+  return context_.delivery_quota.has_room() ? limit : kLimitWithoutQuota;
+}
+
+std::vector<ConsumerStatus> Distributor::consumers(std::size_t most) const {
   std::vector<ConsumerStatus> consumers;
   for (const auto& [id, reader] : readers_) {
     if (consumers.size() == most) break;

@@ -11,24 +11,25 @@
 #include "broker/queues/consumer.h"
 #include "broker/queues/context.h"
 #include "broker/queues/cursor.h"
+#include "broker/queues/dead_letters.h"
 #include "broker/queues/groups.h"
-#include "broker/queues/lane.h"
+#include "broker/queues/subqueue.h"
 
 namespace baton::queues {
 
-class Queue;
-
-// What a reader does about a message that it would have to store anew, while the disk has no room for that.
+// What a reader does when it comes to a message that must be moved, and the disk has no room for the move.
 enum class WithoutRoom : std::uint8_t {
   kSkipDead,     // It leaves a dead message for the expiry sweep, and goes on to the next.
-  kWaitForDead,  // The expiry sweep.
-  kTakeDead,     // A purge, which deletes it instead.
+  kWaitForDead,  // The expiry sweep: it waits at a dead message.
+  kTakeDead,     // A purge: it takes a dead message, and deletes it.
   kWaitForLive,  // A move: it skips a dead message, and waits before each of the others.
 };
 
+// A reader is a consumer, a browser or a sweep.
 struct ReaderOptions {
   Filter filter;
   bool browse = false;
+  Need need = Need::kPayloads;  // With kHeads, the filter and the consumer may get empty payloads.
   // The broker's own reader: it ignores groups and a pause, and ends with the messages that are there now.
   bool sweep = false;
   WithoutRoom without_room = WithoutRoom::kSkipDead;
@@ -37,12 +38,12 @@ struct ReaderOptions {
   Task on_detached;
 };
 
-// Hands one queue's messages to its consumers in turn. Each has a cursor of its own in each lane, so one that
-// searches a deep queue, or whose groups have to wait, holds up no other.
-class Dispatcher {
+// Hands one queue's messages to its consumers in turn. Each has a cursor of its own in each subqueue, so one
+// that searches a deep queue, or whose groups have to wait, holds up no other.
+class Distributor {
  public:
-  Dispatcher(Context& context, Queue& queue);
-  ~Dispatcher();
+  Distributor(Context& context, DeadLetters& dead_letters, Queue& queue);
+  ~Distributor();
 
   std::unique_ptr<Feed> attach(Consumer& consumer, ReaderOptions options);
   // Tells the consumers that the queue is gone.
@@ -50,18 +51,18 @@ class Dispatcher {
 
   // Messages may have become available. Delivers what it can, soon after the caller has returned.
   void wake();
-  // The same at once, for a page that could otherwise be evicted first.
+  // Delivers at once. A page that has just been read could otherwise be evicted before it is used.
   void deliver_now();
   // The message is available again.
   void on_put_back(Place place);
   // The reader no longer holds the message.
   void on_settled(Place place, std::uint64_t reader_id);
-  // Consumers keep crashing, and one of so many redelivered messages is the likely cause. Each of those is
-  // delivered alone, so that the next crash is blamed on the right one.
+  // Consumers keep crashing, and one of the next `messages` redelivered messages is the likely cause. Each of
+  // those suspects is delivered alone, so that the next crash is counted against the right one.
   void suspect(std::uint64_t messages);
 
   [[nodiscard]] bool has_readers() const { return !readers_.empty(); }
-  // Browsers and sweeps apart.
+  // Without browsers and sweeps.
   [[nodiscard]] std::uint64_t consumer_count() const { return consumer_count_; }
   [[nodiscard]] std::vector<ConsumerStatus> consumers(std::size_t most) const;
 
@@ -81,24 +82,28 @@ class Dispatcher {
   void deliver_soon();
   void deliver();
   Turn serve(Reader& reader);
-  Turn serve_lane(Reader& reader, std::uint8_t number, Lane& lane);
-  Turn wait_for_room(Reader& reader, const Message& message);
-  bool offer(Reader& reader, Place place, const Slot& slot);
+  Turn serve_subqueue(Reader& reader, std::uint8_t number, Subqueue& subqueue);
+  Turn wait_for_room(Reader& reader, std::uint64_t bytes);
+  [[nodiscard]] std::size_t limit_within_quota(std::size_t limit) const;
+  bool offer(Reader& reader, Place place, const StoredMessage& stored);
   void hold_back_behind(Reader& reader, Place suspect);
   void stop_holding_back(Reader& reader);
-  void revisit(std::uint8_t lane, Span span);
+  void revisit(std::uint8_t subqueue, Span span);
+  void count_revisits();
   void wake_on_progress();
 
   Context& context_;
+  DeadLetters& dead_letters_;
   Queue& queue_;
   std::map<std::uint64_t, ReaderPtr> readers_;  // By ID.
   Line line_;                                   // Those that may be ready, the next one first.
   Line idle_;  // Those that were ready and found nothing. They return to the line at the next wake().
-  std::uint64_t recalls_ = 0;  // How often they have.
-  std::size_t draining_ = 0;   // Of those in line or idle.
+  std::uint64_t recalls_ = 0;  // How often idle_ has been moved back into the line.
+  std::size_t draining_ = 0;   // How many readers in line_ and idle_ wait for on_drained().
   std::uint64_t consumer_count_ = 0;
   std::uint64_t last_reader_id_ = 0;
-  std::map<std::uint8_t, RevisitLog> revisits_;  // For each lane in which a reader has skipped a message.
+  std::map<std::uint8_t, RevisitLog> revisits_;  // For each subqueue in which a reader has skipped a message.
+  MemoryQuota::Charge revisits_charge_;
   Groups groups_;
   std::uint64_t suspects_ = 0;
   WallTime now_{};

@@ -1,10 +1,11 @@
-#include "broker/queues/lane.h"
+#include "broker/queues/subqueue.h"
 
 #include <algorithm>
 #include <iterator>
 
 #include "base/assert.h"
 #include "base/log.h"
+#include "broker/queues/memory_quota.h"
 
 namespace baton::queues {
 namespace {
@@ -13,17 +14,20 @@ namespace {
 constexpr std::uint64_t kNearbyRows = 64;
 constexpr std::size_t kMaxHoles = 1024;
 // With more than this many messages ahead of it on the disk, a new one is not needed soon.
-constexpr std::uint64_t kDeepLane = 1024;
+constexpr std::uint64_t kDeepSubqueue = 1024;
 constexpr std::uint64_t kRemovalsPerTightening = 1024;
 constexpr std::size_t kMaxGaps = 3;
 
-std::uint64_t cached_size(const Slot& slot) { return sizeof(Message) + slot.message->payload.size(); }
+std::uint64_t cached_size(const StoredMessage& stored) {
+  return sizeof(Message) + stored.message->variable_bytes();
+}
 
 }  // namespace
 
-Lane::Lane(Cache::Share& cache, LaneTally tally)
+Subqueue::Subqueue(Cache::Share& cache, MemoryBudget& memory, SubqueueTally tally)
     : cache_(cache),
-      number_(tally.lane),
+      records_(memory.reserve(0)),
+      number_(tally.subqueue),
       next_sequence_(tally.spans.back().to),
       bytes_(tally.bytes),
       unloaded_(tally.count),
@@ -32,27 +36,27 @@ Lane::Lane(Cache::Share& cache, LaneTally tally)
     if (span.from < span.to) holes_[span.from] = {span.to, tally.oldest, holes_.empty()};
 }
 
-std::optional<WallTime> Lane::oldest() const {
+std::optional<WallTime> Subqueue::oldest() const {
   if (count() == 0) return std::nullopt;
   WallTime oldest = WallTime::max();
   if (!held_.empty()) oldest = held_.begin()->second.sent_at;
   if (!ready_.empty()) oldest = std::min(oldest, ready_.begin()->second.message->sent_at);
-  if (!incoming_.empty()) oldest = std::min(oldest, incoming_.front().slots.front().message->sent_at);
+  if (!incoming_.empty()) oldest = std::min(oldest, incoming_.front().messages.front().message->sent_at);
   if (!holes_.empty() && (ready_.empty() || holes_.begin()->first < ready_.begin()->first))
     oldest = std::min(oldest, holes_.begin()->second.oldest);
   return oldest;
 }
 
-LaneTally Lane::tally() {
+SubqueueTally Subqueue::tally() {
   if (count() == 0 || removed_since_spans_ >= kRemovalsPerTightening + held_.size() + ready_.size())
     tighten_spans();
   spans_.back().to = next_sequence_;
   return {number_, count(), bytes_, oldest().value_or(WallTime{}), spans_};
 }
 
-// The first held or ready message, or start of a hole, from `sequence` on. The committed end if there is
-// none.
-std::uint64_t Lane::first_used_from(std::uint64_t sequence) const {
+// The first sequence from `sequence` on that is held, is ready or starts a hole. If there is none, the end
+// of what is committed.
+std::uint64_t Subqueue::first_used_from(std::uint64_t sequence) const {
   const auto first = [&](const auto& by_sequence) {
     const auto found = by_sequence.lower_bound(sequence);
     return found == by_sequence.end() ? committed_end() : found->first;
@@ -60,9 +64,9 @@ std::uint64_t Lane::first_used_from(std::uint64_t sequence) const {
   return std::min({first(held_), first(ready_), first(holes_)});
 }
 
-// Where the held and ready messages and the holes end that start at `sequence` or before it. 0 if there is
-// none.
-std::uint64_t Lane::used_end_within(std::uint64_t sequence) const {
+// Looks at the held and ready messages and the holes that start at or before `sequence`, and returns where
+// the last of them ends. 0 if there is none.
+std::uint64_t Subqueue::used_end_within(std::uint64_t sequence) const {
   const auto end_of = [sequence](const auto& messages) {
     const auto after = messages.upper_bound(sequence);
     return after == messages.begin() ? 0 : std::prev(after)->first + 1;
@@ -71,8 +75,8 @@ std::uint64_t Lane::used_end_within(std::uint64_t sequence) const {
   return std::max({end_of(held_), end_of(ready_), after == holes_.begin() ? 0 : std::prev(after)->second.to});
 }
 
-// Leaves out what lies before the first message, and the widest gaps after it.
-void Lane::tighten_spans() {
+// Recomputes the spans for the tally. They leave out all before the first message, and the widest gaps.
+void Subqueue::tighten_spans() {
   removed_since_spans_ = 0;
   const std::uint64_t first = first_used_from(0);
   std::vector<Span> gaps;
@@ -97,34 +101,34 @@ void Lane::tighten_spans() {
   }
 }
 
-std::uint64_t Lane::add(Slot slot, Batch batch) {
+void Subqueue::add(StoredMessage stored, Batch batch) {
   if (incoming_.empty() || incoming_.back().batch != batch) incoming_.push_back({batch, next_sequence_});
-  bytes_ += slot.message->payload.size();
-  incoming_.back().slots.push_back(std::move(slot));
+  bytes_ += stored.size();
+  incoming_.back().messages.push_back(std::move(stored));
   ++incoming_count_;
-  return next_sequence_++;
+  ++next_sequence_;
 }
 
-void Lane::admit(Batch committed, bool wanted) {
+void Subqueue::admit(Batch committed, bool wanted) {
   for (; !incoming_.empty() && incoming_.front().batch <= committed; incoming_.pop_front()) {
     std::uint64_t sequence = incoming_.front().first;
-    for (Slot& slot : incoming_.front().slots) {
+    for (StoredMessage& stored : incoming_.front().messages) {
       --incoming_count_;
-      if (wanted && unloaded_ < kDeepLane && cache_.has_room()) {
-        keep(sequence++, std::move(slot));
+      if (wanted && !stored.head_only && unloaded_ < kDeepSubqueue && cache_.has_room()) {
+        keep(sequence++, std::move(stored));
       } else {
-        unload(sequence++, slot.message->sent_at);
+        unload(sequence++, stored.message->sent_at);
       }
     }
   }
 }
 
-void Lane::keep(std::uint64_t sequence, Slot slot) {
-  cache_.take(cached_size(slot));
-  ready_.emplace_hint(ready_.end(), sequence, std::move(slot));
+void Subqueue::keep(std::uint64_t sequence, StoredMessage stored) {
+  cache_.take(cached_size(stored));
+  ready_.emplace_hint(ready_.end(), sequence, std::move(stored));
 }
 
-void Lane::unload(std::uint64_t sequence, WallTime sent_at) {
+void Subqueue::unload(std::uint64_t sequence, WallTime sent_at) {
   ++unloaded_;
   const auto near = [this](std::uint64_t end, std::uint64_t start) {
     return start <= end + kNearbyRows || holes_.size() > kMaxHoles;
@@ -141,14 +145,16 @@ void Lane::unload(std::uint64_t sequence, WallTime sent_at) {
     hole.to = after->second.to;
     holes_.erase(after);
   }
+  count_memory();
 }
 
-std::map<std::uint64_t, Lane::Hole>::const_iterator Lane::hole_reaching(std::uint64_t sequence) const {
+std::map<std::uint64_t, Subqueue::Hole>::const_iterator Subqueue::hole_reaching(
+    std::uint64_t sequence) const {
   const auto after = holes_.upper_bound(sequence);
   return after != holes_.begin() && std::prev(after)->second.to > sequence ? std::prev(after) : after;
 }
 
-std::optional<Lane::Next> Lane::next(std::uint64_t from) const {
+std::optional<Subqueue::Next> Subqueue::next(std::uint64_t from) const {
   const auto ready = ready_.lower_bound(from);
   if (const auto hole = hole_reaching(from); hole != holes_.end()) {
     const std::uint64_t start = std::max(from, hole->first);
@@ -158,31 +164,40 @@ std::optional<Lane::Next> Lane::next(std::uint64_t from) const {
   return Next{ready->first, &ready->second};
 }
 
-void Lane::take(std::uint64_t sequence, const Held& held) {
+void Subqueue::take(std::uint64_t sequence, const Held& held) {
   const auto ready = ready_.find(sequence);
   BATON_ASSERT(ready != ready_.end(), "sequence {}", sequence);
   cache_.give_back(cached_size(ready->second));
   ready_.erase(ready);
   held_.emplace_hint(held_.end(), sequence, held);
+  count_memory();
 }
 
-void Lane::put_back(std::uint64_t sequence) { unload(sequence, held_.extract(sequence).mapped().sent_at); }
+void Subqueue::put_back(std::uint64_t sequence) {
+  unload(sequence, held_.extract(sequence).mapped().sent_at);
+}
 
-void Lane::remove(std::uint64_t sequence, Batch batch) {
+void Subqueue::remove(std::uint64_t sequence, Batch batch) {
   bytes_ -= std::min(bytes_, held_.extract(sequence).mapped().size);
   // The size that an unreadable message was counted with is not known.
   if (count() == 0) bytes_ = 0;
   removals_.push_back({batch, sequence});
   ++removed_since_spans_;
+  count_memory();
 }
 
-void Lane::forget_removals(Batch batch) {
+void Subqueue::count_memory() {
+  records_.resize(held_.size() * (kMapNodeBytes + sizeof(Held)) +
+                  holes_.size() * (kMapNodeBytes + sizeof(Hole)));
+}
+
+void Subqueue::forget_removals(Batch batch) {
   const auto visible = [batch](const Removal& removal) { return removal.batch > batch; };
   removals_.erase(removals_.begin(), std::find_if(removals_.begin(), removals_.end(), visible));
   if (removals_.empty()) removals_.shrink_to_fit();
 }
 
-std::vector<Span> Lane::purge() {
+std::vector<Span> Subqueue::purge() {
   evict();
   if (holes_.empty()) return {};
   std::vector<Span> spans;
@@ -195,40 +210,41 @@ std::vector<Span> Lane::purge() {
   holes_.clear();
   unloaded_ = 0;
   recount_bytes();
+  count_memory();
   tighten_spans();
   return spans;
 }
 
-void Lane::recount_bytes() {
+void Subqueue::recount_bytes() {
   bytes_ = 0;
   for (const auto& [sequence, held] : held_) bytes_ += held.size;
-  for (const auto& [sequence, slot] : ready_) bytes_ += slot.message->payload.size();
+  for (const auto& [sequence, stored] : ready_) bytes_ += stored.size();
   for (const Incoming& incoming : incoming_)
-    for (const Slot& slot : incoming.slots) bytes_ += slot.message->payload.size();
+    for (const StoredMessage& stored : incoming.messages) bytes_ += stored.size();
 }
 
-Span Lane::hole_from(std::uint64_t from) const { return {from, hole_reaching(from)->second.to}; }
+Span Subqueue::hole_from(std::uint64_t from) const { return {from, hole_reaching(from)->second.to}; }
 
-std::optional<std::uint64_t> Lane::unknown_head() const {
+std::optional<std::uint64_t> Subqueue::unknown_head() const {
   if (holes_.empty() || holes_.begin()->second.exact) return std::nullopt;
   if (!ready_.empty() && ready_.begin()->first <= holes_.begin()->first) return std::nullopt;
   return holes_.begin()->first;
 }
 
-void Lane::fill(Span span, Page page) {
+void Subqueue::fill(Span span, Page page) {
   std::vector<std::uint64_t> removed;
   for (const Removal& removal : removals_)
     if (removal.sequence >= span.from && removal.sequence < span.to) removed.push_back(removal.sequence);
   std::sort(removed.begin(), removed.end());
 
   close_holes(span, page.empty() ? std::nullopt : std::optional(page.back().second.message->sent_at));
-  for (auto& [sequence, slot] : page) {
+  for (auto& [sequence, stored] : page) {
     if (unloaded_ == 0 || ready_.contains(sequence) || held_.contains(sequence) ||
         std::binary_search(removed.begin(), removed.end(), sequence)) {
       continue;
     }
     --unloaded_;
-    keep(sequence, std::move(slot));
+    keep(sequence, std::move(stored));
   }
   if (unloaded_ == 0) {
     holes_.clear();
@@ -236,9 +252,10 @@ void Lane::fill(Span span, Page page) {
     log::warning("{} messages that a queue counts are missing from the journal", std::exchange(unloaded_, 0));
     recount_bytes();
   }
+  count_memory();
 }
 
-void Lane::close_holes(Span span, std::optional<WallTime> last_seen) {
+void Subqueue::close_holes(Span span, std::optional<WallTime> last_seen) {
   for (auto hole = hole_reaching(span.from); hole != holes_.end() && hole->first < span.to;) {
     const auto [from, old] = *hole;
     hole = holes_.erase(hole);
@@ -247,11 +264,21 @@ void Lane::close_holes(Span span, std::optional<WallTime> last_seen) {
   }
 }
 
-void Lane::evict() {
-  for (const auto& [sequence, slot] : std::exchange(ready_, {})) {
-    cache_.give_back(cached_size(slot));
-    unload(sequence, slot.message->sent_at);
+void Subqueue::evict() {
+  for (const auto& [sequence, stored] : std::exchange(ready_, {})) {
+    cache_.give_back(cached_size(stored));
+    unload(sequence, stored.message->sent_at);
   }
+}
+
+void Subqueue::evict_heads() {
+  std::erase_if(ready_, [this](const auto& entry) {
+    const auto& [sequence, stored] = entry;
+    if (!stored.head_only) return false;
+    cache_.give_back(cached_size(stored));
+    unload(sequence, stored.message->sent_at);
+    return true;
+  });
 }
 
 }  // namespace baton::queues

@@ -1,0 +1,105 @@
+#include "broker/queues/restore.h"
+
+#include <map>
+#include <utility>
+
+#include "base/text.h"
+#include "broker/queues/format_check.h"
+
+namespace baton::queues {
+namespace {
+
+template <typename Value>
+Value intact(std::optional<Value> value, const Row& row) {
+  if (!value) throw Error("the journal's row {} about its queues is damaged", printable(row.key));
+  return std::move(*value);
+}
+
+class Restorer {
+ public:
+  Restorer(Context& context, Catalog& catalog) : context_(context), catalog_(catalog) {}
+
+  // The row must outlive this object.
+  void read(const Row& row) {
+    switch (static_cast<StateRow>(row.key.at(1))) {
+      case StateRow::kHeader:
+        context_.batcher.restore(read_header(row.value));
+        break;
+      case StateRow::kCollected:
+        first_uncollected_ = ByteReader(row.value).varint();
+        break;
+      case StateRow::kDefinition:
+        definitions_.push_back(intact(decode_definition(last_number(row.key), row.value), row));
+        break;
+      case StateRow::kFailures:
+        delivery_states_.push_back(&row);
+        break;
+      case StateRow::kDeduplicated:
+        context_.duplicates.restore(row.key.substr(2));
+        break;
+      case StateRow::kDroppedSchedule:
+        dropped_schedules_.push_back(&row);
+        break;
+      case StateRow::kTally:
+        tallies_[last_number(row.key)] = intact(decode_tally(row.value), row);
+        break;
+      default:
+        break;
+    }
+  }
+
+  void build_catalog() {
+    for (Definition& definition : definitions_) {
+      if (definition.kind == QueueKind::kTopic) {
+        if (definition.temporary) topics_to_remove_.push_back(definition.name);
+        catalog_.add_topic(std::move(definition));
+        continue;
+      }
+      const Tally& tally = tallies_[definition.id];
+      Queue& queue = catalog_.add(std::move(definition), tally);
+      if (queue.definition().temporary || queue.definition().deleted) queues_to_remove_.push_back(&queue);
+    }
+    for (const Row* row : delivery_states_) {
+      ByteReader key(std::string_view(row->key).substr(2));
+      if (Queue* queue = catalog_.find(key.fixed<std::uint64_t>()))
+        queue->failures().restore({key.fixed<std::uint8_t>(), key.fixed<std::uint64_t>()},
+                                  decode_delivery_state(row->value));
+    }
+  }
+
+  void resume_removals() {
+    for (Queue* queue : queues_to_remove_) {
+      if (queue->definition().deleted) {
+        catalog_.finish_removal(*queue);
+      } else {
+        catalog_.remove(*queue);
+      }
+    }
+    for (const std::string& name : topics_to_remove_) catalog_.remove_topic(name);
+    for (const Row* row : dropped_schedules_)
+      context_.dropped_schedules.add(last_number(row->key), row->value);
+    context_.bodies.start(first_uncollected_);
+  }
+
+ private:
+  Context& context_;
+  Catalog& catalog_;
+  std::vector<Definition> definitions_;
+  std::map<std::uint64_t, Tally> tallies_;
+  std::vector<const Row*> delivery_states_;
+  std::vector<const Row*> dropped_schedules_;
+  std::uint64_t first_uncollected_ = 0;
+  std::vector<Queue*> queues_to_remove_;
+  std::vector<std::string> topics_to_remove_;
+};
+
+}  // namespace
+
+void restore(const std::vector<Row>& rows, Context& context, Catalog& catalog) {
+  Restorer restorer(context, catalog);
+  for (const Row& row : rows) restorer.read(row);
+  restorer.build_catalog();
+  restorer.resume_removals();
+}
+
+}  // namespace baton::queues

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <vector>
+
+#include "broker/queues/catalog.h"
+
+namespace baton::queues {
+
+// Rebuilds the catalog and the context from the rows of Table::kState that a member reads when it goes live,
+// and resumes the removals that the last live member left unfinished. Throws an Error if a row is damaged or
+// of a newer feature level.
+void restore(const std::vector<Row>& rows, Context& context, Catalog& catalog);
+
+}  // namespace baton::queues
