@@ -41,13 +41,12 @@ class Reservation {
 // about to take memory asks has_room() first, and waits or refuses.
 class MemoryBudget {
  public:
-  // Each purpose must stop when so many sixteenths of the budget are in use. The order lets every kind of
-  // work finish while the kinds before it wait. The last quarter is left for the journal's own copies.
+  // Each purpose must stop when so many sixteenths of the budget are in use, so that consumers go on while
+  // producers wait. What is left above them is for the journal's own copies.
   enum class For : std::uint8_t {
-    kProducers = 5,
-    kSmallProducers = 6,  // Those that hold little, so that large ones cannot keep them out.
-    kOneProducer = 10,    // The one that is let through to finish its message or transaction.
-    kConsumers = 12,      // Messages that are read from the disk to be delivered.
+    kProducers = 10,
+    kConsumers = 12,       // Messages that are read from the disk to be delivered.
+    kSmallProducers = 13,  // Those that hold little, and the one that is let through to finish.
   };
 
   explicit MemoryBudget(std::uint64_t limit) : limit_(limit) {}

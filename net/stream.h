@@ -25,6 +25,8 @@ class Stream {
     std::function<void(std::string_view bytes)> on_bytes;  // The view ends with the call.
     std::function<void(const std::string& cause)> on_closed;
     std::function<void()> on_drained;  // Optional: bytes that had to be queued have all left.
+    std::function<std::size_t()>
+        read_limit;  // Optional: the most bytes that the next read may bring, above 0.
   };
 
   virtual ~Stream() = default;

@@ -110,7 +110,8 @@ class TcpConnection : public std::enable_shared_from_this<TcpConnection> {
 
   void read() {
     thread_local std::vector<char> buffer(kReadBytes);
-    const ssize_t size = recv(socket_->fd(), buffer.data(), buffer.size(), 0);
+    const std::size_t limit = handlers_ && handlers_->read_limit ? handlers_->read_limit() : kReadBytes;
+    const ssize_t size = recv(socket_->fd(), buffer.data(), std::min(limit, kReadBytes), 0);
     const int error = size < 0 ? errno : write_error_;
     if (size == 0 && finishing_ && !queue_.empty()) return;  // The peer may still be reading.
     if (size == 0 || (size < 0 && (!would_block(error) || write_error_ != 0)))

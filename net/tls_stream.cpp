@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <array>
+#include <limits>
 #include <optional>
 #include <utility>
 
@@ -166,7 +167,13 @@ class TlsStream final : public Stream {
                                if (!closed_) closed_ = cause;
                                deliver();
                              },
-                         .on_drained = [this] { go_on_sending(); }});
+                         .on_drained = [this] { go_on_sending(); },
+                         .read_limit = [this] { return read_limit(); }});
+  }
+
+  [[nodiscard]] std::size_t read_limit() const {
+    return handlers_ && handlers_->read_limit ? handlers_->read_limit()
+                                              : std::numeric_limits<std::size_t>::max();
   }
 
   // Encrypts and sends the next slice, unless the transport is still busy with the last.

@@ -88,13 +88,19 @@ void write_member_metrics(MetricsText& out, const Member& member, const config::
       .sample(links.refused_handshakes.load());
 }
 
-void write_client_metrics(MetricsText& out, const amqp::ServerStatistics& clients) {
+void write_client_metrics(MetricsText& out, const session::Statistics& clients) {
   out.gauge("connections", "Open AMQP connections.").sample(clients.connections);
   out.counter("connections_accepted_total", "AMQP connections accepted.")
       .sample(clients.connections_accepted);
   out.counter("connections_refused_total", "AMQP connections refused for the limit.")
       .sample(clients.connections_refused);
   out.counter("logins_refused_total", "AMQP logins refused.").sample(clients.logins_refused);
+  out.gauge("memory_limit_bytes", "limits.max_memory.").sample(clients.memory_limit);
+  out.gauge("memory_used_bytes", "What clients make the broker hold.").sample(clients.memory_used);
+  out.gauge("memory_waiting_connections", "Connections that are not read until there is memory for them.")
+      .sample(clients.waiting_for_memory);
+  out.counter("memory_evictions_total", "Times that a stalled client lost what it held in memory.")
+      .sample(clients.memory_evictions);
 }
 
 std::string process_metrics(WallTime started) {

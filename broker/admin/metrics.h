@@ -1,7 +1,7 @@
 #pragma once
 
 #include "broker/admin/metrics_text.h"
-#include "broker/amqp/server.h"
+#include "broker/session/statistics.h"
 #include "config/settings.h"
 #include "member/member.h"
 #include "net/link_options.h"
@@ -12,7 +12,7 @@ void write_member_metrics(MetricsText& out, const Member& member, const config::
                           const net::LinkCounters& links);
 // These two exist only while the member serves.
 void write_queue_metrics(MetricsText& out, const queues::Queues& queues);
-void write_client_metrics(MetricsText& out, const amqp::ServerStatistics& clients);
+void write_client_metrics(MetricsText& out, const session::Statistics& clients);
 // The figures that Prometheus's own libraries give for any process, under their usual names.
 std::string process_metrics(WallTime started);
 

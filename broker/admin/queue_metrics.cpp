@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "broker/admin/metrics.h"
+#include "broker/queues/queues.h"
 
 namespace baton::admin {
 namespace {

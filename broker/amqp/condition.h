@@ -1,10 +1,10 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 #include <utility>
 
 #include "base/error.h"
-#include "base/text.h"
 #include "broker/message/refused.h"
 
 namespace baton::amqp {
@@ -12,6 +12,7 @@ namespace baton::amqp {
 namespace condition {
 inline constexpr const char* kDecodeError = "amqp:decode-error";
 inline constexpr const char* kForced = "amqp:connection:forced";
+inline constexpr const char* kFrameSizeTooSmall = "amqp:frame-size-too-small";
 inline constexpr const char* kFramingError = "amqp:connection:framing-error";
 inline constexpr const char* kHandleInUse = "amqp:session:handle-in-use";
 inline constexpr const char* kIllegalState = "amqp:illegal-state";
@@ -30,39 +31,24 @@ inline constexpr const char* kUnauthorized = "amqp:unauthorized-access";
 inline constexpr const char* kUnknownTransaction = "amqp:transaction:unknown-id";
 }  // namespace condition
 
-// An AMQP error. Thrown while a frame is handled, it ends the connection.
+// An AMQP error. If one is thrown while a frame is handled, it ends the connection.
 class Condition : public Error {
  public:
   template <typename... Args>
   Condition(const char* name, fmt::format_string<Args...> format, Args&&... args)
       : Error(format, std::forward<Args>(args)...), name_(name) {}
-  explicit Condition(const Refused& refused) : Condition(name_for(refused.why()), "{}", refused.what()) {}
+  explicit Condition(const Refused& refused);
 
-  [[nodiscard]] const char* name() const { return name_; }
+  // Gives the error's `info` one entry.
+  [[nodiscard]] Condition with_info(std::string_view key, std::string_view encoded_value) &&;
+
   // It may quote the client, yet is valid UTF-8 and fits in the smallest frame.
-  [[nodiscard]] std::string description() const { return printable(printable(what()).substr(0, 360)); }
+  [[nodiscard]] std::string description() const;
+  [[nodiscard]] std::string encoded() const;
 
  private:
-  static const char* name_for(Refused::Why why) {
-    using Why = Refused::Why;
-    switch (why) {
-      case Why::kNotFound:
-        return condition::kNotFound;
-      case Why::kConflict:
-        return condition::kResourceLocked;
-      case Why::kLimit:
-        return condition::kLimitExceeded;
-      case Why::kUnsupported:
-        return condition::kNotImplemented;
-      case Why::kForbidden:
-        return condition::kUnauthorized;
-      case Why::kInvalid:
-        break;
-    }
-    return condition::kInvalidField;
-  }
-
   const char* name_;
+  std::string info_;
 };
 
 }  // namespace baton::amqp

@@ -1,89 +1,61 @@
 #pragma once
 
-#include <cstddef>
-#include <cstdint>
 #include <map>
 #include <memory>
 #include <optional>
-#include <string>
+#include <string_view>
 
-#include "base/repeat_filter.h"
-#include "base/slicer.h"
-#include "broker/access/source_limit.h"
-#include "broker/amqp/links.h"
+#include "broker/amqp/channel.h"
 #include "broker/amqp/sasl.h"
-#include "broker/amqp/screen.h"
 #include "broker/amqp/server.h"
 
 namespace baton::amqp {
 
-class Connection;
-
-// What the connections of one server share.
-struct Shared {
-  Scheduler& loop;
-  queues::Queues& queues;
-  Access& access;
-  config::Limits limits;
-  std::string name;
-  ServerStatistics statistics;
-  std::string spare_output;
-  std::map<std::string, Connection*>
-      sole_containers;     // Of the clients that asked to be the only one with their ID.
-  SourceLimit handshakes;  // The connections that are not open yet.
-  RepeatFilter warnings;
-  Refusals refusals{loop};
-  Slicer slicer{loop};
-};
-
-// One client, from its protocol header to its close. A frame that changes the journal is answered once that
-// is committed, and the frames behind it wait, so answers keep the order of the requests.
-class Connection {
+// One AMQP connection, from its protocol header to its close. A frame that changes the journal is answered
+// once that is committed, and the frames behind it wait, so answers keep the order of the requests.
+class Connection final : public session::Transport, private session::Wire::Reader {
  public:
   // `on_finished` must not destroy it inside the call.
   Connection(Shared& shared, std::unique_ptr<net::Stream> stream, Task on_finished);
 
-  void stop_reading() { wire_.hold_input(); }
-  // Closes it if its user is gone, and otherwise the links that have lost their right.
-  void review_access();
   // Closes in the way that makes a client reconnect and send again. Its links are left as they are.
   void step_down();
+
+  void hold_input() override { wire_.hold_input(); }
+  void release_input() override { wire_.release_input(); }
+  void disconnect(const Refused& cause) override;
+  void hang_up() override;
 
  private:
   enum class Stage { kHeader, kSasl, kHeaderAfterSasl, kOpening, kOpen, kFinished };
 
-  std::size_t on_input(std::string_view bytes);
+  std::size_t on_input(std::string_view bytes) override;
+  void before_write() override { out_.flush_disposition(); }
+  void send_heartbeat() override { out_.send(0, std::string_view{}); }
+  void on_lost() override { hang_up(); }
+  void on_limit(const Refused& cause) override { fail(Condition(cause)); }
+
   std::size_t read_header(std::string_view bytes);
-  std::size_t read_sasl(std::string_view bytes);
   void on_login(Login login);
-  void on_frame(const Frame& frame);
-  void on_event(pn_event_t* event, const Frame& frame);
-
+  Handled on_frame(const Frame& frame);
   void on_open(const Frame& frame);
-  bool claim_container_id();
-  void refuse_open(const Condition& error);
+  void on_begin(const Frame& frame);
+  void on_end(Channel& channel, std::uint16_t number);
   void on_close();
-
+  void send_open(bool admitted);
   void fail(const Condition& error);
   void close_with(const Condition& error);
-  void leave(Link::Ending ending);
-  void finish();
 
   Shared& shared_;
   Task on_finished_;
-  const std::string source_;
-  Handle in_handshake_;
   Stage stage_ = Stage::kHeader;
-  bool counted_ = false;
-  bool sole_ = false;
-  bool end_has_waited_ = false;
-  Wire wire_;
-  Engine* engine_ = nullptr;
+  session::Client client_;
+  session::Wire wire_;
+  FrameWriter out_{wire_};
+  Peer peer_{client_, wire_, out_, shared_.refusals};
   std::optional<Sasl> sasl_;
-  Screen screen_;
-  Client client_;
-  Links links_{client_};
-  Lifetime lifetime_;
+  std::uint32_t highest_channel_ = 0;  // That the client takes.
+  std::map<std::uint16_t, Channel> channels_;
 };
 
 }  // namespace baton::amqp

@@ -1,210 +1,238 @@
 #include "broker/amqp/consumer_link.h"
 
-#include <proton/delivery.h>
-#include <proton/link.h>
-
+#include <algorithm>
+#include <limits>
 #include <utility>
 
-#include "broker/amqp/terminus.h"
-#include "broker/message/address.h"
+#include "broker/amqp/channel.h"
 
 namespace baton::amqp {
 namespace {
 
-using queues::Outcome;
+constexpr std::uint32_t kSendsSettled = 1;
+// All of a transfer frame but its payload is smaller than this.
+constexpr std::size_t kTransferOverhead = 128;
+constexpr std::size_t kLargestPiece = 128 * kKiB;
+// A message is not cut into smaller pieces than this, even if the output is nearly full.
+constexpr std::size_t kSmallestPiece = 16 * kKiB;
 
-// Proton keeps a delivery's buffer at its largest size, even after it is settled.
-constexpr std::size_t kPieceBytes = 16 * kKiB;
+std::uint32_t delivery_id_of(session::Tag delivery) { return static_cast<std::uint32_t>(delivery); }
 
 }  // namespace
 
-void ConsumerLink::attach(const Frame& frame) {
-  const Terminus source(frame.fields[attach::kSource]);
-  const bool stored = source.address().empty() && !source.dynamic();
-  queues::ConsumeRequest request =
-      stored ? request_for_stored_subscription(frame) : request_for_source(frame);
-  request.client = client().description();
-  if (const auto old =
-          request.subscription ? client().queues.find(request.subscription->name) : std::nullopt) {
-    // Taking the name for another topic would delete what it holds.
-    stored ? require_right(config::Right::kReceive, old->address)
-           : client().check_right(config::Right::kReceive, old->address);
-  }
-  feed_ = client().queues.consuming().consume(request, *this);
-  if (request.subscription && request.subscription->durable)
-    durable_subscription_ = request.subscription->name;
-  browsing_ = request.browse;
-  presettles_ = pn_link_remote_snd_settle_mode(link()) == PN_SND_SETTLED;
-  default_outcome_ = outcome_of(source.default_outcome());
+ConsumerLink::ConsumerLink(Channel& channel, const Frame& attach)
+    : Link(channel, attach),
+      presettles_(attach.number(attach::kSenderSettleMode) == kSendsSettled),
+      max_message_size_(attach.fields[attach::kMaxMessageSize].unsigned_number().value_or(0)) {}
+
+ConsumerLink::~ConsumerLink() {
+  for (const auto& [delivery, settling] : settling_) channel().forget(delivery);
 }
 
-queues::ConsumeRequest ConsumerLink::request_for_source(const Frame& frame) {
-  const Terminus source(frame.fields[attach::kSource]);
+Link::Accepted ConsumerLink::accept(const Frame& attach) {
+  const Terminus source(Descriptor::kSource, attach.fields[attach::kSource]);
+  default_outcome_ = DeliveryState(source.default_outcome()).outcome.value_or(default_outcome_);
+  if (source.address().empty() && !source.dynamic()) return take_up_subscription(attach);
+
   const SourceFilters filters(source.filters());
-  pn_terminus_t* answer = pn_link_source(link());
-  source.echo(answer, pn_link_remote_source(link()));
+  const std::string made = source.dynamic() ? channel().dynamic_node(name(), source) : "";
+  session::SubscribeRequest request{.address = source.dynamic() ? made : std::string(source.address()),
+                                    .kind = source.kind(),
+                                    .selector = filters.selector,
+                                    // JMS asks for copies on every topic, and does not mean to browse.
+                                    .browse = source.copies() && source.kind() != AddressKind::kTopic,
+                                    .no_local = !filters.no_local_entry.empty()};
+  session::Subscription named = subscription(source.has_capability("global"));
+  named.durable = source.durable() && !source.dynamic();
+  named.shared = source.has_capability("shared");
+  if (named.durable || named.shared) request.subscription = std::move(named);
 
-  queues::ConsumeRequest request{.selector = filters.selector};
-  request.address =
-      source.dynamic() ? create_temporary(source, answer)
-                       : client().queues.consuming().source_for(std::string(source.address()), source.kind());
-  require_right(config::Right::kReceive, request.address);
-  request.kind = source.kind();
-  const bool subscribes = split_name(request.address).queue.empty() &&
-                          client().queues.kind_of(request.address, request.kind) == AddressKind::kTopic;
-  request.browse = source.copies() && source.kind() != AddressKind::kTopic && !subscribes;
-  if (subscribes) {
-    const bool shared = source.has_capability("shared");
-    const bool durable = source.durable() && !source.dynamic();
-    if (shared || durable)
-      request.subscription = subscription_of(frame.fields[attach::kName].text(), client().container_id,
-                                             source.has_capability("global"), durable, shared);
-    if (!filters.no_local_entry.empty()) request.ignored_sender = client().container_id;
-  }
-  if (const std::string applied = filters.applied(subscribes); !applied.empty())
-    assign(pn_terminus_filter(answer), applied);
-  return request;
+  consumer_ = peer().client.subscribe(request, *this);
+  return {source.echo(made, filters.applied(consumer_->on_topic()))};
 }
 
-queues::ConsumeRequest ConsumerLink::request_for_stored_subscription(const Frame& frame) {
-  const bool global = has_symbol(frame.fields[attach::kDesiredCapabilities], "global");
-  const auto wanted =
-      subscription_of(frame.fields[attach::kName].text(), client().container_id, global, true, false);
-  if (const auto stored = client().queues.find(wanted.name))
-    describe_subscription(pn_link_source(link()), *stored);
-  return {.subscription = wanted};
+// JMS unsubscribes by attaching without a source, and then closing the link.
+Link::Accepted ConsumerLink::take_up_subscription(const Frame& attach) {
+  session::Subscription named =
+      subscription(has_symbol(attach.fields[attach::kDesiredCapabilities], "global"));
+  named.durable = true;
+  consumer_ = peer().client.subscribe({.subscription = std::move(named)}, *this);
+  return {stored_source(consumer_->address(), consumer_->stored_selector())};
 }
 
-void ConsumerLink::start() {
-  started_ = true;
-  if (queue_deleted_) on_queue_deleted();
+// Qpid JMS tells a shared subscription's links apart by what follows a bar in their names.
+session::Subscription ConsumerLink::subscription(bool global) const {
+  return {.name = name().text.substr(0, name().text.find('|')), .global = global};
 }
 
-void ConsumerLink::on_queue_deleted() {
-  queue_deleted_ = true;
-  if (started_) fail(Condition(condition::kResourceDeleted, "the queue was deleted"));
+void ConsumerLink::on_stop(session::Ending ending) {
+  sending_.reset();
+  if (consumer_) consumer_->end(ending);
+}
+
+Handled ConsumerLink::on_transfer(const Frame& /*frame*/) {
+  throw Condition(condition::kIllegalState, "a transfer came on a link that receives");
 }
 
 void ConsumerLink::on_flow(const Frame& frame) {
-  if (!lookup(frame.fields[flow::kProperties], "txn-id").null())
-    return fail(Condition(condition::kNotImplemented,
-                          "messages cannot be acquired in a transaction: acknowledge them in it"));
-  if (frame.fields[flow::kDrain].is_true() || frame.fields[flow::kEcho].is_true()) owes_flow_ = true;
-  // A delivery that has begun has used its credit, but Proton wants credit for each of its frames.
-  if (sending_ ? pn_link_credit(link()) < 1 : pn_link_queued(link()) > 0 && pn_link_credit(link()) < 0)
-    client().wire.engine().push_credit_up_to(frame, delivery_count_);
+  try {
+    const Value transaction = lookup(frame.fields[flow::kProperties], "txn-id");
+    consumer_->acquire_in(transaction.null() ? std::nullopt : std::optional(transaction_id_of(transaction)));
+  } catch (const Refused& refused) {
+    return fail(Condition(refused));
+  }
+  if (!frame.fields[flow::kLinkCredit].null()) {
+    const auto under_way = static_cast<std::int32_t>(delivery_count_ - frame.number(flow::kDeliveryCount));
+    credit_ = static_cast<std::uint32_t>(
+        std::clamp<std::int64_t>(std::int64_t{frame.number(flow::kLinkCredit)} - under_way, 0,
+                                 std::numeric_limits<std::uint32_t>::max()));
+  }
+  drain_ = frame.flag(flow::kDrain);
+  if (drain_ || frame.flag(flow::kEcho)) owes_flow_ = true;
   resume();
 }
 
 void ConsumerLink::resume() {
+  send_pieces();
   if (stopped()) return;
-  if (sending_) send_pieces();
-  if (!pn_link_get_drain(link())) {
-    feed_->wake();
-  } else if (client().unsettled >= client().limits.max_unsettled) {
-    on_drained();
-  } else {
-    feed_->drain();
-  }
+  if (credit_ > 0) drain_ ? consumer_->drain() : consumer_->wake();
   answer_flow();
 }
 
-// Proton answers a drain only if credit is left over, and never an echo. go-amqp and rhea wait for the flow.
+// A drain is answered even if messages have used all its credit, because go-amqp and rhea wait for the flow.
 void ConsumerLink::answer_flow() {
-  const bool drain = pn_link_get_drain(link());
-  if (!owes_flow_ || (drain && pn_link_credit(link()) > 0) || !all_sent()) return;
+  // A flow must not overtake the end of a delivery that it counts.
+  if (!owes_flow_ || stopped() || sending_ || (drain_ && credit_ > 0)) return;
   owes_flow_ = false;
-  send_flow(delivery_count_, pn_link_credit(link()), drain);
+  const auto transaction = consumer_->acquiring_in();
+  send_flow(
+      delivery_count_, credit_, drain_,
+      transaction ? encode::map(encode::symbol("txn-id") + encoded_transaction_id(*transaction), 2) : "");
 }
 
 void ConsumerLink::on_drained() {
-  if (!all_sent()) return;
-  if (const int unused = pn_link_drained(link()); unused > 0) {
-    delivery_count_ += static_cast<std::uint32_t>(unused);
-    owes_flow_ = false;
-    client().wire.flush_soon();
-  }
-}
-
-// A flow must not overtake the deliveries that it counts. If some are left, it resumes later.
-bool ConsumerLink::all_sent() {
-  client().wire.collect();
-  if (!sending_ && pn_link_queued(link()) == 0) return true;
-  wait_for_output();
-  return false;
-}
-
-bool ConsumerLink::can_send() { return session().has_window() && client().wire.has_room(); }
-
-void ConsumerLink::wait_for_output() {
-  if (std::exchange(awaiting_output_, true)) return;
-  client().wire.after_flush(guard([this] {
-    awaiting_output_ = false;
-    resume();
-  }));
-}
-
-bool ConsumerLink::ready() {
-  if (sending_ || pn_link_credit(link()) <= 0) return false;
-  const bool at_limit = client().unsettled >= client().limits.max_unsettled;
-  if (can_send() && !at_limit) return true;
-  if (at_limit && !std::exchange(client().warned_of_unsettled, true)) {
-    client().warnings.warn(
-        client().loop.now(),
-        fmt::format("Holding back deliveries to AMQP client {}: one connection has {} unsettled "
-                    "(limits.max_unsettled). Lower its consumers' prefetch",
-                    client().lasting_description(), client().limits.max_unsettled));
-  }
-  wait_for_output();
-  return false;
-}
-
-void ConsumerLink::deliver(queues::Delivery delivery) {
-  Outgoing payload = outgoing_payload(*delivery.message, delivery.failed_deliveries);
-  const std::uint64_t size = payload.head.size() + payload.rest.size();
-  if (const std::uint64_t limit = pn_link_remote_max_message_size(link()); limit != 0 && size > limit) {
-    if (!browsing_) client().queues.consuming().settle(delivery.receipt, Outcome::kReleased);
-    return fail(Condition(condition::kMessageTooLarge, "the next message has {} bytes, and the link takes {}",
-                          size, limit));
-  }
-  std::string tag;
-  put_varint(tag, ++last_tag_);
-  pn_delivery_t* sent = pn_delivery(link(), pn_dtag(tag.data(), tag.size()));
-  unsettled_.emplace(sent, Unsettled{delivery.receipt, last_tag_});
-  ++client().unsettled;
-  ++delivery_count_;
-  sending_ = {sent, std::move(delivery.message), std::move(payload)};
-  send_piece();
-  if (sending_) send_pieces();
+  if (!drain_ || sending_ || credit_ == 0) return;
+  delivery_count_ += std::exchange(credit_, 0);
+  owes_flow_ = true;
   answer_flow();
 }
 
-void ConsumerLink::send_piece() {
-  auto& [whole_head, rest] = sending_->payload;
-  const std::string_view head = std::string_view(whole_head).substr(sending_->head_sent, kPieceBytes);
-  const std::string_view piece = rest.substr(0, kPieceBytes - head.size());
-  for (const std::string_view part : {head, piece})
-    if (!part.empty()) pn_link_send(link(), part.data(), part.size());
-  sending_->head_sent += head.size();
-  rest.remove_prefix(piece.size());
-  client().wire.engine().flow_control().promise(session(), head.size() + piece.size());
-  client().wire.flush_soon();
-  if (sending_->head_sent < whole_head.size() || !rest.empty()) return;
+bool ConsumerLink::ready() { return !sending_ && credit_ > 0 && can_send(); }
 
-  pn_delivery_t* delivery = std::exchange(sending_, std::nullopt)->delivery;
-  pn_link_advance(link());
-  if (!presettles_) return;
-  const queues::Receipt receipt = take_unsettled(delivery);
-  if (!browsing_) client().queues.consuming().settle(receipt, Outcome::kAccepted);
-  pn_delivery_settle(delivery);
+// If the answer is no, resume() comes once that has changed.
+bool ConsumerLink::can_send() {
+  const bool has_window = channel().has_window();
+  if (has_window && peer().wire.room() > 0) return true;
+  if (std::exchange(waiting_to_send_, true)) return false;
+  Task task = guard([this] {
+    waiting_to_send_ = false;
+    resume();
+  });
+  has_window ? peer().wire.when_room(std::move(task)) : channel().when_window(std::move(task));
+  return false;
+}
+
+session::Tag ConsumerLink::next_tag() { return channel().next_delivery(); }
+
+void ConsumerLink::deliver(session::Tag tag, const queues::Delivery& delivery) {
+  Outgoing payload = outgoing_payload(*delivery.message, delivery.failed_deliveries);
+  if (const std::uint64_t size = payload.head.size() + payload.rest.size();
+      max_message_size_ != 0 && size > max_message_size_) {
+    return fail(Condition(condition::kMessageTooLarge, "the next message has {} bytes, and the link takes {}",
+                          size, max_message_size_));
+  }
+  --credit_;
+  ++delivery_count_;
+  channel().begin_delivery(presettles_ ? nullptr : this);
+  sending_ = {.delivery = tag,
+              .message = delivery.message,
+              .payload = std::move(payload),
+              .acquired_in = consumer_->acquiring_in()};
+  send_piece();
+  send_pieces();
+  answer_flow();
 }
 
 void ConsumerLink::send_pieces() {
-  while (sending_) {
-    client().wire.collect();
-    if (pn_delivery_pending(sending_->delivery) > 0 || !can_send()) return wait_for_output();
-    send_piece();
+  while (sending_ && can_send()) send_piece();
+}
+
+void ConsumerLink::send_piece() {
+  Sending& sending = *sending_;
+  const std::size_t most = std::min(std::clamp(peer().wire.room(), kSmallestPiece, kLargestPiece),
+                                    peer().out.frame_limit() - kTransferOverhead);
+  std::string_view piece = std::string_view(sending.payload.head).substr(sending.head_sent, most);
+  sending.head_sent += piece.size();
+  const std::string_view of_rest = sending.payload.rest.substr(0, most - piece.size());
+  sending.payload.rest.remove_prefix(of_rest.size());
+  std::string joined;
+  piece = piece.empty() ? of_rest : std::string_view(joined.append(piece).append(of_rest));
+  const bool more = sending.head_sent < sending.payload.head.size() || !sending.payload.rest.empty();
+
+  const auto add_fields = [&](ListWriter& fields) {
+    // The delivery-id is unique enough to serve as the tag too.
+    std::string tag("\xa0\x04");
+    put_fixed(tag, delivery_id_of(sending.delivery));
+    fields.number(handle()).number(delivery_id_of(sending.delivery)).encoded(tag).number(0);
+    fields.flag(presettles_).flag(more).null();
+    fields.encoded(sending.acquired_in ? in_transaction(*sending.acquired_in, {}) : "");
+    if (sending.aborted) fields.null().flag(true);
+  };
+  peer().out.send(channel().number(), Descriptor::kTransfer, add_fields, piece);
+  channel().count_sent_transfer();
+  if (!sending.aborted) consumer_->note_piece_sent(more);
+  if (more) return;
+
+  const Sending sent = *std::exchange(sending_, std::nullopt);
+  if (presettles_ && !sent.aborted) consumer_->settle(sent.delivery, {});
+}
+
+// The frame that aborts a delivery needs room in the client's window like any other.
+void ConsumerLink::abort_sending(session::Tag delivery) {
+  if (!sending_ || sending_->delivery != delivery) return;
+  sending_ = {.delivery = delivery, .aborted = true};
+  resume();
+}
+
+bool ConsumerLink::on_disposition(session::Tag delivery, const DeliveryState& state, bool settled) {
+  // A client may accept first and settle later, but only in one transaction.
+  if (const auto earlier = settling_.find(delivery); earlier != settling_.end()) {
+    earlier->second.settled_by_client |= settled;
+    return earlier->second.transaction == state.transaction;
   }
+  if (!settled && !state.outcome) return true;
+
+  // A client that waits for us to settle may rely on its outcome being stored by then.
+  Task stored = settled ? Task() : settle_later(delivery, state);
+  if (settled) channel().forget(delivery);
+  try {
+    consumer_->settle(delivery,
+                      {state.outcome.value_or(default_outcome_), state.transaction, state.undeliverable_here},
+                      std::move(stored));
+  } catch (const Refused& refused) {
+    fail(Condition(refused));
+  }
+  abort_sending(delivery);
+  return true;
+}
+
+Task ConsumerLink::settle_later(session::Tag delivery, const DeliveryState& state) {
+  settling_.emplace(delivery, Settling{state.transaction});
+  return [this, delivery, kind = state.transaction ? Descriptor::kUnknown : state.kind] {
+    channel().forget(delivery);
+    if (settling_.extract(delivery).mapped().settled_by_client) return;
+    peer().out.dispose(channel().number(), false, delivery_id_of(delivery), true,
+                       kind == Descriptor::kUnknown ? "" : encoded_outcome(kind));
+  };
+}
+
+void ConsumerLink::on_given_back(session::Tag tag) { channel().forget(tag); }
+
+void ConsumerLink::on_taken_back(session::Tag tag) {
+  channel().forget(tag);
+  if (sending_ && sending_->delivery == tag) return abort_sending(tag);
+  peer().out.dispose(channel().number(), false, delivery_id_of(tag), true,
+                     encoded_outcome(Descriptor::kReleased));
 }
 
 }  // namespace baton::amqp

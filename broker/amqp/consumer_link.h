@@ -1,78 +1,80 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
-#include <string>
-#include <string_view>
-#include <unordered_map>
 
+#include "broker/amqp/delivery_state.h"
 #include "broker/amqp/link.h"
 #include "broker/message/payload.h"
+#include "broker/session/consumer.h"
 
 namespace baton::amqp {
 
 // A link on which the client receives from a queue or a subscription, or browses.
-class ConsumerLink final : public Link, private queues::Consumer {
+class ConsumerLink final : public Link, private session::Consumer::Sink {
  public:
-  using Link::Link;
-  ~ConsumerLink() override { client().unsettled -= settling_later_.size(); }
+  ConsumerLink(Channel& channel, const Frame& attach);
+  ~ConsumerLink() override;
 
-  void attach(const Frame& frame) override;
-  void start() override;
   void on_flow(const Frame& frame) override;
-  void on_delivery(pn_delivery_t* delivery, const Frame& frame) override;
+  Handled on_transfer(const Frame& frame) override;
+  // For a delivery that the channel tracks. Returns false if a transaction cannot take it, because it has
+  // been settled elsewhere.
+  bool on_disposition(session::Tag delivery, const DeliveryState& state, bool settled);
 
  private:
-  // A large message goes out in pieces, as the client reads them.
+  // A message goes out in pieces, as the client reads them.
   struct Sending {
-    pn_delivery_t* delivery = nullptr;
+    session::Tag delivery = 0;
     MessagePtr message;
-    Outgoing payload;  // Its `rest` is what is left.
+    Outgoing payload;  // What is left of it.
     std::size_t head_sent = 0;
+    std::optional<session::TransactionId> acquired_in;
+    bool aborted = false;
   };
 
-  struct Unsettled {
-    queues::Receipt receipt;
-    std::uint64_t tag = 0;  // Gives the order of delivery.
+  // A delivery that the client has decided, and that we settle once that is stored.
+  struct Settling {
+    std::optional<session::TransactionId> transaction;
+    bool settled_by_client = false;
   };
+
+  Accepted accept(const Frame& attach) override;
+  void on_stop(session::Ending ending) override;
+  void on_closed() override { consumer_->unsubscribe(); }
 
   bool ready() override;
-  void deliver(queues::Delivery delivery) override;
+  session::Tag next_tag() override;
+  void deliver(session::Tag tag, const queues::Delivery& delivery) override;
   void on_drained() override;
-  void on_queue_deleted() override;
-  void on_stop(Ending ending) override;
+  void on_taken_back(session::Tag tag) override;
+  void on_given_back(session::Tag tag) override;
+  void on_ended(const Refused& cause) override { fail(Condition(cause)); }
 
-  queues::ConsumeRequest request_for_source(const Frame& frame);
-  queues::ConsumeRequest request_for_stored_subscription(const Frame& frame);
+  Accepted take_up_subscription(const Frame& attach);
+  [[nodiscard]] session::Subscription subscription(bool global) const;
   void resume();
   void answer_flow();
-  bool all_sent();
   bool can_send();
-  void wait_for_output();
-  void send_piece();
   void send_pieces();
+  void send_piece();
+  void abort_sending(session::Tag delivery);
+  Task settle_later(session::Tag delivery, const DeliveryState& state);
 
-  static std::optional<queues::Outcome> outcome_of(const Value& state);
-  queues::Receipt take_unsettled(pn_delivery_t* delivery);
-  void settle(pn_delivery_t* delivery, Descriptor outcome);
-  Task settle_later(pn_delivery_t* delivery, Descriptor outcome, std::string_view transaction_id);
+  const bool presettles_;
+  const std::uint64_t max_message_size_;
+  queues::Outcome default_outcome_ = queues::Outcome::kFailed;
 
-  std::unique_ptr<queues::Feed> feed_;
-  std::string durable_subscription_;
-  bool browsing_ = false;
-  bool presettles_ = false;
-  std::optional<queues::Outcome> default_outcome_;
-
-  bool started_ = false;
-  bool queue_deleted_ = false;
-  bool awaiting_output_ = false;
-  bool owes_flow_ = false;  // For a drain or an echo.
   std::uint32_t delivery_count_ = 0;
-  std::uint64_t last_tag_ = 0;
+  std::uint32_t credit_ = 0;
+  bool drain_ = false;
+  bool owes_flow_ = false;  // For a drain or an echo.
+  bool waiting_to_send_ = false;
   std::optional<Sending> sending_;
-  std::unordered_map<pn_delivery_t*, Unsettled> unsettled_;
-  std::unordered_map<pn_delivery_t*, std::string> settling_later_;  // With the transaction's ID, if any.
+  std::map<session::Tag, Settling> settling_;
+  std::unique_ptr<session::Consumer> consumer_;
 };
 
 }  // namespace baton::amqp

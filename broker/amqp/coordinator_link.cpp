@@ -1,77 +1,84 @@
 #include "broker/amqp/coordinator_link.h"
 
-#include <proton/link.h>
-#include <proton/terminus.h>
-
 #include <utility>
 
+#include "broker/amqp/delivery_state.h"
 #include "broker/message/sections.h"
 
 namespace baton::amqp {
+namespace {
 
-void CoordinatorLink::attach(const Frame& frame) {
-  const Value wanted = Items(frame.fields[attach::kTarget]).next();
+constexpr std::size_t kMaxRequestBytes = kKiB;
+constexpr std::uint64_t kCoordinatorCredit = 256;
+
+}  // namespace
+
+Link::Accepted CoordinatorLink::accept(const Frame& attach) {
+  const Value wanted = Items(attach.fields[attach::kTarget]).next();
   if (has_symbol(wanted, "amqp:distributed-transactions") && !has_symbol(wanted, "amqp:local-transactions"))
     throw Refused(Refused::Why::kUnsupported, "only local transactions are supported");
-  pn_terminus_t* target = pn_link_target(link());
-  pn_terminus_set_type(target, PN_COORDINATOR);
-  assign(pn_terminus_capabilities(target),
-         encode::symbols({"amqp:local-transactions", "amqp:multi-txns-per-ssn", "amqp:multi-ssns-per-txn"}));
+  const std::string capabilities =
+      encode::symbols({"amqp:local-transactions", "amqp:multi-txns-per-ssn", "amqp:multi-ssns-per-txn"});
+  return {encode::described(Descriptor::kCoordinator, encode::list({capabilities}))};
 }
 
-void CoordinatorLink::on_message(Received received) {
+void CoordinatorLink::on_stop(session::Ending /*ending*/) {
+  peer().client.transactions().roll_back_all_of(this);
+}
+
+bool CoordinatorLink::make_room(const Piece& /*piece*/) { return peer().client.transactions().make_room(); }
+
+// A full disk or queue does not count here, because consumers must be able to commit.
+std::uint64_t CoordinatorLink::room() { return committing_ < kCoordinatorCredit ? kCoordinatorCredit : 0; }
+
+void CoordinatorLink::on_piece(const Piece& piece, Incoming delivery) {
+  if (request_.size() + piece.bytes.size() > kMaxRequestBytes)
+    return fail(Condition(condition::kMessageTooLarge, "a request to the coordinator has more than {} bytes",
+                          kMaxRequestBytes));
+  request_.append(piece.bytes);
+  if (!piece.last) return;
+
   // The body is a value section around the request, which has a descriptor of its own.
-  const Value body = Sections(received.payload).body;
+  const std::string message = std::exchange(request_, {});
+  const Value body = Sections(message).body;
   std::string_view inside = body.descriptor() == Descriptor::kValue ? body.undescribed() : std::string_view{};
   const Value request = Value::read(inside);
-  if (request.descriptor() == Descriptor::kDeclare) {
-    declare(received.delivery, request);
-  } else if (request.descriptor() == Descriptor::kDischarge) {
-    discharge(received.delivery, request);
-  } else {
-    reject(received.delivery,
-           Condition(condition::kDecodeError, "a coordinator takes only declare and discharge"));
-  }
-}
-
-void CoordinatorLink::declare(pn_delivery_t* delivery, const Value& request) {
-  if (!Items(request).next().null())
-    return reject(delivery, Condition(condition::kNotImplemented, "only local transactions are supported"));
   try {
-    const std::string id = client().transactions.declare(this, client().container_id);
-    auto declared = [this, delivery, id] {
-      answer(delivery, Descriptor::kDeclared, encode::list({encode::binary(id)}));
-    };
-    // Clients send a declare right behind a discharge, and get the answers in that order.
-    committing_ == 0 ? declared() : client().queues.when_confirmed(guard(std::move(declared)));
+    if (request.descriptor() == Descriptor::kDeclare) return declare(delivery, request);
+    if (request.descriptor() == Descriptor::kDischarge) return discharge(delivery, request);
+    throw Refused(Refused::Why::kMalformed, "a coordinator takes only declare and discharge");
   } catch (const Refused& refused) {
     reject(delivery, Condition(refused));
   }
 }
 
-void CoordinatorLink::discharge(pn_delivery_t* delivery, const Value& request) {
-  const auto [id, fail] = fields_of<2>(request);
-  Transactions& transactions = client().transactions;
-  if (transactions.find(id.text()) == nullptr)
-    return reject(delivery, Condition(condition::kUnknownTransaction, "that transaction is not open"));
-  if (fail.is_true()) {
-    transactions.roll_back(id.text());
-    return answer(delivery, Descriptor::kAccepted);
-  }
-  ++committing_;
-  transactions.commit(
-      id.text(), guard([this, delivery](const Refused* refused) {
-        --committing_;
-        if (refused == nullptr) return answer(delivery, Descriptor::kAccepted);
-        // Qpid JMS reports the standard condition as "in doubt", and any other as rolled back.
-        const char* name = client().qpid_jms ? condition::kPreconditionFailed : condition::kRolledBack;
-        reject(delivery, Condition(name, "the transaction was rolled back: {}", refused->what()));
-      }));
+void CoordinatorLink::declare(Incoming delivery, const Value& request) {
+  if (!Items(request).next().null())
+    throw Refused(Refused::Why::kUnsupported, "only local transactions are supported");
+  auto declared = [this, delivery, id = peer().client.transactions().begin(this)] {
+    answer(delivery, encode::described(Descriptor::kDeclared, encode::list({encoded_transaction_id(id)})));
+  };
+  // Clients send a declare right behind a discharge, and get the answers in that order.
+  committing_ == 0 ? declared() : peer().client.when_confirmed(guard(std::move(declared)));
 }
 
-void CoordinatorLink::on_stop(Ending ending) {
-  IncomingLink::on_stop(ending);
-  client().transactions.roll_back_all_of(this);
+void CoordinatorLink::discharge(Incoming delivery, const Value& request) {
+  const auto [encoded_id, roll_back] = fields_of<2>(request);
+  const session::TransactionId id = transaction_id_of(encoded_id);
+  session::Transactions& transactions = peer().client.transactions();
+  if (roll_back.is_true()) {
+    transactions.roll_back(id);
+    return answer(delivery, encoded_outcome(Descriptor::kAccepted));
+  }
+  transactions.commit(
+      id, guard([this, delivery](const Refused* refused) {
+        --committing_;
+        if (refused == nullptr) return answer(delivery, encoded_outcome(Descriptor::kAccepted));
+        // Qpid JMS reports the standard condition as "in doubt", and any other as rolled back.
+        const char* name = peer().is_qpid_jms ? condition::kPreconditionFailed : condition::kRolledBack;
+        reject(delivery, Condition(name, "the transaction was rolled back: {}", refused->what()));
+      }));
+  ++committing_;
 }
 
 }  // namespace baton::amqp

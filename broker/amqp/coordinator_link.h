@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 
 #include "broker/amqp/incoming_link.h"
 
@@ -11,17 +12,19 @@ class CoordinatorLink final : public IncomingLink {
  public:
   using IncomingLink::IncomingLink;
 
-  void attach(const Frame& frame) override;
-
  private:
-  void on_message(Received received) override;
-  // Consumers must be able to commit when the disk is full.
-  [[nodiscard]] std::uint64_t room() override { return 256; }
-  void on_stop(Ending ending) override;
+  Accepted accept(const Frame& attach) override;
+  void on_stop(session::Ending ending) override;
+  bool make_room(const Piece& piece) override;
+  void on_piece(const Piece& piece, Incoming delivery) override;
+  void on_abort() override { request_ = std::string(); }
+  std::uint64_t room() override;
+  void when_room(Task task) override { peer().client.when_confirmed(std::move(task)); }
 
-  void declare(pn_delivery_t* delivery, const Value& request);
-  void discharge(pn_delivery_t* delivery, const Value& request);
+  void declare(Incoming delivery, const Value& request);
+  void discharge(Incoming delivery, const Value& request);
 
+  std::string request_;  // Its pieces so far.
   std::uint64_t committing_ = 0;
 };
 

@@ -8,7 +8,7 @@
 namespace baton::amqp {
 namespace {
 
-// Proton makes a node of each value in a performative, and keeps many of them.
+// These bound the work for one frame, and what a link keeps of its attach.
 constexpr std::size_t kMaxPerformativeBytes = 32 * kKiB;
 constexpr int kMaxPerformativeValues = 1024;
 
@@ -69,16 +69,14 @@ bool fits(const Value& value, char letter) {
 
 void read_performative(Frame& frame, FrameType type, std::string_view body) {
   const Value performative = Value::read(body);
-  frame.performative = performative.encoded();
   frame.payload = body;
   frame.kind = performative.descriptor();
   const auto* signature = std::ranges::find(kSignatures, frame.kind, &Signature::kind);
   if (signature == kSignatures.end() ||
-      (type == FrameType::kSasl) != (frame.kind >= Descriptor::kSaslMechanisms) ||
-      !has_code(performative.descriptor_value(), "\x53\x80")) {
+      (type == FrameType::kSasl) != (frame.kind >= Descriptor::kSaslMechanisms)) {
     throw Condition(condition::kDecodeError, "a frame has no performative that a client may send here");
   }
-  if (frame.performative.size() > kMaxPerformativeBytes)
+  if (performative.encoded().size() > kMaxPerformativeBytes)
     throw Condition(condition::kLimitExceeded, "the {} has more than {} bytes", signature->name,
                     kMaxPerformativeBytes);
 

@@ -21,13 +21,14 @@ namespace opening {
 enum : std::size_t {
   kContainerId,
   kMaxFrameSize = 2,
-  kIdleTimeout = 4,
+  kChannelMax,
+  kIdleTimeout,
   kDesiredCapabilities = 8,
   kProperties
 };
 }
 namespace beginning {
-enum : std::size_t { kRemoteChannel, kNextOutgoingId, kHandleMax = 4 };
+enum : std::size_t { kRemoteChannel, kNextOutgoingId, kIncomingWindow, kHandleMax = 4 };
 }
 namespace attach {
 enum : std::size_t {
@@ -38,6 +39,8 @@ enum : std::size_t {
   kReceiverSettleMode,
   kSource,
   kTarget,
+  kInitialDeliveryCount = 9,
+  kMaxMessageSize,
   kDesiredCapabilities = 12
 };
 }
@@ -54,13 +57,24 @@ enum : std::size_t {
 };
 }
 namespace transfer {
-enum : std::size_t { kHandle, kDeliveryId, kTag, kFormat, kSettled, kMore, kState = 7, kAborted = 9 };
+enum : std::size_t {
+  kHandle,
+  kDeliveryId,
+  kTag,
+  kFormat,
+  kSettled,
+  kMore,
+  kReceiverSettleMode,
+  kState,
+  kResume,
+  kAborted
+};
 }
 namespace disposition {
 enum : std::size_t { kReceives, kFirst, kLast, kSettled, kState };
 }
 namespace detach {
-enum : std::size_t { kHandle, kClosed };
+enum : std::size_t { kHandle, kClosed, kError };
 }
 
 enum class FrameType : std::uint8_t { kAmqp = 0, kSasl = 1 };
@@ -70,13 +84,14 @@ struct Frame {
   std::size_t size = 0;
   std::uint16_t channel = 0;
   Descriptor kind = Descriptor::kUnknown;  // Unknown for a heartbeat.
-  std::string_view performative;
   std::array<Value, 14> fields;
   std::string_view payload;
 
-  [[nodiscard]] std::uint64_t number(std::size_t field) const {
-    return fields.at(field).unsigned_number().value_or(0);
+  // For a field of 32 bits or fewer.
+  [[nodiscard]] std::uint32_t number(std::size_t field, std::uint32_t if_null = 0) const {
+    return static_cast<std::uint32_t>(fields.at(field).unsigned_number().value_or(if_null));
   }
+  [[nodiscard]] bool flag(std::size_t field) const { return fields.at(field).is_true(); }
 };
 
 // The frame that `bytes` start with, unless it is incomplete. Throws a Condition if it is malformed.

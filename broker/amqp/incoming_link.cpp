@@ -1,131 +1,145 @@
 #include "broker/amqp/incoming_link.h"
 
-#include <proton/condition.h>
-#include <proton/delivery.h>
-#include <proton/link.h>
-
 #include <algorithm>
 #include <utility>
+
+#include "broker/amqp/channel.h"
+#include "broker/amqp/delivery_state.h"
 
 namespace baton::amqp {
 namespace {
 
 // Topped up at half, so a producer with a thousand messages in flight never waits for credit.
-constexpr std::uint64_t kCreditWindow = 2048;
-// Several links may each be in the middle of a message.
-constexpr std::uint64_t kUnfinishedMessages = 4;
+constexpr std::uint32_t kCreditWindow = 2048;
+constexpr std::size_t kMaxTagBytes = 32;
+constexpr std::uint32_t kSettleSecond = 1;
 
 }  // namespace
 
-void IncomingLink::start() { give_credit(); }
+IncomingLink::IncomingLink(Channel& channel, const Frame& attach)
+    : Link(channel, attach),
+      settles_second_(attach.number(attach::kReceiverSettleMode) == kSettleSecond),
+      allows_rejection_(Terminus(Descriptor::kSource, attach.fields[attach::kSource]).allows_rejection()),
+      delivery_count_(attach.number(attach::kInitialDeliveryCount)) {}
 
 void IncomingLink::on_flow(const Frame& frame) {
-  credit_ = std::clamp<std::int64_t>(pn_link_credit(link()), 0, credit_);
+  // A sender may give up credit by advancing its count. Putting the count back gains it none.
+  const auto ahead =
+      static_cast<std::int32_t>(frame.number(flow::kDeliveryCount, delivery_count_) - delivery_count_);
+  if (ahead > 0) {
+    delivery_count_ += static_cast<std::uint32_t>(ahead);
+    credit_ -= std::min(credit_, static_cast<std::uint32_t>(ahead));
+  }
   give_credit();
-  if (!stopped() && frame.fields[flow::kEcho].is_true())
-    send_flow(static_cast<std::uint32_t>(frame.number(flow::kDeliveryCount)), pn_link_remote_credit(link()),
-              false);
+  if (frame.flag(flow::kEcho)) send_flow(delivery_count_, credit_);
 }
 
 void IncomingLink::give_credit() {
-  if (stopped() || awaiting_room_ || credit_ > last_grant_ / 2 || unanswered_ > 2 * kCreditWindow) return;
-  const auto grant = static_cast<std::int64_t>(std::min(kCreditWindow, room()));
+  if (stopped() || arriving_ || awaiting_room_ || credit_ > last_grant_ / 2) return;
+  const auto grant = static_cast<std::uint32_t>(std::min<std::uint64_t>(kCreditWindow, room()));
   if (grant > credit_) {
-    last_grant_ = grant;
-    pn_link_flow(link(), static_cast<int>(grant - credit_));
-    credit_ = grant;
-    client().wire.flush_soon();
+    last_grant_ = credit_ = grant;
+    send_flow(delivery_count_, credit_);
   } else if (credit_ == 0) {
     awaiting_room_ = true;
-    client().queues.publishing().when_room(guard([this] {
+    when_room(guard([this] {
       awaiting_room_ = false;
       give_credit();
     }));
   }
 }
 
-void IncomingLink::on_delivery(pn_delivery_t* delivery, const Frame& frame) {
-  if (frame.kind != Descriptor::kTransfer) return;
-  const std::uint64_t limit = client().limits.max_message_size;
-  if (!stopped() && current_.delivery == nullptr && credit_ == 0)
-    throw Condition(condition::kNoCredit, "a message came without credit");
-  if (const Value& state = frame.fields[transfer::kState];
-      state.descriptor() == Descriptor::kTransactionalState)
-    current_.transaction_id = Items(state).next().text();
-  if (stopped()) doom(current_, "one of its messages came on a closed link");
-  if (current_.payload.size() + frame.payload.size() > limit)
-    fail(Condition(condition::kMessageTooLarge, "a message has more than {} bytes (limits.max_message_size)",
-                   limit));
+Handled IncomingLink::on_transfer(const Frame& frame) {
+  const bool aborted = frame.flag(transfer::kAborted);
+  const Piece piece{.bytes = frame.payload,
+                    .last = aborted || !frame.flag(transfer::kMore),
+                    .transaction = DeliveryState(frame.fields[transfer::kState]).transaction};
+  if (!stopped() && !aborted && !make_room(piece)) return Handled::kLater;
 
-  if (!stopped()) {
-    if (std::exchange(current_.delivery, delivery) == nullptr)
-      current_.format = frame.number(transfer::kFormat);
-    current_.payload.append(frame.payload);
-    client().unfinished_bytes += frame.payload.size();
-    if (client().unfinished_bytes > kUnfinishedMessages * limit)
-      throw Condition(condition::kLimitExceeded,
-                      "unfinished messages may hold {} times limits.max_message_size", kUnfinishedMessages);
-  }
-  if (pn_delivery_partial(delivery)) {
-    if (auto* transaction = current_transaction()) transaction->unfinished.insert(this);
-    return;
+  arriving_ ? check_continuation(frame) : begin_delivery(frame);
+  arriving_->delivery.settled |= frame.flag(transfer::kSettled);
+  if (piece.transaction) arriving_->transaction = piece.transaction;
+  if (const auto mode = frame.fields[transfer::kReceiverSettleMode].unsigned_number()) {
+    arriving_->delivery.settle_second = settles_second_ && mode == kSettleSecond;
+    if (mode != 0 && !arriving_->delivery.settle_second && !arriving_->delivery.settled)
+      fail(Condition(condition::kInvalidField,
+                     "a transfer's rcv-settle-mode is not one that its link allows"));
   }
 
-  pn_link_advance(link());
-  if (credit_ > 0) --credit_;
-  ++unanswered_;
-  Received received = take_current();
-  if (pn_delivery_aborted(delivery)) {
-    answer(delivery, Descriptor::kReleased);
-  } else if (stopped()) {
-    const char* cause = pn_condition_get_description(pn_link_condition(link()));
-    reject(delivery,
-           Condition(condition::kIllegalState, "the link is closed: {}", cause != nullptr ? cause : ""));
-  } else if (received.format != 0) {
-    doom(received, "one of its messages has an unsupported format");
-    reject(delivery,
-           Condition(condition::kNotImplemented, "message format {} is not supported", received.format));
-  } else {
-    // Growing frame by frame has left up to as much again unused.
-    if (received.payload.size() > frame.payload.size()) received.payload.shrink_to_fit();
-    on_message(std::move(received));
-    // The first credit was for messages of the largest size allowed, so there may be room for much more.
-    if (!std::exchange(has_received_, true)) last_grant_ = kCreditWindow;
+  const Arriving arriving = *arriving_;
+  if (piece.last) arriving_.reset();
+  const bool wanted = arriving.format == 0 && !arriving.ignored;
+  if (!stopped() && wanted) aborted ? on_abort() : on_piece(piece, arriving.delivery);
+  // The link may have been closed over this very piece.
+  if (stopped() || arriving.format != 0) {
+    if (arriving.transaction && !aborted)
+      peer().client.transactions().doom(*arriving.transaction,
+                                        "one of its messages was refused with its link");
+    if (piece.last && !aborted) refuse_delivery(arriving);
   }
+  if (!piece.last) return Handled::kNow;
+
+  // The first credit was for messages of the largest size allowed, so there may be room for much more.
+  if (!std::exchange(has_received_, true)) last_grant_ = kCreditWindow;
   give_credit();
+  return Handled::kNow;
 }
 
-Transactions::Open* IncomingLink::current_transaction() {
-  return current_.transaction_id ? client().transactions.find(*current_.transaction_id) : nullptr;
+void IncomingLink::begin_delivery(const Frame& frame) {
+  const Value& tag = frame.fields[transfer::kTag];
+  if (frame.fields[transfer::kDeliveryId].null())
+    throw Condition(condition::kInvalidField, "the first transfer of a delivery has no delivery-id");
+  // A settled delivery has no use for its tag, and Proton leaves an empty one out.
+  if (tag.null() && !frame.flag(transfer::kSettled))
+    throw Condition(condition::kInvalidField, "the first transfer of a delivery has no delivery-tag");
+  if (tag.data().size() > kMaxTagBytes)
+    throw Condition(condition::kInvalidField, "a delivery tag has more than {} bytes", kMaxTagBytes);
+  channel().check_incoming_id(frame.number(transfer::kDeliveryId));
+
+  tag_ = tag.data();
+  // We keep no deliveries across attaches, and the standard says to ignore the resumption of an unknown one.
+  arriving_ = {.delivery = {.id = frame.number(transfer::kDeliveryId), .settle_second = settles_second_},
+               .format = frame.number(transfer::kFormat),
+               .ignored = frame.flag(transfer::kResume)};
+  if (credit_ == 0) return fail(Condition(condition::kNoCredit, "a message came without credit"));
+  --credit_;
+  ++delivery_count_;
 }
 
-IncomingLink::Received IncomingLink::take_current() {
-  if (auto* transaction = current_transaction()) transaction->unfinished.erase(this);
-  client().unfinished_bytes -= current_.payload.size();
-  return std::exchange(current_, {});
+void IncomingLink::check_continuation(const Frame& frame) const {
+  const std::uint32_t id = arriving_->delivery.id;
+  if (frame.number(transfer::kDeliveryId, id) != id)
+    throw Condition(condition::kInvalidField, "delivery {} began before delivery {} ended",
+                    frame.number(transfer::kDeliveryId), id);
+  if (const Value& tag = frame.fields[transfer::kTag]; !tag.null() && tag.data() != tag_)
+    throw Condition(condition::kInvalidField, "the delivery-tag of delivery {} changes midway", id);
+  if (frame.number(transfer::kFormat, arriving_->format) != arriving_->format)
+    throw Condition(condition::kInvalidField, "the message-format of delivery {} changes midway", id);
 }
 
-void IncomingLink::on_stop(Ending /*ending*/) {
-  doom(take_current(), "one of its messages was too large, or was cut off with its link");
+// Some clients wait for an outcome even after their link has been closed.
+void IncomingLink::refuse_delivery(const Arriving& arriving) {
+  if (!stopped()) {
+    reject(arriving.delivery,
+           Condition(condition::kNotImplemented, "message format {} is not supported", arriving.format));
+  } else if (allows_rejection_) {
+    reject(arriving.delivery,
+           Condition(condition::kIllegalState, "the link is closed: {}", error() ? error()->what() : ""));
+  }
 }
 
-bool IncomingLink::doom(const Received& received, const std::string& cause) {
-  return received.transaction_id && client().transactions.doom(*received.transaction_id, cause);
+void IncomingLink::answer(Incoming delivery, std::string_view state) {
+  if (!delivery.settled)
+    peer().out.dispose(channel().number(), true, delivery.id, !delivery.settle_second, state);
 }
 
-void IncomingLink::answer(pn_delivery_t* delivery, Descriptor state, std::string_view fields) {
-  if (!fields.empty()) assign(pn_disposition_data(pn_delivery_local(delivery)), fields);
-  pn_delivery_update(delivery, static_cast<std::uint64_t>(state));
-  pn_delivery_settle(delivery);
-  if (unanswered_-- > kCreditWindow) give_credit();
-  client().wire.flush_soon();
-}
-
-void IncomingLink::reject(pn_delivery_t* delivery, const Condition& error) {
-  const bool settled = pn_delivery_settled(delivery);
-  assign(pn_disposition_condition(pn_delivery_local(delivery)), error);
-  answer(delivery, Descriptor::kRejected);
-  if (settled) fail(error);
+void IncomingLink::reject(Incoming delivery, const Condition& error,
+                          std::optional<session::TransactionId> transaction) {
+  // The failed commit tells a client that has settled its transaction's message.
+  if (delivery.settled && transaction) return;
+  if (delivery.settled || !allows_rejection_) return fail(error);
+  const std::string rejection = encoded_rejection(error);
+  answer(delivery, transaction ? in_transaction(*transaction, rejection) : rejection);
 }
 
 }  // namespace baton::amqp

@@ -5,50 +5,66 @@
 #include <string>
 
 #include "broker/amqp/link.h"
+#include "broker/session/producer.h"
 
 namespace baton::amqp {
 
-// A link on which the client sends. It puts messages together from their frames, and gives credit.
+// A link on which the client sends. It checks the transfers of each delivery, gives credit and answers.
 class IncomingLink : public Link {
  public:
-  using Link::Link;
+  IncomingLink(Channel& channel, const Frame& attach);
 
-  void start() override;
   void on_flow(const Frame& frame) override;
-  void on_delivery(pn_delivery_t* delivery, const Frame& frame) override;
+  Handled on_transfer(const Frame& frame) override;
 
  protected:
-  struct Received {
-    pn_delivery_t* delivery = nullptr;
-    std::string payload;
-    std::optional<std::string> transaction_id;
-    std::uint64_t format = 0;
+  using Piece = session::Producer::Piece;
+
+  // What is needed to answer a delivery.
+  struct Incoming {
+    std::uint32_t id = 0;
+    bool settled = false;        // By the client, which then gets no answer.
+    bool settle_second = false;  // The client settles first, after our answer.
   };
 
-  // Must lead to one answer().
-  virtual void on_message(Received received) = 0;
-  // How much credit it can have.
+  // As session::Producer::make_room().
+  [[nodiscard]] virtual bool make_room(const Piece& piece) = 0;
+  // The last piece must lead to answer(), reject() or fail().
+  virtual void on_piece(const Piece& piece, Incoming delivery) = 0;
+  // Forgets the pieces so far.
+  virtual void on_abort() = 0;
+  // How much credit the link can have, and a call once that may have risen.
   [[nodiscard]] virtual std::uint64_t room() = 0;
-  void on_stop(Ending ending) override;
+  virtual void when_room(Task task) = 0;
 
-  // Settles the delivery. `fields` is the state's encoded list, if it needs one.
-  void answer(pn_delivery_t* delivery, Descriptor state, std::string_view fields = {});
-  // A client that has settled already cannot be told so, and loses the link instead.
-  void reject(pn_delivery_t* delivery, const Condition& error);
-
-  // Clients do not wait for the outcome of a send in a transaction, so if it fails the commit must too. False
-  // if the message belongs to no open transaction.
-  bool doom(const Received& received, const std::string& cause);
+  void start() override { give_credit(); }
+  void answer(Incoming delivery, std::string_view state);
+  // A client that cannot be told so, because it has settled already or allows no rejection, loses the link.
+  void reject(Incoming delivery, const Condition& error,
+              std::optional<session::TransactionId> transaction = {});
+  // Of the latest delivery.
+  [[nodiscard]] const std::string& tag() const { return tag_; }
 
  private:
-  void give_credit();
-  Transactions::Open* current_transaction();
-  Received take_current();
+  struct Arriving {
+    Incoming delivery;
+    std::uint32_t format = 0;
+    std::optional<session::TransactionId> transaction;
+    bool ignored = false;
+  };
 
-  Received current_;
-  std::uint64_t unanswered_ = 0;
-  std::int64_t credit_ = 0;  // Proton's own count rises if the client puts its delivery count back.
-  std::int64_t last_grant_ = 0;
+  void begin_delivery(const Frame& frame);
+  void check_continuation(const Frame& frame) const;
+  void refuse_delivery(const Arriving& arriving);
+  void give_credit();
+
+  const bool settles_second_;
+  const bool allows_rejection_;
+  std::optional<Arriving> arriving_;
+  std::string tag_;
+  std::uint32_t delivery_count_;
+  std::uint32_t credit_ = 0;
+  std::uint32_t last_grant_ = 0;
   bool has_received_ = false;
   bool awaiting_room_ = false;
 };

@@ -1,87 +1,136 @@
 #include "broker/amqp/link.h"
 
-#include <proton/link.h>
-
-#include <algorithm>
+#include <utility>
 
 #include "base/log.h"
-#include "broker/amqp/terminus.h"
-#include "broker/message/address.h"
+#include "broker/amqp/channel.h"
 
 namespace baton::amqp {
+namespace {
 
-bool Client::has_right(config::Right right, std::string_view address) const {
-  const std::string_view plain = split_name(address).address;
-  // Knowing a temporary address is the right to reply to it.
-  const bool temporary =
-      right == config::Right::kSend ? plain.starts_with(kTemporaryPrefix) : temporaries.contains(plain);
-  return temporary || access.allows(user, right, plain);
+constexpr std::uint64_t kLinkBytes = 512;
+
+Terminus terminus_in(const Frame& attach, bool source) {
+  return source ? Terminus(Descriptor::kSource, attach.fields[attach::kSource])
+                : Terminus(Descriptor::kTarget, attach.fields[attach::kTarget]);
 }
 
-void Client::check_right(config::Right right, std::string_view address) const {
-  if (!has_right(right, address))
-    throw Refused(Refused::Why::kForbidden, "user '{}' may not {} '{}'", user,
-                  right == config::Right::kSend ? "send to" : "receive from", split_name(address).address);
+}  // namespace
+
+Link::Link(Channel& channel, const Frame& attach)
+    : channel_(channel),
+      peer_(channel.peer()),
+      name_{attach.flag(attach::kReceives), std::string(attach.fields[attach::kName].text())},
+      handle_(attach.number(attach::kHandle)) {}
+
+bool Link::on_attach(const Frame& frame) {
+  try {
+    record_ = peer_.client.reserve_record(kLinkBytes + 2 * name_.text.size());
+  } catch (const Refused& refused) {
+    // A refused link takes memory too, until the client detaches it.
+    if (name_.text.size() > kLinkBytes) throw Condition(refused);
+    refuse(frame, Condition(refused));
+    return false;
+  }
+
+  std::string answer;
+  try {
+    if (peer_.links > peer_.limits().max_links)
+      throw Refused(Refused::Why::kLimit, "the connection has {} links (limits.max_links)",
+                    peer_.limits().max_links);
+    answer = answer_to(frame, accept(frame));
+  } catch (const Refused& refused) {
+    refuse(frame, Condition(refused));
+    return false;
+  }
+  peer_.client.when_committed(peer_.wire.answer_later([this, answer = std::move(answer)] {
+    peer_.out.send(channel_.number(), answer);
+    attach_sent_ = true;
+    stopped_ ? send_detach(true) : start();
+  }));
+  return true;
 }
 
-std::string Client::description() const {
-  std::string text = wire.remote();
-  if (!user.empty()) text += fmt::format(" (user {:.100})", user);
-  if (!container_id.empty()) text += fmt::format(" (container {:.100})", container_id);
-  return text;
+std::string Link::answer_to(const Frame& attach, const std::optional<Accepted>& accepted) const {
+  constexpr std::uint8_t kMixed = 2;
+  const bool we_send = name_.client_receives;
+
+  std::string answer;
+  ListWriter fields(answer, Descriptor::kAttach);
+  fields.encoded(encode::string(name_.text)).number(handle_).flag(!we_send);
+  fields.encoded(encode::ubyte(attach.number(attach::kSenderSettleMode, kMixed)));
+  fields.encoded(encode::ubyte(attach.number(attach::kReceiverSettleMode)));
+  // A refusal has neither terminus, since go-amqp takes an attach with either one for a success.
+  const std::string ours = accepted ? accepted->terminus : "";
+  const std::string theirs = accepted ? terminus_in(attach, !we_send).echo() : "";
+  fields.encoded(we_send ? ours : theirs).encoded(we_send ? theirs : ours).null().null();
+  we_send ? fields.number(0) : fields.null();
+  if (accepted && accepted->max_message_size != 0) fields.encoded(encode::ulong(accepted->max_message_size));
+  fields.finish();
+
+  if (kFrameHeaderBytes + answer.size() > peer_.out.frame_limit())
+    throw Condition(condition::kFrameSizeTooSmall, "the answer to an attach needs a max-frame-size of {}",
+                    kFrameHeaderBytes + answer.size());
+  return answer;
 }
 
-std::string Client::lasting_description() const {
-  return user.empty() ? source : fmt::format("{} (user {:.100})", source, user);
+void Link::refuse(const Frame& attach, const Condition& error) {
+  const bool consumer = name_.client_receives;
+  const Terminus asked = terminus_in(attach, consumer);
+  peer_.log_refusal(asked.dynamic() ? "a temporary address"
+                                    : fmt::format("a {} '{:.200}'", consumer ? "consumer of" : "producer to",
+                                                  asked.address()),
+                    error);
+  // Attached and then closed, the link costs the application only itself, and not its whole connection.
+  const bool pretend = peer_.is_qpid_jms && peer_.refusals.is_reconnect_loop(name_.text);
+  peer_.out.send(channel_.number(),
+                 answer_to(attach, pretend ? std::optional(Accepted{asked.echo()}) : std::nullopt));
+  attach_sent_ = true;
+  fail(error);
 }
 
-Link::Link(Client& client, pn_link_t* link, const Frame& frame)
-    : client_(client),
-      link_(link),
-      session_(client.wire.engine().flow_control().session(frame.channel)),
-      handle_(frame.number(attach::kHandle)) {}
+void Link::on_detach(bool closed, bool with_error) {
+  if (stopped_) return;
+  stop(session::Ending::kOrderly);
+  try {
+    // A client that closes a link over an error of its own does not mean to unsubscribe.
+    if (closed && !with_error) on_closed();
+  } catch (const Refused& refused) {
+    error_.emplace(refused);
+  }
+}
 
-void Link::stop(Ending ending) {
-  if (std::exchange(stopped_, true)) return;
-  on_stop(ending);
-  client_.temporaries.erase(temporary_.address);
-  temporary_ = {};
+void Link::send_detach(bool closed) {
+  if (std::exchange(detach_sent_, true)) return;
+  peer_.out.send(channel_.number(), Descriptor::kDetach, [this, closed](ListWriter& fields) {
+    fields.number(handle_).flag(closed).encoded(error_ ? error_->encoded() : "");
+  });
+}
+
+void Link::stop(session::Ending ending) {
+  if (!std::exchange(stopped_, true)) on_stop(ending);
 }
 
 void Link::fail(const Condition& error) {
   if (stopped_) return;
-  log::debug("Detaching a link of AMQP client {}: {}", client_.description(), error.what());
-  stop(Ending::kDetached);
-  assign(pn_link_condition(link_), error);
-  pn_link_close(link_);
-  client_.wire.flush_soon();
+  log::debug("Detaching a link of AMQP client {}: {}", peer_.client.description(), error.description());
+  error_.emplace(error);
+  stop(session::Ending::kOrderly);
+  if (attach_sent_) send_detach(true);
 }
 
-void Link::require_right(config::Right right, std::string_view address) {
-  client_.check_right(right, address);
-  right_.emplace(right, address);
-}
-
-void Link::review_right() {
-  try {
-    if (right_) client_.check_right(right_->first, right_->second);
-  } catch (const Refused& refused) {
-    fail(Condition(refused));
-  }
-}
-
-void Link::send_flow(std::uint32_t delivery_count, int credit, bool drain) {
-  client_.wire.send_flow(session_,
-                         FlowControl::LinkState{handle_, delivery_count,
-                                                static_cast<std::uint32_t>(std::max(credit, 0)), drain});
-}
-
-const std::string& Link::create_temporary(const Terminus& asked, pn_terminus_t* answer) {
-  asked.check_lifetime_policy();
-  temporary_ = client_.queues.consuming().create_temporary(asked.kind());
-  client_.temporaries.insert(temporary_.address);
-  pn_terminus_set_address(answer, temporary_.address.c_str());
-  return temporary_.address;
+void Link::send_flow(std::uint32_t delivery_count, std::uint32_t credit, bool drain,
+                     std::string_view properties) {
+  peer_.out.send(channel_.number(), Descriptor::kFlow, [&](ListWriter& fields) {
+    channel_.add_flow_fields(fields);
+    fields.number(handle_)
+        .number(delivery_count)
+        .number(credit)
+        .null()
+        .flag(drain)
+        .null()
+        .encoded(properties);
+  });
 }
 
 }  // namespace baton::amqp

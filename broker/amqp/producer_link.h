@@ -1,8 +1,6 @@
 #pragma once
 
-#include <cstdint>
-#include <optional>
-#include <string>
+#include <memory>
 
 #include "broker/amqp/incoming_link.h"
 
@@ -13,23 +11,21 @@ class ProducerLink final : public IncomingLink {
  public:
   using IncomingLink::IncomingLink;
 
-  void attach(const Frame& frame) override;
-
  private:
-  void on_message(Received received) override;
-  [[nodiscard]] std::uint64_t room() override;
+  Accepted accept(const Frame& attach) override;
+  void on_stop(session::Ending ending) override;
+  bool make_room(const Piece& piece) override { return producer_->make_room(piece); }
+  void on_piece(const Piece& piece, Incoming delivery) override;
+  void on_abort() override;
+  std::uint64_t room() override { return producer_->credit(); }
+  void when_room(Task task) override { producer_->when_credit(std::move(task)); }
 
-  void address(Message& message);
-  void store(const Received& received, Message message);
-  void refuse(const Received& received, const Condition& error);
+  void on_answer(Incoming delivery, const Refused* refused,
+                 std::optional<session::TransactionId> transaction);
 
-  std::string address_;  // Empty for the relay.
-  AddressKind kind_ = AddressKind::kAny;
-  std::uint64_t producer_ = random_number();
-  std::optional<std::uint64_t> largest_message_;
-  std::optional<std::uint64_t> recent_size_;  // The largest message too, but it fades as smaller ones come.
-  // Waits for its address's duplicate IDs, while the connection reads nothing.
-  std::optional<std::pair<Received, Message>> waiting_;
+  std::unique_ptr<session::Producer> producer_;
+  bool is_relay_ = false;
+  std::optional<session::TransactionId> transaction_;  // Of the message that is arriving.
 };
 
 }  // namespace baton::amqp

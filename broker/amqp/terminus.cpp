@@ -1,18 +1,34 @@
 #include "broker/amqp/terminus.h"
 
+#include <algorithm>
 #include <vector>
 
-#include "base/text.h"
-#include "broker/amqp/engine.h"
+#include "broker/amqp/frame_writer.h"
+#include "broker/message/refused.h"
 
 namespace baton::amqp {
+namespace {
 
-Terminus::Terminus(const Value& terminus)
-    : fields_(fields_of<11>(terminus)), source_(terminus.descriptor() == Descriptor::kSource) {}
-
-bool Terminus::has_capability(std::string_view name) const {
-  return has_symbol(fields_[source_ ? 10 : 6], name);
+// Those of `known` that are among `symbols`, encoded. Empty if there is none.
+std::string known_symbols(const Value& symbols, std::vector<std::string_view> known) {
+  std::erase_if(known, [&symbols](std::string_view name) { return !has_symbol(symbols, name); });
+  return known.empty() ? "" : encode::symbols(known);
 }
+
+std::string known_symbol(const Value& symbol, std::initializer_list<std::string_view> known) {
+  return std::ranges::find(known, symbol.text()) == known.end() ? "" : encode::symbol(symbol.text());
+}
+
+}  // namespace
+
+Terminus::Terminus(Descriptor side, const Value& terminus)
+    : side_(side), fields_(fields_of<kFields>(terminus)) {}
+
+const Value& Terminus::capabilities() const {
+  return fields_.at(side_ == Descriptor::kSource ? kSourceCapabilities : kTargetCapabilities);
+}
+
+bool Terminus::has_capability(std::string_view name) const { return has_symbol(capabilities(), name); }
 
 AddressKind Terminus::kind() const {
   if (has_capability("queue") || has_capability("temporary-queue")) return AddressKind::kQueue;
@@ -21,25 +37,48 @@ AddressKind Terminus::kind() const {
   return AddressKind::kAny;
 }
 
+bool Terminus::is_jms_temporary() const {
+  return has_capability("temporary-queue") || has_capability("temporary-topic");
+}
+
 void Terminus::check_lifetime_policy() const {
-  const Value policy = lookup(fields_[5], "lifetime-policy");
+  const Value policy = lookup(fields_[kNodeProperties], "lifetime-policy");
   if (!policy.null() && policy.descriptor() != Descriptor::kDeleteOnClose)
     throw Refused(Refused::Why::kUnsupported,
                   "the only lifetime policy for a dynamic node is delete-on-close");
 }
 
-void Terminus::echo(pn_terminus_t* answer, pn_terminus_t* remote) const {
-  pn_terminus_set_address(answer, pn_terminus_get_address(remote));
-  pn_terminus_set_dynamic(answer, dynamic());
-  if (const auto durability = fields_[1].unsigned_number(); durability && *durability <= PN_DELIVERIES)
-    pn_terminus_set_durability(answer, static_cast<pn_durability_t>(*durability));
-  if (pn_terminus_has_expiry_policy(remote))
-    pn_terminus_set_expiry_policy(answer, pn_terminus_get_expiry_policy(remote));
-  if (source_) pn_terminus_set_distribution_mode(answer, pn_terminus_get_distribution_mode(remote));
-  std::vector<std::string_view> known{"queue",           "topic",  "temporary-queue",
-                                      "temporary-topic", "shared", "global"};
-  std::erase_if(known, [this](std::string_view name) { return !has_capability(name); });
-  if (!known.empty()) assign(pn_terminus_capabilities(answer), encode::symbols(known));
+bool Terminus::allows_rejection() const {
+  const Value& outcomes = fields_[kOutcomes];
+  return (outcomes.type() != Type::kSymbol && Items(outcomes).left() == 0) ||
+         has_symbol(outcomes, "amqp:rejected:list");
+}
+
+std::string Terminus::echo(std::string_view made_address, std::string_view applied_filters) const {
+  const Type address_type = fields_[kAddress].type();
+  const bool has_address =
+      !made_address.empty() || address_type == Type::kString || address_type == Type::kSymbol;
+  const std::uint64_t durability = fields_[kDurable].unsigned_number().value_or(0);
+
+  std::string out;
+  ListWriter fields(out, side_);
+  fields.encoded(has_address ? encode::string(made_address.empty() ? address() : made_address) : "");
+  fields.number(durability <= 2 ? static_cast<std::uint32_t>(durability) : 0);
+  fields.encoded(
+      known_symbol(fields_[kExpiryPolicy], {"link-detach", "session-end", "connection-close", "never"}));
+  fields.null().flag(dynamic()).null();
+  if (side_ == Descriptor::kSource) {
+    fields.encoded(known_symbol(fields_[kDistributionMode], {"move", "copy"})).encoded(applied_filters);
+    const Descriptor outcome = default_outcome().descriptor();
+    const bool known = outcome >= Descriptor::kAccepted && outcome <= Descriptor::kModified;
+    fields.encoded(known ? default_outcome().encoded() : "");
+    fields.encoded(known_symbols(fields_[kOutcomes], {"amqp:accepted:list", "amqp:rejected:list",
+                                                      "amqp:released:list", "amqp:modified:list"}));
+  }
+  fields.encoded(known_symbols(capabilities(),
+                               {"queue", "topic", "temporary-queue", "temporary-topic", "shared", "global"}));
+  fields.finish();
+  return out;
 }
 
 SourceFilters::SourceFilters(const Value& filters) {
@@ -69,27 +108,17 @@ std::string SourceFilters::applied(bool on_topic) const {
   return count == 0 ? "" : encode::map(selector_entry + no_local, count);
 }
 
-queues::NamedSubscription subscription_of(std::string_view link_name, const std::string& container_id,
-                                          bool global, bool durable, bool shared) {
-  // Escaped, so that no two pairs of a container and a link give the same name.
-  std::string name = global ? "" : backslashed(container_id, "\\.:") + ".";
-  name += backslashed(link_name.substr(0, link_name.find('|')), global ? "\\.:" : "\\:");
-  if (name.ends_with(':') && (!durable || global)) name += "\\_";  // No name may have "::".
-  if (!durable) name += ":shared-volatile";
-  if (global) name += ":global";
-  return {name, durable, shared};
-}
+std::string stored_source(std::string_view topic, std::string_view selector) {
+  constexpr std::uint32_t kKeepsUnsettledState = 2;
+  const std::string filter = encode::described(Descriptor::kSelectorFilter, encode::string(selector));
 
-void describe_subscription(pn_terminus_t* source, const queues::QueueStatus& subscription) {
-  pn_terminus_set_address(source, subscription.address.c_str());
-  pn_terminus_set_durability(source, PN_DELIVERIES);
-  pn_terminus_set_expiry_policy(source, PN_EXPIRE_NEVER);
-  pn_terminus_set_distribution_mode(source, PN_DIST_MODE_COPY);
-  assign(pn_terminus_capabilities(source), encode::symbols({"topic"}));
-  if (subscription.selector.empty()) return;
-  const std::string selector =
-      encode::described(Descriptor::kSelectorFilter, encode::string(subscription.selector));
-  assign(pn_terminus_filter(source), encode::map(encode::symbol("jms-selector") + selector, 2));
+  std::string out;
+  ListWriter fields(out, Descriptor::kSource);
+  fields.encoded(encode::string(topic)).number(kKeepsUnsettledState).encoded(encode::symbol("never"));
+  fields.null().null().null().encoded(encode::symbol("copy"));
+  fields.encoded(selector.empty() ? "" : encode::map(encode::symbol("jms-selector") + filter, 2));
+  fields.null().null().encoded(encode::symbols({"topic"})).finish();
+  return out;
 }
 
 }  // namespace baton::amqp

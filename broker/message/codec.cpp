@@ -37,7 +37,18 @@ constexpr std::array<Type, 256> kTypeOfCode = [] {
   return types;
 }();
 
-constexpr std::array<std::pair<std::string_view, Descriptor>, 24> kDescriptorNames{{
+constexpr std::array<std::pair<std::string_view, Descriptor>, 35> kDescriptorNames{{
+    {"amqp:open:list", Descriptor::kOpen},
+    {"amqp:begin:list", Descriptor::kBegin},
+    {"amqp:attach:list", Descriptor::kAttach},
+    {"amqp:flow:list", Descriptor::kFlow},
+    {"amqp:transfer:list", Descriptor::kTransfer},
+    {"amqp:disposition:list", Descriptor::kDisposition},
+    {"amqp:detach:list", Descriptor::kDetach},
+    {"amqp:end:list", Descriptor::kEnd},
+    {"amqp:close:list", Descriptor::kClose},
+    {"amqp:sasl-init:list", Descriptor::kSaslInit},
+    {"amqp:sasl-response:list", Descriptor::kSaslResponse},
     {"amqp:error:list", Descriptor::kError},
     {"amqp:received:list", Descriptor::kReceived},
     {"amqp:accepted:list", Descriptor::kAccepted},
@@ -240,6 +251,16 @@ bool has_symbol(const Value& symbols, std::string_view symbol) {
 namespace encode {
 
 std::string ubyte(std::uint8_t number) { return {'\x50', static_cast<char>(number)}; }
+
+std::string ushort(std::uint16_t number) {
+  return {'\x60', static_cast<char>(number >> 8), static_cast<char>(number)};
+}
+
+std::string ulong(std::uint64_t number) {
+  std::string out{'\x80'};
+  put_fixed(out, number);
+  return out;
+}
 
 std::string uint(std::uint32_t number) {
   std::string out{'\x70'};

@@ -9,7 +9,7 @@
 #include <string_view>
 #include <vector>
 
-// Reads AMQP values where they lie, without Proton's tree of nodes, and writes the few that we make up.
+// Reads AMQP values in place, without copying them, and encodes the types that the broker writes.
 namespace baton::amqp {
 
 // The descriptors that we know. Each also has a symbolic name.
@@ -158,7 +158,9 @@ inline constexpr std::string_view kTrue = "\x41";
 inline constexpr std::string_view kFalse = "\x42";
 
 std::string ubyte(std::uint8_t number);
+std::string ushort(std::uint16_t number);
 std::string uint(std::uint32_t number);
+std::string ulong(std::uint64_t number);
 std::string binary(std::string_view bytes);
 std::string string(std::string_view text);
 std::string symbol(std::string_view text);

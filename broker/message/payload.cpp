@@ -24,7 +24,7 @@ void check_section(const Value& section, Type type, std::string_view name) {
     throw Refused(Refused::Why::kLimit, "the message has more than {} {}", kMaxMapEntries, name);
   while (items.left() > 0) items.next();
   if (!items.ok() || (section.type() != type && section.type() != Type::kNull))
-    throw Refused(Refused::Why::kInvalid, "the message's {} are malformed", name);
+    throw Refused(Refused::Why::kMalformed, "the message's {} are malformed", name);
 }
 
 void check_sections(const Sections& sections) {
@@ -38,7 +38,7 @@ void check_sections(const Sections& sections) {
     const Descriptor descriptor = section.descriptor();
     if (section.type() == Type::kInvalid || descriptor < Descriptor::kData ||
         descriptor > Descriptor::kFooter)
-      throw Refused(Refused::Why::kInvalid, "the message is not a run of AMQP sections in their order");
+      throw Refused(Refused::Why::kMalformed, "the message is not a run of AMQP sections in their order");
     if (rest.empty()) return;
   }
 }

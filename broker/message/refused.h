@@ -6,10 +6,21 @@
 
 namespace baton {
 
-// A request that the queues did not carry out. Nothing has changed.
+// A request that the broker did not carry out. Nothing has changed.
 class Refused : public Error {
  public:
-  enum class Why { kNotFound, kInvalid, kConflict, kLimit, kUnsupported, kForbidden };
+  enum class Why {
+    kNotFound,
+    kInvalid,
+    kConflict,
+    kLimit,
+    kUnsupported,
+    kForbidden,
+    kMalformed,      // A message's sections cannot be read.
+    kTooLarge,       // A message is larger than the broker takes.
+    kDeleted,        // The queue was deleted under its consumer.
+    kNoTransaction,  // The transaction is not open.
+  };
 
   template <typename... Args>
   Refused(Why why, fmt::format_string<Args...> format, Args&&... args)

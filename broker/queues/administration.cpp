@@ -202,7 +202,7 @@ void Administration::browse(const std::string& name, const Selection& selection,
     bytes += sizeof(Message) + delivery.message->payload.size();
     // Otherwise many browses could together hold the memory that their next reads wait for.
     return bytes < kMaxBrowseBytes && (bytes < kBrowseBytesWithoutMemory ||
-                                       components_.context.memory.has_room(MemoryBudget::For::kOneProducer));
+                                       components_.context.memory.has_room(MemoryBudget::For::kProducers));
   };
   components_.sweeps.start(queue.distributor(), {.filter = components_.context.filter_for(selection.selector),
                                                  .limit = selection.limit,

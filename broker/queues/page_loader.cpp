@@ -32,7 +32,7 @@ void PageLoader::read_ahead() {
   for (const auto& [number, subqueue] : queue_.subqueues()) {
     const auto head = subqueue.unknown_head();
     // Nobody waits for this read, so it must not compete for scarce memory.
-    if (!head || !context_.memory.has_room(MemoryBudget::For::kOneProducer)) continue;
+    if (!head || !context_.memory.has_room(MemoryBudget::For::kProducers)) continue;
     if (queue_.distributor().consumer_count() > 0 && average_size(subqueue) <= cache_.limit()) {
       load({number, *head}, Need::kPayloads);
     } else {

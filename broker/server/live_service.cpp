@@ -37,7 +37,8 @@ void LiveService::start(Store& store, Task serving, std::function<void(const std
 }
 
 void LiveService::listen(const Task& serving, const std::function<void(const std::string&)>& failed) {
-  server_ = std::make_unique<amqp::Server>(loop_, *queues_, access_, settings_.broker.limits, settings_.name);
+  clients_.emplace(loop_, *queues_, settings_.broker.limits);
+  server_ = std::make_unique<amqp::Server>(*clients_, access_, settings_.name);
   try {
     if (listener_)
       listener_->listen([this](std::unique_ptr<net::Stream> stream) { server_->accept(std::move(stream)); });
@@ -70,6 +71,7 @@ void LiveService::quiesce() {
 void LiveService::stop() {
   stop_taking_work();
   server_.reset();
+  clients_.reset();
   queues_.reset();
 }
 
@@ -88,13 +90,13 @@ void LiveService::confirm_serving(std::function<void(bool)> done) {
 }
 
 void LiveService::review_access() {
-  if (serving_) server_->review_access();
+  if (serving_) clients_->review_access();
 }
 
 void LiveService::write_metrics(admin::MetricsText& out) const {
   if (!serving_) return;
   admin::write_queue_metrics(out, *queues_);
-  admin::write_client_metrics(out, server_->statistics());
+  admin::write_client_metrics(out, clients_->statistics());
   admin::write_gateway_metrics(out, gateways_);
 }
 

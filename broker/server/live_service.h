@@ -53,6 +53,7 @@ class LiveService final : public Service {
   ListenerAccess access_;
   std::optional<net::Listener> listener_;
   std::unique_ptr<queues::Queues> queues_;
+  std::optional<session::Clients> clients_;
   std::unique_ptr<amqp::Server> server_;
   gateway::Gateways gateways_;
   std::list<std::function<void(bool)>> confirmations_;

@@ -117,7 +117,8 @@ class Conversation final : private Access {
   Caller& caller() { return *callers_.at(has(kSecondClient) ? 1 : 0); }
 
   void serve() {
-    server_.emplace(rig_.loop(), rig_.queues(), static_cast<Access&>(*this), rig_.limits(), "fuzzed");
+    clients_.emplace(rig_.loop(), rig_.queues(), rig_.limits());
+    server_.emplace(*clients_, static_cast<Access&>(*this), "fuzzed");
   }
 
   void deliver() {
@@ -235,6 +236,7 @@ class Conversation final : private Access {
         for (const auto& queue : rig_.queues().administration().list())
           acknowledged_ += queue.counters.acknowledged;
         server_.reset();
+        clients_.reset();
         rig_.restart();
         return serve();
     }
@@ -247,6 +249,7 @@ class Conversation final : private Access {
   std::uint64_t acknowledged_ = 0;
   Rig rig_;
   std::array<std::shared_ptr<Caller>, 2> callers_{std::make_shared<Caller>(), std::make_shared<Caller>()};
+  std::optional<session::Clients> clients_;
   std::optional<amqp::Server> server_;
 };
 

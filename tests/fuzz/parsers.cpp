@@ -161,15 +161,16 @@ void fuzz_journal_row(std::string_view input) {
 std::vector<std::string> journal_row_seeds() {
   const queues::Definition definition{
       .name = "q", .address = "q", .patterns = {"#"}, .policy = {.max_bytes = 5}};
-  return {some_entry().changes.bytes().joined(),
-          journal::encode_record(9, some_entry()),
-          gateway::SenderRecord{{"east", {"host", 1}, {"#"}}, true, {gateway::Pin{}}, {gateway::Branch{}}}
-              .encode(),
-          queues::encode_message(parse_message(rich_payload(), kSomeActivation.time)),
-          queues::encode_tally({.lanes = {{1, 2, 3, {}, {{4, 9}}}}, .first_expiry = kSomeActivation.time}),
-          queues::encode_sharing_message({.address = "q"}, false, {7, 2000}),
-          queues::encode_definition(definition, FeatureLevel::k1),
-          queues::encode_definition(definition, FeatureLevel::k2)};
+  return {
+      some_entry().changes.bytes().joined(),
+      journal::encode_record(9, some_entry()),
+      gateway::SenderRecord{{"east", {"host", 1}, {"#"}}, true, {gateway::Pin{}}, {gateway::Branch{}}}
+          .encode(),
+      queues::encode_message(parse_message(rich_payload(), kSomeActivation.time)),
+      queues::encode_tally({.subqueues = {{1, 2, 3, {}, {{4, 9}}}}, .first_expiry = kSomeActivation.time}),
+      queues::encode_sharing_message({.address = "q"}, false, {7, 2000}),
+      queues::encode_definition(definition, FeatureLevel::k1),
+      queues::encode_definition(definition, FeatureLevel::k2)};
 }
 
 void fuzz_selector(std::string_view input) {

@@ -38,8 +38,12 @@ TEST(AmqpLogin, OnlyTheRightPasswordGetsAnOpen) {
     EXPECT_TRUE(peer.closed());
     EXPECT_EQ(peer.count(Descriptor::kOpen), 0);
   }
-  EXPECT_EQ(Peer(rig).closing_condition(), "amqp:unauthorized-access");
-  EXPECT_EQ(rig.server->statistics().logins_refused, 6);
+  Peer without_sasl(rig, "");
+  without_sasl.write(amqp::kAmqpHeader);
+  EXPECT_TRUE(without_sasl.closed());
+  EXPECT_TRUE(without_sasl.frames().empty());
+  EXPECT_EQ(without_sasl.headers, amqp::kSaslHeader);
+  EXPECT_EQ(rig.clients->statistics().logins_refused, 6);
 
   Peer peer(rig, "");
   EXPECT_EQ(log_in(peer, "PLAIN", "\0ann\0secret"s), 0);
@@ -136,7 +140,7 @@ TEST(AmqpAccess, ALostRightClosesItsLinksAndRemovalTheConnection) {
 
   for (const auto& [address, closed_so_far] : {std::pair("ann.news", 1U), {"ann.lost", 3U}}) {
     rig.access.withdrawn_address = address;
-    rig.server->review_access();
+    rig.clients->review_access();
     rig.run_until_idle();
     EXPECT_EQ(peer.count(Descriptor::kDetach), closed_so_far) << address;
   }
@@ -148,7 +152,7 @@ TEST(AmqpAccess, ALostRightClosesItsLinksAndRemovalTheConnection) {
   EXPECT_EQ(rig.drain("ann.lost"), Texts{text_body("held")});
 
   rig.access.removed_user = "ann";
-  rig.server->review_access();
+  rig.clients->review_access();
   EXPECT_EQ(peer.closing_condition(), "amqp:unauthorized-access");
 }
 
@@ -162,7 +166,7 @@ TEST(AmqpAccess, ARightThatIsLostDuringAnAttachClosesThatLinkToo) {
   peer.send(Descriptor::kAttach,
             {encode::string("s"), encode::uint(0), boolean(false), "", "", "", target("ann.new")});
   rig.access.withdrawn_address = "ann.new";
-  rig.server->review_access();
+  rig.clients->review_access();
   rig.log().go_alone();
   EXPECT_EQ(peer.expect(Descriptor::kDetach).condition(), "amqp:unauthorized-access");
   EXPECT_EQ(peer.count(Descriptor::kFlow), 0);
@@ -181,7 +185,7 @@ TEST(AmqpAccess, ALostRightDoomsATransactionThatUsedIt) {
   const std::string id(amqp::Items(request(Descriptor::kDeclare, {}).field(4)).next().encoded());
   peer.call(1, text_body("a"), composite(Descriptor::kTransactionalState, {id}));
   rig.access.withdrawn_address = "ann.q";
-  rig.server->review_access();
+  rig.clients->review_access();
   EXPECT_EQ(request(Descriptor::kDischarge, {id}).condition(), "amqp:transaction:rollback");
   EXPECT_EQ(rig.status("ann.q").depth, 0);
 }

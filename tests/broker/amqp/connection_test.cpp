@@ -19,7 +19,7 @@ TEST(AmqpConnection, ASoleConnectionKeepsItsIdUntilItIsGone) {
   Peer second(rig, "");
   Peer third(rig, "");
   EXPECT_TRUE(open(first));
-  EXPECT_FALSE(Peer(rig, "app").closed());
+  EXPECT_EQ(Peer(rig, "app").closing_condition(), "amqp:invalid-field");
   EXPECT_FALSE(open(second));
   const Seen close = second.expect(Descriptor::kClose);
   EXPECT_EQ(close.condition(), "amqp:invalid-field");
@@ -65,16 +65,81 @@ TEST(AmqpConnection, HeartbeatsGoOnWhileTheJournalStallsAndSilenceEndsIt) {
   EXPECT_EQ(peer.count(Descriptor::kAttach), 0) << "the queue was never committed";
 }
 
+TEST(AmqpConnection, AHolderThatAsksToBeReplacedIsClosedByTheNextConnection) {
+  AmqpRig rig;
+  Peer holder(rig, "");
+  holder.write(amqp::kAmqpHeader);
+  holder.send(
+      Descriptor::kOpen,
+      {encode::string("app"), "", "", "", "", "", "", "", encode::symbol("sole-connection-for-container"),
+       encode::map(encode::symbol("sole-connection-enforcement-policy") + encode::uint(1), 2)});
+  const Peer next(rig, "app");
+
+  EXPECT_EQ(holder.closing_condition(), "amqp:resource-locked");
+  EXPECT_FALSE(next.closed());
+}
+
+TEST(AmqpConnection, ABadOpenGetsAnOpenAndThenACloseWithTheError) {
+  AmqpRig rig;
+  for (const Fields& open : {Fields{}, Fields{encode::string("app"), "", encode::uint(511)}}) {
+    Peer peer(rig, "");
+    peer.write(amqp::kAmqpHeader);
+    peer.send(Descriptor::kOpen, open);
+
+    EXPECT_EQ(peer.frames().at(0).kind, Descriptor::kOpen);
+    EXPECT_EQ(peer.closing_condition(), "amqp:invalid-field");
+  }
+}
+
+TEST(AmqpConnection, AnUnknownHandleEndsOnlyItsSession) {
+  AmqpRig rig;
+  rig.send("q", {text_body("held")});
+  Peer peer(rig);
+  peer.attach_receiver(0, source("q"));
+  peer.flow(0, 1);
+  peer.receive();
+
+  peer.transfer(9, text_body("a"));
+  EXPECT_EQ(peer.expect(Descriptor::kEnd).condition(), "amqp:session:unattached-handle");
+  peer.transfer(0, text_body("ignored until the client's end"));
+  peer.send(Descriptor::kEnd, {});
+  peer.begin();
+  peer.attach_sender(0, target("other"));
+
+  EXPECT_EQ(peer.count(Descriptor::kEnd), 0);
+  EXPECT_EQ(rig.drain("q").size(), 1);
+}
+
+TEST(AmqpConnection, NoFrameIsLargerThanTheClientTakes) {
+  AmqpRig rig;
+  const std::string payload = text_body(std::string(5000, 'x'));
+  rig.send("q", {payload});
+  Peer peer(rig, "");
+  peer.write(amqp::kAmqpHeader);
+  peer.send(Descriptor::kOpen, {encode::string("app"), "", encode::uint(512)});
+  peer.begin();
+  peer.attach_receiver(0, source("q"));
+  peer.flow(0, 1);
+  rig.run_until_idle();
+  for (const Seen& frame : peer.frames()) EXPECT_LE(frame.body.size() + amqp::kFrameHeaderBytes, 512);
+  EXPECT_EQ(peer.receive().second, payload);
+
+  peer.send(Descriptor::kAttach,
+            {encode::string(std::string(600, 'n')), encode::uint(1), boolean(true), "", "", source("q")});
+  EXPECT_EQ(peer.closing_condition(), "amqp:frame-size-too-small");
+}
+
 struct BadFrames {
   const char* what;
   const char* condition;
   std::function<void(Peer&)> send;
 };
 
-TEST(AmqpScreen, ABadFrameCostsOnlyItsConnection) {
+TEST(AmqpConnection, ABadFrameCostsOnlyItsConnection) {
   const std::string zero = encode::uint(0);
   const std::string one = encode::uint(1);
   const std::string more = boolean(true);
+  const std::string tag = encode::binary("t");
   std::string nested = encode::list({});
   for (int depth = 0; depth < 100; ++depth) nested = encode::list({nested});
   const std::vector<BadFrames> cases{
@@ -92,11 +157,29 @@ TEST(AmqpScreen, ABadFrameCostsOnlyItsConnection) {
        }},
       {"interleaved deliveries", "amqp:invalid-field",
        [&](Peer& p) {
-         p.send(Descriptor::kTransfer, {zero, zero, "", "", "", more});
+         p.send(Descriptor::kTransfer, {zero, zero, tag, "", "", more});
          p.send(Descriptor::kTransfer, {zero, one});
        }},
       {"a transfer to a sender", "amqp:illegal-state", [](Peer& p) { p.transfer(1, "x"); }},
-      {"no such handle", "amqp:session:unattached-handle", [](Peer& p) { p.transfer(9, "x"); }},
+      {"no delivery-tag", "amqp:invalid-field",
+       [&](Peer& p) { p.send(Descriptor::kTransfer, {zero, zero}, text_body("a")); }},
+      {"a tag that changes", "amqp:invalid-field",
+       [&](Peer& p) {
+         p.send(Descriptor::kTransfer, {zero, zero, tag, "", "", more});
+         p.send(Descriptor::kTransfer, {zero, "", encode::binary("other")});
+       }},
+      {"a format that changes", "amqp:invalid-field",
+       [&](Peer& p) {
+         p.send(Descriptor::kTransfer, {zero, zero, tag, zero, "", more});
+         p.send(Descriptor::kTransfer, {zero, "", "", one});
+       }},
+      {"a rewound delivery-id", "amqp:invalid-field",
+       [&](Peer& p) {
+         p.send(Descriptor::kTransfer, {zero, one, tag}, text_body("a"));
+         p.send(Descriptor::kTransfer, {zero, zero, tag}, text_body("a"));
+       }},
+      {"a range that runs backwards", "amqp:invalid-field",
+       [&](Peer& p) { p.send(Descriptor::kDisposition, {more, one, zero}); }},
       {"no such channel", "amqp:illegal-state", [](Peer& p) { p.send(Descriptor::kEnd, {}, {}, 5); }},
       {"a handle in use", "amqp:session:handle-in-use",
        [&](Peer& p) { p.send(Descriptor::kAttach, {encode::string("x"), one, more}); }},

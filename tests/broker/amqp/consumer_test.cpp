@@ -147,7 +147,7 @@ TEST(AmqpConsumer, DrainSendsWhatThereIsAndGivesBackTheRest) {
 
 TEST(AmqpConsumer, ALargeMessageFollowsTheSessionWindowAndSurvivesADetachHalfway) {
   AmqpRig rig;
-  const std::string payload = text_body(std::string(200'000, 'x'));
+  const std::string payload = text_body(std::string(600'000, 'x'));
   rig.send("q", {payload});
   Peer peer(rig);
   peer.incoming_window = 2;

@@ -191,7 +191,7 @@ class Conversation {
 
 std::size_t converse(AmqpRig& rig, std::string_view dice) {
   const std::size_t frames = Conversation(rig, dice).play();
-  rig.wait_for([&rig] { return rig.server->statistics().connections == 0; });
+  rig.wait_for([&rig] { return rig.clients->statistics().connections == 0; });
   rig.run_until_idle();
   for (const queues::QueueStatus& queue : rig->administration().list()) {
     if (queue.consumers != 0 || queue.in_flight != 0 || queue.temporary)

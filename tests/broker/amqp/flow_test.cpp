@@ -44,7 +44,7 @@ TEST(AmqpFlow, EveryDrainIsAnsweredOnceAndAfterItsMessages) {
     EXPECT_TRUE(flow.field(amqp::flow::kDrain).is_true());
   }
   ask_for_echo(peer, {0, 7, 3});
-  EXPECT_EQ(numbers_of(peer.expect(Descriptor::kFlow)), (Numbers{0, kWindow, 5, kWindow, 0, 7, 3}));
+  EXPECT_EQ(numbers_of(peer.expect(Descriptor::kFlow)), (Numbers{0, kWindow, 3, kWindow, 0, 7, 3}));
 }
 
 TEST(AmqpFlow, AnEchoIsAnsweredForASessionAProducerAndAConsumer) {
@@ -54,22 +54,22 @@ TEST(AmqpFlow, AnEchoIsAnsweredForASessionAProducerAndAConsumer) {
   peer.expect(Descriptor::kFlow);
   peer.call(9, text_body("a"));
   ask_for_echo(peer, {9, 1, 0});
-  EXPECT_EQ(numbers_of(peer.expect(Descriptor::kFlow)), (Numbers{1, kWindow, 0, kWindow, 0, 1, 2047}));
+  EXPECT_EQ(numbers_of(peer.expect(Descriptor::kFlow)), (Numbers{1, kWindow, 0, kWindow, 9, 1, 2047}));
 
   peer.attach_receiver(5, source("q"));
   ask_for_echo(peer, {5, 0, 0});
-  EXPECT_EQ(numbers_of(peer.expect(Descriptor::kFlow)), (Numbers{1, kWindow, 0, kWindow, 1, 0, 0}));
+  EXPECT_EQ(numbers_of(peer.expect(Descriptor::kFlow)), (Numbers{1, kWindow, 0, kWindow, 5, 0, 0}));
 
   peer.begin(7);
   ask_for_echo(peer, {}, 7);
   const Seen flow = peer.expect(Descriptor::kFlow);
-  EXPECT_EQ(flow.channel, 1);
+  EXPECT_EQ(flow.channel, 7);
   EXPECT_EQ(numbers_of(flow), (Numbers{0, kWindow, 0, kWindow}));
 }
 
 TEST(AmqpFlow, WithdrawingCreditLetsAMessageThatHasBegunEnd) {
   AmqpRig rig;
-  const std::string large = text_body(std::string(100'000, 'x'));
+  const std::string large = text_body(std::string(200'000, 'x'));
   rig.send("q", {large, text_body("next")});
   Peer peer(rig);
   peer.incoming_window = 1;
@@ -85,19 +85,6 @@ TEST(AmqpFlow, WithdrawingCreditLetsAMessageThatHasBegunEnd) {
   EXPECT_EQ(peer.receive().second, text_body("next"));
 }
 
-TEST(AmqpFlow, AcquiringInATransactionIsRefused) {
-  AmqpRig rig;
-  rig.send("q", {text_body("a")});
-  Peer peer(rig);
-  peer.attach_receiver(0, source("q"));
-  const std::string zero = encode::uint(0);
-  const std::string many = encode::uint(100);
-  peer.send(Descriptor::kFlow, {zero, many, zero, many, zero, zero, many, "", "", "",
-                                encode::map(encode::symbol("txn-id") + encode::binary("1"), 2)});
-  EXPECT_EQ(peer.expect(Descriptor::kDetach).condition(), "amqp:not-implemented");
-  EXPECT_EQ(peer.count(Descriptor::kTransfer), 0);
-}
-
 TEST(AmqpFlow, AProducerCannotGiveItselfCredit) {
   AmqpRig rig;
   rig.create("q", {.max_messages = 1});
@@ -106,7 +93,7 @@ TEST(AmqpFlow, AProducerCannotGiveItselfCredit) {
   peer.call(0, text_body("a"));
   peer.flow(0, 0);  // With a delivery count of 0.
   peer.transfer(0, text_body("without credit"));
-  EXPECT_EQ(peer.closing_condition(), "amqp:link:transfer-limit-exceeded");
+  EXPECT_EQ(peer.expect(Descriptor::kDetach).condition(), "amqp:link:transfer-limit-exceeded");
   EXPECT_EQ(rig.status("q").depth, 1);
 }
 

@@ -29,7 +29,7 @@ TEST(AmqpLimits, ConnectionsSessionsAndLinksAreCounted) {
   peer.begin(1);
   EXPECT_FALSE(peer.closed());
   peer.begin(2);
-  EXPECT_EQ(peer.closing_condition(), "amqp:resource-limit-exceeded");
+  EXPECT_EQ(peer.closing_condition(), "amqp:connection:framing-error");
   EXPECT_FALSE(Peer(rig).closed());
 }
 
@@ -55,7 +55,7 @@ TEST(AmqpLimits, AnswersThatPileUpUnreadEndTheConnection) {
   Peer peer(rig);
   peer.attach_sender(0, target("q"));
   peer.set_reading(false);
-  for (int i = 0; i < 1000; ++i) peer.transfer(0, "malformed");
+  for (int i = 0; i < 1000; ++i) peer.transfer(0, i % 2 == 0 ? "malformed" : text_body("a"));
   rig.wait_for([&] { return peer.closed(); });
 }
 

@@ -8,19 +8,18 @@
 
 namespace baton::test {
 
-Handle TestAccess::log_in(const LoginRequest& request, std::function<void(Login)> done) {
-  const bool known = !guarded || (request.user == "ann" && request.password == "secret");
-  const Login login = known ? Login::kAccepted : request.user == "busy" ? Login::kBusy : Login::kRefused;
-  return loop_.after(check_time, [done = std::move(done), login] { done(login); });
-}
-
-bool TestAccess::allows(const std::string& user, config::Right /*right*/, std::string_view address) const {
-  return !guarded || (address.starts_with(user + ".") && address != withdrawn_address);
-}
-
 AmqpRig::AmqpRig(config::BrokerSettings broker_settings, bool require_backup)
     : QueueRig(std::move(broker_settings), compile_selector, require_backup) {
-  server.emplace(loop, queues(), access, settings.limits, "broker");
+  clients.emplace(loop, queues(), settings.limits);
+  server.emplace(*clients, access, "broker");
+}
+
+void AmqpRig::take_over() {
+  server.reset();
+  clients.reset();
+  restart();
+  clients.emplace(loop, queues(), settings.limits);
+  server.emplace(*clients, access, "broker");
 }
 
 std::string composite(Descriptor descriptor, const Fields& fields) {

@@ -11,37 +11,22 @@
 #include "broker/amqp/frame.h"
 #include "broker/amqp/server.h"
 #include "tests/broker/rig/rig.h"
+#include "tests/broker/session/test_access.h"
 
 namespace baton::test {
 
 using amqp::Descriptor;
 namespace encode = amqp::encode;
 
-// With `guarded`, only "ann" with the password "secret" gets in, and may use the addresses under "ann.".
-class TestAccess final : public Access {
- public:
-  explicit TestAccess(Scheduler& loop) : loop_(loop) {}
-
-  [[nodiscard]] bool allows_anonymous() const override { return !guarded; }
-  [[nodiscard]] Handle log_in(const LoginRequest& request, std::function<void(Login)> done) override;
-  [[nodiscard]] bool knows(const std::string& user) const override { return user != removed_user; }
-  [[nodiscard]] bool allows(const std::string& user, config::Right right,
-                            std::string_view address) const override;
-
-  bool guarded = false;
-  Duration check_time = 1ms;
-  std::string removed_user;
-  std::string withdrawn_address;
-
- private:
-  Scheduler& loop_;
-};
-
 // An AMQP server on the queues on a real journal.
 struct AmqpRig : QueueRig {
   explicit AmqpRig(config::BrokerSettings broker_settings = {}, bool require_backup = false);
 
+  // As QueueRig::restart(), with a new server.
+  void take_over();
+
   TestAccess access{loop};
+  std::optional<session::Clients> clients;
   std::optional<amqp::Server> server;
 };
 

@@ -39,8 +39,10 @@ TEST(AmqpProducer, ReadsMayEndAnywhereInAFrame) {
   std::string frames;
   for (std::uint32_t i = 0; i < 12; ++i) {
     payloads.push_back(text_body(std::string(i * i * i * 11, static_cast<char>('a' + i))));
-    amqp::put_frame(frames, amqp::FrameType::kAmqp, 0,
-                    composite(Descriptor::kTransfer, {encode::uint(0), encode::uint(i)}) + payloads.back());
+    amqp::put_frame(
+        frames, amqp::FrameType::kAmqp, 0,
+        composite(Descriptor::kTransfer, {encode::uint(0), encode::uint(i), encode::binary("t")}) +
+            payloads.back());
   }
   for (const std::size_t read_size : {3, 1000, 2049, 20'000}) {
     Peer peer(rig);
@@ -59,7 +61,7 @@ TEST(AmqpProducer, WhatCameBeforeAHangUpIsStored) {
             {encode::string("makes input wait"), encode::uint(1), boolean(false), "", "", "", target("new")});
   peer.transfer(0, text_body("last words"));
   peer.disconnect();
-  rig.wait_for([&] { return rig.server->statistics().connections == 0; });
+  rig.wait_for([&] { return rig.clients->statistics().connections == 0; });
   EXPECT_EQ(rig.status("q").depth, 1);
 }
 
@@ -76,11 +78,57 @@ TEST(AmqpProducer, BadMessagesAreRejectedAndTheLinkGoesOn) {
   EXPECT_EQ(peer.call(0, text_body("to nowhere")).condition(), "amqp:invalid-field");
   EXPECT_EQ(peer.call(0, to("missing")).condition(), "amqp:not-found");
   peer.send(Descriptor::kTransfer,
-            {encode::uint(0), encode::uint(peer.next_delivery++), "", "", "", boolean(true)}, to("q"));
+            {encode::uint(0), encode::uint(peer.next_delivery++), encode::binary("t"), "", "", boolean(true)},
+            to("q"));
   peer.send(Descriptor::kTransfer, {encode::uint(0), "", "", "", "", "", "", "", "", boolean(true)});
   EXPECT_EQ(peer.call(0, to("q")).field(4).descriptor(), Descriptor::kAccepted);
   EXPECT_EQ(peer.call(0, to("q")).condition(), "amqp:resource-limit-exceeded");
   EXPECT_EQ(rig.status("q").depth, 1);
+}
+
+TEST(AmqpProducer, WithTheSecondSettleModeTheClientSettlesFirst) {
+  AmqpRig rig;
+  Peer peer(rig);
+  const std::string first = encode::ubyte(0);
+  const std::string second = encode::ubyte(1);
+  const auto attach = [&peer](std::uint32_t handle, const std::string& mode) {
+    peer.send(Descriptor::kAttach, {encode::string(std::to_string(handle)), encode::uint(handle),
+                                    boolean(false), "", mode, "", target("q")});
+    return peer.expect(Descriptor::kAttach).field(amqp::attach::kReceiverSettleMode).unsigned_number();
+  };
+  const auto transfer = [&peer](std::uint32_t handle, const std::string& mode) {
+    peer.send(
+        Descriptor::kTransfer,
+        {encode::uint(handle), encode::uint(peer.next_delivery++), encode::binary("t"), "", "", "", mode},
+        text_body("a"));
+  };
+  EXPECT_EQ(attach(0, second), 1);
+  attach(1, first);
+
+  const Seen outcome = peer.call(0, text_body("a"));
+  EXPECT_EQ(outcome.field(amqp::disposition::kState).descriptor(), Descriptor::kAccepted);
+  EXPECT_FALSE(outcome.field(amqp::disposition::kSettled).is_true());
+  transfer(0, first);
+  EXPECT_TRUE(peer.expect(Descriptor::kDisposition).field(amqp::disposition::kSettled).is_true());
+  transfer(1, second);
+  EXPECT_EQ(peer.expect(Descriptor::kDetach).condition(), "amqp:invalid-field");
+  EXPECT_EQ(rig.status("q").depth, 2);
+}
+
+TEST(AmqpProducer, ASourceThatAllowsNoRejectionGetsTheErrorInADetach) {
+  AmqpRig rig({.queues = {.auto_create = false}});
+  Peer peer(rig);
+  peer.send(Descriptor::kAttach, {encode::string("relay"), encode::uint(0), boolean(false), "", "",
+                                  source("", {{9, encode::symbols({"amqp:accepted:list"})}}), target("")});
+  peer.expect(Descriptor::kAttach);
+
+  peer.transfer(0, composite(Descriptor::kProperties, {"", "", encode::string("missing")}));
+
+  const Seen detach = peer.expect(Descriptor::kDetach);
+  EXPECT_EQ(detach.condition(), "amqp:not-found");
+  EXPECT_EQ(lookup(amqp::fields_of<3>(detach.field(amqp::detach::kError))[2], "delivery-tag").text(), "t");
+  rig.run_until_idle();
+  EXPECT_EQ(peer.count(Descriptor::kDisposition), 0);
 }
 
 TEST(AmqpProducer, AnOversizedMessageCostsTheLink) {
@@ -93,7 +141,7 @@ TEST(AmqpProducer, AnOversizedMessageCostsTheLink) {
   EXPECT_EQ(rig.status("q").depth, 0);
 }
 
-TEST(AmqpProducer, AFullQueueWithholdsCreditAndIgnoringThatCostsTheConnection) {
+TEST(AmqpProducer, AFullQueueWithholdsCreditAndIgnoringThatCostsTheLink) {
   AmqpRig rig;
   rig.create("q", {.max_messages = 2});
   Peer peer(rig);
@@ -110,7 +158,7 @@ TEST(AmqpProducer, AFullQueueWithholdsCreditAndIgnoringThatCostsTheConnection) {
   EXPECT_EQ(peer.expect(Descriptor::kFlow).field(6).unsigned_number(), 1);
   peer.transfer(0, text_body("c"));
   peer.transfer(0, text_body("without credit"));
-  EXPECT_EQ(peer.closing_condition(), "amqp:link:transfer-limit-exceeded");
+  EXPECT_EQ(peer.expect(Descriptor::kDetach).condition(), "amqp:link:transfer-limit-exceeded");
   EXPECT_EQ(rig.status("q").depth, 2);
 }
 
@@ -134,9 +182,7 @@ TEST(AmqpProducer, AResendAfterATakeoverKeepsItsPlaceAndIsDropped) {
                              encode::map(encode::string("_AMQ_DUPL_ID") + encode::string(id), 2));
   };
   rig.send({.payload = with_id("1"), .address = "q", .duplicate_id = "1"});
-  rig.server.reset();
-  rig.restart();
-  rig.server.emplace(rig.loop, rig.queues(), rig.access, rig.settings.limits, "broker");
+  rig.take_over();
   Peer peer(rig);
   peer.attach_sender(0, target("q"));
   rig.run_until_idle();

@@ -61,6 +61,44 @@ TEST(AmqpTopics, ADynamicNodeTakesRepliesWhileItsLinkLasts) {
   EXPECT_FALSE(answerer.attach_sender(3, target(address)).field(amqp::attach::kTarget).null());
 }
 
+TEST(AmqpTopics, ADynamicNodeOutlivesADetachThatDoesNotClose) {
+  AmqpRig rig;
+  Peer peer(rig);
+  const auto attach = [&peer] {
+    return std::string(
+        amqp::Items(peer.attach_receiver(0, source("", {{4, boolean(true)}})).field(5)).next().text());
+  };
+  const std::string address = attach();
+
+  peer.detach(0, false);
+  EXPECT_TRUE(rig->find(address));
+  EXPECT_EQ(attach(), address);
+  peer.detach(0, true);
+  EXPECT_FALSE(rig->find(address));
+
+  const std::string next = attach();
+  peer.detach(0, false);
+  peer.send(Descriptor::kEnd, {});
+  peer.expect(Descriptor::kEnd);
+  EXPECT_FALSE(rig->find(next));
+}
+
+TEST(AmqpTopics, OnlyItsMakerConsumesFromATemporaryAddressOfJms) {
+  AmqpRig rig;
+  for (const char* capability : {"temporary-queue", "temporary-topic"}) {
+    Peer maker(rig);
+    Peer other(rig);
+    const Seen made = maker.attach_sender(
+        0, composite(Descriptor::kTarget, {"", "", "", "", boolean(true), "", encode::symbol(capability)}));
+    const std::string address(amqp::Items(made.field(amqp::attach::kTarget)).next().text());
+
+    EXPECT_FALSE(maker.attach_receiver(1, source(address)).field(amqp::attach::kSource).null());
+    EXPECT_FALSE(other.attach_sender(0, target(address)).field(amqp::attach::kTarget).null());
+    other.attach_receiver(1, source(address));
+    EXPECT_EQ(other.expect(Descriptor::kDetach).condition(), "amqp:resource-locked") << capability;
+  }
+}
+
 TEST(AmqpTopics, SendsBeforeASessionsEndGetTheirOutcomes) {
   AmqpRig rig;
   Peer peer(rig);

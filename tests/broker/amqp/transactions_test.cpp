@@ -32,15 +32,24 @@ class AmqpTransactions : public ::testing::Test {
   }
   void send_first_part() {
     peer.send(Descriptor::kTransfer,
-              {encode::uint(1), encode::uint(peer.next_delivery++), "", "", "", boolean(true), "", state()},
+              {encode::uint(1), encode::uint(peer.next_delivery++), encode::binary("t"), "", "",
+               boolean(true), "", state()},
               composite(Descriptor::kHeader));
   }
+  // Gives link 2 credit for one message, to be acquired in the transaction.
+  void acquire(std::uint32_t delivery_count, const std::string& transaction) {
+    const std::string many = encode::uint(1000);
+    peer.send(Descriptor::kFlow,
+              {"", many, encode::uint(0), many, encode::uint(2), encode::uint(delivery_count),
+               encode::uint(1), "", "", "", encode::map(encode::symbol("txn-id") + transaction, 2)});
+  }
+
   void expect_rolled_back() {
     EXPECT_EQ(delivery_count(peer.receive().second), 1);
     EXPECT_EQ(rig.status("out").depth, 0);
   }
 
-  AmqpRig rig{{.limits = {.max_message_size = 70'000, .max_transaction_size = 10'000}}};
+  AmqpRig rig{{.limits = {.max_message_size = 250'000, .max_transaction_size = 10'000}}};
   Peer peer{rig};
   std::string id;
 };
@@ -79,7 +88,7 @@ TEST_F(AmqpTransactions, AFailedSendDoomsTheCommit) {
 }
 
 TEST_F(AmqpTransactions, AnOversizedSendDoomsTheCommit) {
-  peer.call(1, text_body(std::string(100'000, 'x')), state());
+  peer.call(1, text_body(std::string(300'000, 'x')), state());
   EXPECT_EQ(peer.call(0, discharge(false)).condition(), "amqp:transaction:rollback");
   expect_rolled_back();
 }
@@ -110,7 +119,6 @@ TEST_F(AmqpTransactions, SettlingWhatWentBackWithItsLinkDoomsTheCommit) {
   const std::uint32_t delivery = peer.receive().first;
   send(text_body("invoice"));
   peer.detach(2, true);
-  peer.expect(Descriptor::kDisposition);  // Proton settles what the link held.
   peer.dispose(delivery, state(accepted_state()));
   EXPECT_EQ(peer.call(0, discharge(false)).condition(), "amqp:transaction:rollback");
   EXPECT_EQ(rig.status("in").depth, 2);
@@ -137,7 +145,7 @@ TEST_F(AmqpTransactions, SettlingWhatAnotherTransactionHoldsDoomsTheCommit) {
 TEST_F(AmqpTransactions, SettlingAMessageBeforeItsEndDoomsTheCommitAndKeepsTheMessage) {
   peer.incoming_window = 1;
   peer.flow(2, 1);
-  rig.send("in", {text_body(std::string(60'000, 'x'))});
+  rig.send("in", {text_body(std::string(200'000, 'x'))});
   const Seen first_part = peer.expect(Descriptor::kTransfer);
   ASSERT_TRUE(first_part.field(amqp::transfer::kMore).is_true());
   peer.dispose(1, state(accepted_state()));
@@ -159,6 +167,64 @@ TEST_F(AmqpTransactions, ARangeMayBeSettledAndAMessageComeInParts) {
   EXPECT_EQ(peer.call(0, discharge(false)).field(4).descriptor(), Descriptor::kAccepted);
   EXPECT_EQ(rig.status("in").depth, 0);
   EXPECT_EQ(rig.status("out").depth, 1);
+}
+
+TEST_F(AmqpTransactions, AnOutcomeInAnUnknownTransactionClosesTheLinkAndKeepsTheMessage) {
+  rig.send("in", {text_body("second")});
+  peer.dispose(peer.receive().first,
+               composite(Descriptor::kTransactionalState, {encode::binary("none"), accepted_state()}));
+
+  EXPECT_EQ(peer.expect(Descriptor::kDetach).condition(), "amqp:transaction:unknown-id");
+  EXPECT_EQ(rig.drain("in"), Texts{text_body("second")});
+}
+
+TEST_F(AmqpTransactions, ARollbackTakesBackWhatWasAcquiredInIt) {
+  acquire(1, id);
+  rig.send("in", {text_body("second")});
+  const Seen transfer = peer.expect(Descriptor::kTransfer);
+  EXPECT_EQ(amqp::Items(transfer.field(amqp::transfer::kState)).next().encoded(), id);
+
+  peer.transfer(0, discharge(true));
+
+  const Seen taken_back = peer.expect(Descriptor::kDisposition);
+  EXPECT_FALSE(taken_back.field(amqp::disposition::kReceives).is_true());
+  EXPECT_TRUE(taken_back.field(amqp::disposition::kSettled).is_true());
+  EXPECT_EQ(rig.drain("in").size(), 2);
+}
+
+TEST_F(AmqpTransactions, AfterACommitTheClientKeepsWhatItAcquired) {
+  acquire(1, id);
+  rig.send("in", {text_body("second")});
+  const std::uint32_t delivery = peer.receive().first;
+
+  EXPECT_EQ(peer.call(0, discharge(false)).field(4).descriptor(), Descriptor::kAccepted);
+  EXPECT_EQ(rig.status("in").in_flight, 1);
+  peer.dispose(delivery, accepted_state());
+  EXPECT_EQ(rig.status("in").depth, 0);
+
+  acquire(2, id);
+  EXPECT_EQ(peer.expect(Descriptor::kDetach).condition(), "amqp:transaction:unknown-id");
+}
+
+TEST_F(AmqpTransactions, TheRelayRefusesAnUnusableAddressAtTheSend) {
+  peer.attach_sender(3, target(""));
+  const Seen answer =
+      peer.call(3, composite(Descriptor::kProperties, {"", "", encode::string("a.#")}), state());
+
+  EXPECT_EQ(amqp::fields_of<2>(answer.field(4))[1].descriptor(), Descriptor::kRejected);
+  EXPECT_EQ(peer.call(0, discharge(false)).condition(), "amqp:transaction:rollback");
+}
+
+TEST_F(AmqpTransactions, ARangeOfManyTurnsIsSettledWhole) {
+  rig.send("in", Texts(5000, text_body("more")));
+  peer.flow(2, 5000);
+  rig.wait_for([&] { return peer.count(Descriptor::kTransfer) == 5000; });
+
+  peer.send(Descriptor::kDisposition,
+            {boolean(true), encode::uint(1), encode::uint(5000), boolean(true), accepted_state()});
+
+  EXPECT_EQ(peer.call(0, discharge(false)).field(4).descriptor(), Descriptor::kAccepted);
+  EXPECT_EQ(rig.status("in").depth, 0);
 }
 
 TEST_F(AmqpTransactions, ACommitThatOvertakesTheEndOfAMessageFails) {

@@ -1,0 +1,227 @@
+#include "broker/session/producer.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/text.h"
+#include "broker/message/address.h"
+#include "broker/message/payload.h"
+#include "broker/session/client.h"
+
+namespace baton::session {
+namespace {
+
+constexpr std::uint64_t kProducerBytes = kKiB;
+// Answers can be withheld for long, as under require_backup, and each takes memory until it is given.
+constexpr std::uint64_t kMaxUnanswered = 4096;
+
+}  // namespace
+
+Producer::Producer(Client& client, std::string address, AddressKind kind,
+                   std::function<void(const Refused&)> on_ended)
+    : client_(client),
+      address_(std::move(address)),
+      kind_(kind),
+      on_ended_(std::move(on_ended)),
+      record_(client.reserve_record(kProducerBytes + address_.size())) {
+  if (!address_.empty()) {
+    client_.check_right(config::Right::kSend, address_);
+    // A transacted responder whose requester has left would roll back, and get the request again and again.
+    const bool transacted_reply = is_temporary(address_) && !client_.transactions_.open_.empty();
+    if (!transacted_reply) kind_ = client_.queues().publishing().open_address(address_, kind);
+  }
+  place_ = client_.producers_.insert(client_.producers_.end(), this);
+}
+
+Producer::~Producer() {
+  end();
+  client_.count_pending(-static_cast<std::int64_t>(unanswered_));
+}
+
+void Producer::end() {
+  if (std::exchange(ended_, true)) return;
+  client_.producers_.erase(place_);
+  if (part_transaction_)
+    client_.transactions_.doom(*part_transaction_, "one of its messages was cut off with its link");
+  abort();
+}
+
+void Producer::fail(const Refused& cause) {
+  if (part_transaction_) client_.transactions_.doom(*part_transaction_, cause.what());
+  end();
+  on_ended_(cause);
+}
+
+void Producer::review_right() {
+  try {
+    if (!address_.empty()) client_.check_right(config::Right::kSend, address_);
+  } catch (const Refused& refused) {
+    fail(refused);
+  }
+}
+
+void Producer::give_up_part(const Refused& cause) {
+  if (part_.size() > 0) fail(cause);
+}
+
+std::uint64_t Producer::credit() {
+  if (unanswered_ > (client_.pending_fill_their_share() ? 0 : kMaxUnanswered)) return 0;
+  const std::uint64_t limit = client_.limits().max_message_size;
+  queues::Publishing& publishing = client_.queues().publishing();
+  return std::min(publishing.room(address_, kind_, largest_message_.value_or(limit)),
+                  publishing.disk_credit(number_, address_, kind_, recent_size_.value_or(limit)));
+}
+
+void Producer::when_credit(Task task) {
+  if (unanswered_ > (client_.pending_fill_their_share() ? 0 : kMaxUnanswered)) {
+    awaiting_answers_ = std::move(task);
+  } else {
+    client_.queues().publishing().when_room(std::move(task));
+  }
+}
+
+bool Producer::make_room(const Piece& piece) {
+  if (client_.wait_for_journal()) return false;
+  const bool kept = !piece.last || piece.transaction || part_transaction_;
+  const Intake::Need need = kept ? Intake::Need::kKept : Intake::Need::kPassing;
+  // A piece that can never fit is refused without waiting.
+  if (client_.intake_.may_take(need, piece.bytes.size()) || check_size(piece.bytes.size())) return true;
+  client_.intake_.wait(need, piece.bytes.size(), client_.hold_input());
+  return false;
+}
+
+std::optional<Refused> Producer::check_size(std::uint64_t added) const {
+  const std::uint64_t size = part_.size() + added;
+  if (const std::uint64_t limit = client_.limits().max_message_size; size > limit)
+    return Refused(Refused::Why::kTooLarge, "a message has more than {} bytes (limits.max_message_size)",
+                   limit);
+  const std::uint64_t limit = client_.memory().largest_item();
+  if (size > limit)
+    return Refused(Refused::Why::kTooLarge, "a message has more than {}, a quarter of limits.max_memory",
+                   format_bytes(limit));
+  if (part_.size() > 0 && client_.intake_.kept() + added > limit)
+    return Refused(Refused::Why::kLimit,
+                   "a connection's unfinished messages and open transactions may hold {}, a quarter of "
+                   "limits.max_memory",
+                   format_bytes(limit));
+  return std::nullopt;
+}
+
+void Producer::send(const Piece& piece, Answer done) {
+  if (piece.transaction && piece.transaction != part_transaction_) join(*piece.transaction);
+  if (const auto refused = check_size(piece.bytes.size())) return fail(*refused);
+  if (!piece.last) return keep(piece.bytes);
+
+  const std::optional<TransactionId> transaction = leave_transaction();
+  const std::uint64_t was_kept = part_.size();
+  Buffer payload = take_payload(piece.bytes);
+  largest_message_ = std::max<std::uint64_t>(largest_message_.value_or(0), payload.size());
+  recent_size_ = std::max<std::uint64_t>(recent_size_.value_or(0) * 63 / 64, payload.size());
+  // Within a transaction the bytes stay, so this client has not finished anything yet.
+  transaction ? client_.intake_.pass_on(was_kept) : client_.intake_.release(was_kept);
+
+  Message message;
+  try {
+    message = parse_message(std::move(payload), client_.clients_.loop().wall_time());
+    route(message, transaction.has_value());
+  } catch (const Refused& refused) {
+    return refuse(refused, transaction, done);
+  }
+  message.producer = number_;
+  if (message.duplicate_id.empty()) return store(std::move(message), transaction, std::move(done));
+  store_when_prepared(std::make_shared<Message>(std::move(message)), transaction, done);
+}
+
+// The address's duplicate IDs may have to be read first. Meanwhile no later message may overtake this one.
+void Producer::store_when_prepared(const std::shared_ptr<Message>& message,
+                                   std::optional<TransactionId> transaction, const Answer& done) {
+  auto try_again = lifetime_.guard([this, message, transaction, done] {
+    store_when_prepared(message, transaction, done);
+    client_.transport_.release_input();
+  });
+  if (client_.queues().publishing().prepare(*message, std::move(try_again))) {
+    store(std::move(*message), transaction, done);
+  } else {
+    client_.transport_.hold_input();
+  }
+}
+
+void Producer::keep(std::string_view bytes) {
+  if (part_.size() == 0) part_memory_ = client_.memory().reserve(0);
+  part_.append(bytes);
+  part_memory_.resize(part_.size());
+  client_.intake_.keep(bytes.size());
+}
+
+Buffer Producer::take_payload(std::string_view last_piece) {
+  if (part_.size() == 0) return {std::string(last_piece), client_.memory().reserve(last_piece.size())};
+  part_.append(last_piece);
+  part_memory_.resize(part_.size());
+  return part_.finish(std::move(part_memory_));
+}
+
+void Producer::abort() {
+  leave_transaction();
+  client_.intake_.release(part_.size());
+  part_ = {};
+  part_memory_ = {};
+}
+
+void Producer::join(TransactionId transaction) {
+  leave_transaction();
+  part_transaction_ = transaction;
+  if (auto* open = client_.transactions_.find(transaction)) ++open->partly_sent;
+}
+
+std::optional<TransactionId> Producer::leave_transaction() {
+  auto* open = part_transaction_ ? client_.transactions_.find(*part_transaction_) : nullptr;
+  if (open != nullptr && open->partly_sent > 0) --open->partly_sent;
+  return std::exchange(part_transaction_, std::nullopt);
+}
+
+void Producer::route(Message& message, bool in_transaction) {
+  if (!address_.empty()) {
+    message.address = address_;
+    message.kind = kind_;
+    return;
+  }
+  if (message.address.empty())
+    throw Refused(Refused::Why::kInvalid, "the link has no address, so the message needs a `to`");
+  client_.check_right(config::Right::kSend, message.address);
+  queues::Publishing& publishing = client_.queues().publishing();
+  // A transaction's messages are routed when it commits, but the client is told now if the address is
+  // unknown.
+  if (in_transaction && !is_temporary(message.address))
+    publishing.open_address(message.address, message.kind);
+  // This producer's credit is for all addresses, so it cannot be withheld for one.
+  if (publishing.room(message.address, message.kind, message.payload.size()) == 0)
+    throw Refused(Refused::Why::kLimit, "'{}' is full", message.address);
+}
+
+void Producer::store(Message message, std::optional<TransactionId> transaction, Answer done) {
+  try {
+    if (!transaction) {
+      client_.queues().publishing().publish(std::move(message), client_.id(), lifetime_.guard([this, done] {
+        --unanswered_;
+        client_.count_pending(-1);
+        done(nullptr);
+        if (awaiting_answers_) std::exchange(awaiting_answers_, {})();
+      }));
+      ++unanswered_;
+      return client_.count_pending(1);
+    }
+    auto* open = client_.transactions_.find(*transaction);
+    if (open == nullptr) throw Refused(Refused::Why::kNoTransaction, "the message's transaction is not open");
+    client_.transactions_.add(*open, std::move(message));
+  } catch (const Refused& refused) {
+    return refuse(refused, transaction, done);
+  }
+  done(nullptr);
+}
+
+void Producer::refuse(const Refused& refused, std::optional<TransactionId> transaction, const Answer& done) {
+  if (transaction) client_.transactions_.doom(*transaction, refused.what());
+  done(&refused);
+}
+
+}  // namespace baton::session

@@ -1,0 +1,90 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <list>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/buffer.h"
+#include "base/ids.h"
+#include "broker/session/transactions.h"
+
+namespace baton::session {
+
+// Takes one client's messages to one address, or to the address in each. A message comes as AMQP sections, in
+// one piece or several. Made by Client::produce().
+class Producer {
+ public:
+  struct Piece {
+    std::string_view bytes;
+    bool last = true;
+    std::optional<TransactionId> transaction;  // It is enough to name it with one of a message's pieces.
+  };
+
+  // `on_ended` reports that the broker has ended this producer, for example because its user lost the right.
+  Producer(Client& client, std::string address, AddressKind kind,
+           std::function<void(const Refused&)> on_ended);
+  Producer(const Producer&) = delete;
+  Producer& operator=(const Producer&) = delete;
+  ~Producer();
+
+  // How many more messages the client should be invited to send.
+  [[nodiscard]] std::uint64_t credit();
+  // Calls `task` once, when credit() may have risen.
+  void when_credit(Task task);
+
+  // Whether the broker can take this piece now. If not, the client's input is held until it is worth asking
+  // again.
+  [[nodiscard]] bool make_room(const Piece& piece);
+  // Needs make_room(). After the last piece, `done` comes once the message is stored or is part of its
+  // transaction, or as soon as it is refused. A refusal dooms the message's transaction, since clients commit
+  // without waiting for the answers. A message that can never fit ends the producer instead.
+  void send(const Piece& piece, Answer done);
+  // Forgets the pieces of a message that the client has given up.
+  void abort();
+
+  // No call but this one may follow. Answers that are owed still come.
+  void end();
+
+ private:
+  friend class Client;
+
+  [[nodiscard]] std::optional<Refused> check_size(std::uint64_t added) const;
+  void keep(std::string_view bytes);
+  Buffer take_payload(std::string_view last_piece);
+  void route(Message& message, bool in_transaction);
+  void store_when_prepared(const std::shared_ptr<Message>& message, std::optional<TransactionId> transaction,
+                           const Answer& done);
+  void store(Message message, std::optional<TransactionId> transaction, Answer done);
+  void refuse(const Refused& refused, std::optional<TransactionId> transaction, const Answer& done);
+  void join(TransactionId transaction);
+  std::optional<TransactionId> leave_transaction();
+  void review_right();
+  void give_up_part(const Refused& cause);
+  void fail(const Refused& cause);
+
+  Client& client_;
+  const std::string address_;
+  AddressKind kind_;
+  std::function<void(const Refused&)> on_ended_;
+  Handle record_;
+  std::list<Producer*>::iterator place_;
+  bool ended_ = false;
+
+  const std::uint64_t number_ = random_number();
+  std::optional<std::uint64_t> largest_message_;
+  std::optional<std::uint64_t> recent_size_;  // The largest message too, but it fades as smaller ones come.
+  std::uint64_t unanswered_ = 0;
+  Task awaiting_answers_;
+
+  // The message that has come in part.
+  BufferBuilder part_;
+  Reservation part_memory_;
+  std::optional<TransactionId> part_transaction_;
+
+  Lifetime lifetime_;
+};
+
+}  // namespace baton::session
