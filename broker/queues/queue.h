@@ -54,7 +54,7 @@ class Queue {
   [[nodiscard]] QueueStatus status() const;
   [[nodiscard]] std::optional<WallTime> expiry_of(const Message& message) const;
 
-  // Takes what SharedBodies::share() returned.
+  // Takes what SharedBodies returned for it.
   void add(const StoredMessage& stored);
   // Adds a message from its schedule, ahead of the others of that priority.
   void add_due(StoredMessage stored) { append(std::move(stored), true); }

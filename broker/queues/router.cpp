@@ -17,9 +17,13 @@ constexpr std::uint64_t kRowOverhead = 256;
 
 std::string_view plain_address(const Message& message) { return split_name(message.address).address; }
 
-// Whether a payload of this size is stored only once, even for backlogs.
-bool always_shared(std::uint64_t payload_size, FeatureLevel level) {
+// Backlogs get their own copy of a small payload, which costs less than a reference.
+bool shared_with_backlogs(std::uint64_t payload_size, FeatureLevel level) {
   return level >= FeatureLevel::k2 && payload_size >= SharedBodies::kLargeBodyBytes;
+}
+
+bool likely_to_move(const Message& message, const Queue& queue) {
+  return message.scheduled() || queue.policy().redelivery_delay > 0ms || queue.expiry_of(message);
 }
 
 }  // namespace
@@ -27,7 +31,7 @@ bool always_shared(std::uint64_t payload_size, FeatureLevel level) {
 std::uint64_t most_entry_bytes(const Message& message, std::uint64_t queues, std::uint64_t backlogs,
                                FeatureLevel level) {
   const std::uint64_t payload = message.payload.size();
-  const bool large = always_shared(payload, level);
+  const bool large = shared_with_backlogs(payload, level);
   const bool copy_for_each = message.scheduled() && level < FeatureLevel::k2;
   const std::uint64_t payloads = large ? 1 : backlogs + (copy_for_each ? queues : 1);
   const std::uint64_t heads = backlogs + 1 + (large || message.scheduled() ? queues : 0);
@@ -63,7 +67,7 @@ std::uint64_t Router::disk_credit(std::uint64_t producer, const std::string& add
                                   std::uint64_t message_size) {
   const Route& route = widest_route(address, kind);
   const std::uint64_t rows = std::max<std::uint64_t>(route.queues.size(), 1) + route.backlogs.size() + 1;
-  const bool once = always_shared(message_size, context_.batcher.feature_level());
+  const bool once = shared_with_backlogs(message_size, context_.batcher.feature_level());
   return context_.disk.credit(producer,
                               (once ? 1 : route.backlogs.size() + 1) * message_size + rows * kRowOverhead);
 }
@@ -163,9 +167,10 @@ void Router::store(Message message, const Route& route) {
   if (!message.duplicate_id.empty()) context_.duplicates.add(plain_address(message), message.duplicate_id);
   // The payload's own reservation covers one copy.
   if (route.cost.copy_bytes > 0) context_.reserve_until_commit(route.cost.copy_bytes);
-  const bool backlogs_share = always_shared(message.payload.size(), context_.batcher.feature_level());
-  const StoredMessage stored = context_.bodies.share(
-      std::move(message), route.queues.size() + (backlogs_share ? route.backlogs.size() : 0));
+  const bool backlogs_share = shared_with_backlogs(message.payload.size(), context_.batcher.feature_level());
+  const std::uint64_t rows = route.queues.size() + (backlogs_share ? route.backlogs.size() : 0);
+  const bool moves = route.queues.size() == 1 && likely_to_move(message, *route.queues.front());
+  const StoredMessage stored = context_.bodies.share(std::move(message), rows, moves);
   for (Queue* queue : route.queues) queue->add(stored);
   for (Queue* backlog : route.backlogs) backlog->add(backlogs_share ? stored : StoredMessage{stored.message});
 }
@@ -174,7 +179,7 @@ void Router::put(const std::vector<Queue*>& queues, Message message, Reference b
   message.sent_at = context_.loop.wall_time();
   message.failed_deliveries = 0;
   message.duplicate_id.clear();
-  const StoredMessage stored = context_.bodies.share(std::move(message), queues.size(), body);
+  const StoredMessage stored = context_.bodies.share_moved(std::move(message), queues.size(), body);
   for (Queue* queue : queues) queue->add(stored);
 }
 

@@ -29,19 +29,23 @@ void SharedBodies::start(std::uint64_t first_uncollected) {
   collect_soon();
 }
 
-StoredMessage SharedBodies::share(Message message, std::uint64_t rows, Reference body) {
-  if (body.body_id != 0 && rows_can_have_heads()) {
-    note(body.body_id, static_cast<std::int64_t>(rows));
-    const bool head_only = message.payload.size() != body.size;
-    return {std::make_shared<Message>(std::move(message)), body, true, head_only};
-  }
-  const bool large = rows_can_have_heads() && message.payload.size() >= kLargeBodyBytes;
+StoredMessage SharedBodies::share_moved(Message message, std::uint64_t rows, Reference body) {
+  if (body.body_id == 0 || !rows_can_have_heads()) return share(std::move(message), rows, true);
+  note(body.body_id, static_cast<std::int64_t>(rows));
+  const bool head_only = message.payload.size() != body.size;
+  return {std::make_shared<Message>(std::move(message)), body, true, head_only};
+}
+
+StoredMessage SharedBodies::share(Message message, std::uint64_t rows, bool likely_to_move) {
+  const std::uint64_t size = message.payload.size();
+  const bool large = rows_can_have_heads() && size >= kLargeBodyBytes;
+  const bool even_for_one = large && (likely_to_move || size >= kHugeBodyBytes);
   // A schedule needs the head in its own rows.
   const bool own_head = large || message.scheduled();
-  if (rows < (large ? 1U : 2U) || (own_head && !rows_can_have_heads()))
+  if (rows < (even_for_one ? 1U : 2U) || (own_head && !rows_can_have_heads()))
     return {std::make_shared<Message>(std::move(message))};
 
-  body = {batcher_.new_id(), message.payload.size()};
+  const Reference body{batcher_.new_id(), size};
   if (body.size >= kRememberedBodyBytes) in_memory_.remember(body.body_id, message);
   batcher_.changes().insert(body_key(body.body_id), message_head(message, false), message.payload);
   if (rows > 1) put_number(batcher_.changes(), state_key(StateRow::kReferences, body.body_id), rows);

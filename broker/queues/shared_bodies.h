@@ -22,16 +22,22 @@ class SharedBodies {
   SharedBodies(Scheduler& loop, Batcher& batcher, DiskReader& disk, BodyReader& in_memory)
       : loop_(loop), batcher_(batcher), disk_(disk), in_memory_(in_memory) {}
 
-  // From feature level 2, a payload of this size gets a row of its own even for one queue, so that no move
-  // has to write it again. Writing a smaller one again costs less than keeping a count for it.
+  // From feature level 2, a payload of this size gets a row of its own even for one queue if it is likely to
+  // be moved, so that no move has to write it again. A smaller one costs less to write again than to count.
   static constexpr std::uint64_t kLargeBodyBytes = 32 * kKiB;
+  // From this size it always does, since writing it again would take much memory and disk at once. Others
+  // stay in their queue's row until their first move: RocksDB compacts one range of keys with fewer writes
+  // than two.
+  static constexpr std::uint64_t kHugeBodyBytes = 4 * kMiB;
 
   // Resumes collecting where the last live member stopped.
   void start(std::uint64_t first_uncollected);
 
   // Says how `rows` new rows are to store the message, and counts their references. The caller must write
-  // them in the open batch. `body` is set if the message is being moved from a row that shared a body.
-  [[nodiscard]] StoredMessage share(Message message, std::uint64_t rows, Reference body = {});
+  // them in the open batch.
+  [[nodiscard]] StoredMessage share(Message message, std::uint64_t rows, bool likely_to_move);
+  // The same for a message that is being moved. `body` is what Queue::remove() returned for it.
+  [[nodiscard]] StoredMessage share_moved(Message message, std::uint64_t rows, Reference body);
   // The open batch removes a row that refers to this body.
   void release(std::uint64_t body_id) { note(body_id, -1); }
 

@@ -51,6 +51,22 @@ TEST(Bodies, OneIsWrittenOnceThoughItIsScheduledDelayedDeadLetteredRetriedExpire
   rig.wait_for([&] { return rig.rows(Table::kMessages).empty(); });
 }
 
+TEST(Bodies, OneThatWasNotExpectedToMoveIsWrittenAgainOnlyOnceAndNotAtAllIfHuge) {
+  for (const auto& [size, writes] : {std::pair{kMiB, 2U}, std::pair{4 * kMiB, 1U}}) {
+    QueueRig rig;
+    rig.send("q", numbered(1, size));
+    for (int round = 0; round < 3; ++round) {
+      Taker taker(rig, {.address = "q"});
+      ASSERT_EQ(taker.take(), numbered(1, size));
+      taker.settle_all(Outcome::kRejected);
+      wait_for_depth(rig, "DLQ", 1);
+      EXPECT_EQ(rig.count([&](auto done) { rig->administration().retry("DLQ", {}, done); }), 1);
+    }
+    EXPECT_EQ(rig.store().bytes_written / size, writes);
+    EXPECT_EQ(rig.rows(Table::kMessages).size(), 2);
+  }
+}
+
 TEST(Bodies, AScheduledOneForManySubscriptionsIsStoredOnceAndReadOnce) {
   QueueRig rig;
   subscribe(rig, 200);

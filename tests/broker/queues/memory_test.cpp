@@ -16,7 +16,7 @@ TEST(QueueMemory, ConsumersOfLargeMessagesTakeTurns) {
   for (const FeatureLevel level : {FeatureLevel::k1, FeatureLevel::k2}) {
     QueueRig rig(kSmallBudget, nullptr, false, level);
     const Texts names = numbered(12, 0, "q");
-    for (const std::string& name : names) rig.send(name, numbered(1, 3 * kMiB));
+    for (const std::string& name : names) rig.send(name, numbered(1, 4 * kMiB));
     rig.restart();
     std::list<Taker> takers;
     std::size_t delivered = 0;
@@ -28,7 +28,7 @@ TEST(QueueMemory, ConsumersOfLargeMessagesTakeTurns) {
       };
     }
     rig.wait_for([&] { return rig->consuming().waiting_for_memory() > 10ms; });
-    EXPECT_EQ(delivered, 4);
+    EXPECT_EQ(delivered, 3);
     rig.wait_for([&] {
       for (Taker& taker : takers) taker.settle_all(Outcome::kAccepted);
       return delivered == names.size();
@@ -39,7 +39,7 @@ TEST(QueueMemory, ConsumersOfLargeMessagesTakeTurns) {
 
 TEST(QueueMemory, SettlingAndDuplicateChecksGoOnWhileReadsWait) {
   QueueRig rig(kSmallBudget);
-  rig.send({.payload = std::string(kMiB, 'x'), .address = "held", .duplicate_id = "1"});
+  rig.send({.payload = std::string(4 * kMiB, 'x'), .address = "held", .duplicate_id = "1"});
   rig.send("q", {"waits"});
   rig.restart();
   Taker holder(rig, {.address = "held"});
