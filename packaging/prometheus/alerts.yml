@@ -101,3 +101,7 @@ groups:
         for: 5m
         labels: {severity: warning}
         annotations: {summary: "Logins keep waiting on {{ $labels.instance }}. Its log names the sources of wrong passwords."}
+      - alert: BatonProducersWaitForMemory
+        expr: min_over_time(baton_memory_waiting_connections[5m]) > 0
+        labels: {severity: warning}
+        annotations: {summary: "Producers keep waiting for memory on {{ $labels.instance }}. Raise limits.max_memory, or send smaller transactions."}

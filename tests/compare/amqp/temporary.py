@@ -62,3 +62,16 @@ def other_consumer_at_deletion(s):
     other = s.receiver(replies.address, None)
     replies.close()
     return observe(other.bodies)
+
+
+@scenario(capability=["temporary-queue", "temporary-topic"])
+def made_as_jms_does_and_consumed_by_another_connection(s, capability):
+    maker = s.connect().sender(None, capability, dynamic=True)
+    return attempt(lambda: s.receiver(maker.address, capability))
+
+
+@scenario
+def send_after_a_detach_that_does_not_close(s):
+    replies = s.connect().receiver(None, dynamic=True)
+    replies.detach()
+    return attempt(lambda: s.send(replies.address, None, "late"))
