@@ -37,8 +37,8 @@ class StreamSource {
   std::uint32_t checksum_ = 0;
 };
 
-// Makes the directory again, from bytes that it does not trust. Each file is checked and synced as it ends.
-// After an exception it must not be used again.
+// Rebuilds the directory from such bytes, which it does not trust. Each file is checked and synced as it
+// ends. After an exception it must not be used again.
 class StreamSink {
  public:
   explicit StreamSink(Path directory);

@@ -30,8 +30,9 @@ std::uint32_t crc32c(std::string_view bytes, std::uint32_t so_far) {
 
 }  // namespace baton::journal
 
-// Debian builds RocksDB for the oldest processors, so it sums every byte that it logs by table: a quarter of
-// the writer's time. The dynamic linker prefers this definition to the library's. The sums are the same.
+// Debian builds RocksDB for the oldest processors, so its CRC-32C uses lookup tables, which take a quarter of
+// the writer's time. The dynamic linker makes RocksDB call this definition instead of its own. The results
+// are the same.
 namespace rocksdb::crc32c {
 
 // NOLINTNEXTLINE(readability-identifier-naming)

@@ -7,8 +7,8 @@
 #include "base/text.h"
 #include "journal/checkpoint_stream.h"
 #include "journal/data_directory.h"
+#include "journal/journal_editor.h"
 #include "journal/reading.h"
-#include "journal/recorder.h"
 
 namespace baton::journal {
 namespace {
@@ -58,16 +58,16 @@ void verify_journal(const Path& journal, const Cancel& cancel, const RowVisitor&
   });
 }
 
-void edit_journal(const Path& journal, const std::function<void(Recorder&)>& edit) {
+void edit_journal(const Path& journal, const std::function<void(JournalEditor&)>& edit) {
   Database database(journal, Database::Mode::kWrite);
-  Recorder recorder(database);
-  edit(recorder);
-  recorder.write(true);
+  JournalEditor editor(database);
+  edit(editor);
+  editor.write(true);
   database.close();
 }
 
 void write_marks(const Path& journal, const Marks& marks) {
-  edit_journal(journal, [&](Recorder& recorder) { recorder.set_marks(marks); });
+  edit_journal(journal, [&](JournalEditor& editor) { editor.set_marks(marks); });
 }
 
 void write_backup(const Path& data_dir, const Path& journal, const Path& target, const Cancel& cancel) {

@@ -9,16 +9,17 @@
 // Work on a journal directory that no member has open: a checkpoint, a backup, or a stopped member's own.
 namespace baton::journal {
 
-class Recorder;
+class JournalEditor;
 
-// The marks of a directory that may follow any group again, and can go live in none.
+// The marks that `baton journal rejoin` gives a directory: it may follow any group, and cannot go live until
+// it has.
 Marks rejoined(const Marks& marks);
 
 // Changes nothing. Throws Damaged. `visit`, if any, then gets each row of Table::kMessages.
 void verify_journal(const Path& journal, const Cancel& cancel, const RowVisitor& visit = nullptr);
 
 // Both leave the journal closed and synced.
-void edit_journal(const Path& journal, const std::function<void(Recorder&)>& edit);
+void edit_journal(const Path& journal, const std::function<void(JournalEditor&)>& edit);
 void write_marks(const Path& journal, const Marks& marks);
 
 // Makes `target`, which must be empty or absent, a data directory with a checked and rejoined copy of

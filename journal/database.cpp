@@ -15,7 +15,7 @@
 #include "journal/database_options.h"
 #include "journal/guarded_file.h"
 #include "journal/rocksdb_status.h"
-#include "journal/space.h"
+#include "journal/space_tracker.h"
 
 namespace baton::journal {
 namespace {
@@ -104,7 +104,8 @@ void Database::Batch::erase_range(Family family, std::string_view from, std::str
 std::size_t Database::Batch::bytes() const { return batch_->GetDataSize(); }
 
 void Database::Batch::write(bool sync) {
-  // Counting comparisons, in a shared library's thread-local storage, costs as much as making them.
+  // By default RocksDB counts key comparisons in thread-local storage, which takes as long as the comparisons
+  // do.
   rocksdb::SetPerfLevel(rocksdb::kDisable);
   rocksdb::WriteOptions options;
   options.sync = sync;
@@ -115,7 +116,7 @@ void Database::Batch::write(bool sync) {
   batch_->Clear();
 }
 
-Database::Database(Path directory, Mode mode, OnFailure on_failure, Space* space)
+Database::Database(Path directory, Mode mode, OnFailure on_failure, SpaceTracker* space)
     : directory_(std::move(directory)), space_(space), environment_(space) {
   if (mode == Mode::kCreate) {
     make_directory(directory_);

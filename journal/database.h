@@ -51,7 +51,8 @@ class Database {
     void reserve(std::size_t more_bytes);
     // The stored value is `value` followed by `rest`.
     void put(Family family, std::string_view key, std::string_view value, std::string_view rest = {});
-    // For a key that is put at most once between two of these calls. Both vanish at their first meeting.
+    // RocksDB's SingleDelete, for a key that was put only once. The put and the deletion both disappear as
+    // soon as a flush or compaction sees them together.
     void erase_single(Family family, std::string_view key);
     void erase(Family family, std::string_view key);
     void erase_range(Family family, std::string_view from, std::string_view to);
@@ -68,7 +69,7 @@ class Database {
 
   // `on_failure` hears of failed flushes and compactions, on RocksDB's threads. Only a database with `space`
   // compacts, since a compaction that nothing watches could fill the disk.
-  Database(Path directory, Mode mode, OnFailure on_failure = {}, Space* space = nullptr);
+  Database(Path directory, Mode mode, OnFailure on_failure = {}, SpaceTracker* space = nullptr);
   // Closes as a crash would, unless close() came first.
   ~Database();
   // Flushes first, so that nothing depends on a write-ahead log.
@@ -80,7 +81,8 @@ class Database {
   // An empty `to` is the family's end.
   void scan(Family family, std::string_view from, std::string_view to, const Visit& visit) const;
 
-  // Frees the files that hold only keys below `to`. Other keys below it may stay, or come back.
+  // Deletes the files that hold only keys below `to`. Such keys in other files stay, and ones that a deleted
+  // file had erased may reappear.
   void drop_files(Family family, std::string_view to);
   // Makes a journal directory at `target`, of hard links where it can.
   void checkpoint(const Path& target);
@@ -104,7 +106,7 @@ class Database {
 
   Path directory_;
   std::atomic<FeatureLevel> format_ = FeatureLevel::k1;
-  Space* space_;
+  SpaceTracker* space_;
   Environment environment_;
   std::optional<TableFiles> tables_;
   std::unique_ptr<rocksdb::DB> db_;

@@ -17,7 +17,7 @@
 namespace baton::journal {
 namespace {
 
-// What the keys of one queue's messages have in common: all but the sequence number. Only speed depends on
+// The prefix that the keys of one queue's messages share: all but the sequence number. Only speed depends on
 // it.
 class QueuePrefix final : public rocksdb::SliceTransform {
  public:
@@ -45,8 +45,8 @@ class DebugLogger final : public rocksdb::Logger {
   }
 };
 
-// Asks for the compaction of a file that is mostly removals: small itself, it holds much space further down.
-// RocksDB's own collector does not count single deletes or ranges.
+// Asks for the compaction of a file that is mostly removals. Such a file is small, but compacting it frees
+// much space in lower levels. RocksDB's own collector does not count single deletes or ranges.
 class RemovalCollector final : public rocksdb::TablePropertiesCollector {
  public:
   rocksdb::Status AddUserKey(const rocksdb::Slice& /*key*/, const rocksdb::Slice& /*value*/,
@@ -80,7 +80,7 @@ rocksdb::ColumnFamilyOptions sized_family(std::size_t buffer_bytes,
                                           const rocksdb::BlockBasedTableOptions& table) {
   rocksdb::ColumnFamilyOptions options;
   options.table_factory.reset(rocksdb::NewBlockBasedTableFactory(table));
-  options.compression = rocksdb::kNoCompression;  // Most messages are gone before it would pay.
+  options.compression = rocksdb::kNoCompression;  // Most messages are removed too soon for it to pay.
   options.write_buffer_size = buffer_bytes;
   options.max_write_buffer_number = 3;  // With more, RocksDB throttles writes before the last one fills.
   options.target_file_size_base = 2 * buffer_bytes;
@@ -108,7 +108,8 @@ rocksdb::DBOptions database_options(const Environment& environment) {
   options.wal_recovery_mode = rocksdb::WALRecoveryMode::kTolerateCorruptedTailRecords;
   options.paranoid_checks = true;
   options.max_bgerror_resume_count = 0;
-  // What is recovered may never have been synced. The flush makes it count as such.
+  // Writes that are recovered from a write-ahead log may never have been synced. Flushing them makes them
+  // durable.
   options.avoid_flush_during_recovery = false;
 
   // These bound the time to open, whatever the backlog.
@@ -117,7 +118,7 @@ rocksdb::DBOptions database_options(const Environment& environment) {
   options.max_open_files = 128;
   options.max_file_opening_threads = 1;
 
-  // There is one writer, and alone it inserts ascending keys without a search.
+  // There is only one writer. Without concurrent writes, RocksDB inserts ascending keys without a search.
   options.allow_concurrent_memtable_write = false;
   options.max_background_jobs = 3;
   options.avoid_unnecessary_blocking_io = true;
@@ -138,8 +139,8 @@ std::vector<rocksdb::ColumnFamilyDescriptor> family_options() {
   looked_up.filter_policy.reset(rocksdb::NewBloomFilterPolicy(10));
   table.block_size = 32 * kKiB;
 
-  // A block is as large as its message. With its first key in the index, a read skips the blocks of the files
-  // that do not hold what it wants, of which there are many while the disk has no room for compactions.
+  // A block is at least as large as its message. With each block's first key in the index, a read need not
+  // load a block from files that do not hold its key. There are many such files while compactions are paused.
   rocksdb::BlockBasedTableOptions large_rows = table;
   large_rows.index_type = rocksdb::BlockBasedTableOptions::kBinarySearchWithFirstKey;
   large_rows.index_shortening = rocksdb::BlockBasedTableOptions::IndexShorteningMode::kNoShortening;

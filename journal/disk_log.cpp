@@ -4,16 +4,15 @@
 #include <bit>
 
 #include "base/assert.h"
-#include "journal/reading.h"
+#include "journal/outgoing_checkpoint.h"
 
 namespace baton::journal {
 namespace {
 
-constexpr Duration kSavedCheckPeriod = 5s;
 constexpr std::uint64_t kLeastLogRetention = 2 * kMiB;
 
-// Settling a message lengthens the log, so on a disk that is short of space the log must shrink as messages
-// go. It goes by powers of two, which keeps it from being trimmed at every measurement.
+// Settling a message adds to the log. So on a disk that is short of space, less log is kept, or draining a
+// queue would fill the disk. The result is a power of two, so that it does not change with every measurement.
 std::uint64_t affordable_retention(const DiskSpace& disk, std::uint64_t wanted) {
   if (!disk.room || !is_short(*disk.room)) return wanted;
   const std::uint64_t spare = disk.room->spare_or_none();
@@ -34,82 +33,86 @@ std::function<void(Value)> posting(Scheduler& loop, const Callback& callback) {
 DiskLog::DiskLog(Scheduler& loop, JournalOptions options, Journal::Events events)
     : loop_(loop),
       events_(std::move(events)),
-      keeper_(std::move(options)),
-      errands_(loop),
-      disk_watch_(loop, keeper_.space(), [this] { on_disk_measured(); }) {}
+      maintenance_(loop, std::move(options)),
+      disk_monitor_(loop, maintenance_.manager().space(), [this] { on_disk_measured(); }),
+      reader_(loop, state_, disk_monitor_) {}
 
 void DiskLog::open() {
-  end_session();
-  start_session({}, events_.on_opened);
+  forget_database();
+  open_database({}, events_.on_opened);
 }
 
-void DiskLog::start_session(Task prepare, Task opened) {
+void DiskLog::open_database(Task prepare, Task opened) {
   struct Opening {
-    Session* session = nullptr;
+    OpenDatabase* database = nullptr;
     DiskSpace disk_space;
     std::string error;
   };
-  session_ = nullptr;
-  const Session::Events events{
+  set_database(nullptr);
+  const OpenDatabase::Events events{
       posting<Writer::Synced>(loop_,
-                              session_lifetime_.guard([this](const auto& synced) { on_synced(synced); })),
-      posting<LogIndex>(loop_, session_lifetime_.guard([this](LogIndex up_to) { on_surplus(up_to); })),
-      posting<std::string>(loop_, session_lifetime_.guard([this](const auto& cause) { fail(cause); }))};
-  errands_.run<Opening>(
-      keeper_thread_,
-      [this, events, prepare = std::move(prepare)]() -> Opening {
+                              database_lifetime_.guard([this](const auto& synced) { on_synced(synced); })),
+      posting<LogIndex>(loop_, database_lifetime_.guard([this](LogIndex up_to) { on_trimmable(up_to); })),
+      posting<std::string>(loop_, database_lifetime_.guard([this](const auto& cause) { fail(cause); }))};
+  maintenance_.run<Opening>(
+      [&manager = maintenance_.manager(), events, prepare = std::move(prepare)]() -> Opening {
         try {
           if (prepare) prepare();
-          return {&keeper_.open(events), keeper_.space().survey(), {}};
+          return {&manager.open(events), manager.space().survey(), {}};
         } catch (const std::exception& failure) {
-          return {.error = keeper_.directory().explain(failure)};
+          return {.error = manager.directory().explain(failure)};
         }
       },
       [this, opened = std::move(opened)](const Opening& opening) {
-        if (opening.session == nullptr) return fail(opening.error);
-        session_ = opening.session;
+        if (opening.database == nullptr) return fail(opening.error);
+        set_database(opening.database);
         installing_ = false;
-        state_ = session_->writer().initial_state();
+        state_ = database_->writer().initial_state();
         synced_ = state_.last;
-        disk_watch_.reset(opening.disk_space);
-        limit_saved();
+        disk_monitor_.reset(opening.disk_space);
+        maintenance_.limit_saved();
         if (opened) opened();
       });
 }
 
-void DiskLog::end_session() {
-  session_ = nullptr;
+void DiskLog::set_database(OpenDatabase* database) {
+  database_ = database;
+  reader_.set_database(database);
+}
+
+void DiskLog::forget_database() {
+  set_database(nullptr);
   installing_ = false;
-  reclaiming_ = false;
   cut_.reset();
-  session_lifetime_.renew();
-  errands_.drop_callbacks();
+  database_lifetime_.renew();
+  maintenance_.drop_callbacks();
+  reader_.drop_callbacks();
   std::exchange(awaiting_sync_, {}).clear();
 }
 
 void DiskLog::fail(const std::string& cause) {
-  end_session();
-  keeper_thread_.post([this] {
-    keeper_.discard_staged();
-    keeper_.close();
+  forget_database();
+  maintenance_.worker().post([&manager = maintenance_.manager()] {
+    manager.discard_staged();
+    manager.close();
   });
   if (const auto on_failed = events_.on_failed) on_failed(cause);
 }
 
 bool DiskLog::writable() const {
   BATON_ASSERT(!installing_, "the log was written to while a checkpoint was being installed");
-  return session_ != nullptr;
+  return database_ != nullptr;
 }
 
 Duration DiskLog::stalled_for() const {
-  return session_ != nullptr ? session_->writer().stalled_for() : Duration{};
+  return database_ != nullptr ? database_->writer().stalled_for() : Duration{};
 }
 
 void DiskLog::append(EntryPtr entry) {
   if (!writable()) return;
   state_.extend(*entry);
-  disk_watch_.on_appended(entry->weight());
-  session_->writer().write({{}, std::move(entry)});
+  disk_monitor_.on_appended(entry->weight());
+  database_->writer().write({{}, std::move(entry)});
 }
 
 void DiskLog::commit(LogIndex index) {
@@ -117,14 +120,14 @@ void DiskLog::commit(LogIndex index) {
   BATON_ASSERT(index <= state_.last, "commit {}, last {}", number(index), number(state_.last));
   state_.committed = index;
   drop_met_needs();
-  session_->writer().commit(index);
+  database_->writer().commit(index);
 }
 
 void DiskLog::require(Position needs) {
   if (!writable()) return;
   state_.needs = needs;
   drop_met_needs();
-  session_->writer().write_later([needs](Recorder& recorder) { recorder.set_needs(needs); });
+  database_->writer().write_later([needs](JournalEditor& editor) { editor.set_needs(needs); });
 }
 
 void DiskLog::drop_met_needs() {
@@ -135,8 +138,8 @@ void DiskLog::store_and_append(Marks marks, EntryPtr entry, Task done) {
   if (!writable()) return;
   state_.marks = marks;
   if (entry) state_.extend(*entry);
-  const auto change = [marks](Recorder& recorder) { recorder.set_marks(marks); };
-  awaiting_sync_.emplace_back(session_->writer().write({change, std::move(entry)}), std::move(done));
+  const auto change = [marks](JournalEditor& editor) { editor.set_marks(marks); };
+  awaiting_sync_.emplace_back(database_->writer().write({change, std::move(entry)}), std::move(done));
 }
 
 void DiskLog::follow(JournalId journal_id, LogIndex prefix, Task done) {
@@ -145,34 +148,34 @@ void DiskLog::follow(JournalId journal_id, LogIndex prefix, Task done) {
   state_.journal_id = journal_id;
   state_.marks.in_group = true;
   synced_ = std::min(synced_, prefix);
-  const auto change = [&directory = keeper_.directory(), journal_id, prefix,
-                       marks = state_.marks](Recorder& recorder) {
-    recorder.cut_after(prefix, directory);
-    recorder.set_journal_id(journal_id);
-    recorder.set_marks(marks);
+  const auto change = [&directory = maintenance_.manager().directory(), journal_id, prefix,
+                       marks = state_.marks](JournalEditor& editor) {
+    editor.cut_after(prefix, directory);
+    editor.set_journal_id(journal_id);
+    editor.set_marks(marks);
   };
-  const Writer::Ticket ticket = session_->writer().write({change, nullptr});
+  const Writer::Ticket ticket = database_->writer().write({change, nullptr});
   cut_ = Cut{ticket, cut_ ? std::min(cut_->prefix, prefix) : prefix};
   awaiting_sync_.emplace_back(ticket, [this, done = std::move(done)] {
-    limit_saved();
+    maintenance_.limit_saved();
     if (done) done();
   });
 }
 
 void DiskLog::on_synced(const Writer::Synced& synced) {
   sync_latency_.observe(synced.latency);
-  disk_watch_.on_synced();
+  disk_monitor_.on_synced();
   if (cut_ && cut_->ticket <= synced.ticket) cut_.reset();
   const LogIndex before = synced_;
   synced_ = cut_ ? std::min(synced.last, cut_->prefix) : synced.last;
   const bool risen = synced_ > before;
 
-  const auto session = session_lifetime_.watch();
+  const auto same_database = database_lifetime_.watch();
   while (!awaiting_sync_.empty() && awaiting_sync_.front().first <= synced.ticket) {
     const Task done = std::move(awaiting_sync_.front().second);
     awaiting_sync_.pop_front();
     if (done) done();
-    if (session.expired()) return;
+    if (same_database.expired()) return;
   }
   if (const auto observer = observer_; risen && observer && *observer) (*observer)();
 }
@@ -184,94 +187,69 @@ Handle DiskLog::pin(LogIndex index) {
   return pin;
 }
 
-void DiskLog::on_surplus(LogIndex up_to) {
-  if (session_ == nullptr || installing_) return;
-  const auto room = disk_space().room;
-  // A follower that loses its place gets a checkpoint later. A full disk would end this member's role.
+void DiskLog::on_trimmable(LogIndex up_to) {
+  if (database_ == nullptr || installing_) return;
+  const auto room = disk_monitor_.current().room;
+  // On a nearly full disk, pins are ignored. A follower whose entries are trimmed can get a checkpoint later,
+  // whereas a full disk would end this member's role.
   const bool keeps_pins = !room || room->with_reserve(ReserveUse::kCheckpoint) >= 0;
   for (const auto& pin : pins_) {
     if (const auto index = pin.lock(); index && keeps_pins) up_to = std::min(up_to, *index);
   }
   if (up_to <= state_.trimmed) return;
   state_.trimmed = up_to;
-  const auto trim = [up_to](Recorder& recorder) { recorder.trim(up_to); };
+  const auto trim = [up_to](JournalEditor& editor) { editor.trim(up_to); };
   if (room && is_short(*room)) {
-    session_->writer().write({trim, nullptr});  // Its files go only with a sync.
+    database_->writer().write({trim, nullptr});  // The log's files are freed only after a sync.
   } else {
-    session_->writer().write_later(trim);
+    database_->writer().write_later(trim);
   }
 }
 
-template <typename Result, typename Read>
-void DiskLog::read_applied(LogIndex applied, Read read, std::function<void(Result)> done) {
-  if (session_ == nullptr) return;
-  errands_.run<Result>(
-      session_->reader(),
-      [session = session_, applied, read = std::move(read)]() mutable -> std::optional<Result> {
-        try {
-          if (session->writer().await_applied(applied)) return read(session->database());
-        } catch (const std::exception& failure) {
-          session->fail(failure);
-        }
-        return std::nullopt;
-      },
-      std::move(done));
-}
-
 void DiskLog::read(LogIndex after, LogIndex up_to, std::size_t max_bytes, std::function<void(LogRead)> done) {
-  // An empty range is still answered by the reader, in its turn.
-  up_to = after < state_.trimmed ? after : std::min(up_to, synced_);
-  read_applied(
-      LogIndex{},
-      [after, up_to, max_bytes](const Database& database) {
-        return read_log(database, after, up_to, max_bytes);
-      },
-      std::move(done));
-}
-
-void DiskLog::scan(Scan scan, std::function<void(Rows)> done) {
-  read_applied(
-      state_.committed,
-      [scan = std::move(scan)](const Database& database) { return scan_table(database, scan); },
-      std::move(done));
-}
-
-void DiskLog::get(Table table, std::vector<std::string> keys, std::function<void(Values)> done) {
-  read_applied(
-      state_.committed,
-      [table, keys = std::move(keys)](const Database& database) mutable {
-        return get_values(database, table, std::move(keys));
-      },
-      std::move(done));
+  // Even an empty range goes to the reader, so that answers come in the order of asking.
+  reader_.read_entries(after, after < state_.trimmed ? after : std::min(up_to, synced_), max_bytes,
+                       std::move(done));
 }
 
 void DiskLog::on_disk_measured() {
-  if (session_ == nullptr || installing_) return;
-  session_->writer().set_log_retention(affordable_retention(disk_space(), keeper_.options().log_retention));
-  reclaim();
+  if (database_ == nullptr || installing_) return;
+  database_->writer().set_log_retention(
+      affordable_retention(disk_monitor_.current(), maintenance_.manager().options().log_retention));
+  maintenance_.reclaim();
 }
 
-void DiskLog::reclaim() {
-  if (std::exchange(reclaiming_, true)) return;
-  errands_.run<bool>(
-      keeper_thread_, [this] { return keeper_.reclaim(); },
-      [this](bool more) {
-        reclaiming_ = false;
-        if (more) reclaim();
-      });
+void DiskLog::checkpoint(std::function<void(std::unique_ptr<Checkpoint>)> done) {
+  if (database_ != nullptr) OutgoingCheckpoint::make(maintenance_, std::move(done));
 }
 
-void DiskLog::limit_saved() {
-  attempt([this] { keeper_.limit_saved(); },
-          [this](const std::string& /*error*/) {
-            saved_timer_ = loop_.after(kSavedCheckPeriod, [this] { limit_saved(); });
-          });
-}
-
-void DiskLog::attempt(Task work, Done done) {
-  errands_.run<std::string>(
-      keeper_thread_, [this, work = std::move(work)] { return keeper_.directory().failure_of(work); },
+void DiskLog::stage(std::uint64_t offset, std::string bytes, Done done) {
+  if (!writable()) return;
+  maintenance_.attempt(
+      [&manager = maintenance_.manager(), offset, bytes = std::move(bytes)] { manager.stage(offset, bytes); },
       std::move(done));
+}
+
+void DiskLog::discard_staged() {
+  if (!installing_)
+    maintenance_.worker().post([&manager = maintenance_.manager()] { manager.discard_staged(); });
+}
+
+void DiskLog::install(Done done) {
+  if (!writable()) return;
+  installing_ = true;
+  Marks marks = state_.marks;
+  marks.in_group = true;
+  DirectoryManager& manager = maintenance_.manager();
+  maintenance_.attempt([&manager, marks] { manager.check_staged(marks); },
+                       [this, &manager, done = std::move(done)](const std::string& error) {
+                         if (!error.empty()) {
+                           installing_ = false;
+                           return done(error);
+                         }
+                         open_database([&manager, replaced = state_] { manager.swap_in_staged(replaced); },
+                                       [done] { done({}); });
+                       });
 }
 
 }  // namespace baton::journal

@@ -9,18 +9,17 @@
 #include <vector>
 
 #include "base/histogram.h"
-#include "base/worker.h"
-#include "journal/disk_watch.h"
-#include "journal/errands.h"
+#include "journal/disk_monitor.h"
+#include "journal/disk_reader.h"
 #include "journal/journal.h"
-#include "journal/keeper.h"
 #include "journal/log.h"
+#include "journal/maintenance_thread.h"
 
 namespace baton::journal {
 
-// The loop's side of the journal: the state as it will be once the writer has caught up, and the callbacks
-// that wait for the other threads.
-class DiskLog final : public Log, public Tables {
+// The Log on RocksDB, used on the event loop. It keeps the journal's state as it will be once the Writer has
+// caught up, and the callbacks that wait for a sync.
+class DiskLog final : public Log {
  public:
   DiskLog(Scheduler& loop, JournalOptions options, Journal::Events events);
 
@@ -31,7 +30,7 @@ class DiskLog final : public Log, public Tables {
   [[nodiscard]] LogIndex synced() const override { return synced_; }
   [[nodiscard]] Duration stalled_for() const override;
   void observe(Task on_synced) override { observer_ = std::make_shared<Task>(std::move(on_synced)); }
-  Tables& tables() override { return *this; }
+  Tables& tables() override { return reader_; }
 
   void append(EntryPtr entry) override;
   void commit(LogIndex index) override;
@@ -48,44 +47,33 @@ class DiskLog final : public Log, public Tables {
   void discard_staged() override;
   void install(Done done) override;
 
-  void scan(Scan scan, std::function<void(Rows)> done) override;
-  void get(Table table, std::vector<std::string> keys, std::function<void(Values)> done) override;
-  [[nodiscard]] DiskSpace disk_space() const override { return disk_watch_.current(); }
-
-  // For the keeper's thread alone, apart from what Keeper allows.
-  Keeper& keeper() { return keeper_; }
-  Worker& keeper_thread() { return keeper_thread_; }
+  [[nodiscard]] MaintenanceThread& maintenance() { return maintenance_; }
 
  private:
-  class OutgoingCheckpoint;
-
-  // A cut that the writer has not synced yet. Until it has, what it reports beyond `prefix` is gone.
+  // A cut that the writer has not synced yet. Until it has, the writer may report entries after `prefix` as
+  // synced, although they have been cut.
   struct Cut {
     Writer::Ticket ticket;
     LogIndex prefix;
   };
 
   [[nodiscard]] bool writable() const;
-  void start_session(Task prepare, Task opened);
-  void end_session();
+  // Runs `prepare` on the maintenance thread, opens the database there, and then calls `opened`.
+  void open_database(Task prepare, Task opened);
+  void set_database(OpenDatabase* database);
+  // Drops every callback that waits for the database. It does not close it.
+  void forget_database();
   void fail(const std::string& cause);
   void on_synced(const Writer::Synced& synced);
-  void on_surplus(LogIndex up_to);
+  void on_trimmable(LogIndex up_to);
   void drop_met_needs();
   void on_disk_measured();
-  void reclaim();
-  void limit_saved();
-
-  template <typename Result, typename Read>
-  void read_applied(LogIndex applied, Read read, std::function<void(Result)> done);
-  // Runs `work` on the keeper's thread. `done` gets the message of its exception.
-  void attempt(Task work, Done done);
 
   Scheduler& loop_;
   const Journal::Events events_;
-  Keeper keeper_;
+  MaintenanceThread maintenance_;
 
-  Session* session_ = nullptr;  // Null while the journal is not open.
+  OpenDatabase* database_ = nullptr;  // Null while the journal is not open.
   bool installing_ = false;
   JournalState state_;
   LogIndex synced_{};
@@ -94,14 +82,9 @@ class DiskLog final : public Log, public Tables {
   std::shared_ptr<Task> observer_;
   std::vector<std::weak_ptr<const LogIndex>> pins_;
   Histogram sync_latency_;
-  bool reclaiming_ = false;
-  Handle saved_timer_;
-
-  Errands errands_;  // Dropped when the journal fails.
-  Lifetime session_lifetime_;
-  Lifetime lifetime_;
-  Worker keeper_thread_{"journal-keep"};
-  DiskWatch disk_watch_;
+  Lifetime database_lifetime_;  // Guards the events of the database that is open now.
+  DiskMonitor disk_monitor_;
+  DiskReader reader_;
 };
 
 }  // namespace baton::journal

@@ -8,7 +8,7 @@
 namespace baton {
 namespace {
 
-// A limit of 0 still keeps producers out of the reserve.
+// Even with limits.min_free_disk = 0, producers must not use the reserve.
 constexpr std::uint64_t kLeastLimitBytes = kMiB;
 constexpr std::uint64_t kShortAboveLimitBytes = 32 * kMiB;
 

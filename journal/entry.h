@@ -10,13 +10,14 @@
 
 namespace baton {
 
-// One entry of the log. Its index is its place, and its version that of the last opening entry up to it.
+// One entry of the log. It stores neither its index, which is its position, nor its version, which is that of
+// the latest entry up to it that `opens` one.
 struct Entry {
   WallTime time;
   std::optional<Activation> opens;
   Changes changes;
 
-  // What it counts for in limits on memory and on data in flight.
+  // Its size, as limits on memory and on data in flight count it.
   [[nodiscard]] std::size_t weight() const { return sizeof(Entry) + changes.bytes().size(); }
 };
 

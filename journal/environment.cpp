@@ -20,7 +20,7 @@
 
 #include "journal/guarded_file.h"
 #include "journal/rocksdb_status.h"
-#include "journal/space.h"
+#include "journal/space_tracker.h"
 
 namespace baton::journal {
 namespace {
@@ -46,7 +46,7 @@ IOStatus as_status(const Step& step) {
 Path newest_wal_in(const Path& directory) {
   std::string newest;
   for (const auto& name : names_in(directory))
-    if (is_wal(name) && name.size() >= newest.size()) newest = name;  // Numbers outgrow their padding.
+    if (is_wal(name) && name.size() >= newest.size()) newest = name;  // A longer name has a higher number.
   return newest.empty() ? Path() : directory / newest;
 }
 
@@ -60,7 +60,7 @@ bool says_disk_is_full(const IOStatus& status) {
 // after drawing on the reserve.
 class PlainWritable final : public rocksdb::FSWritableFile {
  public:
-  PlainWritable(const Path& path, Space* space, bool compaction)
+  PlainWritable(const Path& path, SpaceTracker* space, bool compaction)
       : file_(File::create(path)), space_(space), compaction_(compaction) {}
   ~PlainWritable() override {
     if (space_ != nullptr && !compaction_) space_->on_flushing(-static_cast<std::int64_t>(length_));
@@ -98,7 +98,7 @@ class PlainWritable final : public rocksdb::FSWritableFile {
 
  private:
   File file_;
-  Space* space_;
+  SpaceTracker* space_;
   bool compaction_;
   std::uint64_t length_ = 0;
 };
@@ -122,7 +122,7 @@ class CompactionOutputs final : public rocksdb::EventListener {
 
 class GuardedWritable final : public rocksdb::FSWritableFile {
  public:
-  GuardedWritable(std::shared_ptr<GuardedFile> writer, Space* space)
+  GuardedWritable(std::shared_ptr<GuardedFile> writer, SpaceTracker* space)
       : writer_(std::move(writer)), space_(space) {}
 
   using FSWritableFile::Append;
@@ -145,7 +145,7 @@ class GuardedWritable final : public rocksdb::FSWritableFile {
 
  private:
   std::shared_ptr<GuardedFile> writer_;
-  Space* space_;
+  SpaceTracker* space_;
 };
 
 class GuardedReadable final : public rocksdb::FSSequentialFile {
@@ -172,7 +172,7 @@ class GuardedReadable final : public rocksdb::FSSequentialFile {
 
 class JournalFileSystem final : public rocksdb::FileSystemWrapper {
  public:
-  JournalFileSystem(Space* space, std::shared_ptr<CompactionOutputs> outputs)
+  JournalFileSystem(SpaceTracker* space, std::shared_ptr<CompactionOutputs> outputs)
       : FileSystemWrapper(rocksdb::FileSystem::Default()), space_(space), outputs_(std::move(outputs)) {}
 
   [[nodiscard]] const char* Name() const override { return "BatonJournal"; }
@@ -189,7 +189,7 @@ class JournalFileSystem final : public rocksdb::FileSystemWrapper {
     });
   }
 
-  // Recovery would trim a WAL that it still needs, and does without.
+  // RocksDB reopens a WAL during recovery only to truncate it, and carries on if that is not supported.
   IOStatus ReopenWritableFile(const std::string& name, const rocksdb::FileOptions& options,
                               std::unique_ptr<rocksdb::FSWritableFile>* file,
                               IODebugContext* debug) override {
@@ -225,7 +225,8 @@ class JournalFileSystem final : public rocksdb::FileSystemWrapper {
   }
 
  private:
-  // Otherwise a power cut could keep the start of the next one and lose the end of this one.
+  // Syncs the current WAL before the next one is created. Otherwise a power cut could keep the start of the
+  // next one and lose the end of this one.
   void finish_newest_wal(const Path& directory) {
     const Path newest = newest_wal_in(directory);
     if (const auto writer = writer_of(newest)) {
@@ -257,7 +258,7 @@ class JournalFileSystem final : public rocksdb::FileSystemWrapper {
     return found == writers_.end() ? nullptr : found->second.lock();
   }
 
-  Space* space_;
+  SpaceTracker* space_;
   std::shared_ptr<CompactionOutputs> outputs_;
   std::mutex mutex_;
   std::map<Path, std::weak_ptr<GuardedFile>> writers_;
@@ -265,7 +266,7 @@ class JournalFileSystem final : public rocksdb::FileSystemWrapper {
 
 }  // namespace
 
-Environment::Environment(Space* space) {
+Environment::Environment(SpaceTracker* space) {
   auto outputs = std::make_shared<CompactionOutputs>();
   env = rocksdb::NewCompositeEnv(std::make_shared<JournalFileSystem>(space, outputs));
   listener = std::move(outputs);

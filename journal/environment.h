@@ -9,18 +9,18 @@ class EventListener;
 
 namespace baton::journal {
 
-class Space;
+class SpaceTracker;
 
-// One database's way to the disk, which must outlive it. Write-ahead logs and manifests go through
-// guarded_file.h, and every write may draw on the reserve.
+// The file system that one database uses. It must outlive the database. Write-ahead logs and manifests go
+// through guarded_file.h, and every write may take room from the reserve.
 struct Environment {
   // With `space`, tables are accounted there, and a compaction is given up before it fills the disk.
-  explicit Environment(Space* space = nullptr);
+  explicit Environment(SpaceTracker* space = nullptr);
   ~Environment();
 
   std::unique_ptr<rocksdb::Env> env;
   std::shared_ptr<rocksdb::EventListener>
-      listener;  // The database needs it to tell compactions from flushes.
+      listener;  // Must be added to the database's listeners. It tells which files compactions write.
 };
 
 }  // namespace baton::journal

@@ -54,7 +54,8 @@ bool FileRecord::sums_up_with(std::size_t size) const {
   return std::rotr(sum, 15) + kRocksDbMask == little_endian(block_.substr(start_, kSumBytes));
 }
 
-// Such a sector shows filler. Where the write made the file longer, some file systems leave zeros.
+// A sector that was never written still holds filler. Where the write made the file longer, some file systems
+// leave zeros.
 bool FileRecord::has_unwritten_sector(std::size_t from, std::size_t to) const {
   while (from < to) {
     const std::string_view rest = block_.substr(from, kSectorBytes - from % kSectorBytes);

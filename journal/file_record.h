@@ -25,7 +25,7 @@ class FileRecord {
 
   [[nodiscard]] std::size_t end() const { return payload_ + size_; }
   [[nodiscard]] bool whole() const { return sums_up_with(size_); }
-  // For one that is not whole: a crash explains that.
+  // For a record that is not whole: whether a crash during its write explains that.
   [[nodiscard]] bool unfinished() const;
 
  private:

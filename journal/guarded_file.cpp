@@ -12,10 +12,10 @@ namespace baton::journal {
 namespace {
 
 constexpr std::string_view kGuardSuffix = ".needed";
-// Filling costs as much as writing, so it pays only for syncs that are mostly waiting.
+// Writing filler costs as much as writing records, so it pays only when syncs are small.
 constexpr std::uint64_t kSmallSyncBytes = 48 * kKiB;
 constexpr std::uint64_t kSmallSyncsBeforeFilling = 16;
-// The sync that carries the filler waits for it, so there is no more than the next few dozen need.
+// The next sync has to wait for the filler, so only enough for a few dozen syncs is written at once.
 constexpr std::uint64_t kSyncsPerFilling = 24;
 constexpr std::uint64_t kLeastFillerBytes = 32 * kKiB;
 constexpr std::uint64_t kPageBytes = 4 * kKiB;

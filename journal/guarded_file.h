@@ -9,9 +9,9 @@
 
 // A file to which RocksDB appends records: a write-ahead log (WAL) or a manifest.
 //
-// RocksDB opens without a word, and with older data, when such a file or its end is gone. So each has a
-// guard, a small file beside it, which says that it must exist and how much of it was synced. The guard is
-// itself synced only now and then, so a power cut can lower that length.
+// If such a file or its end is lost, RocksDB opens with older data and reports nothing. So each has a guard:
+// a small file beside it, which says that it must exist and how much of it was synced. The guard itself is
+// synced only now and then, so a power cut can lower that length.
 //
 // A sync that makes a file longer must also write the file's metadata, which nearly doubles the time of a
 // small one. So while its syncs are small, a WAL is lengthened ahead of them with filler, which they
@@ -42,13 +42,13 @@ class GuardedFile {
   std::uint64_t small_syncs_in_a_row_ = 0;
 };
 
-// Where the whole records of such a file that nobody is writing end. Throws Damaged if that is within what
-// was synced, or if what follows is neither filler nor a write that a crash left unfinished.
+// The offset at which the file's whole records end. Nobody may be writing the file. Throws Damaged if that is
+// less than what was synced, or if what follows is neither filler nor a write that a crash left unfinished.
 std::uint64_t whole_length(const Path& path);
 
 bool is_wal(const Path& path);
 bool is_guarded(const Path& path);
-// Before the file itself is removed.
+// Must be called before the file itself is removed.
 void remove_guard(const Path& path);
 // Throws Damaged if a guard's file is missing.
 void check_guards(const Path& directory);

@@ -8,14 +8,14 @@
 
 namespace baton {
 
-// Adds the operator's tools to the log. They work on a checkpoint, on a thread of their own, so they hold up
-// nothing, and they are answered even if the journal fails meanwhile.
+// Adds backups and checks to the log. They work on a checkpoint and on a thread of their own, so they delay
+// nothing else, and they are answered even if the journal fails meanwhile.
 class Journal::Impl {
  public:
   using Tool = std::function<void(const journal::Path& checkpoint, const journal::Cancel& cancel)>;
 
   Impl(Scheduler& loop, JournalOptions options, Events events)
-      : log_(loop, std::move(options), std::move(events)), errands_(loop) {}
+      : log_(loop, std::move(options), std::move(events)), calls_(loop) {}
   ~Impl() {
     for (const auto& held : checkpoints_)
       if (const auto checkpoint = held.lock()) checkpoint->withdrawn = true;
@@ -25,14 +25,15 @@ class Journal::Impl {
 
   void run(Tool tool, Done done) {
     if (++tools_running_ > kMaxTools) {
-      return errands_.run<std::string>(
-          log_.keeper_thread(), [] { return "too many backups and checks are under way; try again later"; },
+      return calls_.run<std::string>(
+          log_.maintenance().worker(),
+          [] { return "too many backups and checks are under way; try again later"; },
           counted(std::move(done)));
     }
-    const auto held = std::make_shared<std::shared_ptr<journal::HeldCheckpoint>>();
-    const Task make = [&keeper = log_.keeper(), held] { *held = keeper.checkpoint(); };
+    const auto held = std::make_shared<std::shared_ptr<journal::LocalCheckpoint>>();
+    const Task make = [&manager = log_.maintenance().manager(), held] { *held = manager.checkpoint(); };
     const Task use = [held, tool = std::move(tool)] { run_on(*std::exchange(*held, {}), tool); };
-    attempt(log_.keeper_thread(), make,
+    attempt(log_.maintenance().worker(), make,
             [this, held, use, done = counted(std::move(done))](const std::string& error) {
               if (!error.empty()) return done(error);
               std::erase_if(checkpoints_, [](const auto& checkpoint) { return checkpoint.expired(); });
@@ -42,14 +43,15 @@ class Journal::Impl {
   }
 
  private:
-  // Each holds on to a checkpoint's files while it waits.
+  // Each one keeps a checkpoint's files on the disk while it waits.
   static constexpr int kMaxTools = 4;
 
-  static void run_on(const journal::HeldCheckpoint& checkpoint, const Tool& tool) {
+  static void run_on(const journal::LocalCheckpoint& checkpoint, const Tool& tool) {
     try {
       tool(checkpoint.staged.path(), checkpoint.withdrawn);
     } catch (const std::exception&) {
-      journal::check_cancel(checkpoint.withdrawn);  // Then its missing files are not damage.
+      // The files of a withdrawn checkpoint are missing, but that is not damage.
+      journal::check_cancel(checkpoint.withdrawn);
       throw;
     }
   }
@@ -62,18 +64,18 @@ class Journal::Impl {
   }
 
   void attempt(Worker& worker, Task work, Done done) {
-    errands_.run<std::string>(
+    calls_.run<std::string>(
         worker,
-        [&directory = log_.keeper().directory(), work = std::move(work)] {
+        [&directory = log_.maintenance().manager().directory(), work = std::move(work)] {
           return directory.failure_of(work);
         },
         std::move(done));
   }
 
   journal::DiskLog log_;
-  journal::Errands errands_;
+  journal::WorkerCalls calls_;
   int tools_running_ = 0;
-  std::vector<std::weak_ptr<journal::HeldCheckpoint>> checkpoints_;  // Of the tools under way.
+  std::vector<std::weak_ptr<journal::LocalCheckpoint>> checkpoints_;  // Of the tools under way.
   Worker tool_thread_{"journal-tools"};
 };
 
@@ -89,7 +91,7 @@ Log& Journal::log() { return impl_->log(); }
 const Histogram& Journal::sync_latency() const { return impl_->log().sync_latency(); }
 
 void Journal::backup(const std::filesystem::path& directory, Done done) {
-  impl_->run([data_dir = impl_->log().keeper().directory().root(), directory](
+  impl_->run([data_dir = impl_->log().maintenance().manager().directory().root(), directory](
                  const auto& checkpoint,
                  const auto& cancel) { journal::write_backup(data_dir, checkpoint, directory, cancel); },
              std::move(done));

@@ -36,7 +36,7 @@ class Journal {
   // After on_failed: closes and opens again, off the loop, and reports through the same events.
   void reopen();
 
-  // The same object throughout. Its state is as last seen while the journal is not open.
+  // Always the same object. While the journal is not open, it shows the last state that it had.
   [[nodiscard]] Log& log();
   [[nodiscard]] const Histogram& sync_latency() const;
 

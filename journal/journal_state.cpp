@@ -50,7 +50,8 @@ std::optional<Position> JournalState::position_of(LogIndex index) const {
 }
 
 LogIndex JournalState::common_prefix(const History& other, LogIndex other_last) const {
-  // One member wrote each version, so the logs agree to where the newest shared one first ends.
+  // Only one member wrote each version. So take the newest version that both logs have: they are equal up to
+  // where the shorter of its two runs ends.
   LogIndex my_end = last;
   for (auto mine = history.rbegin(); mine != history.rend(); my_end = mine->first_index - 1, ++mine) {
     const auto theirs = std::find_if(other.begin(), other.end(), [&](const Activation& activation) {

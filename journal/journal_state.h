@@ -10,7 +10,8 @@
 
 namespace baton {
 
-// What a member keeps about itself. It is never replicated, and survives a checkpoint's arrival.
+// What a member stores about itself. It is never replicated, and is kept when a checkpoint replaces the
+// journal.
 struct Marks {
   MemberId member_id;
   std::optional<Version> held;
@@ -56,12 +57,12 @@ struct JournalState {
   LogIndex committed{};  // Entries up to here are applied to the tables, and can no longer be cut.
   LogIndex last{};
   std::optional<WallTime> last_write;
-  // Catch-up leaves out the messages that the live member had removed by this position, so the tables are
-  // whole only in a log that reaches it.
+  // Catch-up leaves out the messages that the live member had removed by this position. Until this log
+  // reaches the position, its tables may therefore lack messages that they refer to.
   std::optional<Position> needs;
   std::vector<LevelRaise> raises;  // Oldest first. Read from the header rows, and not stored by themselves.
 
-  // It never had an entry, which is not the same as drained.
+  // True if the log never had an entry. A journal whose messages were all consumed is not empty.
   [[nodiscard]] bool empty() const { return last == LogIndex{}; }
 
   // The level that a program must read to use this log, whose uncommitted entries count too.

@@ -34,8 +34,9 @@ class Checkpoint {
   virtual void read(std::size_t max_bytes, std::function<void(std::string)> done) = 0;
 };
 
-// The journal as state machines see it. Writes take effect in the order of asking, and callbacks come later,
-// on the loop. After a failed write no callback comes at all: the owner hears of it and ends the role.
+// The journal as the state machines see it. Writes take effect in the order of the calls, and callbacks come
+// later, on the event loop. After a failed write no callback comes at all: the Journal's owner is told, and
+// ends the member's role.
 class Log {
  public:
   virtual ~Log() = default;
@@ -66,17 +67,18 @@ class Log {
   // Synced entries after `after`, up to `up_to`. The one that crosses `max_bytes` is the last.
   virtual void read(LogIndex after, LogIndex up_to, std::size_t max_bytes,
                     std::function<void(LogRead)> done) = 0;
-  // Keeps the entries after `index` from being trimmed. The holder bounds how long.
+  // Keeps the entries after `index` from being trimmed, until the handle is dropped.
   [[nodiscard]] virtual Handle pin(LogIndex index) = 0;
 
   // Holds at least the entries that were synced when it was asked for. Null if it could not be made.
   virtual void checkpoint(std::function<void(std::unique_ptr<Checkpoint>)> done) = 0;
-  // Receives another journal's checkpoint, beside this journal. Offset 0 discards an earlier attempt.
+  // Stores the next bytes of another member's checkpoint beside this journal. Offset 0 discards an earlier
+  // attempt.
   virtual void stage(std::uint64_t offset, std::string bytes, Done done) = 0;
   virtual void discard_staged() = 0;
-  // Checks what was staged and swaps it in atomically, with this journal's marks and in_group set. A journal
-  // that is not empty is kept under saved/. On an error nothing has changed. No other call may be made
-  // until `done`, but for state(), which changes just before it.
+  // Verifies the staged checkpoint and swaps it in atomically, with this journal's marks and with in_group
+  // set. A journal that is not empty is kept under saved/. On an error nothing has changed. Until `done`,
+  // only state() may be called. It changes just before `done`.
   virtual void install(Done done) = 0;
 };
 

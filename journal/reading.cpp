@@ -52,8 +52,8 @@ LogRead read_log(const Database& database, LogIndex after, LogIndex up_to, std::
   } catch (const MissingEntry&) {
     missing = after + read.entries.size() + 1;
   }
-  // The writer may have trimmed or cut since the read was asked for. Below the log's start, even what was
-  // found cannot be trusted: dropping a file can uncover an entry that was cut.
+  // The writer may have trimmed or cut the log since this read was asked for. Entries before the log's start
+  // cannot be trusted even if they were found: deleting a file can uncover an older entry that had been cut.
   const StoredState state = load_state(database);
   if (after < state.trimmed) return {};
   if (missing && *missing <= state.last && !database.get(Family::kLog, log_key(*missing)))

@@ -21,7 +21,7 @@ class MissingEntry : public Damaged {
 void visit_log(const Database& database, LogIndex after, LogIndex up_to,
                const std::function<bool(LogIndex, LogRecord)>& visit);
 
-// Puts the values back into a record's inserts. Sets `omitted` if one is gone.
+// Fills a record's inserts with their values from Table::kMessages. Sets `omitted` if one has been removed.
 Entry with_values(const Database& database, Entry entry, bool& omitted);
 
 // These may run beside the writer.

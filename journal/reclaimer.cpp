@@ -13,7 +13,8 @@ namespace {
 
 using Compaction = TableFiles::Compaction;
 
-// Removals are flushed when their messages probably take this much space, or after so many checks.
+// Removals are flushed once the removed messages probably take kWorthReclaimingBytes, or at the latest after
+// kMaxFlushesPutOff checks.
 constexpr Duration kFlushCheckPeriod = 5s;
 constexpr std::uint64_t kWorthReclaimingBytes = 4 * kMiB;
 constexpr int kMaxFlushesPutOff = 30;
@@ -24,12 +25,13 @@ constexpr std::uint64_t kSmallFileBytes = 2 * kMiB;
 constexpr std::size_t kLevel0FilesToMerge = 12;
 constexpr std::size_t kFewestFilesInAMerge = 3;
 
-// A file is rewritten if that frees such a part of it. Settlements take room until then, so less will do
-// while the reserve is in use. A file beyond the usual size counts as that size.
+// A file is rewritten if that frees a quarter of it. While the reserve is in use, a 32nd is enough, because
+// settlements use up room until something is freed. A file over the usual size counts as that size.
 constexpr std::uint64_t kWorthwhilePart = 4;
 constexpr std::uint64_t kWorthwhilePartInReserve = 32;
 constexpr std::uint64_t kUsualFileBytes = 32 * kMiB;
-// Estimates go by a file's average row, so files with few removals are read too, but seldom.
+// An estimate assumes that a file's rows have the same size, and may be far too low. So files with few
+// removals are read too, but seldom.
 constexpr Duration kUnlikelyFilePeriod = 3s;
 constexpr int kRestPerUnlikelyRead = 3;
 constexpr std::uint64_t kRowsIfUncounted = 1000;
@@ -40,8 +42,8 @@ bool is_far_behind(const std::vector<TableFile>& files) {
 
 }  // namespace
 
-Reclaimer::Reclaimer(Database& database, Space& space) : database_(database), space_(space) {
-  // The last session may have ended while compactions were paused.
+Reclaimer::Reclaimer(Database& database, SpaceTracker& space) : database_(database), space_(space) {
+  // The database may have been closed while compactions were paused.
   for (const Family family : kFamilies) {
     if (!is_far_behind(database_.tables().list(family))) continue;
     compactions_.at(static_cast<std::size_t>(family)).state = Compaction::kCatchingUp;
@@ -86,8 +88,9 @@ void Reclaimer::steer_compactions(Family family, Instant now) {
   const bool refused = tables.take_refusal(family);
   Compaction next = compactions.state;
   if (compactions.state == Compaction::kPaused) {
-    // The refused compaction's unfinished output is deleted a moment later. That room is no news: taking it
-    // for more would start the same compaction again and again, and keep its files from being rewritten.
+    // RocksDB deletes the refused compaction's unfinished output a moment later. That must not count as new
+    // room, or the same compaction would start again and again, and its files would always be too busy to
+    // rewrite.
     if (now < compactions.resume_at - compactions.pause + kShortestCompactionPause)
       compactions.room_when_refused = std::max(compactions.room_when_refused, space_.borrowable());
     const bool much_more_room = space_.borrowable() / 2 > compactions.room_when_refused + kSmallFileBytes;
@@ -110,8 +113,8 @@ void Reclaimer::steer_compactions(Family family, Instant now) {
   if (std::exchange(compactions.state, next) != next) tables.set_compaction(family, next);
 }
 
-// Each flush adds a file to level 0, and every read looks into all of them. This merges the most neighbours
-// that make a file of the usual size.
+// Each flush adds a file to level 0, and every read looks into all of them. This merges the longest run of
+// neighbouring files that together stay within the usual size.
 void Reclaimer::merge_small_files(Family family) {
   std::vector<TableFile> files = database_.tables().list(family);
   std::erase_if(files, [](const TableFile& file) { return file.level != 0; });
@@ -130,7 +133,8 @@ void Reclaimer::merge_small_files(Family family) {
   if (best.size() >= kFewestFilesInAMerge) database_.tables().merge(family, best);
 }
 
-// Removals are small, so they alone may never fill a write buffer. Once in a file, they get it compacted.
+// Removals are small, so they alone may never fill a write buffer. RocksDB compacts the removed messages away
+// only after the removals have been flushed.
 void Reclaimer::flush_removals(const std::vector<TableFile>& files) {
   std::uint64_t bytes = 0;
   std::uint64_t rows = 1;
@@ -178,7 +182,7 @@ bool Reclaimer::worth_rewriting(const TableFile& file, std::uint64_t dead_bytes)
          std::min(file.bytes, kUsualFileBytes) / (in_reserve_ ? kWorthwhilePartInReserve : kWorthwhilePart);
 }
 
-// The files that are likely to be worth it take turns, and go before the others.
+// Prefers files that are probably worth rewriting, and among equals the one that was read longest ago.
 const TableFile* Reclaimer::next_to_read(const std::vector<TableFile>& files, Instant now) const {
   const std::uint64_t room = space_.borrowable();
   const TableFile* best = nullptr;

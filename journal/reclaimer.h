@@ -8,7 +8,7 @@
 
 #include "base/time.h"
 #include "journal/database.h"
-#include "journal/space.h"
+#include "journal/space_tracker.h"
 
 namespace baton::journal {
 
@@ -19,8 +19,8 @@ namespace baton::journal {
 // which needs room for the rest of that file alone. It also pauses compactions that do not fit.
 class Reclaimer {
  public:
-  // Before the first write.
-  Reclaimer(Database& database, Space& space);
+  // Must be constructed before the database is first written to.
+  Reclaimer(Database& database, SpaceTracker& space);
 
   // Call it a few times a second, from one thread. True if it has more to do at once. It blocks, and throws
   // Damaged or an Error.
@@ -29,7 +29,7 @@ class Reclaimer {
  private:
   struct Compactions {
     TableFiles::Compaction state = TableFiles::Compaction::kNormal;
-    Duration pause{};  // Doubles with each refusal that follows the last pause soon.
+    Duration pause{};  // Doubles if a compaction is refused soon after the last pause.
     Instant resume_at{};
     std::uint64_t room_when_refused = 0;
   };
@@ -39,7 +39,7 @@ class Reclaimer {
     std::uint64_t dead_bytes = 0;
     bool changed = true;  // A message in it may have been removed since it was read.
     Instant read_at{};
-    std::uint64_t room_needed = 0;  // If it was worth rewriting and did not fit.
+    std::uint64_t room_needed = 0;  // Set if a rewrite was worthwhile but did not fit on the disk.
   };
 
   void steer_compactions(Family family, Instant now);
@@ -52,7 +52,7 @@ class Reclaimer {
   void read_and_rewrite(const TableFile& file);
 
   Database& database_;
-  Space& space_;
+  SpaceTracker& space_;
   std::array<Compactions, kFamilies.size()> compactions_;
   std::map<std::string, Estimate> estimates_;
   Instant rest_until_{};

@@ -8,10 +8,10 @@
 namespace baton::journal {
 namespace {
 
-constexpr std::string_view kStandingKey = "m";
+constexpr std::string_view kIdentityKey = "m";
 constexpr std::string_view kHistoryKey = "h";
-// It is in the log's family, beyond every index. That makes each flushed file overlap the newest one below
-// it, so small files are merged there, and older ones are never rewritten.
+// This record is in the log's family, and sorts after every entry. Each flushed file therefore overlaps the
+// newest file of the level below, so RocksDB merges small files into that one and never rewrites older ones.
 constexpr std::string_view kProgressKey = "\xff";
 
 void put_flag(std::string& out, bool flag) { out.push_back(flag ? 1 : 0); }
@@ -108,7 +108,7 @@ LogRecord decode_record(std::string_view encoded) {
   return record;
 }
 
-void put_standing(Database::Batch& batch, const StoredState& state) {
+void put_identity(Database::Batch& batch, const StoredState& state) {
   std::string out;
   put_uuid(out, state.marks.member_id.uuid);
   put_optional(out, state.marks.held, put_version);
@@ -118,7 +118,7 @@ void put_standing(Database::Batch& batch, const StoredState& state) {
   put_uuid(out, state.journal_id.uuid);
   put_varint(out, number(state.trimmed));
   put_optional(out, state.needs, put_position);
-  batch.put(Family::kState, kStandingKey, out);
+  batch.put(Family::kState, kIdentityKey, out);
 }
 
 void put_history(Database::Batch& batch, const StoredState& state) {
@@ -138,7 +138,7 @@ void put_progress(Database::Batch& batch, const StoredState& state) {
 
 StoredState load_state(const Database& database) {
   StoredState state;
-  load_record(database, Family::kState, kStandingKey, "standing", [&](ByteReader& in) {
+  load_record(database, Family::kState, kIdentityKey, "identity", [&](ByteReader& in) {
     state.marks = {{take_uuid(in)},
                    take_optional(in, take_version),
                    take_optional(in, take_version),

@@ -19,9 +19,8 @@ std::string log_key(LogIndex index);
 
 // An entry as the log keeps it.
 struct LogRecord {
-  std::uint64_t start =
-      0;                  // The weight of all earlier records, trimmed ones too. Retention is measured by it.
-  std::uint64_t end = 0;  // The next record's start.
+  std::uint64_t start = 0;  // The size of all earlier records, trimmed ones too.
+  std::uint64_t end = 0;    // The next record's start.
   Entry entry;
 };
 
@@ -34,7 +33,7 @@ struct StoredState : JournalState {
 };
 
 // The state is kept in three records, which change at different rates.
-void put_standing(Database::Batch& batch, const StoredState& state);  // Marks, journal ID, trimmed and needs.
+void put_identity(Database::Batch& batch, const StoredState& state);  // Marks, journal ID, trimmed and needs.
 void put_history(Database::Batch& batch, const StoredState& state);
 void put_progress(Database::Batch& batch, const StoredState& state);  // The rest.
 StoredState load_state(const Database& database);

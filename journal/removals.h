@@ -14,14 +14,14 @@ namespace baton::journal {
 
 // Messages that were removed. They tell the Reclaimer which tables are worth a look.
 struct Removed {
-  std::uint64_t count = 0;  // A range counts as many.
+  std::uint64_t count = 0;  // A removed range counts as many messages.
   // These list only what was removed while the disk was short of space, and only up to a limit.
   std::vector<std::string> keys;
   std::vector<std::pair<std::string, std::string>> ranges;
   bool unlisted = false;  // Some are in neither list.
 };
 
-// Passes them from the writer's thread to the Reclaimer's.
+// Passes removed messages from the writer's thread to the Reclaimer's.
 class Removals {
  public:
   [[nodiscard]] bool wants_keys() const { return wants_keys_; }

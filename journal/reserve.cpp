@@ -14,14 +14,14 @@
 namespace baton::journal {
 namespace {
 
-// Small, because whatever filled the disk may take what the write does not need.
+// Small, because the program that filled the disk may take whatever the write does not use.
 constexpr std::uint64_t kLeastDrawBytes = 256 * kKiB;
 constexpr std::uint64_t kStatBlockBytes = 512;
 // The deepest file is DATA_DIR/staging/ITEM/FILE.
 constexpr int kDataDirectoryDepth = 3;
 
-// While the file is being lengthened it holds blocks that its size does not show, so a draw must wait for
-// that.
+// While the reserve is being lengthened, it holds blocks that its size does not show yet. So taking room from
+// it must wait until that is done.
 std::mutex& resizing() {
   static std::mutex mutex;
   return mutex;

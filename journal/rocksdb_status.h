@@ -17,7 +17,7 @@ inline void expect_ok(const rocksdb::Status& status) {
 
 inline constexpr std::string_view kNoRoomToCompact = "the disk has no room for this compaction";
 
-// Ends a compaction and nothing else: RocksDB deletes its output, and goes on taking writes.
+// An error that ends only the compaction: RocksDB deletes its output, and goes on taking writes.
 inline rocksdb::IOStatus no_room_to_compact() {
   auto status = rocksdb::IOStatus::IOError(kNoRoomToCompact);
   status.SetRetryable(true);

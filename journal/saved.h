@@ -8,7 +8,8 @@
 
 #include "journal/files.h"
 
-// What lies under saved/. It never changes once it is there, so it may be read beside a running member.
+// The journals and log entries that are kept under saved/. They never change, so they may be read while the
+// member runs.
 namespace baton::journal {
 
 struct SavedItem {

@@ -1,7 +1,7 @@
 #include "journal/stopped_journal.h"
 
 #include "journal/copies.h"
-#include "journal/recorder.h"
+#include "journal/journal_editor.h"
 
 namespace baton::journal {
 
@@ -24,17 +24,18 @@ void StoppedJournal::backup(const Path& target) const {
 void StoppedJournal::rejoin() { write_marks(directory_.journal(), rejoined(state().marks)); }
 
 void StoppedJournal::detach() {
-  edit_journal(directory_.journal(), [](Recorder& recorder) {
-    recorder.set_marks({.member_id = recorder.state().marks.member_id});
-    recorder.set_journal_id(JournalId::random());
-    recorder.set_needs(std::nullopt);  // It names an entry that this log will never get.
+  edit_journal(directory_.journal(), [](JournalEditor& editor) {
+    editor.set_marks({.member_id = editor.state().marks.member_id});
+    editor.set_journal_id(JournalId::random());
+    editor.set_needs(std::nullopt);  // It names an entry that this log will never get.
   });
 }
 
 void StoppedJournal::replace_damaged() {
   const StagedDirectory staged(directory_.stage("new"));
-  // What it was cannot be known. Having been in a group keeps it from starting a new one with no messages.
-  Recorder::create(staged.path(), rejoined({.in_group = true}));
+  // The damaged journal's marks cannot be read. Setting in_group keeps the member from starting a new, empty
+  // group.
+  JournalEditor::create(staged.path(), rejoined({.in_group = true}));
   directory_.swap_in(staged.path(), "damaged");
 }
 

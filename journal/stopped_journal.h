@@ -6,8 +6,8 @@
 
 namespace baton::journal {
 
-// The journal of a member that does not run, for the operator's tools. Calls block. Damage is thrown as
-// Damaged, and explain() adds the way out.
+// The journal of a stopped member, for the operator's tools. Calls block. Damage is thrown as Damaged, and
+// explain() adds the remedy to its message.
 class StoppedJournal {
  public:
   // Holds the directory's lock. Throws InUse while a member runs there.

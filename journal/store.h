@@ -17,16 +17,17 @@ struct Progress {
   LogIndex committed{};
   // Producers may be acknowledged up to here. Behind `committed` only while require_backup holds them back.
   LogIndex confirmed{};
-  // Held in memory, so the writer withholds credit when it grows.
+  // The entries after `committed` are held in memory, so producers get no credit while this is large.
   std::size_t uncommitted_bytes = 0;
   // The member must advance before it acknowledges or delivers anything more. Appending goes on.
   bool paused = false;
-  // Of the backup that is waited for, if it tells. It may not count the uncommitted entries yet.
+  // The room on the backup's disk, if it is waited for and reports that. It may not count the uncommitted
+  // entries yet.
   std::optional<DiskRoom> backup_room;
 };
 
-// The journal as the live member's queues use it, standalone or replicated, on the event loop. It is handed
-// over with its whole log committed.
+// The journal as the queues use it on the member that serves, standalone or replicated. For the event loop
+// only. When the queues get it, its whole log is committed.
 class Store {
  public:
   virtual ~Store() = default;

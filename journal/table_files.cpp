@@ -27,8 +27,8 @@ class DeadRowFilter final : public rocksdb::CompactionFilter {
     const auto run = std::ranges::partition_point(
         dead_.runs, [&](const auto& keys) { return keys.second < key.ToStringView(); });
     if (run == dead_.runs.end() || key.ToStringView() < run->first) return Decision::kKeep;
-    // kRemove would leave a deletion, which must never meet the key's single deletion. Skipping further than
-    // this key would lose the removals of other files' rows.
+    // kRemove would write a Delete, and RocksDB forbids a Delete and a SingleDelete of the same key. Skipping
+    // beyond this one key would also drop the removals of rows in other files.
     skip_until->assign(key.ToStringView()).push_back('\0');
     return Decision::kRemoveAndSkipUntil;
   }
@@ -147,7 +147,8 @@ DeadRows TableFiles::find_dead_rows(const TableFile& file) const {
 
 TableFiles::Rewrite TableFiles::drop_dead_rows(const TableFile& file, const DeadRows& dead,
                                                std::vector<std::string>& outputs) {
-  // Removals are written without a sync. A crash must not undo one whose row is gone.
+  // Removals are written without a sync. They are flushed first, so that a crash cannot undo the removal of a
+  // message whose row has been dropped.
   flush(Family::kMessages, true);
   filters_->dead = &dead;
   const Rewrite result = rewrite(Family::kMessages, {file.name}, file.level, outputs);

@@ -63,7 +63,7 @@ class TableFiles {
   // Replaces the file with one that lacks those rows. Unlike a compaction, this needs room only for the rest
   // of this one file. `outputs` gets the new files' names.
   Rewrite drop_dead_rows(const TableFile& file, const DeadRows& dead, std::vector<std::string>& outputs);
-  // Makes one file of neighbours in level 0.
+  // Merges neighbouring files of level 0 into one.
   Rewrite merge(Family family, const std::vector<std::string>& names);
 
   void set_compaction(Family family, Compaction compaction);

@@ -41,7 +41,7 @@ class Tables {
 
   virtual void scan(Scan scan, std::function<void(Rows)> done) = 0;
   virtual void get(Table table, std::vector<std::string> keys, std::function<void(Values)> done) = 0;
-  // As of at most a second ago, but its room already counts every entry that was appended.
+  // Measured at most a second ago, but its room already counts every entry that was appended.
   [[nodiscard]] virtual DiskSpace disk_space() const = 0;
 };
 

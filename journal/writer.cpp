@@ -8,17 +8,17 @@
 namespace baton::journal {
 namespace {
 
-// How long work that needs no sync waits for a batch to ride on.
-constexpr auto kRideDelay = 3ms;
+// How long work that needs no sync waits for a synced batch that it can join.
+constexpr auto kUnsyncedWriteDelay = 3ms;
 constexpr std::uint64_t kTrimsPerRetention = 8;
 constexpr std::size_t kLargeEntryBytes = 16 * kMiB;
 
 }  // namespace
 
-Writer::Writer(Database& database, Space& space, std::uint64_t log_retention, Events events)
+Writer::Writer(Database& database, SpaceTracker& space, std::uint64_t log_retention, Events events)
     : database_(database),
-      recorder_(database),
-      initial_state_(static_cast<const JournalState&>(recorder_.state())),
+      editor_(database),
+      initial_state_(static_cast<const JournalState&>(editor_.state())),
       space_(space),
       log_retention_(log_retention),
       events_(std::move(events)),
@@ -31,14 +31,14 @@ Writer::Ticket Writer::write(Write write) {
   std::unique_lock lock(mutex_);
   asked_.writes.push_back(std::move(write));
   const Ticket ticket = asked_.last_to_sync = ++asked_.last_ticket;
-  if (waiting_since_) return ticket;  // The writer is at work, and looks again before it waits.
+  if (waiting_since_) return ticket;  // The writer is busy, and will find this before it waits.
   waiting_since_ = std::chrono::steady_clock::now();
   lock.unlock();
   wake_writer_.notify_one();
   return ticket;
 }
 
-void Writer::write_later(std::function<void(Recorder&)> change) {
+void Writer::write_later(std::function<void(JournalEditor&)> change) {
   const std::lock_guard lock(mutex_);
   asked_.writes.push_back({std::move(change), nullptr});
   ++asked_.last_ticket;
@@ -53,7 +53,7 @@ void Writer::commit(LogIndex index) {
 
 void Writer::set_log_retention(std::uint64_t bytes) {
   if (bytes < log_retention_.exchange(bytes))
-    write_later([this](Recorder& /*recorder*/) { next_surplus_weight_ = 0; });
+    write_later([this](JournalEditor& /*editor*/) { next_trim_report_at_ = 0; });
 }
 
 bool Writer::await_applied(LogIndex index) {
@@ -99,7 +99,7 @@ bool Writer::take(Work& work) {
     return asked_.last_to_sync > synced_ticket_ || awaited_ > applied_ || finishing_;
   };
   const auto any = [this] { return !asked_.writes.empty() || asked_.committed > applied_; };
-  wake_writer_.wait_for(lock, kRideDelay, urgent);
+  wake_writer_.wait_for(lock, kUnsyncedWriteDelay, urgent);
   asleep_ = true;
   wake_writer_.wait(lock, [&] { return any() || finishing_; });
   asleep_ = false;
@@ -114,19 +114,20 @@ bool Writer::take(Work& work) {
 void Writer::perform(const Work& work) {
   Ticket ticket = work.last_ticket - work.writes.size();
   for (const Write& write : work.writes) {
-    if (recorder_.batch_is_full()) write_batch(ticket, true);
-    if (write.change) write.change(recorder_);
+    if (editor_.batch_is_full()) write_batch(ticket, true);
+    if (write.change) write.change(editor_);
     if (write.entry) {
       if (write.entry->weight() >= kLargeEntryBytes) flush_earlier_large_entries();
-      recorder_.append(*write.entry);
+      editor_.append(*write.entry);
       batched_weight_ += write.entry->weight();
     }
     ++ticket;
   }
-  // Only now: before a cut among the writes, the same indexes name other entries.
-  recorder_.apply(work.committed);
+  // Entries are applied after all the writes, because one of those may be a cut, before which the same
+  // indexes belong to other entries.
+  editor_.apply(work.committed);
   write_batch(ticket, work.last_to_sync > synced_ticket_);
-  report_surplus();
+  report_trimmable();
 }
 
 // A write buffer grows to hold an entry of any size, and RocksDB keeps up to three of them. Waiting here
@@ -140,26 +141,26 @@ void Writer::flush_earlier_large_entries() {
 
 void Writer::write_batch(Ticket ticket, bool sync) {
   const Instant start = std::chrono::steady_clock::now();
-  recorder_.write(sync);
+  editor_.write(sync);
   const Instant end = std::chrono::steady_clock::now();
   space_.on_written(std::exchange(batched_weight_, 0));
   {
     const std::lock_guard lock(mutex_);
     if (awaited_ > applied_) wake_readers_.notify_all();
-    applied_ = recorder_.state().committed;
+    applied_ = editor_.state().committed;
     if (sync) {
       synced_ticket_ = ticket;
       waiting_since_ = asked_.last_to_sync > ticket ? std::optional(end) : std::nullopt;
     }
   }
-  if (sync) events_.on_synced({ticket, recorder_.state().last, end - start});
+  if (sync) events_.on_synced({ticket, editor_.state().last, end - start});
 }
 
-void Writer::report_surplus() {
-  if (recorder_.applied_weight() < next_surplus_weight_) return;
-  next_surplus_weight_ = recorder_.applied_weight() + log_retention_ / kTrimsPerRetention + 1;
-  const LogIndex up_to = recorder_.trim_point(log_retention_);
-  if (up_to != recorder_.state().trimmed) events_.on_surplus(up_to);
+void Writer::report_trimmable() {
+  if (editor_.applied_weight() < next_trim_report_at_) return;
+  next_trim_report_at_ = editor_.applied_weight() + log_retention_ / kTrimsPerRetention + 1;
+  const LogIndex up_to = editor_.trim_point(log_retention_);
+  if (up_to != editor_.state().trimmed) events_.on_trimmable(up_to);
 }
 
 }  // namespace baton::journal

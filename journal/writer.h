@@ -10,8 +10,8 @@
 #include <thread>
 #include <vector>
 
-#include "journal/recorder.h"
-#include "journal/space.h"
+#include "journal/journal_editor.h"
+#include "journal/space_tracker.h"
 
 namespace baton::journal {
 
@@ -22,9 +22,9 @@ class Writer {
   // Numbers the writes in the order of asking, from 1.
   using Ticket = std::uint64_t;
 
-  // Its parts are never split between two batches.
+  // `change` and `entry` always go into the same batch.
   struct Write {
-    std::function<void(Recorder&)> change;
+    std::function<void(JournalEditor&)> change;
     EntryPtr entry;
   };
 
@@ -38,21 +38,21 @@ class Writer {
   struct Events {
     std::function<void(Synced)> on_synced;
     // How far the log could be trimmed. The loop decides, since it knows the pins.
-    std::function<void(LogIndex)> on_surplus;
+    std::function<void(LogIndex)> on_trimmable;
     OnFailure on_failure;  // Nothing is written afterwards.
   };
 
-  Writer(Database& database, Space& space, std::uint64_t log_retention, Events events);
+  Writer(Database& database, SpaceTracker& space, std::uint64_t log_retention, Events events);
   ~Writer() { finish(); }
 
-  // As it was when the writer started.
+  // The journal's state when the writer started.
   [[nodiscard]] const JournalState& initial_state() const { return initial_state_; }
 
   Ticket write(Write write);
-  // These ride on the next batch, or go unsynced a few milliseconds later.
-  void write_later(std::function<void(Recorder&)> change);
+  // These two need no sync. They join the next batch, or are written unsynced a few milliseconds later.
+  void write_later(std::function<void(JournalEditor&)> change);
   void commit(LogIndex index);
-  // A lower one takes effect soon, even if nothing else is written.
+  // A lower retention takes effect soon, even if nothing else is written.
   void set_log_retention(std::uint64_t bytes);
 
   // Blocks until the committed entry `index` is applied. False if the writer ended first.
@@ -70,21 +70,21 @@ class Writer {
   };
 
   void run();
-  // False once there will be no more.
+  // Waits for work. False once the writer is finishing and has none left.
   bool take(Work& work);
   void perform(const Work& work);
   void flush_earlier_large_entries();
   void write_batch(Ticket ticket, bool sync);
-  void report_surplus();
+  void report_trimmable();
 
   Database& database_;
-  Recorder recorder_;
+  JournalEditor editor_;
   const JournalState initial_state_;
-  Space& space_;
+  SpaceTracker& space_;
   std::atomic<std::uint64_t> log_retention_;
   const Events events_;
-  std::uint64_t next_surplus_weight_ = 0;
-  std::uint64_t batched_weight_ = 0;  // Of the entries in the recorder's batch.
+  std::uint64_t next_trim_report_at_ = 0;
+  std::uint64_t batched_weight_ = 0;  // Of the entries in the editor's batch.
 
   mutable std::mutex mutex_;
   std::condition_variable wake_writer_;
@@ -94,7 +94,8 @@ class Writer {
   LogIndex applied_{};
   LogIndex awaited_{};
   std::optional<Instant> waiting_since_;
-  bool asleep_ = false;  // It waits without a deadline, so even work that can wait must wake it.
+  // The thread is waiting without a deadline, so even work that is not urgent must wake it.
+  bool asleep_ = false;
   bool finishing_ = false;
   bool ended_ = false;
 

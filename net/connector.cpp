@@ -31,7 +31,7 @@ class EndpointConnector {
       const int fd = socket(endpoint.storage.ss_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
       if (fd < 0) throw Error("{}", describe_errno(errno));
       socket_ = std::make_unique<Descriptor>(loop_, fd);
-      // The port that the kernel lends us may be one that a broker is about to listen on.
+      // The local port that the kernel chooses may be one on which a broker is about to listen.
       const int on = 1;
       setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);
       if (::connect(fd, endpoint.data(), endpoint.size) != 0 && errno != EINPROGRESS)

@@ -22,8 +22,8 @@ struct Search {
   std::function<void(const std::string& cause, bool timed_out)> gave_up;
 };
 
-// Resolves the name and tries its addresses in turn. One that is slow to answer gets a head start rather than
-// the whole timeout, so a dead address does not hide a good one.
+// Resolves the name and tries its addresses in turn. If one is slow to answer, the next is tried beside it
+// after a short delay, so a dead address does not use up the timeout.
 [[nodiscard]] Handle search_addresses(Scheduler& loop, const Address& address, Duration timeout,
                                       Search search);
 

@@ -16,7 +16,7 @@ std::string describe_errno(int error);
 // an idle connection needs no buffer. A task runs even if the descriptor is closed while it waits.
 class Descriptor {
  public:
-  // Takes `fd` in any case. Throws an Error if the loop cannot watch it.
+  // Owns `fd`, and closes it if it throws. Throws an Error if the loop cannot watch it.
   Descriptor(EventLoop& loop, int fd);
   ~Descriptor();
 

@@ -14,7 +14,7 @@
 #include "base/lifetime.h"
 #include "base/scheduler.h"
 
-// HTTP/1.1, without Beast in the header. No callback runs inside the call that asked for it.
+// HTTP/1.1, without Beast in the header. A callback never runs inside the call that set it.
 namespace baton::net {
 
 class EventLoop;
@@ -32,7 +32,7 @@ struct HttpRequest {
 
 struct HttpResponse {
   int status = 200;
-  HttpHeaders headers;  // Those that give the length or keep the connection are added when it is sent.
+  HttpHeaders headers;  // Content-Length and Connection are added when it is sent.
   std::string body;
 };
 
@@ -66,7 +66,8 @@ class HttpExchange {
 };
 
 struct HttpLimits {
-  std::size_t max_connections = 256;  // One more closes the longest idle one, or else is closed itself.
+  // A further connection replaces the one that has been idle longest. If none is idle, it is closed.
+  std::size_t max_connections = 256;
   std::size_t max_header_bytes = 16 * kKiB;
   std::size_t max_body_bytes = kMiB;
   std::size_t max_unread_bytes = 4 * kMiB;

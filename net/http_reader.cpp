@@ -69,7 +69,7 @@ class BeastParser final : public HttpReader::Parser, private beast::http::basic_
 
   void on_field_impl(beast::http::field /*field*/, beast::string_view name, beast::string_view value,
                      beast::error_code& /*code*/) override {
-    if (head_done_) return;  // A trailer must not pass for a header.
+    if (head_done_) return;  // Trailers are ignored, so that none is taken for a header.
     std::string lower(name);
     std::ranges::transform(lower, lower.begin(),
                            [](unsigned char c) { return static_cast<char>(std::tolower(c)); });

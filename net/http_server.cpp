@@ -21,7 +21,7 @@ HttpResponse http_error_response(int status, std::string_view message) {
                       message)};
 }
 
-// Takes one request at a time. It keeps its place under max_connections until its last answer has left.
+// Handles one request at a time. It counts against max_connections until its last answer has been sent.
 class HttpConnection : public std::enable_shared_from_this<HttpConnection> {
  public:
   HttpConnection(Scheduler& loop, std::unique_ptr<Stream> stream, const HttpServer::Handler& handler,
@@ -91,7 +91,7 @@ class HttpConnection : public std::enable_shared_from_this<HttpConnection> {
   void on_bytes(std::string_view bytes) {
     input_.append(bytes);
     if (phase_ == Phase::kReading) return parse();
-    // Reading on, up to a point, is how we notice that the client has gone.
+    // Reading continues, up to a limit, because only a read shows that the client has gone.
     if (input_.size() > limits_.max_header_bytes) stream_->pause_reading(true);
   }
 

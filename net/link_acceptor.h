@@ -18,7 +18,7 @@ class LinkAcceptor {
   using Accept = std::function<void(std::unique_ptr<Link>, Purpose)>;
 
   static constexpr Duration kHandshakeTimeout = 10s;
-  // One more closes the oldest, so that idle strangers cannot keep a peer out.
+  // A further handshake closes the oldest one, so that idle connections cannot keep a peer out.
   static constexpr std::size_t kMaxHandshakes = 128;
 
   // Takes the port as a Listener does, and throws as it does. Dials for other purposes are refused.

@@ -21,12 +21,13 @@ namespace baton::net {
 namespace {
 
 constexpr int kAcceptsPerTurn = 32;
-// Each costs a signature on the loop. The rest wait in the kernel, where no handshake timeout runs yet.
+// Each TLS handshake costs a signature on the loop. Further connections wait in the kernel's queue, where
+// their handshake timeout has not started yet.
 constexpr int kTlsAcceptsPerTurn = 8;
 constexpr Duration kAcceptRetry = 100ms;
 constexpr rlim_t kMaxReservedDescriptors = 512;
 
-// The kernel hands out the lowest free number, so a high one means that few are left.
+// The kernel gives out the lowest free descriptor, so a high number means that few are left.
 bool is_reserved_descriptor(int fd, Listener::Serves serves) {
   rlimit limit{};
   if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return false;
@@ -37,8 +38,8 @@ bool is_reserved_descriptor(int fd, Listener::Serves serves) {
 
 }  // namespace
 
-// SO_REUSEADDR lets us past the TIME_WAIT connections of an earlier process, but would also let another
-// process in while we do not listen. So it is on only while we do.
+// SO_REUSEADDR allows binding despite an earlier process's connections in TIME_WAIT. But it would also let
+// another process take the port while we are not listening, so it is set only while we are.
 class Listener::Impl : public std::enable_shared_from_this<Impl> {
  public:
   Impl(EventLoop& loop, Address address, std::shared_ptr<TlsContext> tls)
@@ -56,7 +57,7 @@ class Listener::Impl : public std::enable_shared_from_this<Impl> {
       address_.port = endpoint.address().port;
       bind_to(endpoint);
     }
-    // Only listening makes the kernel look at the port's other sockets, now and for later comers.
+    // The kernel checks for conflicts with other sockets on the port only when this one listens.
     check(::listen(socket_->fd(), 0));
     refuse();
   }
@@ -173,7 +174,7 @@ class Listener::Impl : public std::enable_shared_from_this<Impl> {
   bool awaiting_ = false;
   Handle retry_;
   RepeatFilter warnings_;
-  RepeatFilter failed_handshakes_;  // Apart, so that strangers cannot crowd out the other warnings.
+  RepeatFilter failed_handshakes_;  // A filter of its own, so that these cannot suppress other warnings.
 };
 
 Listener::Listener(EventLoop& loop, const Address& address, std::shared_ptr<TlsContext> tls)

@@ -39,8 +39,8 @@ Resolution look_up(const Address& address, int flags) {
 
 class LookupWaiter;
 
-// A lookup cannot be interrupted, so its thread is never joined and shares this, even past the process's
-// exit.
+// A lookup cannot be interrupted, so its thread is never joined. The thread shares in owning this state,
+// which therefore stays valid even while the process exits.
 struct Lookups {
   std::mutex mutex;
   std::map<Address, std::set<LookupWaiter*>> under_way;

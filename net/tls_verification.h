@@ -49,8 +49,8 @@ struct TlsVerdict {
 
 TlsVerdict verify_tls(const TlsContents& contents, const TlsUse& use, WallTime now);
 
-// The problem for which files that are in use should stay, if there is one: one that they do not have
-// themselves. Files that are out of date never stay.
+// The problem, if any, for which a reload should keep the files that are in use: one that the new files have
+// and those do not. Files that are out of date are never kept.
 std::optional<TlsProblem> reason_to_keep(const TlsVerdict& in_use, const TlsVerdict& renewed);
 
 }  // namespace baton::net

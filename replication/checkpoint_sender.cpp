@@ -36,7 +36,7 @@ void CheckpointSender::pump() {
     timer_ = loop_.after(std::chrono::ceil<Duration>(next_read_ - now), [this] { pump(); });
     return;
   }
-  // A late timer is made up for, but a long wait earns no burst.
+  // The rate makes up for a timer that was up to 10 ms late, but not for a longer wait.
   next_read_ = std::max(next_read_, now - 10ms) +
                std::chrono::microseconds(kChunkBytes * 1'000'000 / bytes_per_second_);
   reading_ = true;

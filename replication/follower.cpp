@@ -147,7 +147,7 @@ void Follower::install() {
 }
 
 void Follower::on(message::Append& append) {
-  link_->pulse().learn(append.failure_timeout);
+  link_->heartbeat().learn(append.failure_timeout);
   if (append.stalled >= options_.failure_timeout) {
     return end_link({"its disk has synced nothing for " + format_duration(append.stalled), Cause::kFailover});
   }
@@ -162,7 +162,8 @@ void Follower::on(message::Append& append) {
 
   const JournalState& state = log_.state();
   if (append.first != state.last + 1) return refuse("entries came out of order");
-  // From the grant on the live member counts this room before it writes, unless it is an older one.
+  // After the grant, the live member checks this disk's room before it writes (an older release does not), so
+  // more of the reserve may be used.
   const ReserveUse use = grant_index_ ? ReserveUse::kUpkeep : ReserveUse::kMoveAside;
   if (const auto room = log_.tables().disk_space().room;
       room && !fit_in(append.entries, room->with_reserve(use)))
@@ -202,7 +203,7 @@ void Follower::on_synced() {
 }
 
 void Follower::on_beat() {
-  const Duration unheard = link_->pulse().unheard();
+  const Duration unheard = link_->heartbeat().unheard();
   if (unheard >= options_.failure_timeout) {
     return end_link({"it was silent for " + format_duration(unheard), Cause::kFailover});
   }
@@ -212,7 +213,7 @@ void Follower::on_beat() {
 void Follower::acknowledge() {
   link_->send(message::Ack{
       phase_ == Phase::kStreaming ? std::optional(log_.synced()) : std::nullopt, staged_bytes_, in_sync_,
-      fitness_, phase_ == Phase::kInstalling ? Duration{} : log_.stalled_for(), link_->pulse().unheard(),
+      fitness_, phase_ == Phase::kInstalling ? Duration{} : log_.stalled_for(), link_->heartbeat().unheard(),
       clock_offset_.reading(loop_.wall_time()), log_.tables().disk_space().room});
 }
 

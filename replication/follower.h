@@ -23,7 +23,7 @@ struct LinkEnd {
 class Follower {
  public:
   struct Events {
-    Task on_change;  // Of what the getters below say, or a checkpoint began or ended.
+    Task on_change;  // A getter's result has changed, or a checkpoint began or ended.
     std::function<void(const std::string& warning)> on_warning;
     Task on_holding;  // It has stored the granted version as `held`. The owner must soon call report().
     std::function<void(LinkEnd)> on_link_ended;  // Must destroy the Follower.
@@ -33,8 +33,8 @@ class Follower {
   ~Follower();
 
   void say_goodbye(const std::string& reason);
-  // Tells the live member. The follower counts as in sync only from the first report on, so that nobody sees
-  // it in sync without knowing whether it can take over.
+  // Tells the live member whether this member could take over. The follower counts as in sync only from the
+  // first report on, so that nobody sees it in sync without knowing that.
   void report(const message::Fitness& fitness);
 
   [[nodiscard]] const net::Identity& live_member() const { return live_member_; }

@@ -19,7 +19,7 @@ FollowerLink::FollowerLink(Scheduler& loop, Log& log, LiveLog& live_log, std::un
       events_(std::move(events)),
       version_(*log.state().marks.held),
       follower_is_primary_(follow.primary) {
-  link_.pulse().learn(follow.failure_timeout);
+  link_.heartbeat().learn(follow.failure_timeout);
   plan(follow.state);
 }
 
@@ -42,7 +42,8 @@ void FollowerLink::plan(const JournalState& follower) {
 
 void FollowerLink::send_checkpoint(message::Plan plan) {
   phase_ = Phase::kCheckpoint;
-  // However long the transfer takes, or the log would outrun every checkpoint of a large journal.
+  // The log is kept from here on for as long as the transfer takes. Otherwise a large journal's log would be
+  // trimmed past every checkpoint before that had arrived.
   pin_ = log_.pin(log_.state().committed);
   log_.checkpoint(lifetime_.guard([this, plan](std::unique_ptr<Checkpoint> checkpoint) mutable {
     if (!checkpoint) return lose("no checkpoint could be made for it");
@@ -63,15 +64,15 @@ void FollowerLink::on_message(std::optional<message::Message> decoded) {
   auto* follow = std::get_if<message::Follow>(&*decoded);
   if (follow == nullptr || !checkpoint_ || !checkpoint_->all_sent())
     return lose("it sent a frame out of turn");
-  // What our own checkpoint lacks, a second one would lack too.
+  // The follower has just installed our checkpoint. If that lacks messages, another one would lack them too.
   follow->state.needs.reset();
   plan(follow->state);
 }
 
 void FollowerLink::on_ack(const message::Ack& ack) {
-  if (ack.stalled >= patience())
+  if (ack.stalled >= silence_limit())
     return lose("its disk has synced nothing for " + format_duration(ack.stalled));
-  if (ack.unheard >= patience()) return lose("it has heard nothing for " + format_duration(ack.unheard));
+  if (ack.unheard >= silence_limit()) return lose("it has heard nothing for " + format_duration(ack.unheard));
   if (ack.clock && clock_offset_.learn(*ack.clock, loop_.wall_time())) events_.on_change();
   if (checkpoint_) checkpoint_->on_staged(ack.staged_bytes);
   if (!ack.synced) return;
@@ -103,8 +104,8 @@ void FollowerLink::on_ack(const message::Ack& ack) {
 }
 
 void FollowerLink::on_beat() {
-  const Duration unheard = link_.pulse().unheard();
-  if (unheard >= patience()) return lose("it was silent for " + format_duration(unheard));
+  const Duration unheard = link_.heartbeat().unheard();
+  if (unheard >= silence_limit()) return lose("it was silent for " + format_duration(unheard));
   if (checkpoint_ && checkpoint_->overdue()) return lose("it has stopped storing its checkpoint");
   send_entries({});
 }
@@ -136,7 +137,8 @@ void FollowerLink::read_committed() {
     const JournalState& state = log_.state();
     send_entries(std::move(read.entries), read.omitted ? state.position_of(state.committed) : std::nullopt);
     pin_ = log_.pin(sent_);
-    // Under load there is always more by the time that a read returns, so this is as close as it gets.
+    // Under load, more has been committed by the time that a read returns. So the follower counts as close
+    // once a read has reached what was committed when it began.
     if (sent_ == up_to && !granted()) grant();
     pump();
   }));
@@ -157,7 +159,8 @@ void FollowerLink::send_entries(std::vector<EntryPtr> entries, std::optional<Pos
 }
 
 void FollowerLink::grant() {
-  // Waiting comes first: whatever is committed without this follower must lie within the grant's index.
+  // The live member starts waiting for this follower before it sends the grant. Everything that was committed
+  // without the follower then lies within the grant's index.
   grant_index_ = log_.state().last;
   const message::Grant grant{version_, *grant_index_};
   live_log_.set_ceiling(acknowledged_, false);

@@ -15,11 +15,12 @@
 namespace baton {
 
 // The live member's end of one replication link: catch-up, the grant, and then every entry as it is appended.
-// From the grant on it never lifts the LiveLog's ceiling: only an advance may do that.
+// From the grant on, the LiveLog commits only what this follower has acknowledged. That stays so even if the
+// link is lost, until the member has advanced.
 class FollowerLink {
  public:
   struct Events {
-    Task on_change;  // Of what the getters below say. Must not destroy the FollowerLink.
+    Task on_change;  // A getter's result has changed. Must not destroy the FollowerLink.
     std::function<void(const std::string& cause)> on_lost;  // Must destroy the FollowerLink.
   };
 
@@ -52,8 +53,9 @@ class FollowerLink {
     std::size_t bytes;
   };
 
-  // Less than the follower has with us, so that a cut link leaves the clients where they are.
-  [[nodiscard]] Duration patience() { return link_.pulse().shorter_timeout() / 2; }
+  // How long the follower may be silent. The follower waits twice as long for us, so when the link is cut,
+  // this member advances first and its clients stay where they are.
+  [[nodiscard]] Duration silence_limit() { return link_.heartbeat().shorter_timeout() / 2; }
   void plan(const JournalState& follower);
   void send_checkpoint(message::Plan plan);
   void on_message(std::optional<message::Message> decoded);

@@ -8,7 +8,7 @@ MessageLink::MessageLink(Scheduler& loop, std::unique_ptr<net::Link> link, const
                          Events events)
     : link_(std::move(link)),
       traffic_(options.traffic),
-      pulse_(loop, *link_, options.failure_timeout, std::move(events.on_beat)) {
+      heartbeat_(loop, *link_, options.failure_timeout, std::move(events.on_beat)) {
   const auto on_frame = [this, on_message = std::move(events.on_message)](std::string_view frame) {
     traffic_.replication_bytes_received += frame.size();
     on_message(message::is_append(frame) ? message::decode_append(link_->keep(frame))

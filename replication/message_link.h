@@ -6,13 +6,13 @@
 #include <string>
 
 #include "net/link.h"
+#include "replication/heartbeat.h"
 #include "replication/link_options.h"
 #include "replication/messages.h"
-#include "replication/pulse.h"
 
 namespace baton {
 
-// What both ends of a replication link do alike: encode and decode, count the bytes, and keep a pulse.
+// What both ends of a replication link have in common: encoding, decoding, counting bytes and heartbeats.
 // Destroying it closes the link.
 class MessageLink {
  public:
@@ -30,12 +30,12 @@ class MessageLink {
   void finish() { link_->finish(); }
 
   [[nodiscard]] const net::Identity& peer() const { return link_->peer(); }
-  [[nodiscard]] Pulse& pulse() { return pulse_; }
+  [[nodiscard]] Heartbeat& heartbeat() { return heartbeat_; }
 
  private:
   std::unique_ptr<net::Link> link_;
   ReplicationTraffic& traffic_;
-  Pulse pulse_;
+  Heartbeat heartbeat_;
 };
 
 }  // namespace baton

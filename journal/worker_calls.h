@@ -12,13 +12,13 @@
 
 namespace baton::journal {
 
-// Runs blocking work on a Worker, and hands its result to a callback on the loop. The callbacks never leave
-// the loop, so what they hold is destroyed there.
-class Errands {
+// Runs blocking work on a Worker, and passes its result to a callback on the event loop. The callbacks stay
+// on the loop's thread, so whatever they capture is destroyed there.
+class WorkerCalls {
  public:
-  explicit Errands(Scheduler& loop) : loop_(loop) {}
+  explicit WorkerCalls(Scheduler& loop) : loop_(loop) {}
 
-  // Work that returns nothing is never answered.
+  // If `work` returns no result, `done` is never called.
   template <typename Result>
   void run(Worker& worker, std::function<std::optional<Result>()> work, std::function<void(Result)> done) {
     auto callback = std::make_shared<std::function<void(Result)>>(std::move(done));

@@ -1,4 +1,4 @@
-#include "journal/space.h"
+#include "journal/space_tracker.h"
 
 #include <algorithm>
 #include <limits>
@@ -12,8 +12,8 @@
 namespace baton::journal {
 namespace {
 
-// Enough to flush the write buffers and then rewrite a table. A small journal needs no more than its own
-// size.
+// Enough to flush the write buffers and then rewrite a table file. A smaller journal gets a reserve of its
+// own size.
 constexpr std::uint64_t kMostReserveBytes = 96 * kMiB;
 constexpr std::uint64_t kReserveStepBytes = 4 * kMiB;
 constexpr std::uint64_t kCapacityPerReserve = 8;
@@ -25,10 +25,10 @@ constexpr auto kLongestWaitForCompactions = 5s;
 
 }  // namespace
 
-Space::Space(Path data_dir, std::uint64_t min_free_bytes)
+SpaceTracker::SpaceTracker(Path data_dir, std::uint64_t min_free_bytes)
     : data_dir_(std::move(data_dir)), min_free_bytes_(min_free_bytes) {}
 
-Space::Reading Space::read() const {
+SpaceTracker::Reading SpaceTracker::read() const {
   const std::lock_guard lock(files_mutex_);
   std::error_code error;
   const auto space = std::filesystem::space(data_dir_, error);
@@ -37,27 +37,27 @@ Space::Reading Space::read() const {
           static_cast<std::int64_t>(reserve_held(data_dir_))};
 }
 
-DiskRoom Space::room_of(const Reading& reading) const {
+DiskRoom SpaceTracker::room_of(const Reading& reading) const {
   std::int64_t owed = disk_cost(unwritten_);
   if (const std::lock_guard lock(buffers_mutex_); unflushed_)
     owed += std::max<std::int64_t>(0, static_cast<std::int64_t>(unflushed_()) - flushing_);
   const std::uint64_t reserve = reserve_bytes_;
   const std::int64_t missing = static_cast<std::int64_t>(reserve) - reading.held_bytes;
   const std::int64_t unborrowed = reading.free_bytes - missing - owed;
-  // A compaction does not return its room at once. So deep in the reserve, little of that room may be spent
-  // twice.
+  // A compaction takes a while to return its room. So once more than a quarter of the reserve is in use, only
+  // a little of the borrowed room counts as spare.
   const auto quarter = static_cast<std::int64_t>(reserve / 4);
   const std::int64_t returned =
       unborrowed < -quarter ? std::min(reading.borrowed_bytes, quarter) : reading.borrowed_bytes;
   return {unborrowed + returned, reserve, min_free_bytes_};
 }
 
-std::optional<DiskRoom> Space::room() const {
+std::optional<DiskRoom> SpaceTracker::room() const {
   const Reading reading = read();
   return reading.capacity_bytes == 0 ? std::nullopt : std::optional(room_of(reading));
 }
 
-DiskSpace Space::survey() {
+DiskSpace SpaceTracker::survey() {
   const std::uint64_t journal_bytes = bytes_under(data_dir_ / "journal");
   const Reading reading = read();
   if (reading.capacity_bytes == 0) return {.journal_bytes = journal_bytes};
@@ -66,7 +66,7 @@ DiskSpace Space::survey() {
           bytes_under(data_dir_ / "saved"), room()};
 }
 
-void Space::keep_reserve(const Reading& reading, std::uint64_t journal_bytes) {
+void SpaceTracker::keep_reserve(const Reading& reading, std::uint64_t journal_bytes) {
   const std::uint64_t wanted = std::min({kMostReserveBytes, reading.capacity_bytes / kCapacityPerReserve,
                                          (journal_bytes / kReserveStepBytes + 1) * kReserveStepBytes});
   const bool open = is_open();
@@ -77,9 +77,10 @@ void Space::keep_reserve(const Reading& reading, std::uint64_t journal_bytes) {
     reserve_bytes_ = wanted;
     reserve_needed_at_ = now;
   }
-  if (!open) return;  // A directory that does not open is left as it is.
+  if (!open) return;  // Nothing is changed in a directory whose journal does not open.
   const std::uint64_t held = reserve_held(data_dir_);
-  // It takes only a part of what is free, and nothing while a compaction may be using its room.
+  // The reserve grows by half of the free space at most, and not at all while a compaction may need that
+  // space.
   const std::int64_t takeable = borrowed_ > 0 && reading.free_bytes < 2 * std::int64_t{kMostReserveBytes}
                                     ? 0
                                     : std::max<std::int64_t>(0, reading.free_bytes - kLeftFreeBytes) / 2;
@@ -87,17 +88,17 @@ void Space::keep_reserve(const Reading& reading, std::uint64_t journal_bytes) {
   if (size != held) resize_reserve(data_dir_, size);
 }
 
-void Space::watch_buffers(std::function<std::uint64_t()> unflushed) {
+void SpaceTracker::watch_buffers(std::function<std::uint64_t()> unflushed) {
   const std::lock_guard lock(buffers_mutex_);
   unflushed_ = std::move(unflushed);
 }
 
-bool Space::is_open() const {
+bool SpaceTracker::is_open() const {
   const std::lock_guard lock(buffers_mutex_);
   return unflushed_ != nullptr;
 }
 
-std::uint64_t Space::borrowable() const {
+std::uint64_t SpaceTracker::borrowable() const {
   Reading reading = read();
   if (reading.capacity_bytes == 0) return std::numeric_limits<std::uint64_t>::max();
   const std::int64_t borrowed = std::exchange(reading.borrowed_bytes, 0);
@@ -106,29 +107,29 @@ std::uint64_t Space::borrowable() const {
   // With so little to spare, a compaction may be the only way to get space back.
   if (std::cmp_less(spare, left.reserve_bytes))
     return std::max<std::int64_t>(0, left.with_reserve(ReserveUse::kUpkeep));
-  // What it leaves takes the writes that come before it notices them.
+  // A compaction leaves some room for the writes that arrive before it can be stopped.
   return std::max<std::int64_t>(0, left.spare_bytes - std::min(spare / 8, kMostLeftByCompactions));
 }
 
-bool Space::borrow(std::uint64_t bytes) {
+bool SpaceTracker::borrow(std::uint64_t bytes) {
   if (bytes > borrowable()) return false;
   borrowed_ += bytes;
   return true;
 }
 
-void Space::remove_table(std::uint64_t bytes, const std::function<void()>& remove) {
+void SpaceTracker::remove_table(std::uint64_t bytes, const std::function<void()>& remove) {
   const std::lock_guard lock(files_mutex_);
   remove();
   borrowed_ -= std::min<std::uint64_t>(borrowed_, bytes);
   room_returned_.notify_all();
 }
 
-void Space::forget_borrowed() {
+void SpaceTracker::forget_borrowed() {
   const std::lock_guard lock(files_mutex_);
   borrowed_ = 0;
 }
 
-void Space::await_room(std::uint64_t bytes) {
+void SpaceTracker::await_room(std::uint64_t bytes) {
   const auto fits = [&] {
     if (borrowed_ == 0) return true;
     std::error_code error;

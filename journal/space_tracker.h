@@ -12,15 +12,15 @@
 
 namespace baton::journal {
 
-// The account of a running member's disk: what is free, and how much of that is needed for writes that are
-// under way. It also keeps the reserve at its size. For any thread.
-class Space {
+// Tracks the space on a running member's disk: what is free, and how much of that the writes under way will
+// need. It also keeps the reserve at its size. Any thread may use it.
+class SpaceTracker {
  public:
-  Space(Path data_dir, std::uint64_t min_free_bytes);
+  SpaceTracker(Path data_dir, std::uint64_t min_free_bytes);
 
   // Measures the directory, and resizes the reserve to suit it. It reads the size of every file.
   [[nodiscard]] DiskSpace survey();
-  // Measures the file system alone. Empty if that does not say.
+  // Measures only the file system. Empty if that does not report its size.
   [[nodiscard]] std::optional<DiskRoom> room() const;
 
   // Entries count from when they are appended until the writer has written them, or has ended.
@@ -31,11 +31,12 @@ class Space {
 
   // `unflushed` tells the size of RocksDB's write buffers. Null while the database is closed.
   void watch_buffers(std::function<std::uint64_t()> unflushed);
-  // What the flushes under way have written of those buffers, which must not count twice.
+  // Counts the bytes that running flushes have written. They are in the write buffers too, and must not count
+  // twice.
   void on_flushing(std::int64_t bytes) { flushing_ += bytes; }
 
   // A compaction borrows the room for its output, and returns it when its inputs are deleted. Borrowed room
-  // counts as spare, because the compaction is refused more and given up as soon as a write needs the room.
+  // still counts as spare: as soon as a write needs it, borrow() fails and the compaction is given up.
   [[nodiscard]] bool borrow(std::uint64_t bytes);
   [[nodiscard]] std::uint64_t borrowable() const;
   // Runs `remove`, which deletes a table of that size.

@@ -1,4 +1,4 @@
-#include "journal/session.h"
+#include "journal/open_database.h"
 
 #include <future>
 #include <memory>
@@ -10,11 +10,12 @@
 
 namespace baton::journal {
 
-Session::Session(DataDirectory& directory, Space& space, std::uint64_t log_retention, Events events)
+OpenDatabase::OpenDatabase(DataDirectory& directory, SpaceTracker& space, std::uint64_t log_retention,
+                           Events events)
     : directory_(directory), on_failed_(std::move(events.on_failed)) {
   if (!has_journal(directory_.root())) {
     const StagedDirectory staged(directory_.stage("new"));
-    Recorder::create(staged.path(), {.member_id = MemberId::random()});
+    JournalEditor::create(staged.path(), {.member_id = MemberId::random()});
     directory_.swap_in(staged.path(), {});
   }
   check_format(directory_.journal());
@@ -29,14 +30,15 @@ Session::Session(DataDirectory& directory, Space& space, std::uint64_t log_reten
   const OnFailure on_failure = [this](const std::exception& failure) { fail(failure); };
   database_.emplace(directory_.journal(), Database::Mode::kWrite, on_failure, &space);
   reclaimer_.emplace(*database_, space);
-  // Queues load all of it when the member goes live. Damage must show before it advances, not after.
+  // The queues read the whole state table when the member goes live. Reading it now finds any damage before
+  // the member advances and so makes its peer stale.
   database_->scan(Family::kState, {}, {},
                   [](std::string_view /*key*/, std::string_view /*value*/) { return true; });
   writer_.emplace(*database_, space, log_retention,
-                  Writer::Events{std::move(events.on_synced), std::move(events.on_surplus), on_failure});
+                  Writer::Events{std::move(events.on_synced), std::move(events.on_trimmable), on_failure});
 }
 
-Session::~Session() {
+OpenDatabase::~OpenDatabase() {
   writer_->finish();
   const auto drained = std::make_shared<std::promise<void>>();
   reader_.post([drained] { drained->set_value(); });
@@ -49,7 +51,7 @@ Session::~Session() {
   }
 }
 
-void Session::fail(const std::exception& failure) {
+void OpenDatabase::fail(const std::exception& failure) {
   if (failed_.exchange(true)) return;
   on_failed_(directory_.explain(failure));
   if (dynamic_cast<const Damaged*>(&failure) != nullptr) directory_.note_damage(failure.what());

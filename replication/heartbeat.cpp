@@ -1,11 +1,11 @@
-#include "replication/pulse.h"
+#include "replication/heartbeat.h"
 
 #include <algorithm>
 #include <utility>
 
 namespace baton {
 
-Pulse::Pulse(Scheduler& loop, const net::Link& link, Duration failure_timeout, Task on_beat)
+Heartbeat::Heartbeat(Scheduler& loop, const net::Link& link, Duration failure_timeout, Task on_beat)
     : loop_(loop),
       link_(link),
       timeout_(std::max(failure_timeout, kShortestTimeout)),
@@ -14,18 +14,18 @@ Pulse::Pulse(Scheduler& loop, const net::Link& link, Duration failure_timeout, T
   schedule();
 }
 
-void Pulse::learn(Duration peer_failure_timeout) {
+void Heartbeat::learn(Duration peer_failure_timeout) {
   const Duration timeout = std::max(peer_failure_timeout, kShortestTimeout);
   if (timeout >= timeout_) return;
   timeout_ = timeout;
   schedule();
 }
 
-void Pulse::schedule() {
+void Heartbeat::schedule() {
   timer_ = loop_.after(timeout_ / kBeatsPerTimeout, [this] { beat(); });
 }
 
-void Pulse::beat() {
+void Heartbeat::beat() {
   const Instant now = loop_.now();
   const Instant heard = link_.last_heard();
   if (heard > last_beat_) unheard_ = {};

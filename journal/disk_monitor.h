@@ -3,23 +3,23 @@
 #include <cstdint>
 
 #include "base/worker.h"
-#include "journal/errands.h"
-#include "journal/space.h"
+#include "journal/space_tracker.h"
+#include "journal/worker_calls.h"
 
 namespace baton::journal {
 
-// The event loop's view of the disk. It measures on a thread of its own, and between two measurements takes
-// the cost of each appended entry off the room.
-class DiskWatch {
+// Tells the event loop how much room the disk has. It measures on a thread of its own, and between two
+// measurements subtracts the cost of each appended entry.
+class DiskMonitor {
  public:
   // `on_measured` runs on the loop.
-  DiskWatch(Scheduler& loop, Space& space, Task on_measured);
+  DiskMonitor(Scheduler& loop, SpaceTracker& space, Task on_measured);
 
   [[nodiscard]] DiskSpace current() const;
-  // Takes a measurement from a time when nothing was being written.
+  // Starts again from a measurement that was made while nothing was being written.
   void reset(const DiskSpace& measured);
   void on_appended(std::uint64_t bytes) { appended_ += bytes; }
-  // Measures early if the entries since the last time make up much of the room.
+  // Measures ahead of time if the entries since the last measurement take a large part of the room.
   void on_synced();
 
  private:
@@ -32,7 +32,7 @@ class DiskWatch {
   void take(Measured measured, std::uint64_t appended_before);
 
   Scheduler& loop_;
-  Space& space_;
+  SpaceTracker& space_;
   Task on_measured_;
   DiskSpace disk_;
   std::uint64_t appended_ = 0;
@@ -40,7 +40,7 @@ class DiskWatch {
   std::int64_t doubtful_bytes_ = 0;  // By how much the last measurement may be wrong.
   bool measuring_ = false;
   Handle timer_;
-  Errands errands_;
+  WorkerCalls calls_;
   Worker thread_{"journal-space"};
 };
 

@@ -1,4 +1,4 @@
-#include "journal/recorder.h"
+#include "journal/journal_editor.h"
 
 #include <utility>
 
@@ -9,19 +9,19 @@
 
 namespace baton::journal {
 
-void Recorder::create(const Path& directory, const Marks& marks) {
+void JournalEditor::create(const Path& directory, const Marks& marks) {
   Database database(directory, Database::Mode::kCreate);
-  Recorder recorder(database, {});
-  recorder.set_marks(marks);
-  recorder.set_journal_id(JournalId::random());
-  recorder.history_changed_ = true;
-  recorder.write(true);
+  JournalEditor editor(database, {});
+  editor.set_marks(marks);
+  editor.set_journal_id(JournalId::random());
+  editor.history_changed_ = true;
+  editor.write(true);
   database.close();
 }
 
-Recorder::Recorder(Database& database) : Recorder(database, load_state(database)) {}
+JournalEditor::JournalEditor(Database& database) : JournalEditor(database, load_state(database)) {}
 
-Recorder::Recorder(Database& database, StoredState state)
+JournalEditor::JournalEditor(Database& database, StoredState state)
     : database_(database), batch_(database), state_(std::move(state)) {
   visit_log(database_, state_.committed, state_.last, [this](LogIndex index, LogRecord record) {
     state_.note_level(index, record.entry);
@@ -30,7 +30,7 @@ Recorder::Recorder(Database& database, StoredState state)
   });
 }
 
-void Recorder::append(const Entry& entry) {
+void JournalEditor::append(const Entry& entry) {
   // An insert takes its size in the batch, and its key once more in the log's record.
   if (entry.weight() >= kFullBatchBytes) batch_.reserve(2 * entry.weight());
   Entry kept{entry.time, entry.opens, {}};
@@ -51,7 +51,7 @@ void Recorder::append(const Entry& entry) {
   unapplied_.push_back({start, state_.log_end, std::move(kept)});
 }
 
-void Recorder::apply(LogIndex up_to) {
+void JournalEditor::apply(LogIndex up_to) {
   BATON_ASSERT(up_to <= state_.last, "commit {}, last {}", number(up_to), number(state_.last));
   while (state_.committed < up_to) {
     if (batch_is_full()) write(false);
@@ -62,7 +62,7 @@ void Recorder::apply(LogIndex up_to) {
   }
 }
 
-void Recorder::apply(const Change& change) {
+void JournalEditor::apply(const Change& change) {
   switch (change.operation) {
     case Operation::kPut:
       return batch_.put(Family::kState, state_key(change.key), change.value);
@@ -80,28 +80,28 @@ void Recorder::apply(const Change& change) {
   }
 }
 
-void Recorder::drop_met_needs() {
+void JournalEditor::drop_met_needs() {
   if (state_.needs && state_.needs->index <= state_.committed) set_needs(std::nullopt);
 }
 
-void Recorder::set_marks(const Marks& marks) {
+void JournalEditor::set_marks(const Marks& marks) {
   state_.marks = marks;
-  standing_changed_ = true;
+  identity_changed_ = true;
 }
 
-void Recorder::set_journal_id(JournalId journal_id) {
+void JournalEditor::set_journal_id(JournalId journal_id) {
   state_.journal_id = journal_id;
-  standing_changed_ = true;
+  identity_changed_ = true;
 }
 
-void Recorder::set_needs(const std::optional<Position>& needs) {
+void JournalEditor::set_needs(const std::optional<Position>& needs) {
   state_.needs = needs && needs->index > state_.committed ? needs : std::nullopt;
-  standing_changed_ = true;
+  identity_changed_ = true;
 }
 
-void Recorder::cut_after(LogIndex prefix, DataDirectory& directory) {
+void JournalEditor::cut_after(LogIndex prefix, DataDirectory& directory) {
   if (prefix == state_.last) return;
-  write(false);  // They are read back, with their values.
+  write(false);  // save_cut() reads the entries from the database.
   const Path saved = save_cut(directory, database_, prefix, state_.last);
   log::info("cutting log entries {} to {}, which were never committed here; they are kept in {}",
             number(prefix + 1), number(state_.last), saved.string());
@@ -120,14 +120,14 @@ void Recorder::cut_after(LogIndex prefix, DataDirectory& directory) {
   }
 }
 
-void Recorder::trim(LogIndex up_to) {
+void JournalEditor::trim(LogIndex up_to) {
   BATON_ASSERT(up_to <= state_.committed, "trim {}, committed {}", number(up_to), number(state_.committed));
   state_.trimmed = up_to;
-  standing_changed_ = true;
+  identity_changed_ = true;
 }
 
-void Recorder::write(bool sync) {
-  if (std::exchange(standing_changed_, false)) put_standing(batch_, state_);
+void JournalEditor::write(bool sync) {
+  if (std::exchange(identity_changed_, false)) put_identity(batch_, state_);
   if (std::exchange(history_changed_, false)) put_history(batch_, state_);
   put_progress(batch_, state_);
   // FORMAT is never below what the files hold, wherever a crash falls. It rises before the entry that raises
@@ -136,19 +136,19 @@ void Recorder::write(bool sync) {
   if (level > database_.format()) database_.set_format(level);
   batch_.write(sync);
   if (sync && level < database_.format()) database_.set_format(level);
-  // Whole files go, once no crash can bring back a state that needs them. A range deletion would instead make
-  // RocksDB rewrite all of the log that stays.
+  // The trimmed part of the log is freed by deleting whole files, once the trim is synced. A range deletion
+  // would make RocksDB rewrite all of the log that stays.
   if (sync && dropped_ < state_.trimmed) {
     dropped_ = state_.trimmed;
     database_.drop_files(Family::kLog, log_key(dropped_ + 1));
   }
 }
 
-std::uint64_t Recorder::applied_weight() const {
+std::uint64_t JournalEditor::applied_weight() const {
   return unapplied_.empty() ? state_.log_end : unapplied_.front().start;
 }
 
-LogIndex Recorder::trim_point(std::uint64_t bytes) const {
+LogIndex JournalEditor::trim_point(std::uint64_t bytes) const {
   const std::uint64_t end = applied_weight();
   const auto leaves_enough = [&](LogIndex trimmed) {
     const auto first = database_.get(Family::kLog, log_key(trimmed + 1));

@@ -1,4 +1,4 @@
-#include "journal/disk_watch.h"
+#include "journal/disk_monitor.h"
 
 #include <algorithm>
 #include <utility>
@@ -15,24 +15,24 @@ constexpr std::int64_t kMeasurementsPerRoom = 32;
 
 }  // namespace
 
-DiskWatch::DiskWatch(Scheduler& loop, Space& space, Task on_measured)
-    : loop_(loop), space_(space), on_measured_(std::move(on_measured)), errands_(loop) {
+DiskMonitor::DiskMonitor(Scheduler& loop, SpaceTracker& space, Task on_measured)
+    : loop_(loop), space_(space), on_measured_(std::move(on_measured)), calls_(loop) {
   measure();
 }
 
-DiskSpace DiskWatch::current() const {
+DiskSpace DiskMonitor::current() const {
   DiskSpace disk = disk_;
   if (disk.room) disk.room->spare_bytes -= disk_cost(appended_ - appended_when_measured_);
   return disk;
 }
 
-void DiskWatch::reset(const DiskSpace& measured) {
+void DiskMonitor::reset(const DiskSpace& measured) {
   disk_ = measured;
   appended_when_measured_ = appended_;
   measure();
 }
 
-void DiskWatch::on_synced() {
+void DiskMonitor::on_synced() {
   if (!disk_.room) return;
   const std::int64_t above_limit =
       disk_.room->spare_bytes - static_cast<std::int64_t>(disk_.room->min_free_bytes);
@@ -40,9 +40,9 @@ void DiskWatch::on_synced() {
   if (unmeasured >= std::max(kLeastCostToMeasure, above_limit / kMeasurementsPerRoom)) measure();
 }
 
-void DiskWatch::measure() {
+void DiskMonitor::measure() {
   if (std::exchange(measuring_, true)) return;
-  errands_.run<Measured>(
+  calls_.run<Measured>(
       thread_,
       [&space = space_] {
         const std::uint64_t unwritten = space.unwritten();
@@ -52,10 +52,10 @@ void DiskWatch::measure() {
       [this, appended = appended_](const Measured& measured) { take(measured, appended); });
 }
 
-void DiskWatch::take(Measured measured, std::uint64_t appended_before) {
+void DiskMonitor::take(Measured measured, std::uint64_t appended_before) {
   const auto expected = current().room;
-  // What was appended or being written during the measurement may count twice in it. Within that doubt, the
-  // running count is the better figure.
+  // Entries that were written during the measurement may be counted twice: as used space and as still to be
+  // written. The running count is kept as long as it lies within that margin of error.
   doubtful_bytes_ = disk_cost(measured.unwritten_bytes + (appended_ - appended_before));
   if (auto& room = measured.disk.room) {
     const std::int64_t least = room->spare_bytes - disk_cost(appended_ - appended_before);

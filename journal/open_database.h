@@ -14,27 +14,28 @@
 
 namespace baton::journal {
 
-// The journal from one opening to the next closing: its database, its writer and its reader. Both ends block.
-class Session {
+// The journal's database while it is open, with its writer and reader threads. The constructor and the
+// destructor block.
+class OpenDatabase {
  public:
   // All are called off the loop.
   struct Events {
     std::function<void(Writer::Synced)> on_synced;
-    std::function<void(LogIndex)> on_surplus;
+    std::function<void(LogIndex)> on_trimmable;
     std::function<void(std::string cause)> on_failed;  // At most once.
   };
 
   // Makes a new journal if the directory has none.
-  Session(DataDirectory& directory, Space& space, std::uint64_t log_retention, Events events);
+  OpenDatabase(DataDirectory& directory, SpaceTracker& space, std::uint64_t log_retention, Events events);
   // Finishes the writes and reads that were asked for.
-  ~Session();
+  ~OpenDatabase();
 
   Database& database() { return *database_; }
   Writer& writer() { return *writer_; }
   Reclaimer& reclaimer() { return *reclaimer_; }
   Worker& reader() { return reader_; }
 
-  // From any thread.
+  // Reports the first failure through on_failed. Any thread may call it.
   void fail(const std::exception& failure);
 
  private:

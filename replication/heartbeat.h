@@ -6,16 +6,17 @@
 namespace baton {
 
 // Paces the heartbeats of one end of a link, and measures the other end's silence.
-class Pulse {
+class Heartbeat {
  public:
-  // `on_beat` may destroy the Pulse.
-  Pulse(Scheduler& loop, const net::Link& link, Duration failure_timeout, Task on_beat);
+  // `on_beat` may destroy the Heartbeat.
+  Heartbeat(Scheduler& loop, const net::Link& link, Duration failure_timeout, Task on_beat);
 
   // The two ends may be set differently. Beats follow the shorter timeout.
   void learn(Duration peer_failure_timeout);
   [[nodiscard]] Duration shorter_timeout() const { return timeout_; }
 
-  // As of the last beat. Time in which this process did not run is left out: it could not have heard.
+  // How long the other end had been silent at the last beat. Time in which this process did not run is left
+  // out, since it could not have received anything then.
   [[nodiscard]] Duration unheard() const { return unheard_; }
 
  private:

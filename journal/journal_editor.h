@@ -10,9 +10,10 @@
 
 namespace baton::journal {
 
-// Turns changes of the journal into RocksDB writes, on one thread. They gather in a batch until write(), and
-// every written batch leaves a whole journal. After an exception it must not be used again.
-class Recorder {
+// Turns changes of the journal into RocksDB writes, on one thread. They are collected in a batch until
+// write(), and the journal is consistent after every written batch. After an exception it must not be used
+// again.
+class JournalEditor {
  public:
   // Larger batches gain nothing, and delay their first entry.
   static constexpr std::size_t kFullBatchBytes = 2 * kMiB;
@@ -20,13 +21,13 @@ class Recorder {
   // Makes an empty journal with a new journal ID, closed and synced.
   static void create(const Path& directory, const Marks& marks);
 
-  explicit Recorder(Database& database);
+  explicit JournalEditor(Database& database);
 
   [[nodiscard]] const StoredState& state() const { return state_; }
   [[nodiscard]] bool batch_is_full() const { return batch_.bytes() >= kFullBatchBytes; }
 
   void append(const Entry& entry);
-  // Writes by itself whenever the batch gets full.
+  // Applies committed entries to the tables. It writes the batch whenever that gets full.
   void apply(LogIndex up_to);
   void set_marks(const Marks& marks);
   void set_journal_id(JournalId journal_id);
@@ -42,7 +43,7 @@ class Recorder {
   [[nodiscard]] LogIndex trim_point(std::uint64_t bytes) const;
 
  private:
-  Recorder(Database& database, StoredState state);
+  JournalEditor(Database& database, StoredState state);
   void apply(const Change& change);
   void drop_met_needs();
 
@@ -51,7 +52,7 @@ class Recorder {
   StoredState state_;
   std::deque<LogRecord> unapplied_;  // The entries after state_.committed, without their inserts' values.
   LogIndex dropped_{};               // The log's files up to here are freed.
-  bool standing_changed_ = false;
+  bool identity_changed_ = false;
   bool history_changed_ = false;
 };
 
