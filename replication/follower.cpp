@@ -94,9 +94,10 @@ void Follower::on(const message::Plan& plan) {
   if (plan.checkpoint_bytes > 0) {
     if (const auto room = log_.tables().disk_space().room;
         room && plan.checkpoint_bytes > room->spare_or_none())
-      return refuse(no_room_for("a checkpoint of " + format_bytes(plan.checkpoint_bytes), *room) +
-                    ". If its old journal fills that disk, stop it and empty its data directory while the "
-                    "other member is live");
+      return refuse(
+          no_room_for("a checkpoint of " + format_bytes(plan.checkpoint_bytes), *room) +
+          ". If its old journal fills that disk, stop it, move the contents of its data directory to "
+          "another disk, and start it again while the other member is live");
     phase_ = Phase::kStaging;
     return events_.on_change();
   }

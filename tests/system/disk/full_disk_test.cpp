@@ -264,5 +264,36 @@ TEST(FullDisk, ABackupWithoutRoomSaysSoAndCatchesUpOnceTheBacklogIsGone) {
   EXPECT_THAT(pair.b.log(), testing::Not(HasSubstr("The journal has failed")));
 }
 
+TEST(FullDisk, ABackupKeepsAJournalThatIsInTheWayOfACheckpointUntilTheOperatorMovesIt) {
+  if (!SmallDisk::available()) GTEST_SKIP() << SmallDisk::kUnavailable;
+  Pair pair;
+  const SmallDisk disk(pair.b.data_dir(), 128 * kMiB);
+  pair.a.set("journal.log_retention", "1KiB");
+  pair.b.set("limits.min_free_disk", "8MiB");
+  pair.start();
+  Producer producer({pair.a.amqp}, {.count = 64, .size = kMiB, .pause = 0ms});
+  producer.finish();
+  EXPECT_EQ(pair.b.stop(), 0);
+  const std::uint64_t last = last_index(pair.b);
+  // One at a time, so that each is an entry, and the log is trimmed past the backup's last.
+  Producer later({pair.a.amqp}, {.address = "later", .count = 200, .window = 1, .pause = 0ms});
+  later.finish();
+
+  pair.b.start();
+  pair.b.wait_for_reason("move the contents of its data directory");
+  EXPECT_EQ(pair.b.stop(), 0);
+  EXPECT_EQ(last_index(pair.b), last);
+
+  // Moving them to another disk leaves this one the same.
+  for (const auto& item : std::filesystem::directory_iterator(pair.b.data_dir()))
+    std::filesystem::remove_all(item.path());
+  pair.b.start();
+  pair.b.wait_for("in-sync");
+  pair.a.kill();
+  pair.b.wait_until_serving();
+  EXPECT_TRUE(producer.check(drain({pair.b.amqp})));
+  EXPECT_TRUE(later.check(drain({pair.b.amqp}, "later")));
+}
+
 }  // namespace
 }  // namespace baton::test
