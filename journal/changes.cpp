@@ -9,7 +9,7 @@ namespace {
 constexpr std::size_t kSmallestSharedBody = 16 * kKiB;
 // In a large entry, such as a transaction's, memory counts for more, so smaller bodies are shared too.
 constexpr std::size_t kLargeChangesBytes = 4 * kMiB;
-constexpr std::size_t kSmallestSharedBodyWhenLarge = kKiB;
+constexpr std::size_t kSmallestSharedBodyWhenLarge = 2 * kKiB;
 // A string that grows is copied as a whole now and then, so none grows far beyond this.
 constexpr std::size_t kFullPieceBytes = 2 * kMiB;
 

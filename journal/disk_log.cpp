@@ -9,6 +9,7 @@
 namespace baton::journal {
 namespace {
 
+constexpr std::size_t kSlowToFreeBytes = 8 * kMiB;
 constexpr std::uint64_t kLeastLogRetention = 2 * kMiB;
 
 // Settling a message adds to the log. So on a disk that is short of space, less log is kept, or draining a
@@ -121,6 +122,12 @@ void DiskLog::commit(LogIndex index) {
   state_.committed = index;
   drop_met_needs();
   database_->writer().commit(index);
+}
+
+void DiskLog::release(EntryPtr entry) {
+  if (database_ == nullptr || entry->weight() < kSlowToFreeBytes) return;
+  database_->writer().write_later(
+      [entry = std::move(entry)](JournalEditor& /*editor*/) mutable { entry.reset(); });
 }
 
 void DiskLog::require(Position needs) {

@@ -34,6 +34,7 @@ class DiskLog final : public Log {
 
   void append(EntryPtr entry) override;
   void commit(LogIndex index) override;
+  void release(EntryPtr entry) override;
   void require(Position needs) override;
   void store(Marks marks, Task done) override { store_and_append(marks, nullptr, std::move(done)); }
   void store_and_append(Marks marks, EntryPtr entry, Task done) override;

@@ -54,6 +54,9 @@ class Log {
   virtual void append(EntryPtr entry) = 0;
   // Applies the entries up to `index`, which may still be on their way to the disk. It costs no sync.
   virtual void commit(LogIndex index) = 0;
+  // Drops the caller's share of an entry. Freeing a large one takes long, so this may do it on another
+  // thread.
+  virtual void release(EntryPtr /*entry*/) {}
   // Sets state().needs, in or before the write of the next entry.
   virtual void require(Position needs) = 0;
 

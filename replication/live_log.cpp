@@ -69,12 +69,14 @@ void LiveLog::update() {
   const LogIndex confirmed = !options_.require_backup || backup_in_sync_ ? committed : progress_.confirmed;
   if (committed == progress_.committed && confirmed == progress_.confirmed) return;
 
-  if (committed > progress_.committed) log_.commit(committed);
   for (const Instant now = loop_.now(); !tail_.empty() && tail_.front().index <= committed;
        tail_.pop_front()) {
     progress_.uncommitted_bytes -= tail_.front().entry->weight();
     if (options_.commit_latency != nullptr) options_.commit_latency->observe(now - tail_.front().appended_at);
+    log_.release(std::move(tail_.front().entry));
   }
+  // After the entries are released, because a commit can start a flush, which copies large messages.
+  if (committed > progress_.committed) log_.commit(committed);
   progress_.appended = std::max(progress_.appended, committed);
   progress_.committed = committed;
   progress_.confirmed = confirmed;

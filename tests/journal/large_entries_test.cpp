@@ -1,7 +1,9 @@
 #include <gmock/gmock.h>
 
+#include <atomic>
 #include <fstream>
 #include <random>
+#include <thread>
 
 #include "journal/database.h"
 #include "tests/journal/open_journal.h"
@@ -103,6 +105,20 @@ TEST(LargeMessages, AReadLoadsNoMessageFromFilesThatOnlySpanItsKey) {
     return false;
   });
   EXPECT_LT(process_figure("io", "rchar:") - before, 3 * kMiB);
+}
+
+TEST(LargeMessages, AReleasedEntryIsFreedOffTheLoop) {
+  std::atomic<std::thread::id> freed_on;
+  OpenJournal open;
+  const std::string bytes(16 * kMiB, 'x');
+  auto entry = std::make_shared<Entry>();
+  entry->changes.insert(
+      "key", "head",
+      {std::shared_ptr<const void>(&bytes, [&](const void*) { freed_on = std::this_thread::get_id(); }),
+       bytes});
+  open.log().release(std::move(entry));
+  open.wait([&] { return freed_on.load() != std::thread::id(); });
+  EXPECT_NE(freed_on.load(), std::this_thread::get_id());
 }
 
 TEST(Changes, ShareALargeBodyAndCopyASmallOne) {
