@@ -9,8 +9,8 @@
 #include <vector>
 
 #include "base/histogram.h"
+#include "journal/database_reader.h"
 #include "journal/disk_monitor.h"
-#include "journal/disk_reader.h"
 #include "journal/journal.h"
 #include "journal/log.h"
 #include "journal/maintenance_thread.h"
@@ -85,7 +85,7 @@ class DiskLog final : public Log {
   Histogram sync_latency_;
   Lifetime database_lifetime_;  // Guards the events of the database that is open now.
   DiskMonitor disk_monitor_;
-  DiskReader reader_;
+  DatabaseReader reader_;
 };
 
 }  // namespace baton::journal

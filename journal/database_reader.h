@@ -12,10 +12,10 @@
 namespace baton::journal {
 
 // Reads the tables and the log on the database's reader thread, and answers on the event loop.
-class DiskReader final : public Tables {
+class DatabaseReader final : public Tables {
  public:
   // `state` is the DiskLog's, and says which entries a read must see.
-  DiskReader(Scheduler& loop, const JournalState& state, const DiskMonitor& disk_monitor)
+  DatabaseReader(Scheduler& loop, const JournalState& state, const DiskMonitor& disk_monitor)
       : state_(state), disk_monitor_(disk_monitor), calls_(loop) {}
 
   // While it is null, reads are ignored.

@@ -1,4 +1,4 @@
-#include "journal/disk_reader.h"
+#include "journal/database_reader.h"
 
 #include <optional>
 #include <utility>
@@ -8,7 +8,7 @@
 namespace baton::journal {
 
 template <typename Result, typename Read>
-void DiskReader::read_applied(LogIndex applied, Read read, std::function<void(Result)> done) {
+void DatabaseReader::read_applied(LogIndex applied, Read read, std::function<void(Result)> done) {
   if (database_ == nullptr) return;
   calls_.run<Result>(
       database_->reader(),
@@ -23,14 +23,14 @@ void DiskReader::read_applied(LogIndex applied, Read read, std::function<void(Re
       std::move(done));
 }
 
-void DiskReader::scan(Scan scan, std::function<void(Rows)> done) {
+void DatabaseReader::scan(Scan scan, std::function<void(Rows)> done) {
   read_applied(
       state_.committed,
       [scan = std::move(scan)](const Database& database) { return scan_table(database, scan); },
       std::move(done));
 }
 
-void DiskReader::get(Table table, std::vector<std::string> keys, std::function<void(Values)> done) {
+void DatabaseReader::get(Table table, std::vector<std::string> keys, std::function<void(Values)> done) {
   read_applied(
       state_.committed,
       [table, keys = std::move(keys)](const Database& database) mutable {
@@ -39,8 +39,8 @@ void DiskReader::get(Table table, std::vector<std::string> keys, std::function<v
       std::move(done));
 }
 
-void DiskReader::read_entries(LogIndex after, LogIndex up_to, std::size_t max_bytes,
-                              std::function<void(LogRead)> done) {
+void DatabaseReader::read_entries(LogIndex after, LogIndex up_to, std::size_t max_bytes,
+                                  std::function<void(LogRead)> done) {
   read_applied(
       LogIndex{},
       [after, up_to, max_bytes](const Database& database) {
