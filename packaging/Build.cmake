@@ -17,7 +17,7 @@ install(FILES packaging/baton.toml DESTINATION ${CMAKE_INSTALL_DATADIR}/baton)
 install(DIRECTORY config/ packaging/kubernetes packaging/prometheus DESTINATION ${CMAKE_INSTALL_DATADIR}/baton/examples
         USE_SOURCE_PERMISSIONS REGEX "\\.(cpp|h)$" EXCLUDE)
 install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/baton)
-install(FILES README.md DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/baton)
+install(FILES README.md CONTRIBUTING.md DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/baton)
 # The manual links to the examples as ../config and ../packaging.
 foreach(link IN ITEMS config packaging)
   file(CREATE_LINK ../../baton/examples ${manual}/${link} SYMBOLIC)
