@@ -11,8 +11,8 @@ namespace baton {
 
 }  // namespace baton
 
-// For our own invariants, in every build. What others send is validated instead.
-// A format string and the offending values may follow the condition.
+// Checks one of our own invariants, in every build. Never use it on input from clients or peers: validate
+// that. A format string and the offending values may follow the condition.
 #define BATON_ASSERT(condition, ...) \
   ((condition)                       \
        ? void()                      \

@@ -21,7 +21,7 @@ struct Uuid {
   auto operator<=>(const Uuid&) const = default;
 };
 
-// A UUID that can be compared only with its own kind.
+// A UUID with its own type for each `Kind`, so that a member ID cannot be compared with a journal ID.
 template <typename Kind>
 struct Id {
   Uuid uuid;
@@ -35,9 +35,9 @@ struct Id {
   auto operator<=>(const Id&) const = default;
 };
 
-// Made with the data directory, and never replicated.
+// Identifies one data directory. It is never replicated.
 using MemberId = Id<struct MemberKind>;
-// Made with the journal, and replicated with it.
+// Identifies a journal. All its copies have the same one.
 using JournalId = Id<struct JournalKind>;
 
 }  // namespace baton

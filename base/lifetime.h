@@ -5,8 +5,8 @@
 
 namespace baton {
 
-// Lets an object hand out callbacks that do nothing once it is gone. A guarded callback may travel through
-// other threads, but runs on its owner's.
+// Lets an object hand out callbacks that do nothing once the object is destroyed. Other threads may hold and
+// pass on a guarded callback, but it must be run on the owner's thread.
 class Lifetime {
  public:
   Lifetime() = default;
@@ -20,17 +20,17 @@ class Lifetime {
     };
   }
 
-  // Expires with the owner: for code that goes on after a call that may have destroyed it.
+  // Expires when the owner is destroyed. Check it after a call that may have destroyed the owner.
   [[nodiscard]] std::weak_ptr<void> watch() const { return alive_; }
 
-  // Disarms every callback handed out so far.
+  // Makes every callback that was handed out so far do nothing.
   void renew() { alive_ = std::make_shared<char>(); }
 
  private:
   std::shared_ptr<void> alive_ = std::make_shared<char>();
 };
 
-// Keeps a timer, a dial or a subscription going. Dropping it cancels.
+// Keeps a timer, a dial or a subscription going. Dropping the last copy cancels it.
 using Handle = std::shared_ptr<void>;
 
 }  // namespace baton

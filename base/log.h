@@ -8,8 +8,8 @@
 #include <utility>
 #include <vector>
 
-// One line for each event, on standard error, from any thread. Lines are made printable, so users' text may
-// be passed as it is.
+// Logging to standard error, one line for each event, from any thread. Control characters are escaped, so
+// text from users may be passed as it is.
 namespace baton::log {
 
 enum class Level { kDebug, kInfo, kWarning, kError, kOff };

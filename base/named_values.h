@@ -14,8 +14,8 @@
 
 namespace baton {
 
-// What a user gave, by name: a command's arguments or a request's fields. A value of the wrong kind throws a
-// UsageError that names it.
+// Values that a user gave, by name: a command's arguments or a request's fields. Reading a value that is not
+// of the kind asked for throws a UsageError that names it.
 class NamedValues {
  public:
   using Values = std::map<std::string, std::vector<std::string>, std::less<>>;
@@ -26,7 +26,7 @@ class NamedValues {
   [[nodiscard]] bool has(std::string_view name) const { return values_.contains(name); }
   [[nodiscard]] std::string required(std::string_view name) const;
   [[nodiscard]] std::optional<std::string> text(std::string_view name) const;
-  // For a name or an ID, where an empty one is probably an unset variable.
+  // Like text(), but refuses an empty value. For a name or an ID, that is probably a script's unset variable.
   [[nodiscard]] std::optional<std::string> filled_text(std::string_view name) const;
   [[nodiscard]] std::vector<std::string> texts(std::string_view name) const;
   [[nodiscard]] std::optional<bool> boolean(std::string_view name) const;

@@ -79,7 +79,7 @@ std::optional<Duration> parse_duration(std::string_view text) {
                                             {"m,min,mins,minute,minutes", 60e3},
                                             {"h,hr,hour,hours", 3600e3},
                                             {"d,day,days", 86400e3}});
-  // Timers count nanoseconds in 64 bits.
+  // Longer durations would overflow a timer, which counts nanoseconds in 64 bits.
   constexpr Duration kCentury = 36500 * 24h;
   if (!millis || Duration(*millis) > kCentury) return std::nullopt;
   return Duration(*millis);
@@ -122,7 +122,7 @@ std::string nearest(std::string_view word, const std::vector<std::string>& candi
   std::size_t best_distance = std::min<std::size_t>(word.size() / 2, word.size() < 12 ? 2 : 3) + 1;
   for (const std::string& candidate : candidates) {
     std::size_t distance = edit_distance(word, candidate);
-    // A shortened name, such as "data" for "data_dir", is nearer than its distance says.
+    // A shortened name, such as "data" for "data_dir", counts as close despite its edit distance.
     if (word.size() > 2 && candidate.find(word) != std::string::npos)
       distance = std::min(distance, word.size() > 3 ? 2UL : 1UL);
     if (distance >= best_distance) continue;

@@ -38,7 +38,7 @@ bool is_pattern(std::string_view address) {
 bool matches_pattern(std::string_view pattern, std::string_view address) {
   Words wanted(pattern);
   Words given(address);
-  // After a mismatch, the last `#` takes one more word.
+  // Where to resume after a mismatch: the last `#` then takes one more word.
   Words wanted_again = wanted;
   Words given_again = given;
   bool can_retry = false;

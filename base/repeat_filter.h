@@ -9,11 +9,13 @@
 
 namespace baton {
 
-// Logs a warning once, and again only after an interval, with the number of times that it was left out.
+// Rate-limits warnings. A line is logged at most once in each interval, with the number of repeats that were
+// left out.
 class RepeatFilter {
  public:
   static constexpr Duration kInterval = 30s;
-  // Different lines in one interval. Further ones are left out, so that strangers cannot flood the log.
+  // The most different lines in one interval. Further ones are left out, so that clients cannot flood the
+  // log.
   static constexpr std::size_t kMaxLines = 64;
 
   void warn(Instant now, const std::string& line);

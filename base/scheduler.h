@@ -9,7 +9,8 @@ namespace baton {
 
 using Task = std::function<void()>;
 
-// Time, as state machines see it: the event loop in the product, a simulated clock in the simulator.
+// The clock, timers and task queue that state machines use. The event loop implements it in the product, and
+// a simulated clock in the simulator.
 class Scheduler {
  public:
   virtual ~Scheduler() = default;

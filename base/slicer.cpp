@@ -22,7 +22,7 @@ void Slicer::plan_next_slice() {
 
 void Slicer::run_slice() {
   slice_end_ = loop_.now() + kSlice;
-  // Tasks that these post wait for the next turn, even if there is time left.
+  // Tasks that are posted during this slice wait for the next turn, even if there is time left.
   for (std::size_t left = tasks_.size(); left > 0; --left) {
     const Task task = std::move(tasks_.front());
     tasks_.pop_front();

@@ -16,10 +16,11 @@ class Slicer {
 
   explicit Slicer(Scheduler& loop) : loop_(loop) {}
 
-  // Runs `task` after those that wait, and never inside this call.
+  // Runs `task` after the tasks that are already waiting, and never inside this call.
   void post(Task task);
 
-  // Whether this turn's slice has time left for work that the caller does itself. If not, it should post().
+  // Whether this turn's slice has time left for the caller to work directly. If not, the caller should post()
+  // the work.
   [[nodiscard]] bool has_time();
 
  private:

@@ -4,8 +4,8 @@
 
 namespace baton {
 
-// Measures how long the event loop keeps others waiting, by how late a frequent timer runs. That includes
-// time in which the process was stopped, or got no processor.
+// Measures stalls of the event loop, by how late a frequent timer runs. A stall includes time in which the
+// process was stopped or got no processor.
 class StallWatch {
  public:
   static constexpr Duration kTick = 10ms;
@@ -13,7 +13,7 @@ class StallWatch {
 
   explicit StallWatch(Scheduler& loop) : loop_(loop), window_end_(loop.now() + kWindow) { tick_later(); }
 
-  // In the last kWindow at least, and in twice that at most.
+  // The longest stall in the current window and the one before it.
   [[nodiscard]] Instant::duration longest() const;
 
  private:

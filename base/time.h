@@ -10,7 +10,7 @@ using namespace std::chrono_literals;
 
 using Duration = std::chrono::milliseconds;
 using Instant = std::chrono::steady_clock::time_point;
-// For what is stored or shown. Never for a timeout.
+// For times that are stored or shown. Timeouts use Instant, since the wall clock can jump.
 using WallTime = std::chrono::time_point<std::chrono::system_clock, Duration>;
 
 inline WallTime wall_now() { return std::chrono::floor<Duration>(std::chrono::system_clock::now()); }

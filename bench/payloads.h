@@ -17,7 +17,7 @@ class Payloads {
     for (char& byte : pool_) byte = static_cast<char>(random());
   }
 
-  // Neighbours do not overlap until the pool has been used once.
+  // Consecutive numbers get parts of the pool that do not overlap, until the whole pool has been used.
   [[nodiscard]] std::string_view of(std::uint64_t number) const {
     return std::string_view(pool_).substr(number * (size_ + 1) % kSpread, size_);
   }

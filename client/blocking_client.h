@@ -37,14 +37,16 @@ class BlockingClient {
   std::vector<Result> send_all(const std::string& address, const std::vector<Message>& messages,
                                const Transaction* transaction = nullptr);
 
-  // Optional, before the first use of an address: opens its link with these options, less their handlers,
-  // `window` and `prefetch`. A receiver is attached on return, so a topic's subscription exists.
+  // Optional, before the first use of an address: opens its link with these options, ignoring their handlers,
+  // `window` and `prefetch`. A receiver is attached when this returns, so a topic's subscription exists by
+  // then.
   void open_sender(SenderOptions options);
   void open_receiver(ReceiverOptions options);
 
   // Takes up to `most` messages, unsettled, waiting up to `wait` for the first. Nothing is fetched ahead.
   std::vector<Delivery> fetch(const std::string& address, std::size_t most, Duration wait);
-  // False if the broker will deliver it again because the connection was lost. Leaves with the next call.
+  // The settlement is sent during the next call on the client. False if the connection was lost, in which
+  // case the broker will deliver the message again.
   static bool settle(const Delivery& delivery, Disposition disposition,
                      const Transaction* transaction = nullptr);
 

@@ -89,7 +89,7 @@ class Connection::Impl : public std::enable_shared_from_this<Impl> {
 
   [[nodiscard]] std::size_t following(std::size_t index) const { return (index + 1) % tries_.size(); }
 
-  // Keeps this object whole while a handler destroys its owner.
+  // Keeps this object alive during `function`, in which a handler may destroy its owner.
   template <typename Function>
   auto held(Function function) {
     return [weak = weak_from_this(), function = std::move(function)](const auto&... args) {
@@ -115,7 +115,8 @@ class Connection::Impl : public std::enable_shared_from_this<Impl> {
     tries_[index].wire->dial(options_);
   }
 
-  // By index, since handlers may open links. The coordinator is last, so that a commit follows its sends.
+  // Iterates by index, since handlers may open links. The coordinator is last, so that a commit follows its
+  // sends.
   template <typename Function>
   void each_link(const Function& function) {
     for (std::size_t done = 0; done < links_.size();) function(*links_[done++]);

@@ -44,9 +44,9 @@ struct SenderOptions {
   bool topic = false;
   std::size_t window = 1000;  // Messages without an outcome, at most.
 
-  // Sender::ready() holds. Called after each batch of input from the broker for as long as it does.
+  // Called after each batch of input from the broker, if Sender::ready() is true.
   std::function<void()> on_ready;
-  // Once for each send. Nothing is sent again unless the caller does so.
+  // Called once for each send. The client never sends a message again by itself.
   std::function<void(std::uint64_t tag, const Result&)> on_outcome;
   // The broker refused or closed the link. It is attached again only after the next reconnect.
   std::function<void(const std::string& cause)> on_refused;
@@ -66,7 +66,7 @@ class Sender {
 enum class Disposition {
   kAccept,
   kReject,
-  kRelease,        // Back to the queue, uncounted.
+  kRelease,        // Back to the queue, not counted as a failed delivery.
   kFail,           // Back to the queue, counted as a failed delivery.
   kUndeliverable,  // As kFail, and never to this receiver again.
 };
@@ -85,7 +85,7 @@ struct ReceiverOptions {
 
   // The link is attached, also after each reconnect. Credit from add_credit() does not survive one.
   std::function<void()> on_attached;
-  // `encoded` is for Message::decode(), and ends with the call.
+  // `encoded` is for Message::decode(), and is valid only during the call.
   std::function<void(DeliveryId, std::string_view encoded)> on_message;
   // The broker has used or given back all credit after drain().
   std::function<void()> on_drained;
@@ -120,7 +120,7 @@ struct ConnectionOptions {
   Duration idle_timeout = 30s;     // A broker that is silent for this long counts as lost. 0 for no limit.
 
   std::function<void(const Url&)> on_connected;
-  // Comes after the in-doubt outcomes.
+  // Called after the sends that are in doubt have got that outcome.
   std::function<void(const std::string& cause)> on_disconnected;
   // The connection has given up: credentials were refused, or `reconnect` is off.
   std::function<void(const std::string& cause)> on_failed;

@@ -109,7 +109,8 @@ void Link::dispatch(pn_event_t* event) {
     pn_link_close(link);
     return self->lose(cause_of(pn_link_remote_condition(link), "the broker closed the link"), true);
   }
-  // A refusal starts with an attach that lacks the broker's end. A refused sender shows by getting no credit.
+  // The broker refuses a link with an attach that lacks its own terminus. For a sender that need not be
+  // checked, since a refused one gets no credit.
   self->attached_ =
       pn_link_is_sender(link) || pn_terminus_get_type(pn_link_remote_source(link)) != PN_UNSPECIFIED;
   if (self->attached_) self->on_attached();
@@ -318,7 +319,7 @@ void ReceiverLink::on_quiet() {
     carrier_.call(options_.on_drained);
     if (!usable() || draining_) return;
   }
-  // Topping up by halves saves a flow frame for each message.
+  // Credit is topped up only when half is used, which avoids a flow frame for each message.
   const auto held = credit + unsettled_.size();
   if (held < options_.prefetch && credit <= options_.prefetch / 2) add_credit(options_.prefetch - held);
 }

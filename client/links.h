@@ -19,7 +19,7 @@ namespace baton::client {
 // What a connection shares with its links.
 struct Carrier {
   std::shared_ptr<Wire> wire;    // Null while not connected.
-  std::uint64_t generation = 0;  // Counts the wires.
+  std::uint64_t generation = 0;  // Rises with each new network connection.
   bool abandoned = false;        // The connection's owner is gone.
 
   template <typename Handler, typename... Args>
@@ -28,7 +28,7 @@ struct Carrier {
   }
 };
 
-// An AMQP link that outlives the wires on which it is attached.
+// An AMQP link. It outlives a network connection, and attaches again on the next one.
 class Link {
  public:
   explicit Link(Carrier& carrier) : carrier_(carrier) {}

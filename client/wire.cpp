@@ -117,7 +117,8 @@ void Wire::dispatch() {
   }
 }
 
-// Sends heartbeats and notices silence. Traffic only ever postpones the deadline, so the timer is left alone.
+// Sends heartbeats and detects a silent broker. Traffic can only postpone the deadline, so it does not reset
+// the timer.
 void Wire::keep_time() {
   const auto now = elapsed(Instant{}, loop_.now()).count();
   const auto due = pn_transport_tick(driver_.transport, now);

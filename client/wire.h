@@ -25,7 +25,8 @@ class Wire : public std::enable_shared_from_this<Wire> {
   struct Handlers {
     std::function<void()> on_open;
     std::function<void(pn_event_t*)> on_link_event;
-    std::function<void()> on_quiet;  // No event is left. What it adds leaves in the same write.
+    // Called when all events are handled. What it sends joins the same write.
+    std::function<void()> on_quiet;
     std::function<void(const Loss&)> on_lost;
   };
 

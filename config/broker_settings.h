@@ -15,7 +15,7 @@ struct QueuePolicy {
   // A message whose delivery has failed this often is dead-lettered. 0: no limit.
   std::uint64_t max_deliveries = 10;
   Duration redelivery_delay{};               // How long a message waits after a failed delivery.
-  Duration time_to_live{};                   // For messages that bring none. 0: they never expire.
+  Duration time_to_live{};                   // For messages without their own. 0: no expiry.
   std::string dead_letter_queue = "DLQ";     // Empty: such messages are dropped.
   std::string expiry_queue = "ExpiryQueue";  // Empty: expired messages are dropped.
 };
@@ -29,7 +29,7 @@ struct QueueSettings {
       false;  // A send that asks for a queue goes to a topic of that name, if there is no queue.
   std::uint64_t duplicate_window = 20'000;  // Duplicate IDs remembered for each address. At least 1.
   std::uint64_t cache_size = 32 * kMiB;     // Bytes of messages kept in memory, over all queues.
-  QueuePolicy policy;                       // Its keys are in [queues] too.
+  QueuePolicy policy;                       // The default for each queue.
 };
 
 // [limits]. None may be 0, except where it says so.
@@ -42,7 +42,8 @@ struct Limits {
   std::uint64_t max_message_size = 64 * kMiB;       // Bytes, up to kLargestMessage.
   std::uint64_t max_frame_size = 128 * kKiB;        // Bytes, from kSmallestFrame to kLargestFrame.
   std::uint64_t max_transaction_size = 128 * kMiB;  // Bytes, for one connection, up to kLargestTransaction.
-  std::uint64_t max_memory = 4 * kGiB;  // Bytes that all clients together can make the broker hold.
+  // Bytes that all clients together can make the broker hold. Loading sets default_max_memory().
+  std::uint64_t max_memory = 4 * kGiB;
   std::uint64_t max_connections = 10'000;
   std::uint64_t max_sessions = 2048;           // For each connection, up to 32,767.
   std::uint64_t max_links = 4096;              // For each connection.

@@ -10,7 +10,7 @@
 
 namespace baton::config {
 
-// Who is preferred, never who is allowed.
+// The primary is preferred as the live member, but either may be live.
 enum class Role { kPrimary, kBackup };
 
 // [ha]
@@ -30,7 +30,7 @@ struct HaSettings {
 // [journal]
 struct JournalSettings {
   std::uint64_t log_retention = 256 * kMiB;    // Log kept for a follower's catch-up. Bodies do not count.
-  std::uint64_t saved_retention = 4 * kGiB;    // Cut or replaced data kept under saved/.
+  std::uint64_t saved_retention = 4 * kGiB;    // Discarded entries and journals under saved/.
   std::uint64_t checkpoint_rate = 100 * kMiB;  // Bytes a second that a checkpoint transfer may use.
 };
 

@@ -16,11 +16,11 @@ struct Rights {
   std::vector<std::string> administer;
 
   static Rights all() { return {{"#"}, {"#"}, {"#"}}; }
-  // The address "#" means every address, so only a pattern that covers them all allows it.
+  // Asking about the address "#" asks about every address, so only a pattern that matches them all allows it.
   [[nodiscard]] bool allows(Right right, std::string_view address) const;
 };
 
-// What is wrong with a pattern, or nothing.
+// What is wrong with a pattern. Empty if it is valid.
 std::string pattern_problem(std::string_view pattern);
 
 }  // namespace baton::config

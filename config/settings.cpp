@@ -39,7 +39,8 @@ bool is_znode_name(std::string_view name) {
          std::ranges::all_of(name, allowed);
 }
 
-// In the one spelling that ZooKeeper's client takes: no spaces, every port given, and no slash at the end.
+// The servers in the only form that ZooKeeper's client takes: no spaces, every port given, and no slash at
+// the end.
 std::string read_zookeeper(Table& ha) {
   const std::string written = fmt::format("{}", fmt::join(ha.texts("zookeeper"), ","));
   const auto slash = std::min(written.find('/'), written.size());
@@ -73,7 +74,7 @@ std::optional<HaSettings> read_ha(Table table) {
   ha.failure_timeout = table.duration("failure_timeout", 50ms, 1h).value_or(ha.failure_timeout);
   ha.failback = table.boolean("failback").value_or(ha.failback);
   ha.require_backup = table.boolean("require_backup").value_or(ha.require_backup);
-  table.texts("zookeeper");  // Makes it a known key, so that a misplaced one is pointed here.
+  table.texts("zookeeper");  // Registers the key, so that an error about a misplaced one can name [ha].
   if (!table.present()) return std::nullopt;
 
   for (const Table::Key key : {"group", "role", "zookeeper"})
@@ -247,7 +248,7 @@ Settings parse_settings(std::string_view text, const std::filesystem::path& file
   require_secrets(top, settings);
   top.check();
 
-  // So that every member can be given the same list.
+  // A member's own address is dropped from its peers, so that all members can be given the same list.
   if (settings.ha) std::erase(settings.ha->peers, *settings.advertise.member);
   return settings;
 }

@@ -26,7 +26,8 @@ struct GatewaySettings {
   std::string secret;
 };
 
-// [tls], and what [tls.amqp], [tls.admin], [tls.member] or [tls.gateway] changes of it.
+// The TLS settings of one port: those of [tls], overridden by [tls.amqp], [tls.admin], [tls.member] or
+// [tls.gateway].
 struct TlsSettings {
   std::filesystem::path certificate_file;
   std::filesystem::path key_file;
@@ -34,7 +35,7 @@ struct TlsSettings {
   bool require_client_certificate = false;
 };
 
-// Empty where the listener, and the dialler of the same kind, speak plain TCP.
+// An entry is empty if that listener, and the dialler of the same kind, use plain TCP.
 struct TlsByListener {
   std::optional<TlsSettings> amqp;
   std::optional<TlsSettings> admin;
@@ -87,7 +88,7 @@ std::string_view role_name(const Settings& settings);
 std::string host_name();
 // 0.0.0.0 or ::
 bool is_wildcard(std::string_view host);
-// Judged by its spelling alone: any name but "localhost" may lead anywhere.
+// Does not resolve names: the only name that counts as loopback is "localhost".
 bool is_loopback(std::string_view host);
 
 }  // namespace baton::config

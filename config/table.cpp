@@ -31,7 +31,8 @@ std::string_view kind_of(const toml::node& node) {
   return node.is_table() ? "a table" : "a date or time";
 }
 
-// The library's words, unless the line shows a likelier cause or may hold a secret that they would quote.
+// The library's description of the error, unless the line shows a likelier cause, or may hold a secret that
+// the description would quote.
 std::string explain_syntax(const toml::parse_error& error, std::string_view text) {
   const auto lines = split(text, '\n');
   const std::size_t index = error.source().begin.line - 1;
@@ -53,7 +54,7 @@ std::string explain_syntax(const toml::parse_error& error, std::string_view text
       equals != std::string_view::npos && key.find_first_of(": \t") == std::string_view::npos;
   if (!has_key && !line.starts_with('[') && !line.starts_with('"'))
     return "expected key = value, [table] or a # comment";
-  // What stands before a secret's own "=" must not be repeated as a key.
+  // The text before "=" may be part of a secret, so it is quoted only if it looks like one of our keys.
   const bool like_ours = key.find_first_not_of("abcdefghijklmnopqrstuvwxyz_.") == std::string_view::npos;
   const std::string about = like_ours ? fmt::format("{}: ", key) : "";
   const std::string_view value = has_key ? trimmed(line.substr(equals + 1)) : "\"";

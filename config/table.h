@@ -14,9 +14,10 @@
 
 namespace baton::config {
 
-// One table of a TOML file, which may be absent. Asking for a key makes it a known one. A value that is
-// absent or wrong reads as empty, and problems are kept for check(): a misspelt key must be reported before
-// the missing key that it was meant to be.
+// One table of a TOML file. The table may be absent.
+// Asking for a key registers it as known; check() reports all others. A value that is absent or wrong reads
+// as empty, and its problem is kept until check(), so that a misspelt key is reported as misspelt and not as
+// a missing one.
 class Table {
  public:
   using Key = std::string_view;
@@ -32,7 +33,7 @@ class Table {
   [[nodiscard]] std::vector<std::string> keys() const;
 
   Table table(Key key);
-  // Never empty.
+  // An empty text is a problem.
   std::optional<std::string> text(Key key);
   std::optional<std::string> text_or_empty(Key key);
   // A list, or one text by itself.
@@ -46,7 +47,7 @@ class Table {
   std::optional<Duration> duration(Key key, Duration least = 0s, Duration most = Duration::max());
   std::optional<Address> address(Key key);
   std::vector<Address> addresses(Key key);
-  // Made absolute, starting at the file's folder.
+  // A relative path starts at the file's folder. The result is absolute.
   std::optional<std::filesystem::path> path(Key key);
   // From KEY, or from the file that KEY_file names.
   std::optional<std::string> secret(Key key);

@@ -77,7 +77,7 @@ std::string read_text_file(const std::filesystem::path& file) {
   if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) text = from_utf16(std::move(text), file);
   if (text.starts_with(kByteOrderMark)) text.erase(0, kByteOrderMark.size());
   if (text.find('\n') == std::string::npos) std::ranges::replace(text, '\r', '\n');
-  // Likelier a failed copy than a wish for no settings, no users or no secret.
+  // An empty file is more likely a failed copy than a wish for no settings, no users or no secret.
   if (trimmed(text).empty()) throw UsageError("{} is empty", file.string());
   return text;
 }
@@ -90,7 +90,7 @@ std::string secret_in(std::string_view text, std::string_view source) {
   if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
   std::string secret(trimmed(text));
   if (secret.find('\n') != std::string::npos) throw UsageError("{} has more than one line", source);
-  // Nobody would see why it differs from its other copies.
+  // An invisible character would make the secret differ from its other copies for no visible reason.
   if (printable(secret) != secret) throw UsageError("{} has a control character, or is not UTF-8", source);
   return secret;
 }

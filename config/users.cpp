@@ -29,7 +29,8 @@ void start_sodium() {
   if (status < 0) throw Error("cannot start libsodium");
 }
 
-// "$argon2id$VERSION$COSTS$SALT$HASH". One that was cut short in copying would refuse every login.
+// The format is "$argon2id$VERSION$COSTS$SALT$HASH". A hash that was cut short in copying would refuse every
+// login.
 bool is_whole_hash(const std::string& hash) {
   const auto parts = split(hash, '$');
   return hash.starts_with("$argon2id$") && parts.size() == 6 &&
@@ -103,7 +104,8 @@ std::string hash_password(std::string_view password) {
 }
 
 bool password_matches(const std::string& password_hash, std::string_view password) {
-  // libsodium is quicker, but knows only this version of Argon2. Other tools may have written an older one.
+  // This is why both libraries are linked. libsodium takes about 60% of libargon2's time, but knows only
+  // version 19 of Argon2, and other tools may have written hashes of version 16.
   if (!password_hash.starts_with("$argon2id$v=19$"))
     return argon2id_verify(password_hash.c_str(), password.data(), password.size()) == ARGON2_OK;
   start_sodium();

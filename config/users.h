@@ -21,15 +21,15 @@ using Users = std::map<std::string, User, std::less<>>;
 Users load_users(const std::filesystem::path& file);
 void save_users(const std::filesystem::path& file, const Users& users);
 
-// What is wrong with a user's name, or nothing.
+// What is wrong with a user's name. Empty if it is valid.
 std::string user_name_problem(std::string_view name);
 
 // Both are slow on purpose: keep them off the event loop.
 std::string hash_password(std::string_view password);
 bool password_matches(const std::string& password_hash, std::string_view password);
 
-// A quick keyed hash, good only within this process, by which a password that has been checked is known
-// again.
+// A quick hash, with a random key that lasts for this process. It is used to recognise a password that has
+// already been checked.
 std::string password_fingerprint(std::string_view password);
 
 }  // namespace baton::config

@@ -97,7 +97,7 @@ class Load {
     return in_time;
   }
 
-  // False after `patience` without progress.
+  // Runs until `done` returns true. False after `patience` without progress.
   bool persist(const std::function<bool()>& done) {
     const auto progress = [&] { return counts().accepted + counts().received + links_open_; };
     for (auto before = progress(); !wait(done, work_.patience); before = progress())
@@ -113,7 +113,8 @@ class Load {
                 first.connected() != nullptr ? last_trouble_ : first.last_failures());
   }
 
-  // A gap that is still open counts in full, because every message sent must be accepted.
+  // Waits until every message sent is accepted, so that a gap in acknowledgements that is still open counts
+  // in full.
   void finish() {
     sending_ = false;
     for (auto& producer : producers_) feed(producer);

@@ -10,7 +10,7 @@
 
 namespace baton::bench {
 
-// main.cpp describes each.
+// The options in main.cpp describe each field.
 struct Workload {
   std::string urls = "amqp://127.0.0.1:5672";
   std::string ca_file;

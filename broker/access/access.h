@@ -28,9 +28,10 @@ class Access {
 
   // Whether a client may go on without logging in. Its user name is then empty.
   [[nodiscard]] virtual bool allows_anonymous() const = 0;
-  // Hashes off the loop, and never answers inside the call. Without a users file every login is accepted.
+  // Checks the password on another thread, and never calls `done` inside this call. Without a users file
+  // every login is accepted.
   [[nodiscard]] virtual Handle log_in(const LoginRequest& request, std::function<void(Login)> done) = 0;
-  // These two follow the users file as it is reloaded. Without one, every user is known.
+  // These two answer from the users file as last reloaded. Without a users file, every user is known.
   [[nodiscard]] virtual bool knows(const std::string& user) const = 0;
   [[nodiscard]] virtual bool allows(const std::string& user, config::Right right,
                                     std::string_view address) const = 0;

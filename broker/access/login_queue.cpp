@@ -52,8 +52,8 @@ std::optional<PasswordCheck> LoginQueue::start_next(Instant now) {
     forget_refusals();
     forget_at_ = now + kRefusalPeriod;
   }
-  // Each wrong password puts its source, and its user at that source, behind those with fewer. Among equals,
-  // a client that is still there comes first, and then sources take turns.
+  // The lowest rank goes first. Sources with fewer wrong passwords come first, and then users with fewer at
+  // that source. Next come checks whose client is still connected. Among equals, sources take turns.
   const auto rank = [](const Entry& entry) {
     return std::tuple(entry.source->refusals, entry.user_refusals, entry.waiters.empty(),
                       entry.source->last_turn, entry.arrival);
@@ -74,7 +74,7 @@ std::optional<PasswordCheck> LoginQueue::start_next(Instant now) {
 
 void LoginQueue::finish(const PasswordCheck& check, Login login) {
   for (Entry* entry : entries_sharing(check)) {
-    entry->running = true;  // Or it would count as abandoned when its last waiter is answered.
+    entry->running = true;  // Keeps it from counting as abandoned when its last waiter leaves.
     while (!entry->waiters.empty()) (*entry->waiters.begin())->answer(login);
     if (login == Login::kRefused) count_refusal(*entry);
     erase(*entry);

@@ -57,12 +57,12 @@ class LoginQueue {
     std::map<std::string, std::size_t> refusals_by_user;
   };
 
-  // A check as one source asked for it.
+  // One source's request for a check. Several sources can ask for the same check.
   struct Entry {
     PasswordCheck check;
     Source* source = nullptr;
     std::uint64_t arrival = 0;
-    std::size_t user_refusals = 0;  // A copy from the source, which keeps start_next() free of look-ups.
+    std::size_t user_refusals = 0;  // Copied from the Source, to save start_next() a look-up.
     bool running = false;
     std::set<Waiter*> waiters;
     Handle abandoned;  // Counts it in abandoned_ while it is not running and has no waiters.

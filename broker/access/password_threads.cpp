@@ -15,7 +15,8 @@ namespace baton {
 std::size_t PasswordThreads::default_count() {
   cpu_set_t allowed{};
   std::size_t cores = sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : kMaxThreads;
-  // Using up the quota would suspend the event loop too. Without a quota the file starts with "max".
+  // Stay within the cgroup's CPU quota: using it up would suspend the event loop too. Without a quota the
+  // file starts with "max".
   std::size_t quota = 0;
   std::size_t period = 0;
   if (std::ifstream("/sys/fs/cgroup/cpu.max") >> quota >> period && period > 0)

@@ -15,13 +15,14 @@ namespace baton {
 // one machine can use all the addresses of such a network.
 std::string source_of(const Address& remote);
 
-// Counts by source the things that share a limit, and chooses the one to drop when the limit is reached. A
-// source that floods then loses its own, and leaves those of the others alone. It must outlive its handles.
+// Counts the items that share a limit, by their source, and chooses the one to drop when the limit is
+// reached. A source that floods then loses its own items, and other sources keep theirs. It must outlive its
+// handles.
 class SourceLimit {
  public:
   // Counts one more, until the handle is dropped or evict_one() calls `evict`.
   [[nodiscard]] Handle add(const std::string& source, Task evict);
-  // Evicts the oldest of the source that has most. There must be one.
+  // Evicts the oldest item of the source that has the most. There must be an item.
   void evict_one();
   [[nodiscard]] std::size_t size() const { return size_; }
 

@@ -69,7 +69,7 @@ void UserDirectory::review_some() {
   start_checks();
 }
 
-// A login is accepted here alone, so always by the users as they are at that moment.
+// This is the only place that accepts a login, so it always uses the users as they are at that moment.
 void UserDirectory::review(const std::shared_ptr<Attempt>& attempt) {
   const auto answer = [&attempt](Login login) { std::exchange(attempt->done, nullptr)(login); };
   if (known_to_match(attempt->check)) return answer(Login::kAccepted);
@@ -106,7 +106,7 @@ void UserDirectory::on_checked(LoginQueue& queue, const PasswordCheck& check, co
                                bool matches) {
   ++(matches ? statistics_.right_passwords : statistics_.wrong_passwords);
   if (hash != hash_of(check.request.user)) {
-    queue.put_back(check);  // A reload has changed the user. Most clients would take a refusal as final.
+    queue.put_back(check);  // A reload changed the user, so check again. Most clients do not retry a refusal.
   } else if (matches) {
     matched_[hash] = check.fingerprint;
     amqp_queue_.finish(check, Login::kAccepted);
@@ -122,8 +122,9 @@ std::string UserDirectory::hash_of(const std::string& user) const {
   return found == users_.end() ? "" : found->second.password_hash;
 }
 
-// An unknown name is checked against some user's hash, so that the time taken does not give it away. Hashes
-// can differ in cost, so a name always gets the same one, by a choice that an outsider cannot work out.
+// An unknown name is checked against some real user's hash, so that the time taken does not show that it is
+// unknown. Hashes can differ in cost, so each name always gets the same hash, chosen with a key that an
+// outsider does not have.
 std::string UserDirectory::stand_in_hash(const std::string& name) const {
   if (hashes_.empty()) return "";
   return hashes_.at(std::hash<std::string>{}(config::password_fingerprint(name)) % hashes_.size());

@@ -39,7 +39,8 @@ class UserDirectory {
   UserDirectory(Scheduler& loop, std::filesystem::path file,
                 std::size_t threads = PasswordThreads::default_count());
 
-  // For logins that have no answer yet, and for the rights of those who are logged in.
+  // The new users apply at once: to logins that have no answer yet, and to the rights of those who are logged
+  // in.
   void replace(config::Users users);
 
   [[nodiscard]] Handle log_in(LoginPort port, LoginRequest request, std::function<void(Login)> done);
@@ -60,7 +61,7 @@ class UserDirectory {
   bool start_check(LoginQueue& queue);
   void on_checked(LoginQueue& queue, const PasswordCheck& check, const std::string& hash, bool matches);
 
-  // Empty for a name that is no user's.
+  // Empty for an unknown user.
   [[nodiscard]] std::string hash_of(const std::string& user) const;
   [[nodiscard]] std::string stand_in_hash(const std::string& name) const;
   [[nodiscard]] bool known_to_match(const PasswordCheck& check) const;

@@ -90,7 +90,8 @@ Value calculate(char sign, const Value& left, const Value& right) {
   return sign == '/' ? *a / *b : std::fmod(*a, *b);
 }
 
-// OR if `decisive` is true, AND if it is false. Whatever is not a boolean is unknown.
+// Computes OR if `decisive` is true, and AND if it is false. An operand that is not a boolean counts as
+// unknown.
 template <typename Operand>
 Value connect(bool decisive, std::size_t count, const Operand& operand) {
   Value result = !decisive;

@@ -44,7 +44,7 @@ struct Expression {
 // Throws an Error.
 Expression parse(std::string_view text);
 
-// NULL doubles as "unknown".
+// NULL also stands for SQL's "unknown".
 Selector::Value evaluate(const Expression& expression, const Selector::Lookup& lookup);
 
 }  // namespace baton::selectors

@@ -13,7 +13,8 @@ namespace baton::selectors {
 // Removes one UTF-8 character from the front of `text`, which must not be empty, and returns it.
 std::string_view take_character(std::string_view& text);
 
-// The right side of LIKE. It follows every way to match at once, so no pattern can make it backtrack.
+// The pattern of a LIKE. Matching tracks all positions in the pattern at once, as an NFA does, so it never
+// backtracks.
 class LikePattern {
  public:
   // `escape` is one character, or empty. Throws an Error.
@@ -26,8 +27,8 @@ class LikePattern {
   using States = std::bitset<Selector::kMaxPatternCharacters + 1>;
 
   std::vector<std::pair<std::string, States>> literals_;  // Sorted: the states that each character enters.
-  States underscores_;                                    // Entered by any character.
-  States percents_;                                       // Kept by any character.
+  States underscores_;                                    // The states that any character enters.
+  States percents_;                                       // The states that stay set after any character.
   std::size_t last_ = 0;
 };
 

@@ -13,7 +13,7 @@
 namespace baton::selectors {
 namespace {
 
-// What an expression gives, as far as the text shows it. A field may give anything.
+// An expression's type, as far as parsing can tell. A field may have any type.
 enum class Type { kAny, kCondition, kNumber, kText };
 
 Type type_of(const Expression& expression) {
@@ -44,7 +44,8 @@ std::optional<Number> read_whole(std::string_view text, Base... base) {
   return error == std::errc() && end == text.data() + text.size() ? std::optional(number) : std::nullopt;
 }
 
-// Java's literals. The sign comes with it because the lowest long has no positive counterpart.
+// Reads a number in Java's syntax. It takes the sign too, because the lowest long has no positive
+// counterpart.
 std::optional<Selector::Value> number_from(std::string_view text, bool negative) {
   const auto strip = [&](std::string_view suffixes) {
     if (suffixes.find(text.back()) != std::string_view::npos) text.remove_suffix(1);

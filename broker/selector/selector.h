@@ -15,9 +15,10 @@ namespace baton {
 class Selector {
  public:
   static constexpr std::size_t kMaxBytes = 16 * 1024;
-  // Of parentheses, NOT and signs.
+  // The deepest nesting of parentheses, NOT and signs.
   static constexpr std::size_t kMaxNesting = 64;
-  // In each LIKE pattern. Matching reads the text once, so together these bound the work for a byte of text.
+  // The length of one LIKE pattern, and the number of patterns. Each pattern reads the text once, so together
+  // these bound the work for each byte of text.
   static constexpr std::size_t kMaxPatternCharacters = 255;
   static constexpr std::size_t kMaxPatterns = 64;
 
@@ -27,7 +28,8 @@ class Selector {
     bool operator==(const Opaque&) const = default;
   };
 
-  // Text that clients show in several ways. It equals or matches whatever one of those does.
+  // A value that different clients show as different texts, such as a message ID. A comparison is true if it
+  // is true for any of the texts.
   struct Spellings {
     std::span<const std::string> texts;
     bool operator==(const Spellings& other) const { return texts.front() == other.texts.front(); }
@@ -36,7 +38,8 @@ class Selector {
   // std::monostate is NULL: a field that is missing.
   using Value = std::variant<std::monostate, bool, std::int64_t, double, std::string_view, Opaque, Spellings>;
 
-  // Gives the field with this name, such as `color` or `JMSPriority`. Text must outlive matches().
+  // Returns the field with this name, such as `color` or `JMSPriority`. Text that it returns must stay valid
+  // until matches() returns.
   using Lookup = std::function<Value(std::string_view name)>;
 
   // Throws an Error that names the cause and its position. Blank text selects every message.
