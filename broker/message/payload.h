@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-#include "broker/queues/consumer.h"
+#include "broker/message/message.h"
 #include "broker/selector/selector.h"
 
 // Messages whose payload is a run of AMQP sections.
