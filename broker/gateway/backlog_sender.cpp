@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "broker/gateway/message_format.h"
 #include "broker/message/address.h"
-#include "broker/queues/stored.h"
 
 namespace baton::gateway {
 namespace {
@@ -82,7 +82,8 @@ void BacklogSender::deliver(queues::Delivery delivery) {
                .lane = lane_for(message, settings().order_by),
                .taken_at = message.sent_at,
                .size = message.payload.size() + message.address.size(),
-               .encode = [held = std::move(delivery.message)] { return queues::encode_message(*held); },
+               .encode = [held = std::move(delivery.message)](
+                             FeatureLevel level) { return encode_for_receiver(*held, level); },
                .trail = message.trail});
 }
 

@@ -3,8 +3,8 @@
 #include <memory>
 #include <utility>
 
+#include "broker/gateway/message_format.h"
 #include "broker/message/payload.h"
-#include "broker/queues/stored.h"
 #include "replication/gateway/trail.h"
 
 namespace baton::gateway {
@@ -99,7 +99,7 @@ QueuesInbox::Sorted QueuesInbox::sort(const Batch& batch) {
 }
 
 std::optional<Message> QueuesInbox::unpack(const Item& item, const Batch& batch, Sorted& sorted) {
-  auto message = queues::decode_message(item.message);
+  auto message = decode_received(item.message);
   // The sender is added to the trail before the check, because a copy of this site may send messages that
   // were stored before the copy was made.
   if (message) extend_trail(message->trail, batch.from, batch.branch, item.sequence);

@@ -290,10 +290,6 @@ std::optional<SharingMessage> decode_sharing_message(std::string_view value) {
   return SharingMessage{std::move(head->message), *head->body};
 }
 
-std::string encode_message(const Message& message) {
-  return message_head(message, true).append(message.payload.view());
-}
-
 std::optional<Message> decode_message(std::string_view bytes) {
   std::string value(bytes);
   return take_message(value);

@@ -154,8 +154,7 @@ std::optional<Tally> decode_tally(std::string_view value);
 // Each priority has two subqueues: scheduled messages that are due go before the others.
 inline constexpr std::uint8_t kSubqueues = 2 * (Message::kHighestPriority + 1);
 
-// A whole message as bytes that carry a version, for sending elsewhere.
-std::string encode_message(const Message& message);
+// The message in a row that holds its own payload, which is copied. Empty for any other row.
 std::optional<Message> decode_message(std::string_view bytes);
 
 // The message in a row of Table::kMessages. Empty for a row that only refers to a message in another row.

@@ -43,7 +43,7 @@ void LinkDispatcher::send(std::vector<OutgoingMessage> batch) {
     item.set_sequence(message.sequence);
     item.set_lane(message.lane);
     item.set_taken_at_millis(to_millis(message.taken_at));
-    item.set_message(message.encode());
+    item.set_message(message.encode(link_->peer().highest_level));
   }
   ++in_flight_;
   link_->send(frame.SerializeAsString());

@@ -5,6 +5,7 @@
 #include <functional>
 #include <string>
 
+#include "base/feature_level.h"
 #include "base/time.h"
 
 namespace baton::gateway {
@@ -15,7 +16,7 @@ struct OutgoingMessage {
   std::uint8_t lane = 0;
   WallTime taken_at;  // When the sending site stored it.
   std::size_t size = 0;
-  std::function<std::string()> encode;  // Runs on a dispatcher's thread.
+  std::function<std::string(FeatureLevel receiver_level)> encode;  // Runs on a dispatcher's thread.
   std::string trail;
 };
 

@@ -1,6 +1,7 @@
 #include <utility>
 
 #include "base/assert.h"
+#include "broker/gateway/message_format.h"
 #include "broker/gateway/queues_inbox.h"
 #include "broker/message/payload.h"
 #include "broker/queues/stored.h"
@@ -70,7 +71,7 @@ Target gateway_target() {
     auto& item = *batch.mutable_batch()->add_items();
     item.set_sequence(static_cast<std::uint64_t>(batch.batch().items_size()));
     item.set_lane(3);
-    item.set_message(queues::encode_message(message));
+    item.set_message(gateway::encode_for_receiver(message, static_cast<FeatureLevel>(item.sequence())));
   }
   return {"gateway",
           fuzz_gateway,

@@ -5,6 +5,7 @@
 #include "base/assert.h"
 #include "base/error.h"
 #include "broker/admin/command_frames.h"
+#include "broker/gateway/message_format.h"
 #include "broker/message/payload.h"
 #include "broker/queues/stored.h"
 #include "journal/records.h"
@@ -125,6 +126,10 @@ void fuzz_znode(std::string_view input) {
       write);
 }
 
+std::string message_row(const Message& message) {
+  return queues::message_head(message, true).append(message.payload.view());
+}
+
 void fuzz_journal_row(std::string_view input) {
   const auto rewrite = [](const Changes& changes) {
     Changes copy;
@@ -144,7 +149,12 @@ void fuzz_journal_row(std::string_view input) {
         return unless_refused([bytes] { return gateway::SenderRecord::decode(bytes); });
       },
       [](const gateway::SenderRecord& record) { return record.encode(); });
-  check_round_trip(input, queues::decode_message, queues::encode_message);
+  check_round_trip(input, queues::decode_message, message_row);
+  for (const FeatureLevel level : {FeatureLevel::k1, FeatureLevel::k2}) {
+    check_round_trip(input, gateway::decode_received, [level](const Message& message) {
+      return gateway::encode_for_receiver(message, level);
+    });
+  }
   check_round_trip(input, queues::decode_tally, queues::encode_tally);
   for (const FeatureLevel level : {FeatureLevel::k1, FeatureLevel::k2}) {
     check_round_trip(
@@ -166,7 +176,8 @@ std::vector<std::string> journal_row_seeds() {
       journal::encode_record(9, some_entry()),
       gateway::SenderRecord{{"east", {"host", 1}, {"#"}}, true, {gateway::Pin{}}, {gateway::Branch{}}}
           .encode(),
-      queues::encode_message(parse_message(rich_payload(), kSomeActivation.time)),
+      message_row(parse_message(rich_payload(), kSomeActivation.time)),
+      gateway::encode_for_receiver({.payload = "p", .address = "q", .trail = "t"}, FeatureLevel::k2),
       queues::encode_tally({.subqueues = {{1, 2, 3, {}, {{4, 9}}}}, .first_expiry = kSomeActivation.time}),
       queues::encode_sharing_message({.address = "q"}, false, {7, 2000}),
       queues::encode_definition(definition, FeatureLevel::k1),

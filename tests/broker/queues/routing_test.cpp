@@ -284,7 +284,7 @@ TEST(Backlogs, GetEveryMessageInOrderWhateverItsPriorityOrTime) {
   Taker gateway(rig);
   gateway.feed = rig->backlogs().consume_backlog("far", gateway);
   ASSERT_EQ(gateway.take(), (Texts{"a", "cde"}));
-  const auto sent = queues::decode_message(queues::encode_message(*gateway.held[0].message));
+  const auto sent = queues::decode_message(queues::message_head(*gateway.held[0].message, true));
   EXPECT_EQ(sent->producer, 7);
   EXPECT_EQ(sent->trail, "here");
   EXPECT_EQ(gateway.held[1].receipt.sequence, gateway.held[0].receipt.sequence + 1);
