@@ -8,12 +8,12 @@
 
 namespace baton {
 
-// Keeps finding out whether this member could advance now, without changing the record. It looks again after
-// every change in ZooKeeper, and from time to time, since no watch reports a changed ACL. No safety rule
-// depends on it.
+// Checks whether this member could advance now, without changing the record. It checks again after every
+// change in ZooKeeper, and also periodically, since no watch reports a changed ACL. The result decides
+// handovers and warnings, and no safety rule depends on it.
 class AdvanceCheck {
  public:
-  // `on_verdict` follows each check, and stands in for the first if that is slow. It must not destroy this.
+  // `on_verdict` runs after each check, and also if the first check is slow. It must not destroy this object.
   AdvanceCheck(const MemberContext& context, Task on_verdict);
 
   void on_quorum_change();
@@ -21,7 +21,7 @@ class AdvanceCheck {
   [[nodiscard]] bool passed() const { return passed_; }
   // Why the last check failed, as a clause. Empty if it passed, and before the first verdict.
   [[nodiscard]] const std::string& hindrance() const { return hindrance_; }
-  // By the last read that succeeded.
+  // According to the last successful read of ZooKeeper.
   [[nodiscard]] bool record_missing() const { return view_ && !view_->record; }
   [[nodiscard]] bool lock_held() const { return view_ && view_->holder; }
 

@@ -56,8 +56,8 @@ MemberStatus Following::status() const {
       .backup_in_sync = follower_.in_sync(),
       .partner = PartnerStatus{follower_.progress(), live.name, live.member_id, follower_.clock_offset()},
       .backup_can_take_over = fitness.can_take_over,
-      // While ZooKeeper is away the live member serves only as long as this one runs. So an outage must not
-      // make it unready, which can get it restarted.
+      // While ZooKeeper is away the live member serves only as long as this backup runs. So an outage of
+      // ZooKeeper must not fail the backup's readiness probe, which could get it restarted.
       .ready = was_fit_ && !hindered_alone_.lasted()};
   if (follower_.in_sync()) {
     status.reason = fmt::format("In sync with {} at sequence {}.", live.name,
@@ -68,7 +68,8 @@ MemberStatus Following::status() const {
     status.reason = fmt::format("Catching up with {}.", live.name);
   }
   if (fitness.hindrance.empty()) return status;
-  // A record that was never seen, or that the live member still has, is in another ZooKeeper.
+  // The record counts as lost only if this member has seen it before and the live member misses it too.
+  // Otherwise the two members probably use different ZooKeepers.
   if (check_->record_missing() && was_fit_ && !follower_.live_member_has_lock()) {
     status.warning = reason::record_lost_while_in_sync();
   } else {

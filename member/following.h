@@ -13,8 +13,8 @@
 
 namespace baton {
 
-// A member while it follows a live one. Once it holds the current version, it keeps checking that it could
-// take over, and tells that member.
+// The state of a member that follows the live member. Once it holds the current version, it keeps checking
+// that it could take over, and reports the result to the live member.
 class Following {
  public:
   struct Events {
@@ -41,11 +41,11 @@ class Following {
   Task on_change_;
   Follower follower_;
   std::optional<AdvanceCheck> check_;
-  // The live member holds its lock, and this member's ZooKeeper has none.
+  // The live member says that it holds the lock, but this member finds no lock in its own ZooKeeper.
   Debouncer lock_unseen_;
-  // This member could not take over, and ZooKeeper works for the live member.
+  // This member cannot take over although ZooKeeper works for the live member, so the fault is on this side.
   Debouncer hindered_alone_;
-  bool was_fit_ = false;  // At some time on this link.
+  bool was_fit_ = false;  // It has been able to take over at some time on this link.
 };
 
 }  // namespace baton

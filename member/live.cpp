@@ -12,7 +12,7 @@
 namespace baton {
 namespace {
 
-// How long `holds` has been true without a break.
+// Returns how long `holds` has been true without a break, and keeps the start of that time in `since`.
 std::optional<Duration> track(std::optional<Instant>& since, bool holds, Instant now) {
   since = holds ? std::optional(since.value_or(now)) : std::nullopt;
   return since ? std::optional(elapsed(*since, now)) : std::nullopt;
@@ -47,8 +47,8 @@ Live::Live(const MemberContext& context, std::string lock, const std::optional<A
   const Cause cause = context_.log().state().history.back().cause;
   if (previous &&
       (cause == Cause::kSwitchover || cause == Cause::kFailback || cause == Cause::kZooKeeperLost)) {
-    reservation_ = Reservation{previous->member_id, previous->member_name,
-                               context_.loop().now() + context_.ha.failure_timeout};
+    reserved_place_ = ReservedPlace{previous->member_id, previous->member_name,
+                                    context_.loop().now() + context_.ha.failure_timeout};
   }
   if (cause == Cause::kCannotServe) keep_trying_until_ = context_.loop().now() + kHandBackDelay;
   live_log_.watch_appends([this] {
@@ -84,9 +84,9 @@ void Live::on_quorum_change() {
 
 std::string Live::follower_other_than(const MemberId& asker) const {
   if (follower_link_) return follower_link_->follower().name;
-  const bool reserved =
-      reservation_ && reservation_->member_id != asker && context_.loop().now() < reservation_->until;
-  return reserved ? reservation_->name : "";
+  const bool reserved = reserved_place_ && reserved_place_->member_id != asker &&
+                        context_.loop().now() < reserved_place_->until;
+  return reserved ? reserved_place_->name : "";
 }
 
 FeatureLevel Live::feature_level() const {
@@ -96,13 +96,14 @@ FeatureLevel Live::feature_level() const {
 void Live::heard_from(const net::Identity& peer) {
   roster_.heard_from(peer);
   if (peer.highest_level >= feature_level()) return;
+  // The warning stays with one such member for as long as that one asks, so that the log does not alternate.
+  const std::string warning = reason::follower_too_old(peer.name, peer.highest_level, feature_level());
+  if (!refusal_warning_.empty() && refusal_warning_ != warning) return;
+  refusal_warning_ = warning;
   refusal_timer_ = context_.loop().after(kRefusalMemory, [this] {
     refusal_warning_.clear();
     events_.on_change();
   });
-  // With several such members the warning stays with the first, so that the log does not alternate.
-  if (!refusal_warning_.empty()) return;
-  refusal_warning_ = reason::follower_too_old(peer.name, peer.highest_level, feature_level());
   events_.on_change();
 }
 
@@ -126,7 +127,7 @@ void Live::accept(std::unique_ptr<net::Link> link, const message::Follow& follow
     link->send(message::encode(message::Goodbye{"it cannot take this follower now"}));
     return link->finish();
   }
-  reservation_.reset();
+  reserved_place_.reset();
   follower_link_.emplace(context_.loop(), context_.log(), live_log_, std::move(link), follow,
                          context_.link_options(),
                          FollowerLink::Events{[this] { on_follower_change(); },
@@ -228,7 +229,7 @@ void Live::check_serving() const {
 void Live::finish_upgrade() {
   check_serving();
   UpgradeStatus status = upgrade_status();
-  // The link says what the follower reads now, whatever has become of its entry.
+  // The follower is checked directly too, in case its entry has been dropped from a full roster.
   if (follower_link_ && follower_link_->follower().highest_level < kHighestFeatureLevel && status.due())
     status.roster.push_back({.name = follower_link_->follower().name});
   status.check_not_blocked();
@@ -269,7 +270,7 @@ void Live::begin_handover(Cause cause) {
 
 void Live::on_drained() {
   if (!backup_in_sync()) return end("it is stopping");
-  // The role ends when the backup closes the link, which shows that the word has arrived.
+  // The role ends when the backup closes the link, which shows that it has received the TakeOver.
   follower_link_->tell_to_take_over(handover_->cause);
   handover_->backup_told = true;
   runner_.stop();
@@ -303,7 +304,7 @@ std::string Live::reason() const {
              : fmt::format("{}, without a backup. {}", live, risk);
 }
 
-// An older backup says that it cannot take over, but not why.
+// A backup of the first release says that it cannot take over, but not why.
 std::string Live::backup_hindrance() const {
   const std::string& given = follower_link_->fitness().hindrance;
   return given.empty() ? "it does not find the current record in ZooKeeper" : given;
@@ -311,7 +312,8 @@ std::string Live::backup_hindrance() const {
 
 std::string Live::warning() const {
   if (lock_holder_.record_lost()) return reason::record_lost_while_in_sync();
-  // An older backup also says for a moment that it cannot, while it first reads the record.
+  // A backup of the first release also reports that it cannot take over while it first reads the record, so a
+  // report without a reason counts only once it has lasted.
   if (backup_in_sync() && (!follower_link_->fitness().hindrance.empty() || backup_unfit_.lasted()))
     return reason::cannot_take_over(follower_link_->follower().name, backup_hindrance());
   // During a handover the record is meant to change.

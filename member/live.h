@@ -18,7 +18,8 @@
 
 namespace baton {
 
-// A member from the advance that makes it live until it gives up the role.
+// The state of a member from the advance that makes it live until it gives up the role. It runs the Service,
+// replicates to one follower, and decides when to hand over.
 class Live {
  public:
   struct Events {
@@ -27,7 +28,7 @@ class Live {
     std::function<void(const std::string& cause, bool handed_over)> on_ended;  // Must destroy the Live.
   };
 
-  // `previous` is the activation that this member's has replaced.
+  // `previous` is the activation that was in the record before this member advanced.
   Live(const MemberContext& context, std::string lock, const std::optional<Activation>& previous,
        Events events);
 
@@ -35,10 +36,10 @@ class Live {
   void heard_from(const net::Identity& peer);
   // Fills in what only a live member can tell the asker.
   void describe(message::PeerStatus& status, const net::Identity& asker) const;
-  // Takes the link as its follower's, or says why not and closes it.
+  // Makes the peer on this link the follower, or sends it a Goodbye and closes the link.
   void accept(std::unique_ptr<net::Link> link, const message::Follow& follow);
 
-  // Empty if the handover has begun, and otherwise why it cannot.
+  // Starts a handover to the backup. Returns why it cannot, or nothing.
   [[nodiscard]] std::string switch_over();
   // Ends the role soon, with a handover if there is a backup in sync, and never advances again.
   void retire();
@@ -64,7 +65,7 @@ class Live {
     Cause cause;
     bool backup_told = false;
   };
-  struct Reservation {
+  struct ReservedPlace {
     MemberId member_id;
     std::string name;
     Instant until;
@@ -84,7 +85,7 @@ class Live {
   void on_start_failed(const std::string& cause);
   void on_follower_lost(const std::string& cause);
   void on_advanced();
-  // Ends the role if not.
+  // If this returns false, it has ended the role, which has destroyed this object.
   [[nodiscard]] bool may_serve();
   void review();
   void begin_handover(Cause cause);
@@ -108,11 +109,12 @@ class Live {
   Handle retry_timer_;         // Set between a failed start and the next.
   Instant keep_trying_until_;  // A failed start causes no handover before this.
   std::optional<Handover> handover_;
-  // After a handover the old live member has everything, so a spare must not take its place.
-  std::optional<Reservation> reservation_;
+  // After a handover the former live member has the whole log, so the follower's place is kept for it for a
+  // while, and not given to a spare.
+  std::optional<ReservedPlace> reserved_place_;
   std::optional<Instant> failback_possible_since_;
   std::optional<Instant> cut_off_since_;
-  Handle deadline_;  // Of an advance or a handover.
+  Handle deadline_;  // Ends the role if an advance or a handover takes too long.
   Handle review_timer_;
 };
 

@@ -262,7 +262,7 @@ std::optional<Registration> Member::live_hint() const {
   const MemberStatus now = status();
   const auto& view = quorum_view();
   if (!view || now.serving) return std::nullopt;
-  // The member at the other end of the link is fresher news than ZooKeeper's.
+  // A follower's link names the live member more reliably than ZooKeeper's last answer does.
   for (const Registration& member : view->members) {
     const bool following = now.state == MemberState::kSyncing || now.state == MemberState::kInSync;
     if (following && member.member_id == now.partner->member_id) return member;

@@ -23,7 +23,7 @@ struct MemberOptions {
   std::filesystem::path data_dir;
   config::JournalSettings journal;
   std::optional<config::HaSettings> ha;  // Empty for a standalone broker.
-  Endpoints endpoints;                   // As others reach them.
+  Endpoints endpoints;                   // The addresses that other members and clients dial.
   std::uint64_t min_free_disk = 0;
 };
 
@@ -33,7 +33,7 @@ class Member {
  public:
   struct Events {
     Task on_opened;  // The journal is open: identity() is known, and accept() may be called.
-    Task on_change;  // status() has another state, reason, warning or flag, or the upgrade has moved on.
+    Task on_change;  // status() has another state, reason, warning or flag, or upgrade_status() other advice.
     std::function<void(const std::string&)> on_fatal;  // It cannot start. The process should exit with 1.
   };
 
@@ -55,9 +55,9 @@ class Member {
   void forget(const std::string& name);
   // Hands over if it can and leaves the group, within a deadline. The process should then exit.
   void stop(Task stopped);
-  // Writes a rejoined copy of the data directory to `directory`, while the member goes on.
+  // Writes a rejoined copy of the data directory to `directory`, while the member keeps running.
   void backup(const std::filesystem::path& directory, Done done);
-  // Reads the whole journal and checks it, while the member goes on.
+  // Reads the whole journal and checks it, while the member keeps running.
   void verify(Done done, RowVisitor visit);
 
   [[nodiscard]] MemberStatus status() const;

@@ -37,7 +37,7 @@ constexpr std::string_view name_of(MemberState state) {
 struct PartnerStatus : CatchUpProgress {
   std::string name;
   MemberId member_id;
-  std::optional<Duration> clock_offset;  // How far its clock is ahead of this member's, if it tells its time.
+  std::optional<Duration> clock_offset;  // How far its clock is ahead of this member's, if it sends its time.
 };
 
 struct MemberStatus {

@@ -33,10 +33,10 @@ void Membership::on_quorum_change() {
   if (live_) live_->on_quorum_change();
 }
 
-void Membership::search(const Search::Orders& orders, std::string reason) {
+void Membership::search(const Search::Options& options, std::string reason) {
   searching_ = {MemberState::kWaiting, std::move(reason)};
   search_ = std::make_unique<Search>(
-      context_, orders,
+      context_, options,
       Search::Events{[this](const std::string& why, const std::string& live) {
                        searching_ = {MemberState::kWaiting, why};
                        events_.on_change();
@@ -65,13 +65,13 @@ void Membership::follow(std::unique_ptr<net::Link> link) {
 void Membership::on_link_ended(const LinkEnd& end) {
   const Follower& follower = following_->follower();
   std::string reason = fmt::format("The link to {} ended: {}.", follower.live_member().name, end.cause);
-  Search::Orders orders{.cause = end.take_over.value_or(Cause::kFailover)};
-  if (end.take_over) orders.abandoned = context_.log().state().marks.held;
-  // Only a member that was in sync has a failover to hurry to.
-  if (!follower.in_sync()) orders.delay = end.our_fault ? kDelayAfterFault : 50ms;
+  Search::Options options{.cause = end.take_over.value_or(Cause::kFailover)};
+  if (end.take_over) options.abandoned = context_.log().state().marks.held;
+  // A member that was not in sync cannot take over, so it may pause before it searches.
+  if (!follower.in_sync()) options.delay = end.our_fault ? kDelayAfterFault : 50ms;
   // The link is closed for good before any advance, so the old live member can commit nothing more with us.
   following_.reset();
-  search(orders, std::move(reason));
+  search(options, std::move(reason));
   events_.on_change();
 }
 
@@ -100,8 +100,8 @@ void Membership::on_role_ended(const std::string& cause, bool handed_over) {
     return context_.loop().post(std::exchange(stopped_, nullptr));
   }
   search(handed_over
-             ? Search::Orders{.cause = Cause::kHandoverFailed, .hold_off = context_.ha.failure_timeout}
-             : Search::Orders{.cause = Cause::kResumed, .delay = 50ms},
+             ? Search::Options{.cause = Cause::kHandoverFailed, .hold_off = context_.ha.failure_timeout}
+             : Search::Options{.cause = Cause::kResumed, .delay = 50ms},
          std::move(reason));
   events_.on_change();
 }

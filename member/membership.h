@@ -11,8 +11,9 @@
 
 namespace baton {
 
-// A member's part in its group for as long as its journal is open. It is searching, following or live, and
-// each of the other two ends in a search, so no state needs a restart to leave. It does no I/O of its own.
+// A member's part in its group for as long as its journal is open. It is in one of three states: Search,
+// Following or Live. Following and Live always end in a new Search, so no state needs a restart to leave. It
+// does no I/O of its own.
 class Membership {
  public:
   struct Events {
@@ -38,11 +39,11 @@ class Membership {
 
  private:
   static constexpr Duration kDelayAfterFault = 1s;
-  // Only another try shows whether the cause of a failed start is mended, so the failure counts for this
-  // long.
+  // After a failed start of the service, the member reports for this long that it cannot take over. It then
+  // offers to again, since only another start shows whether the cause is gone.
   static constexpr Duration kStartFailureMemory = 30s;
 
-  void search(const Search::Orders& orders, std::string reason);
+  void search(const Search::Options& options, std::string reason);
   void follow(std::unique_ptr<net::Link> link);
   void on_link_ended(const LinkEnd& end);
   void go_live(std::string lock, const std::optional<Activation>& previous);

@@ -75,7 +75,7 @@ NextStep without_record(const JournalState& state, const Situation& situation) {
     if (status->marks.in_group) {
       return {Kind::kWait, reason::peer_outlived_record(state, peer.answer->name, status->journal_id)};
     }
-    // Creating the record here would make the only journal with messages a foreign one.
+    // If this empty journal became the group's, the peer that has messages could not follow it.
     if (state.empty() && status->last != LogIndex{} && !status->primary) {
       return {Kind::kWait, reason::peer_has_messages(peer.answer->name)};
     }
@@ -86,7 +86,8 @@ NextStep without_record(const JournalState& state, const Situation& situation) {
     if (!peer.answer) return {Kind::kUndecided, reason::peer_unasked(peer.address)};
     if (peer.configured && !peer.answer->status) return {Kind::kWait, reason::peer_unasked(peer.address)};
   }
-  // A member may list itself, but a peer's name that leads back here has not been asked.
+  // ha.peers may include this member's own address. But if every address has led back to this process, no
+  // real peer has been asked.
   const auto& peers = situation.peers;
   const auto configured = std::ranges::find(peers, true, &Peer::configured);
   if (configured != peers.end() && std::none_of(peers.begin(), peers.end(), [&](const Peer& peer) {
@@ -119,8 +120,8 @@ NextStep when_not_eligible(const JournalState& state, const Situation& situation
   return {Kind::kWait, reason::stale(state, record)};
 }
 
-// ZooKeeper has lost a write if a peer holds a later sequence than its record. A force can lower the
-// sequence, so a peer that the latest one left behind proves nothing.
+// ZooKeeper has lost a write if a peer holds a later sequence than its record. But `baton quorum force` can
+// lower the sequence, so a peer whose history lacks the latest force is no evidence of that.
 bool outdates_record(const message::PeerStatus& peer, const JournalState& state, const Record& record) {
   const Activation& current = record.activation;
   auto forces = forces_in(state.history);
@@ -166,7 +167,8 @@ NextStep when_eligible(const JournalState& state, const Situation& situation, co
 }
 
 NextStep decide(const JournalState& state, const Situation& situation) {
-  // The live member would drop it again at once, and a spare could not get in meanwhile.
+  // The live member would drop a follower with a stalled disk at once, and it would keep a spare out
+  // meanwhile.
   if (situation.stalled >= situation.failure_timeout / 2) return {Kind::kWait, reason::disk_stalled()};
   if (const auto live = find_live(state, situation))
     return beside_live(state, *situation.peers[*live].answer, *live);

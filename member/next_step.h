@@ -14,7 +14,7 @@ namespace baton {
 
 struct Peer {
   Address address;
-  bool configured = false;            // It is in `peers`, not only in ZooKeeper.
+  bool configured = false;            // It is in ha.peers, and not only registered in ZooKeeper.
   std::optional<ProbeAnswer> answer;  // Empty while it is being asked.
 };
 
@@ -28,10 +28,11 @@ struct Situation {
   bool restarted = false;
   // The live member of this version has just handed over or fallen silent.
   std::optional<Version> abandoned;
-  // It has yielded for so long, with ZooKeeper in reach, that the peer seems unable to advance.
+  // This member has left the role to a peer for so long, with ZooKeeper in reach, that the peer seems unable
+  // to advance.
   bool yielded_in_vain = false;
 
-  Duration stalled{};              // This member's own disk.
+  Duration stalled{};              // How long this member's disk has synced nothing.
   std::optional<QuorumRead> read;  // Empty while ZooKeeper is being asked.
   std::vector<Peer> peers;
 };

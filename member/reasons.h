@@ -42,7 +42,7 @@ std::string holder_rejects(const std::string& holder);
 std::string peer_has_longer_log(const std::string& peer);
 std::string lost_committed(const std::string& peer);
 
-// Hindrances: clauses that say why a member could not advance, or could not serve afterwards.
+// These return clauses that say why a member could not advance, or could not serve afterwards.
 std::string no_record_at(const std::string& zookeeper);
 std::string other_record_at(const std::string& zookeeper, const JournalState& state, const Record& record);
 std::string no_lock_at(const std::string& zookeeper, const std::string& live);

@@ -7,18 +7,18 @@
 
 namespace baton {
 
-Search::Search(const MemberContext& context, Orders orders, Events events)
+Search::Search(const MemberContext& context, Options options, Events events)
     : context_(context),
-      cause_(orders.cause),
-      hold_off_until_(context.loop().now() + orders.hold_off),
+      cause_(options.cause),
+      hold_off_until_(context.loop().now() + options.hold_off),
       hurry_until_(context.loop().now() + context.ha.failure_timeout),
       events_(std::move(events)),
-      situation_{context.ha.group,           context.process,  context.primary(),
-                 context.ha.failure_timeout, orders.restarted, orders.abandoned} {
-  if (orders.delay == Duration{}) {
+      situation_{context.ha.group,           context.process,   context.primary(),
+                 context.ha.failure_timeout, options.restarted, options.abandoned} {
+  if (options.delay == Duration{}) {
     begin_pass();
   } else {
-    timer_ = context_.loop().after(orders.delay, [this] { begin_pass(); });
+    timer_ = context_.loop().after(options.delay, [this] { begin_pass(); });
   }
 }
 
@@ -32,9 +32,9 @@ void Search::on_quorum_change() {
 }
 
 void Search::begin_pass() {
-  in_pass_ = patient_ = true;
-  timer_ = context_.loop().after(kPassPatience, [this] {
-    patient_ = false;
+  in_pass_ = awaiting_answers_ = true;
+  timer_ = context_.loop().after(kPassTimeout, [this] {
+    awaiting_answers_ = false;
     consider();
   });
   std::erase_if(situation_.peers, [](const Peer& peer) { return peer.answer.has_value(); });
@@ -47,11 +47,12 @@ void Search::begin_pass() {
 
 void Search::on_read(QuorumRead read) {
   reading_ = false;
-  // This read may be from before the change.
+  // ZooKeeper may have answered this read before the change, so another pass is needed.
   if (std::exchange(changed_while_reading_, false))
     context_.loop().post(lifetime_.guard([this] { on_quorum_change(); }));
   if (!read.view) {
-    // The peer may be as cut off as this member, and must get its time once ZooKeeper is back.
+    // A peer that this member yields to may be cut off from ZooKeeper too. Its time to advance starts anew
+    // once ZooKeeper is back.
     yielding_since_.reset();
   } else {
     std::vector<Registration> known = read.view->members;
@@ -100,7 +101,7 @@ void Search::consider(std::optional<std::size_t> answered, std::unique_ptr<net::
   if (!in_pass_) return;
 
   const bool complete = situation_.read && probes_.empty();
-  if (!complete && patient_ && !step.live) return;
+  if (!complete && awaiting_answers_ && !step.live) return;
   if (step.kind != NextStep::Kind::kUndecided) end_pass();
   if (step.reason.empty() || (step.kind == NextStep::Kind::kUndecided && explained_)) return;
   explained_ = true;

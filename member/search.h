@@ -11,11 +11,12 @@
 
 namespace baton {
 
-// Looks for a live member to follow, or for the right to go live, pass after pass until it has one. Each pass
-// asks ZooKeeper and the peers at once, and next_step() decides as the answers come.
+// The state of a member that is neither live nor following. It repeats passes until it has found a live
+// member to follow, or has advanced. Each pass asks ZooKeeper and the peers at once, and next_step() decides
+// as the answers come.
 class Search {
  public:
-  struct Orders {
+  struct Options {
     Cause cause = Cause::kStart;  // Recorded if it advances.
     bool restarted = false;
     std::optional<Version> abandoned;
@@ -24,20 +25,20 @@ class Search {
   };
 
   struct Events {
-    // With the live member's name if it has found one that it cannot follow.
+    // `live` names a live member that was found but cannot be followed, or is empty.
     std::function<void(const std::string& reason, const std::string& live)> on_waiting;
     // These two must destroy the Search.
     std::function<void(std::unique_ptr<net::Link>)> on_found_live;
     std::function<void(std::string lock, std::optional<Activation> previous)> on_advanced;
   };
 
-  Search(const MemberContext& context, Orders orders, Events events);
+  Search(const MemberContext& context, Options options, Events events);
 
   void on_quorum_change();
 
  private:
   // A pass waits this long for slow answers. They are then left to arrive during later passes.
-  static constexpr Duration kPassPatience = 300ms;
+  static constexpr Duration kPassTimeout = 300ms;
   static constexpr Duration kFirstDelay = 5ms;
   static constexpr Duration kLongestDelay = 500ms;
   static constexpr std::size_t kMaxPeers = 64;
@@ -55,7 +56,8 @@ class Search {
   const MemberContext& context_;
   Cause cause_;
   Instant hold_off_until_;
-  // Until then it replaces an abandoned version without asking. Later a peer may know more than ZooKeeper.
+  // Until this time it advances past an abandoned version without waiting for the peers' answers. Later it
+  // waits for them, since a peer may by then know of a version that ZooKeeper has lost.
   Instant hurry_until_;
   std::optional<Instant> yielding_since_;
   Events events_;
@@ -65,7 +67,7 @@ class Search {
   bool changed_while_reading_ = false;
   bool in_pass_ = false;
   bool advancing_ = false;
-  bool patient_ = true;
+  bool awaiting_answers_ = true;
   bool explained_ = false;
   Duration delay_{};
   Handle timer_;

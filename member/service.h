@@ -14,7 +14,8 @@ class Service {
  public:
   virtual ~Service() = default;
 
-  // Says, before an advance, why start() would fail on these tables. Quick, since a failover waits for it.
+  // Reports, before an advance, why start() would fail on these tables. It must be quick, since a failover
+  // waits for it.
   virtual void check(Tables& tables, Done done) = 0;
   // Loads the queues, listens, and then calls `serving`, or `failed` with the cause. `store` lasts until
   // stop().
@@ -25,7 +26,8 @@ class Service {
   // Stops listening and taking work, and appends what it has taken. Acknowledgements still go out as their
   // entries commit. Nothing is appended after this returns.
   virtual void quiesce() = 0;
-  // Closes every client so that it reconnects, and lets go of the store. Any time after start().
+  // Closes every client so that it reconnects, and stops using the store. It may be called at any time after
+  // start().
   virtual void stop() = 0;
 };
 

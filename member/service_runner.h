@@ -20,7 +20,7 @@ class ServiceRunner {
   ServiceRunner(Scheduler& loop, Service& service, LiveLog& live_log, Events events);
   ~ServiceRunner();
 
-  // Only while it is stopped. Loading begins once the whole log is committed.
+  // The service must be stopped. Loading begins once the whole log is committed.
   void start();
   // Stops taking work, and calls `drained` once all that was taken is committed. That may destroy the runner.
   void drain(Task drained);

@@ -13,7 +13,8 @@ Standalone::Standalone(Scheduler& loop, Log& log, Service& service, const std::s
       log_(log),
       service_(service),
       name_(name),
-      // Each run has a version of its own: a copy of this directory may have run on from the same entry.
+      // Each run has a version of its own: a copy of this directory may have appended other entries at the
+      // same indexes.
       live_log_(loop, log,
                 {.opening = Activation{{Sequence{}, random_number()},
                                        log.state().marks.member_id,

@@ -9,7 +9,8 @@
 
 namespace baton {
 
-// A broker without a group, for as long as its journal is open: it serves on its own sync alone.
+// A broker without a group, for as long as its journal is open: an entry is committed as soon as this
+// broker's disk has synced it.
 class Standalone {
  public:
   Standalone(Scheduler& loop, Log& log, Service& service, const std::string& name, MemberCounters& counters,
