@@ -181,6 +181,8 @@ TEST_F(Runbook, MembersAreUpgradedOneAtATimeUnderLoad) {
   next();
   restart(a);
   next();
+  EXPECT_THAT(next(), HasSubstr("feature level"));
+  next();
   EXPECT_TRUE(serves_with_nothing_lost(pair, producer));
 }
 
