@@ -62,6 +62,16 @@ TEST_F(HandshakeTest, NoByteOfTheHelloOrTheChallengeCanChangeOnTheWay) {
   }
 }
 
+TEST_F(HandshakeTest, EachEndLearnsTheOthersFeatureLevel) {
+  Identity silent = a;
+  silent.highest_level = FeatureLevel{};  // Leaves the field out, as the first release does.
+  DialHandshake dial(silent, secret, Purpose::kReplication, {});
+  auto accept = acceptor();
+  ASSERT_EQ(dial.on_frame(accept.on_frame(dial.hello()).reply).outcome, Outcome::kGoOn);
+  EXPECT_EQ(accept.peer().value().highest_level, FeatureLevel::k1);
+  EXPECT_EQ(dial.peer().value().highest_level, kHighestFeatureLevel);
+}
+
 TEST_F(HandshakeTest, AnotherVersionIsRefusedByName) {
   auto dial = dialler();
   std::string hello = dial.hello();

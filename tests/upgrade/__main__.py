@@ -1,4 +1,4 @@
-"""Upgrades a pair from the first release, one member at a time and under load. scripts/upgrade-test runs it."""
+"""Upgrades a pair from the first release, one member at a time and under load. See scripts/upgrade-test."""
 
 import argparse
 import hashlib
@@ -11,7 +11,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from bench.systems.processes import LOOPBACK, Failure, Process, run, wait_until
-from tests.upgrade.load import Producer, check_arrivals, receive
+from tests.upgrade.load import Producer, check_arrivals, number_in, receive
 from tests.upgrade.sites import MixedSite, balance, expect
 
 SUBSCRIPTIONS = ["one", "two"]
@@ -22,7 +22,9 @@ def subscription(name):
 
 
 def digest_of(directory: Path) -> dict[Path, bytes]:
-    return {path: hashlib.sha256(path.read_bytes()).digest() for path in directory.rglob("*") if path.is_file()}
+    return {
+        path: hashlib.sha256(path.read_bytes()).digest() for path in directory.rglob("*") if path.is_file()
+    }
 
 
 class RollingUpgrade:
@@ -65,7 +67,8 @@ class RollingUpgrade:
         self.worker.start()
 
     def worked(self) -> list[int]:
-        return [int(line) for line in self.worker.output().splitlines() if line.isdigit()]
+        whole_lines = self.worker.output().split("\n")[:-1]
+        return [number_in(line) for line in whole_lines if line[:1].isdigit()]
 
     def arrivals(self) -> list[int]:
         """A count for each path that messages take."""
@@ -95,10 +98,14 @@ class RollingUpgrade:
             expect(done.returncode == 1, f"`baton {' '.join(arguments)}` is refused: {done.stdout}")
             return words in done.stderr
 
-        wait_until(f"`baton {' '.join(arguments)}` is refused with '{words}'", refused, patience=20, pause=0.2)
+        wait_until(
+            f"`baton {' '.join(arguments)}` is refused with '{words}'", refused, patience=20, pause=0.2
+        )
 
     def expect_blocked_by(self, live, name: str) -> None:
-        self.expect_refusal(live, ["upgrade", "finish", "--yes"], f"because {name} is not known to read level 2")
+        self.expect_refusal(
+            live, ["upgrade", "finish", "--yes"], f"because {name} is not known to read level 2"
+        )
         expect(self.pair.status(live)["upgrade"]["blocked_by"] == [name], f"the status names {name}")
 
     def run_mixed(self) -> None:
@@ -175,10 +182,14 @@ class RollingUpgrade:
 
         data.rename(aside)
         b.process.start()
-        wait_until("the old member says why it waits", lambda: "feature level 2" in pair.status(b).get("reason", ""))
+        wait_until(
+            "the old member says why it waits", lambda: "feature level 2" in pair.status(b).get("reason", "")
+        )
         wait_until("the live member warns", lambda: "b is refused" in (pair.status(a)["warning"] or ""))
         status = pair.status(b)
-        expect((status["state"], status["last_index"]) == ("waiting", 0), f"it has received nothing: {status}")
+        expect(
+            (status["state"], status["last_index"]) == ("waiting", 0), f"it has received nothing: {status}"
+        )
         expect(not pair.status(a)["backup_in_sync"], "it does not count as a copy")
         pair.shut_down(b)
         shutil.rmtree(data)
@@ -192,7 +203,10 @@ class RollingUpgrade:
             producer.finish()
         sent = {address: producer.sent for address, producer in self.producers.items()}
         for site in [self.pair, *self.remotes.values()]:
-            wait_until("the backlogs are empty", lambda s=site: not any(g["backlog"] for g in s.ask("gateway", "list")))
+            wait_until(
+                "the backlogs are empty",
+                lambda s=site: not any(g["backlog"] for g in s.ask("gateway", "list")),
+            )
             expect(all(q["name"] != "gateway.parked" for q in site.ask("queue", "list")), "nothing is parked")
         wait_until("the worker is done", lambda: self.pair.ask("queue", "show", "worked")["depth"] == 0)
 
@@ -204,11 +218,15 @@ class RollingUpgrade:
             received = receive(self.old, self.pair.url, *subscription(name))
             check_arrivals(f"subscription {name}", received, sent["news"])
         for name, remote in self.remotes.items():
-            check_arrivals(f"outgoing at the {name} site", receive(self.old, remote.url, "outgoing"), sent["outgoing"])
+            check_arrivals(
+                f"outgoing at the {name} site", receive(self.old, remote.url, "outgoing"), sent["outgoing"]
+            )
         policy = self.pair.ask("queue", "show", "kept")["policy"]
         expect(policy["max_deliveries"] == 7, "a definition in format 1 is still read")
         for node in self.pair.nodes:
-            expect(self.pair.cli(node, "journal", "verify").returncode == 0, f"{node.name}'s journal is intact")
+            expect(
+                self.pair.cli(node, "journal", "verify").returncode == 0, f"{node.name}'s journal is intact"
+            )
 
 
 def start_mixed_pair(folder: Path, primary: Path, backup: Path, cleanup: ExitStack) -> None:
@@ -233,7 +251,9 @@ def main() -> int:
     arguments = parser.parse_args()
     old, new = arguments.old.resolve(), arguments.new.resolve()
     with ExitStack() as cleanup:
-        folder = arguments.logs or Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="baton-upgrade-")))
+        folder = arguments.logs or Path(
+            cleanup.enter_context(tempfile.TemporaryDirectory(prefix="baton-upgrade-"))
+        )
         folder = folder.resolve()
         try:
             start_mixed_pair(folder / "a-new-primary", new, old, cleanup)

@@ -10,8 +10,19 @@ from bench.systems.processes import Failure, run
 from tests.upgrade.sites import expect
 
 
+def body_of(number: int) -> str:
+    """Every fiftieth is large, since from level 2 on a large body is stored in a row of its own."""
+    return f"{number} {'x' * 40_000}" if number % 50 == 49 else str(number)
+
+
+def number_in(body: str) -> int:
+    number = int(body.partition(" ")[0])
+    expect(body == body_of(number), f"message {number} is undamaged")
+    return number
+
+
 class Producer:
-    """Sends "0", "1" and so on with `baton send`, which sends a message in doubt again under its duplicate ID."""
+    """Sends numbered bodies with `baton send`, which resends what is in doubt under its duplicate ID."""
 
     def __init__(self, program: Path, log: Path, url: str, *arguments: str) -> None:
         self.sent = 0
@@ -20,7 +31,10 @@ class Producer:
         command = [program, "send", *arguments, "--lines", "--timeout", "2min", "--url", url]
         with log.open("w") as output:
             self._process = subprocess.Popen(
-                ["setpriv", "--pdeathsig", "KILL", *command], stdin=subprocess.PIPE, stdout=output, stderr=output
+                ["setpriv", "--pdeathsig", "KILL", *command],
+                stdin=subprocess.PIPE,
+                stdout=output,
+                stderr=output,
             )
         self._feeder = threading.Thread(target=self._feed, daemon=True)
         self._feeder.start()
@@ -28,7 +42,7 @@ class Producer:
     def _feed(self) -> None:
         with suppress(BrokenPipeError), self._process.stdin as lines:
             while not self._finishing.wait(0.05):
-                lines.write("".join(f"{self.sent + i}\n" for i in range(5)).encode())
+                lines.write("".join(body_of(self.sent + i) + "\n" for i in range(5)).encode())
                 lines.flush()
                 self.sent += 5
 
@@ -44,7 +58,7 @@ class Producer:
 
 
 def receive(program: Path, url: str, *arguments: str) -> list[int]:
-    return [int(line) for line in run([program, "receive", *arguments, "--url", url]).splitlines()]
+    return [number_in(line) for line in run([program, "receive", *arguments, "--url", url]).splitlines()]
 
 
 def check_arrivals(where: str, received: list[int], sent: int, ordered=True, repeats_allowed=False) -> None:

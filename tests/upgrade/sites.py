@@ -54,7 +54,12 @@ class MixedSite(Site):
 
     def cli(self, node: Node, *arguments: str, program: Path | None = None):
         """Runs a command at a member's admin port, by default with the program that the member runs."""
-        command = [program or node.process.command[0], *arguments, "--admin", f"{LOOPBACK}:{self.admin[node]}"]
+        command = [
+            program or node.process.command[0],
+            *arguments,
+            "--admin",
+            f"{LOOPBACK}:{self.admin[node]}",
+        ]
         return subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=120)
 
     def ask(self, *arguments: str):

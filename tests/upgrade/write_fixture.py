@@ -64,7 +64,9 @@ def fail(receiver):
 def stop_reads(site):
     """Stops the journal's reading thread. Some rows exist only until a read returns, and so they stay."""
     pid = site.nodes[0].process.pid
-    thread = next(t for t in Path(f"/proc/{pid}/task").iterdir() if (t / "comm").read_text() == "journal-read\n")
+    thread = next(
+        t for t in Path(f"/proc/{pid}/task").iterdir() if (t / "comm").read_text() == "journal-read\n"
+    )
     libc = ctypes.CDLL(None, use_errno=True)
     for request in (PTRACE_SEIZE, PTRACE_INTERRUPT):
         if libc.ptrace(request, int(thread.name), None, None) != 0:
@@ -74,15 +76,28 @@ def stop_reads(site):
 
 
 def keep(site, target):
-    shutil.copytree(site.folder / "a/journal", target / "journal", ignore=shutil.ignore_patterns("LOCK", "OPTIONS-*"))
+    shutil.copytree(
+        site.folder / "a/journal", target / "journal", ignore=shutil.ignore_patterns("LOCK", "OPTIONS-*")
+    )
 
 
 def write_gateway_rows(program, hub, edge, target):
     """The kept edge still has a message in its backlog that the hub has taken since."""
     to_hub, to_edge = (f"{LOOPBACK}:{site.gateway[site.nodes[0]]}" for site in (hub, edge))
     edge.ask("gateway", "create", "hub", "--receiver", to_hub, "--address", "readings")
-    hub.ask("gateway", "create", "edge", "--receiver", to_edge, "--address", "commands.#", "--batch-size", "7")
-    hub.ask("gateway", "create", "far", "--receiver", f"{LOOPBACK}:{free_port()}", "--address", "readings", "--paused")
+    hub.ask(
+        "gateway", "create", "edge", "--receiver", to_edge, "--address", "commands.#", "--batch-size", "7"
+    )
+    hub.ask(
+        "gateway",
+        "create",
+        "far",
+        "--receiver",
+        f"{LOOPBACK}:{free_port()}",
+        "--address",
+        "readings",
+        "--paused",
+    )
     for site, name in ((edge, "hub"), (hub, "edge")):
         wait_until("it is pinned", lambda s=site, n=name: s.ask("gateway", "status", n)["pinned_journal_id"])
         site.ask("gateway", "pause", name)
@@ -96,8 +111,12 @@ def write_gateway_rows(program, hub, edge, target):
 
 
 def write_lasting_rows(hub):
-    policy = "--max-messages 50 --max-bytes 1MiB --max-deliveries 4 --redelivery-delay 1ms --time-to-live 36500d"
-    hub.ask("queue", "create", "policy", *policy.split(), "--dead-letter-queue", "dead", "--expiry-queue", "late")
+    policy = (
+        "--max-messages 50 --max-bytes 1MiB --max-deliveries 4 --redelivery-delay 1ms --time-to-live 36500d"
+    )
+    hub.ask(
+        "queue", "create", "policy", *policy.split(), "--dead-letter-queue", "dead", "--expiry-queue", "late"
+    )
     hub.ask("queue", "create", "fragile", "--max-deliveries", "1")
     hub.ask("queue", "create", "held")
     hub.ask("queue", "pause", "held")

@@ -1,11 +1,7 @@
-#include <zookeeper/zookeeper.h>
-
-#include <memory>
 #include <nlohmann/json.hpp>
-#include <sstream>
 
-#include "base/error.h"
 #include "client/blocking_client.h"
+#include "tests/system/format/stored_pair.h"
 #include "tests/system/pair/story.h"
 
 // Each numbered folder holds data directories and a group's znodes, as the first build with that format left
@@ -14,21 +10,6 @@ namespace baton::test {
 namespace {
 
 using testing::ElementsAre;
-
-// One znode a line: its path, then any content.
-void create_znodes(const ZooKeeper& zookeeper, const std::filesystem::path& file) {
-  zoo_set_debug_level(ZOO_LOG_LEVEL_ERROR);
-  const std::unique_ptr<zhandle_t, decltype(&zookeeper_close)> handle(
-      zookeeper_init(zookeeper.hosts().c_str(), nullptr, 30'000, nullptr, nullptr, 0), zookeeper_close);
-  wait_until("ZooKeeper is connected", [&] { return zoo_state(handle.get()) == ZOO_CONNECTED_STATE; });
-  std::istringstream lines(read_file(file));
-  for (std::string path, content; lines >> path && std::getline(lines, content);) {
-    content.erase(0, 1);
-    const int code = zoo_create(handle.get(), path.c_str(), content.data(), static_cast<int>(content.size()),
-                                &ZOO_OPEN_ACL_UNSAFE, 0, nullptr, 0);
-    if (code != ZOK) throw Error("cannot create {}: {}", path, zerror(code));
-  }
-}
 
 void expect_queues_of_format_1(const Member& live) {
   const auto orders = live.cli_json({"queue", "show", "orders"});
@@ -64,12 +45,9 @@ void expect_queues_of_format_1(const Member& live) {
 }
 
 TEST(StoredFormat, Format1OpensWholeAndIsReplicated) {
-  const auto stored = source_file("tests/system/format/1");
   Member east("east");
   east.set("listen.gateway", "127.71.0.1:7451").start();  // The stored gateway's receiver.
-  Pair pair;
-  std::filesystem::copy(stored / "data", pair.a.data_dir(), std::filesystem::copy_options::recursive);
-  create_znodes(pair.zookeeper(), stored / "znodes.txt");
+  StoredPair pair;
 
   EXPECT_EQ(pair.a.cli({"journal", "verify"}).status, 0);
   const auto age = pair.a.cli_json({"journal", "age"});
