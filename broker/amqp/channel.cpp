@@ -39,6 +39,8 @@ Channel::Channel(Peer& peer, const Frame& begin)
   try {
     record_ = peer_.client.reserve_record(kChannelBytes);
   } catch (const Refused& refused) {
+    // A session that we have ended takes memory too, until the client ends it.
+    record_ = peer_.client.reserve_refusal(kChannelBytes);
     fail(Condition(refused));
   }
 }
@@ -46,7 +48,10 @@ Channel::Channel(Peer& peer, const Frame& begin)
 Channel::~Channel() { peer_.links -= links_.size(); }
 
 Handled Channel::on_frame(const Frame& frame) {
-  if (ended_) return Handled::kNow;
+  if (ended_) {
+    doom_transaction_of(frame);
+    return Handled::kNow;
+  }
   if (frame.kind == Descriptor::kDisposition) return on_disposition(frame);
   if (frame.kind == Descriptor::kAttach) {
     on_attach(frame);
@@ -60,6 +65,7 @@ Handled Channel::on_frame(const Frame& frame) {
 
   const auto link = links_.find(frame.number(handle_field));
   if (link == links_.end()) {
+    doom_transaction_of(frame);
     fail(Condition(condition::kUnattachedHandle, "handle {} has no link", frame.number(handle_field)));
   } else if (frame.kind == Descriptor::kTransfer) {
     // The link may send a flow, which must count this frame.
@@ -73,6 +79,15 @@ Handled Channel::on_frame(const Frame& frame) {
     on_detach(frame, *link->second);
   }
   return Handled::kNow;
+}
+
+// For a frame that we drop. The client can still commit, through a coordinator on another session.
+void Channel::doom_transaction_of(const Frame& frame) {
+  if (frame.kind != Descriptor::kTransfer && frame.kind != Descriptor::kDisposition) return;
+  const DeliveryState state(frame.kind == Descriptor::kTransfer ? frame.fields[transfer::kState]
+                                                                : frame.fields[disposition::kState]);
+  if (state.transaction)
+    peer_.client.transactions().doom(*state.transaction, "part of it came on a session that has ended");
 }
 
 void Channel::on_attach(const Frame& frame) {
@@ -106,8 +121,7 @@ void Channel::on_flow(const Frame& frame, Link* link) {
   } else if (frame.flag(flow::kEcho)) {
     peer_.out.send(number_, Descriptor::kFlow, [this](ListWriter& fields) { add_flow_fields(fields); });
   }
-  if (has_window())
-    for (const Task& task : std::exchange(awaiting_window_, {})) task();
+  if (has_window()) awaiting_window_.wake();
 }
 
 void Channel::add_flow_fields(ListWriter& fields) const {

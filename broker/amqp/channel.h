@@ -5,7 +5,6 @@
 #include <memory>
 #include <optional>
 #include <string>
-#include <vector>
 
 #include "broker/amqp/link.h"
 #include "broker/amqp/peer.h"
@@ -43,7 +42,7 @@ class Channel {
 
   // Whether the client takes another transfer frame. If not, `when_window` tasks run once it does.
   [[nodiscard]] bool has_window() const { return window_ > 0; }
-  void when_window(Task task) { awaiting_window_.push_back(std::move(task)); }
+  [[nodiscard]] Handle when_window(Task task) { return awaiting_window_.add(std::move(task)); }
   void count_sent_transfer();
 
   [[nodiscard]] DeliveryNumber next_delivery() const { return next_delivery_; }
@@ -59,6 +58,7 @@ class Channel {
   const std::string& dynamic_node(const Link::Name& link, const Terminus& asked);
 
  private:
+  void doom_transaction_of(const Frame& frame);
   void on_attach(const Frame& frame);
   void on_flow(const Frame& frame, Link* link);
   Handled on_disposition(const Frame& frame);
@@ -81,7 +81,7 @@ class Channel {
   std::uint32_t next_incoming_id_;
   std::uint32_t next_outgoing_id_ = 0;
   std::int64_t window_;
-  std::vector<Task> awaiting_window_;
+  session::WaitList awaiting_window_;
   std::optional<std::uint32_t> last_incoming_delivery_;
 
   // It starts high, so that counting back from it by 32 bits cannot go below zero.

@@ -6,6 +6,9 @@
 namespace baton::amqp {
 namespace {
 
+constexpr std::size_t kLongestDescription = 340;
+constexpr std::size_t kLongestWithInfo = 280;
+
 const char* condition_for(Refused::Why why) {
   switch (why) {
     case Refused::Why::kNotFound:
@@ -34,8 +37,10 @@ const char* condition_for(Refused::Why why) {
 
 }  // namespace
 
+// It is cut because it may quote a long address, and a refused link keeps its error until it is detached.
 Condition::Condition(const Refused& refused)
-    : Condition(condition_for(refused.why()), "{}", refused.what()) {}
+    : Condition(condition_for(refused.why()), "{}",
+                std::string_view(refused.what()).substr(0, kLongestDescription)) {}
 
 Condition Condition::with_info(std::string_view key, std::string_view encoded_value) && {
   info_ = encode::map(encode::symbol(key).append(encoded_value), 2);
@@ -44,7 +49,7 @@ Condition Condition::with_info(std::string_view key, std::string_view encoded_va
 
 std::string Condition::description() const {
   // The cut can split a character, and the outer printable() then escapes the bytes that are left of it.
-  return printable(printable(what()).substr(0, info_.empty() ? 340 : 280));
+  return printable(printable(what()).substr(0, info_.empty() ? kLongestDescription : kLongestWithInfo));
 }
 
 std::string Condition::encoded() const {

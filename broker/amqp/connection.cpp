@@ -12,6 +12,8 @@ namespace {
 
 constexpr std::size_t kMaxSaslFrameBytes = 8 * kKiB;
 constexpr std::string_view kSoleConnection = "sole-connection-for-container";
+constexpr std::string_view kEnforcementPolicy = "sole-connection-enforcement-policy";
+constexpr std::uint32_t kCloseExisting = 1;
 
 // "ID:", a UUID, a colon and a number.
 bool is_generated_id(std::string_view id) {
@@ -20,15 +22,18 @@ bool is_generated_id(std::string_view id) {
          id[kNumberAt - 1] == ':' && id.find_first_not_of("0123456789", kNumberAt) == std::string_view::npos;
 }
 
+bool asks_to_be_replaced(const Frame& open) {
+  return has_symbol(open.fields[opening::kDesiredCapabilities], kSoleConnection) &&
+         lookup(open.fields[opening::kProperties], kEnforcementPolicy).unsigned_number() == kCloseExisting;
+}
+
 session::IdClaim id_claim_of(const Frame& open, bool generated_id) {
-  constexpr std::uint64_t kCloseExisting = 1;
   if (!has_symbol(open.fields[opening::kDesiredCapabilities], kSoleConnection))
     return session::IdClaim::kShared;
-  const Value policy = lookup(open.fields[opening::kProperties], "sole-connection-enforcement-policy");
   // Qpid JMS makes up a container ID for a connection that has no client ID, and keeps it when it reconnects.
   // The holder of such an ID is then a connection that the client has given up, and must not keep it out.
-  return generated_id || policy.unsigned_number() == kCloseExisting ? session::IdClaim::kReplaceable
-                                                                    : session::IdClaim::kExclusive;
+  return generated_id || asks_to_be_replaced(open) ? session::IdClaim::kReplaceable
+                                                   : session::IdClaim::kExclusive;
 }
 
 }  // namespace
@@ -47,6 +52,8 @@ std::size_t Connection::on_input(std::string_view bytes) {
                                   : read_frame(bytes, FrameType::kAmqp, peer_.limits().max_frame_size);
     if (!frame) return 0;
     if (logging_in) {
+      if (frame->kind == Descriptor::kUnknown)
+        throw Condition(condition::kFramingError, "a SASL frame is empty");
       sasl_->on_frame(*frame);
     } else if (frame->kind != Descriptor::kUnknown && on_frame(*frame) == Handled::kLater) {
       return 0;
@@ -54,8 +61,10 @@ std::size_t Connection::on_input(std::string_view bytes) {
     return frame->size;
   } catch (const Condition& error) {
     fail(error);
-    return bytes.size();
+  } catch (const Refused& refused) {
+    fail(Condition(refused));
   }
+  return bytes.size();
 }
 
 std::size_t Connection::read_header(std::string_view bytes) {
@@ -112,6 +121,8 @@ Handled Connection::on_frame(const Frame& frame) {
 
 void Connection::on_open(const Frame& frame) {
   constexpr std::uint32_t kUnlimited = std::numeric_limits<std::uint32_t>::max();
+  if (frame.channel != 0)
+    throw Condition(condition::kFramingError, "the open came on channel {}", frame.channel);
   // Proton writes 0 for no limit.
   const std::uint32_t frame_limit = frame.number(opening::kMaxFrameSize);
   if (frame_limit != 0 && frame_limit < FrameWriter::kSmallestLimit)
@@ -133,11 +144,11 @@ void Connection::on_open(const Frame& frame) {
     close_with(error);
     return hang_up();
   }
-  send_open(true);
+  send_open(true, asks_to_be_replaced(frame));
   wire_.start_heartbeats(Duration{frame.number(opening::kIdleTimeout)});
 }
 
-void Connection::send_open(bool admitted) {
+void Connection::send_open(bool admitted, bool replaceable) {
   const config::Limits& limits = peer_.limits();
   stage_ = Stage::kOpen;
   out_.send(0, Descriptor::kOpen, [&](ListWriter& fields) {
@@ -151,7 +162,9 @@ void Connection::send_open(bool admitted) {
     if (admitted) {
       fields.encoded(
           encode::symbols({"ANONYMOUS-RELAY", "DELAYED_DELIVERY", "SHARED-SUBS", kSoleConnection}));
-      fields.null().encoded(encode::map(encode::symbol("product") + encode::string("Baton"), 2));
+      std::string properties = encode::symbol("product") + encode::string("Baton");
+      if (replaceable) properties += encode::symbol(kEnforcementPolicy) + encode::uint(kCloseExisting);
+      fields.null().encoded(encode::map(properties, replaceable ? 4 : 2));
     } else {
       fields.null().null().encoded(
           encode::map(encode::symbol("amqp:connection-establishment-failed").append(encode::kTrue), 2));

@@ -42,7 +42,7 @@ class Connection final : public session::Transport, private session::Wire::Reade
   void on_begin(const Frame& frame);
   void on_end(Channel& channel, std::uint16_t number);
   void on_close();
-  void send_open(bool admitted);
+  void send_open(bool admitted, bool replaceable = false);
   void fail(const Condition& error);
   void close_with(const Condition& error);
 

@@ -67,6 +67,7 @@ session::Subscription ConsumerLink::subscription(bool global) const {
 
 void ConsumerLink::on_stop(session::Ending ending) {
   sending_.reset();
+  waiting_to_send_.reset();
   if (consumer_) consumer_->end(ending);
 }
 
@@ -123,12 +124,13 @@ bool ConsumerLink::ready() { return !sending_ && credit_ > 0 && can_send(); }
 bool ConsumerLink::can_send() {
   const bool has_window = channel().has_window();
   if (has_window && peer().wire.room() > 0) return true;
-  if (std::exchange(waiting_to_send_, true)) return false;
-  Task task = guard([this] {
-    waiting_to_send_ = false;
+  if (waiting_to_send_) return false;
+  Task task = [this] {
+    waiting_to_send_.reset();
     resume();
-  });
-  has_window ? peer().wire.when_room(std::move(task)) : channel().when_window(std::move(task));
+  };
+  waiting_to_send_ =
+      has_window ? peer().wire.when_room(std::move(task)) : channel().when_window(std::move(task));
   return false;
 }
 
@@ -218,7 +220,9 @@ bool ConsumerLink::on_disposition(session::Tag delivery, const DeliveryState& st
 
 Task ConsumerLink::settle_later(session::Tag delivery, const DeliveryState& state) {
   settling_.emplace(delivery, Settling{state.transaction});
-  return [this, delivery, kind = state.transaction ? Descriptor::kUnknown : state.kind] {
+  // An outcome that a rollback may undo is not repeated, since the client would take it as final.
+  const bool is_final = !state.transaction && !consumer_->is_acquired(delivery);
+  return [this, delivery, kind = is_final ? state.kind : Descriptor::kUnknown] {
     channel().forget(delivery);
     if (settling_.extract(delivery).mapped().settled_by_client) return;
     peer().out.dispose(channel().number(), false, delivery_id_of(delivery), true,

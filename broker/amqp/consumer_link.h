@@ -71,7 +71,7 @@ class ConsumerLink final : public Link, private session::Consumer::Sink {
   std::uint32_t credit_ = 0;
   bool drain_ = false;
   bool owes_flow_ = false;  // For a drain or an echo.
-  bool waiting_to_send_ = false;
+  Handle waiting_to_send_;
   std::optional<Sending> sending_;
   std::map<session::Tag, Settling> settling_;
   std::unique_ptr<session::Consumer> consumer_;

@@ -29,7 +29,7 @@ void CoordinatorLink::on_stop(session::Ending /*ending*/) {
 bool CoordinatorLink::make_room(const Piece& /*piece*/) { return peer().client.transactions().make_room(); }
 
 // A full disk or queue does not count here, because consumers must be able to commit.
-std::uint64_t CoordinatorLink::room() { return committing_ < kCoordinatorCredit ? kCoordinatorCredit : 0; }
+std::uint64_t CoordinatorLink::room() { return unanswered_ < kCoordinatorCredit ? kCoordinatorCredit : 0; }
 
 void CoordinatorLink::on_piece(const Piece& piece, Incoming delivery) {
   if (request_.size() + piece.bytes.size() > kMaxRequestBytes)
@@ -53,13 +53,20 @@ void CoordinatorLink::on_piece(const Piece& piece, Incoming delivery) {
 }
 
 void CoordinatorLink::declare(Incoming delivery, const Value& request) {
+  if (delivery.settled)
+    return fail(Condition(condition::kIllegalState, "a declare came settled, so it cannot be answered"));
   if (!Items(request).next().null())
     throw Refused(Refused::Why::kUnsupported, "only local transactions are supported");
   auto declared = [this, delivery, id = peer().client.transactions().begin(this)] {
     answer(delivery, encode::described(Descriptor::kDeclared, encode::list({encoded_transaction_id(id)})));
   };
   // Clients send a declare right behind a discharge, and get the answers in that order.
-  committing_ == 0 ? declared() : peer().client.when_confirmed(guard(std::move(declared)));
+  if (unanswered_ == 0) return declared();
+  ++unanswered_;
+  peer().client.when_confirmed(guard([this, declared] {
+    --unanswered_;
+    declared();
+  }));
 }
 
 void CoordinatorLink::discharge(Incoming delivery, const Value& request) {
@@ -72,13 +79,13 @@ void CoordinatorLink::discharge(Incoming delivery, const Value& request) {
   }
   transactions.commit(
       id, guard([this, delivery](const Refused* refused) {
-        --committing_;
+        --unanswered_;
         if (refused == nullptr) return answer(delivery, encoded_outcome(Descriptor::kAccepted));
         // Qpid JMS reports the standard condition as "in doubt", and any other as rolled back.
         const char* name = peer().is_qpid_jms ? condition::kPreconditionFailed : condition::kRolledBack;
         reject(delivery, Condition(name, "the transaction was rolled back: {}", refused->what()));
       }));
-  ++committing_;
+  ++unanswered_;
 }
 
 }  // namespace baton::amqp

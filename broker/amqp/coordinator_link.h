@@ -24,8 +24,8 @@ class CoordinatorLink final : public IncomingLink {
   void declare(Incoming delivery, const Value& request);
   void discharge(Incoming delivery, const Value& request);
 
-  std::string request_;  // Its pieces so far.
-  std::uint64_t committing_ = 0;
+  std::string request_;           // Its pieces so far.
+  std::uint64_t unanswered_ = 0;  // Commits, and the declares behind them.
 };
 
 }  // namespace baton::amqp

@@ -34,9 +34,13 @@ void IncomingLink::on_flow(const Frame& frame) {
   if (frame.flag(flow::kEcho)) send_flow(delivery_count_, credit_);
 }
 
+std::uint32_t IncomingLink::possible_grant() {
+  return static_cast<std::uint32_t>(std::min<std::uint64_t>(kCreditWindow, room()));
+}
+
 void IncomingLink::give_credit() {
   if (stopped() || arriving_ || awaiting_room_ || credit_ > last_grant_ / 2) return;
-  const auto grant = static_cast<std::uint32_t>(std::min<std::uint64_t>(kCreditWindow, room()));
+  const std::uint32_t grant = possible_grant();
   if (grant > credit_) {
     last_grant_ = credit_ = grant;
     send_flow(delivery_count_, credit_);
@@ -56,7 +60,7 @@ Handled IncomingLink::on_transfer(const Frame& frame) {
                     .transaction = DeliveryState(frame.fields[transfer::kState]).transaction};
   if (!stopped() && !aborted && !make_room(piece)) return Handled::kLater;
 
-  arriving_ ? check_continuation(frame) : begin_delivery(frame);
+  arriving_ ? check_continuation(frame, piece) : begin_delivery(frame);
   arriving_->delivery.settled |= frame.flag(transfer::kSettled);
   if (piece.transaction) arriving_->transaction = piece.transaction;
   if (const auto mode = frame.fields[transfer::kReceiverSettleMode].unsigned_number()) {
@@ -71,16 +75,18 @@ Handled IncomingLink::on_transfer(const Frame& frame) {
   const bool wanted = arriving.format == 0 && !arriving.ignored;
   if (!stopped() && wanted) aborted ? on_abort() : on_piece(piece, arriving.delivery);
   // The link may have been closed over this very piece.
-  if (stopped() || arriving.format != 0) {
-    if (arriving.transaction && !aborted)
-      peer().client.transactions().doom(*arriving.transaction,
-                                        "one of its messages was refused with its link");
-    if (piece.last && !aborted) refuse_delivery(arriving);
+  if ((stopped() || !wanted) && !aborted) {
+    if (arriving.transaction)
+      peer().client.transactions().doom(
+          *arriving.transaction, stopped() ? "one of its messages was refused with its link"
+                                           : "one of its messages was resumed, or has an unsupported format");
+    if (piece.last && (stopped() || arriving.format != 0)) refuse_delivery(arriving);
   }
   if (!piece.last) return Handled::kNow;
 
   // The first credit was for messages of the largest size allowed, so there may be room for much more.
-  if (!std::exchange(has_received_, true)) last_grant_ = kCreditWindow;
+  if (!stopped() && !std::exchange(has_received_, true))
+    last_grant_ = std::max(last_grant_, possible_grant());
   give_credit();
   return Handled::kNow;
 }
@@ -106,7 +112,7 @@ void IncomingLink::begin_delivery(const Frame& frame) {
   ++delivery_count_;
 }
 
-void IncomingLink::check_continuation(const Frame& frame) const {
+void IncomingLink::check_continuation(const Frame& frame, const Piece& piece) const {
   const std::uint32_t id = arriving_->delivery.id;
   if (frame.number(transfer::kDeliveryId, id) != id)
     throw Condition(condition::kInvalidField, "delivery {} began before delivery {} ended",
@@ -115,6 +121,8 @@ void IncomingLink::check_continuation(const Frame& frame) const {
     throw Condition(condition::kInvalidField, "the delivery-tag of delivery {} changes midway", id);
   if (frame.number(transfer::kFormat, arriving_->format) != arriving_->format)
     throw Condition(condition::kInvalidField, "the message-format of delivery {} changes midway", id);
+  if (piece.transaction && arriving_->transaction && piece.transaction != arriving_->transaction)
+    throw Condition(condition::kInvalidField, "the transaction of delivery {} changes midway", id);
 }
 
 // Some clients wait for an outcome even after their link has been closed.

@@ -54,8 +54,9 @@ class IncomingLink : public Link {
   };
 
   void begin_delivery(const Frame& frame);
-  void check_continuation(const Frame& frame) const;
+  void check_continuation(const Frame& frame, const Piece& piece) const;
   void refuse_delivery(const Arriving& arriving);
+  std::uint32_t possible_grant();
   void give_credit();
 
   const bool settles_second_;

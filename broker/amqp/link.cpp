@@ -24,11 +24,12 @@ Link::Link(Channel& channel, const Frame& attach)
       handle_(attach.number(attach::kHandle)) {}
 
 bool Link::on_attach(const Frame& frame) {
+  const std::uint64_t bytes = kLinkBytes + 2 * name_.text.size();
   try {
-    record_ = peer_.client.reserve_record(kLinkBytes + 2 * name_.text.size());
+    record_ = peer_.client.reserve_record(bytes);
   } catch (const Refused& refused) {
     // A refused link takes memory too, until the client detaches it.
-    if (name_.text.size() > kLinkBytes) throw Condition(refused);
+    record_ = peer_.client.reserve_refusal(bytes);
     refuse(frame, Condition(refused));
     return false;
   }

@@ -121,6 +121,9 @@ void Client::check_link_count() const {
 }
 
 std::string Client::create_temporary(AddressKind kind, bool is_private) {
+  if (temporaries_.size() >= limits().max_links)
+    throw Refused(Refused::Why::kLimit, "the connection has {} temporary addresses (limits.max_links)",
+                  temporaries_.size());
   auto [address, handle] = queues().consuming().create_temporary(kind);
   temporaries_.emplace(address, std::move(handle));
   if (is_private) clients_.private_addresses_.insert(address);
@@ -187,8 +190,16 @@ void Client::review_access() {
 }
 
 Handle Client::reserve_record(std::uint64_t bytes) {
+  return reserve_record_below(bytes, memory().limit() / 4);
+}
+
+Handle Client::reserve_refusal(std::uint64_t bytes) {
+  return reserve_record_below(bytes, memory().limit() / 4 + memory().limit() / 128);
+}
+
+Handle Client::reserve_record_below(std::uint64_t bytes, std::uint64_t limit) {
   std::uint64_t& total = clients_.record_bytes_;
-  if (total + bytes > memory().limit() / 4)
+  if (total + bytes > limit)
     throw Refused(Refused::Why::kLimit,
                   "connections, sessions and links fill a quarter of limits.max_memory, which is {}",
                   format_bytes(memory().limit()));
@@ -223,8 +234,7 @@ bool Client::pending_fill_their_share() const {
 void Client::count_unsettled(std::int64_t change) {
   unsettled_ += change;
   count_pending(change);
-  if (change < 0)
-    for (const Task& task : std::exchange(awaiting_settlement_, {})) task();
+  if (change < 0) awaiting_settlement_.wake();
 }
 
 void Client::give_up_memory() {

@@ -14,6 +14,7 @@
 #include "broker/session/producer.h"
 #include "broker/session/transactions.h"
 #include "broker/session/transport.h"
+#include "broker/session/wait_list.h"
 
 namespace baton::session {
 
@@ -73,6 +74,9 @@ class Client {
   // Counts the memory of something that lasts as long as the client likes, such as a link, until the handle
   // is dropped. Throws Refused if such records already fill their share of limits.max_memory.
   [[nodiscard]] Handle reserve_record(std::uint64_t bytes);
+  // The same from a further, small share, for what a protocol must keep of a request that reserve_record()
+  // has refused. If this is refused too, the protocol closes the connection.
+  [[nodiscard]] Handle reserve_refusal(std::uint64_t bytes);
   [[nodiscard]] MemoryBudget& memory() { return queues().memory(); }
   [[nodiscard]] Intake::Account& intake() { return intake_; }
   // The bytes that wait for the client to read them. `some_left` says that it has read some since the last
@@ -104,6 +108,7 @@ class Client {
   void check_right(config::Right right, std::string_view address) const;
   void check_may_consume(std::string_view address) const;
   void check_link_count() const;
+  Handle reserve_record_below(std::uint64_t bytes, std::uint64_t limit);
   void review_access();
 
   // Holds the input until the returned task runs.
@@ -146,7 +151,7 @@ class Client {
   std::list<Consumer*> consumers_;
   std::uint64_t last_consumer_ = 0;
   std::uint64_t unsettled_ = 0;  // Deliveries, over all consumers.
-  std::vector<Task> awaiting_settlement_;
+  WaitList awaiting_settlement_;
   bool warned_of_unsettled_ = false;
   std::map<std::string, Handle, std::less<>> temporaries_;
   Transactions transactions_{*this};

@@ -28,6 +28,7 @@ Consumer::Consumer(Client& client, const SubscribeRequest& request, Sink& sink)
 Consumer::~Consumer() {
   if (feed_) client_.consumers_.erase(place_);
   lifetime_.renew();
+  awaiting_settlement_.reset();
   client_.count_unsettled(-static_cast<std::int64_t>(held_.size() + settling_));
 }
 
@@ -89,11 +90,11 @@ bool Consumer::may_hold_more() {
         fmt::format("Holding back deliveries to {} client {}: {}. Lower its consumers' prefetch",
                     client_.protocol_, client_.origin(), cause));
   }
-  if (!std::exchange(awaiting_settlement_, true)) {
-    client_.awaiting_settlement_.emplace_back(lifetime_.guard([this] {
-      awaiting_settlement_ = false;
+  if (!awaiting_settlement_) {
+    awaiting_settlement_ = client_.awaiting_settlement_.add([this] {
+      awaiting_settlement_.reset();
       if (feed_) draining_ ? feed_->drain() : feed_->wake();
-    }));
+    });
   }
   return false;
 }
@@ -126,7 +127,11 @@ void Consumer::acquire_in(std::optional<TransactionId> transaction) {
     auto* open = client_.transactions_.find(*transaction);
     if (open == nullptr)
       throw Refused(Refused::Why::kNoTransaction, "the consumer's transaction is not open");
-    if (open->acquirers.insert(number_).second) {
+    if (!open->acquirers.contains(number_)) {
+      if (!client_.transactions_.count_record(*open))
+        throw Refused(Refused::Why::kLimit, "the consumer's transaction can only roll back: {}",
+                      open->failure);
+      open->acquirers.insert(number_);
       open->consumers.insert(number_);
       open->when_ended.emplace_back(lifetime_.guard(
           [this, id = *transaction](bool committed) { on_acquisition_ended(id, committed); }));
@@ -150,6 +155,11 @@ void Consumer::on_acquisition_ended(TransactionId transaction, bool committed) {
     settle(tag, {.outcome = Outcome::kFailed});
     sink_.on_taken_back(tag);
   }
+}
+
+bool Consumer::is_acquired(Tag tag) const {
+  const auto& transaction = held_.at(tag).acquired_in;
+  return transaction && client_.transactions_.is_open(*transaction);
 }
 
 void Consumer::settle(Tag tag, const Settlement& settlement, Task stored) {
@@ -183,7 +193,8 @@ void Consumer::settle(Tag tag, const Settlement& settlement, Task stored) {
     consuming.settle(held.receipt, Outcome::kReleased);
     return stored ? stored() : void();
   }
-  transactions.add(*transaction, number_, held.receipt, settlement.outcome);
+  if (!transactions.add(*transaction, number_, held.receipt, settlement.outcome))
+    return stored ? stored() : void();
   if (stored)
     transaction->when_ended.emplace_back([stored = std::move(stored)](bool /*committed*/) { stored(); });
 }

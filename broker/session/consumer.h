@@ -77,7 +77,7 @@ class Consumer final : private queues::Consumer {
   void drain();
 
   // Makes the following deliveries part of that transaction, until it ends, or of none. Throws Refused if it
-  // is not open.
+  // is not open, or is full.
   void acquire_in(std::optional<TransactionId> transaction);
   [[nodiscard]] std::optional<TransactionId> acquiring_in() const;
 
@@ -86,6 +86,8 @@ class Consumer final : private queues::Consumer {
   void note_piece_sent(bool more);
 
   [[nodiscard]] bool holds(Tag tag) const { return held_.contains(tag); }
+  // Whether an open transaction has acquired that delivery. Its settlement then belongs to that transaction.
+  [[nodiscard]] bool is_acquired(Tag tag) const;
   // It must hold the delivery. If `stored` is given, it is called when the settlement is committed or its
   // transaction has ended, perhaps inside this call, and until then the delivery counts as unsettled. If the
   // transaction is not open, the delivery counts as failed and Refused is thrown.
@@ -132,7 +134,7 @@ class Consumer final : private queues::Consumer {
 
   std::unique_ptr<queues::Feed> feed_;  // Null once it has ended.
   bool draining_ = false;
-  bool awaiting_settlement_ = false;
+  Handle awaiting_settlement_;
   std::map<Tag, Held> held_;
   std::uint64_t settling_ = 0;  // Deliveries whose `stored` has not been called yet.
   std::optional<TransactionId> acquiring_in_;

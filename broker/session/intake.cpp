@@ -51,7 +51,14 @@ void Intake::Account::wait(Need need, std::uint64_t bytes, Task task) {
   if (!intake_.review_) intake_.plan_review(intake_.finisher_ == nullptr ? 0ms : kReviewInterval);
 }
 
+// A client that waits for memory has not stopped. Nor has one that had finished everything a moment ago.
+bool Intake::Account::has_stopped() const {
+  return waits_ == 0 && kept_ > 0 &&
+         (is_finisher() || elapsed(keeping_since_, intake_.loop_.now()) >= kPatience);
+}
+
 void Intake::Account::keep(std::uint64_t bytes) {
+  if (kept_ == 0) keeping_since_ = intake_.loop_.now();
   kept_ += bytes;
   intake_.held_ += bytes;
 }
@@ -134,10 +141,7 @@ void Intake::choose_finisher(Account& account) {
 
 void Intake::shed() {
   if (held_ <= sixteenths(kFormerFinishersShare)) return;
-  // A client that waits is not idle, so it comes last.
-  const auto rank = [](const Account* account) {
-    return std::pair(account->waits_ == 0 && account->kept_ > 0, account->held());
-  };
+  const auto rank = [](const Account* account) { return std::pair(account->has_stopped(), account->held()); };
   Account* largest = *std::ranges::max_element(accounts_, {}, rank);
   largest->give_up_();
 }

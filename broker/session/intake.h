@@ -55,11 +55,13 @@ class Intake {
     friend class Intake;
 
     [[nodiscard]] std::uint64_t held() const { return kept_ + input_; }
+    [[nodiscard]] bool has_stopped() const;
 
     Intake& intake_;
     Task give_up_;
     std::list<Account*>::iterator place_;
     std::uint64_t kept_ = 0;
+    Instant keeping_since_{};
     std::uint64_t input_ = 0;
     int waits_ = 0;
   };

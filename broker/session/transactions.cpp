@@ -47,7 +47,8 @@ bool Transactions::doom(TransactionId id, const std::string& cause) {
 void Transactions::doom(Open& transaction, const std::string& cause) {
   if (transaction.failure.empty()) transaction.failure = cause;
   transaction.work.messages = std::vector<Message>();
-  transaction.overhead.resize(transaction.work.settlements.size() * kSettlementBytes);
+  transaction.overhead.resize((transaction.work.settlements.size() + transaction.acquirers.size()) *
+                              kSettlementBytes);
   bytes_ -= transaction.bytes;
   client_.intake().release(std::exchange(transaction.bytes, 0));
 }
@@ -90,22 +91,31 @@ void Transactions::add(Open& transaction, Message message) {
   transaction.work.messages.push_back(std::move(message));
 }
 
-void Transactions::add(Open& transaction, std::uint64_t consumer, queues::Receipt receipt,
-                       queues::Outcome outcome) {
+bool Transactions::count_record(Open& transaction) {
   try {
     check_room(kSettlementBytes);
   } catch (const Refused& refused) {
     doom(transaction, refused.what());
   }
-  transaction.consumers.insert(consumer);
   if (transaction.failure.empty()) {
     count(transaction, kSettlementBytes, 0);
   } else if (transaction.overhead.bytes() < client_.memory().largest_item() / 64) {
     transaction.overhead.resize(transaction.overhead.bytes() + kSettlementBytes);
   } else {
-    return client_.queues().consuming().settle(receipt, queues::Outcome::kFailed);
+    return false;
   }
+  return true;
+}
+
+bool Transactions::add(Open& transaction, std::uint64_t consumer, queues::Receipt receipt,
+                       queues::Outcome outcome) {
+  if (!count_record(transaction)) {
+    client_.queues().consuming().settle(receipt, queues::Outcome::kFailed);
+    return false;
+  }
+  transaction.consumers.insert(consumer);
   transaction.work.settlements.emplace_back(receipt, outcome);
+  return true;
 }
 
 Transactions::Open Transactions::take(TransactionId id) {

@@ -65,7 +65,10 @@ class Transactions {
   Open* find(TransactionId id);
   // Throws Refused if there is no room for it.
   void add(Open& transaction, Message message);
-  void add(Open& transaction, std::uint64_t consumer, queues::Receipt receipt, queues::Outcome outcome);
+  // False if the transaction is doomed and full. The delivery has then gone back to its queue as failed.
+  bool add(Open& transaction, std::uint64_t consumer, queues::Receipt receipt, queues::Outcome outcome);
+  // Counts what it keeps for one settlement or one acquiring consumer. False if it is doomed and full.
+  bool count_record(Open& transaction);
   void check_room(std::uint64_t bytes) const;
   void count(Open& transaction, std::uint64_t bytes, std::uint64_t payload_bytes);
   void doom(Open& transaction, const std::string& cause);

@@ -210,8 +210,7 @@ void Wire::flush() {
                                     unread,
                                     unread > limits_.max_unread_output ? "max_unread_output" : "max_memory"));
   }
-  if (room() > 0)
-    for (const Task& task : std::exchange(awaiting_room_, {})) task();
+  if (room() > 0) awaiting_room_.wake();
 }
 
 void Wire::start_heartbeats(Duration client_timeout) {

@@ -5,9 +5,9 @@
 #include <memory>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "broker/session/client.h"
+#include "broker/session/wait_list.h"
 #include "net/stream.h"
 
 namespace baton::session {
@@ -59,8 +59,8 @@ class Wire {
   void write_body(std::string_view body);
   // How many more bytes of messages should be sent now.
   [[nodiscard]] std::size_t room() const;
-  // Calls `task` once, when there is room again.
-  void when_room(Task task) { awaiting_room_.push_back(std::move(task)); }
+  // Calls `task` once, when there is room again, unless the handle is dropped first.
+  [[nodiscard]] Handle when_room(Task task) { return awaiting_room_.add(std::move(task)); }
 
   // Sends what there is and closes the stream. No event follows.
   void finish();
@@ -94,7 +94,7 @@ class Wire {
   std::size_t written_since_flush_ = 0;
   std::size_t queued_after_write_ = 0;
   bool flush_posted_ = false;
-  std::vector<Task> awaiting_room_;
+  WaitList awaiting_room_;
 
   Duration heartbeat_interval_{};
   Instant last_input_{};

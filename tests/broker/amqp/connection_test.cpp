@@ -73,8 +73,12 @@ TEST(AmqpConnection, AHolderThatAsksToBeReplacedIsClosedByTheNextConnection) {
       Descriptor::kOpen,
       {encode::string("app"), "", "", "", "", "", "", "", encode::symbol("sole-connection-for-container"),
        encode::map(encode::symbol("sole-connection-enforcement-policy") + encode::uint(1), 2)});
+  const Seen open = holder.expect(Descriptor::kOpen);
   const Peer next(rig, "app");
 
+  EXPECT_EQ(amqp::lookup(open.field(amqp::opening::kProperties), "sole-connection-enforcement-policy")
+                .unsigned_number(),
+            1);
   EXPECT_EQ(holder.closing_condition(), "amqp:resource-locked");
   EXPECT_FALSE(next.closed());
 }
@@ -209,6 +213,24 @@ TEST(AmqpConnection, ABadFrameCostsOnlyItsConnection) {
     EXPECT_EQ(peer.closing_condition(), bad.condition) << bad.what;
   }
   EXPECT_EQ(bystander.call(0, text_body("a")).field(4).descriptor(), Descriptor::kAccepted);
+}
+
+TEST(AmqpConnection, AnOpenOnAnotherChannelIsAFramingError) {
+  AmqpRig rig;
+  Peer peer(rig, "");
+  peer.write(amqp::kAmqpHeader);
+  peer.send(Descriptor::kOpen, {encode::string("app")}, {}, 1);
+  EXPECT_EQ(peer.closing_condition(), "amqp:connection:framing-error");
+}
+
+TEST(AmqpConnection, AnEmptySaslFrameGetsNoOutcome) {
+  AmqpRig rig;
+  Peer peer(rig, "");
+  std::string bytes(amqp::kSaslHeader);
+  amqp::put_frame(bytes, amqp::FrameType::kSasl, 0, {});
+  peer.write(bytes);
+  rig.wait_for([&] { return peer.closed(); });
+  EXPECT_EQ(peer.count(Descriptor::kSaslOutcome), 0);
 }
 
 }  // namespace

@@ -124,5 +124,33 @@ TEST(AmqpFlow, AnAttachThatTheClientsHandleMaxCannotAnswerIsAnError) {
   EXPECT_EQ(peer.count(Descriptor::kAttach), 1);
 }
 
+TEST(AmqpTurns, ConsumersShareASmallSessionWindow) {
+  AmqpRig rig;
+  for (const char* queue : {"a", "b"}) rig.send(queue, Texts(20, text_body("m")));
+  Peer peer(rig);
+  peer.attach_receiver(0, source("a"));
+  peer.attach_receiver(1, source("b"));
+  peer.incoming_window = 0;
+  peer.flow(0, 20);
+  peer.flow(1, 20);
+  rig.run_until_idle();
+
+  std::uint64_t for_second = 0;
+  for (std::uint32_t seen = 0; seen < 10; ++seen) {
+    peer.send(Descriptor::kFlow, {encode::uint(seen), encode::uint(1), encode::uint(0), encode::uint(1)});
+    for_second += peer.expect(Descriptor::kTransfer).field(amqp::transfer::kHandle).unsigned_number().value();
+    rig.run_until_idle();
+  }
+  EXPECT_EQ(for_second, 5);
+}
+
+TEST(AmqpTurns, CreditThatIsAmpleIsNotToppedUpAfterTheFirstMessage) {
+  AmqpRig rig({.limits = {.max_message_size = kKiB}});
+  Peer peer(rig);
+  peer.attach_sender(0, target("q"));
+  peer.call(0, text_body("m"));
+  EXPECT_EQ(peer.count(Descriptor::kFlow), 1);
+}
+
 }  // namespace
 }  // namespace baton::test

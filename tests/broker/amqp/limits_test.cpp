@@ -1,6 +1,8 @@
 #include <gtest/gtest.h>
 #include <malloc.h>
 
+#include <list>
+
 #include "tests/broker/amqp/peer.h"
 
 namespace baton::test {
@@ -139,6 +141,37 @@ TEST(AmqpLimits, OneDispositionsStateIsNotKeptForEachDelivery) {
              composite(Descriptor{0x99}, {encode::binary(std::string(30'000, 'x'))})});
   EXPECT_LT(mallinfo2().uordblks, before + 10 * kMiB);
   EXPECT_FALSE(peer.closed());
+}
+
+TEST(AmqpLimits, RefusedSessionsAndLinksCannotOutgrowTheBudget) {
+  constexpr std::uint64_t kBudget = 16 * kMiB;
+  AmqpRig rig({.limits = {.max_memory = kBudget}});
+  Peer sessions(rig);
+  Peer links(rig);
+  std::list<Peer> others;
+  do {
+    others.emplace_back(rig);
+  } while (!others.back().closed());
+
+  for (std::uint16_t number = 1; number < 1000; ++number) sessions.begin(number);
+  EXPECT_EQ(sessions.closing_condition(), "amqp:resource-limit-exceeded");
+  for (std::uint32_t number = 0; number < 1000; ++number)
+    links.send(Descriptor::kAttach, {encode::string(std::to_string(number)), encode::uint(number),
+                                     boolean(true), "", "", source("q")});
+  EXPECT_EQ(links.closing_condition(), "amqp:resource-limit-exceeded");
+  EXPECT_GT(links.count(Descriptor::kDetach), 100);
+}
+
+TEST(AmqpLimits, DynamicNodesThatOutliveTheirLinksAreCounted) {
+  AmqpRig rig({.limits = {.max_links = 2}});
+  Peer peer(rig);
+  const std::string dynamic = source("", {{4, boolean(true)}});
+  for (const char* name : {"a", "b"}) {
+    peer.attach_receiver(0, dynamic, name);
+    peer.detach(0, false);
+  }
+  peer.attach_receiver(0, dynamic, "c");
+  EXPECT_EQ(peer.expect(Descriptor::kDetach).condition(), "amqp:resource-limit-exceeded");
 }
 
 }  // namespace

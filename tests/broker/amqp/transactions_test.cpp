@@ -239,5 +239,69 @@ TEST_F(AmqpTransactions, TheSizeLimitCountsWhatIsKeptBesideThePayload) {
   EXPECT_EQ(peer.call(0, discharge(false)).condition(), "amqp:transaction:rollback");
 }
 
+TEST_F(AmqpTransactions, ASendOnAnUnknownHandleOfAnotherSessionDoomsTheCommit) {
+  peer.begin(1);
+  peer.send(Descriptor::kTransfer,
+            {encode::uint(7), encode::uint(0), encode::binary("t"), "", "", "", "", state()},
+            text_body("invoice"), 1);
+  EXPECT_EQ(peer.call(0, discharge(false)).condition(), "amqp:transaction:rollback");
+  expect_rolled_back();
+}
+
+TEST_F(AmqpTransactions, AnOutcomeOnASessionThatWeEndedDoomsTheCommit) {
+  peer.begin(1);
+  peer.send(Descriptor::kDetach, {encode::uint(7)}, {}, 1);
+  peer.expect(Descriptor::kEnd);
+  peer.send(Descriptor::kDisposition,
+            {boolean(true), encode::uint(0), "", boolean(true), state(accepted_state())}, {}, 1);
+  EXPECT_EQ(peer.call(0, discharge(false)).condition(), "amqp:transaction:rollback");
+}
+
+TEST_F(AmqpTransactions, AResumedSendIsIgnoredAndSoDoomsTheCommit) {
+  peer.send(Descriptor::kTransfer,
+            {encode::uint(1), encode::uint(peer.next_delivery++), encode::binary("t"), "", "", "", "",
+             state(), boolean(true)},
+            text_body("invoice"));
+  EXPECT_EQ(peer.call(0, discharge(false)).condition(), "amqp:transaction:rollback");
+  expect_rolled_back();
+}
+
+TEST_F(AmqpTransactions, AMessageCannotChangeItsTransactionMidway) {
+  send_first_part();
+  declare();
+  peer.send(Descriptor::kTransfer, {encode::uint(1), "", "", "", "", "", "", state()}, text_body("invoice"));
+  EXPECT_EQ(peer.closing_condition(), "amqp:invalid-field");
+}
+
+TEST_F(AmqpTransactions, AnAcceptanceThatARollbackUndoesIsNotConfirmed) {
+  acquire(1, id);
+  rig.send("in", {text_body("second")});
+  peer.dispose(peer.receive().first, accepted_state(), false);
+
+  const Seen settled = peer.call(0, discharge(true));
+
+  EXPECT_FALSE(settled.field(amqp::disposition::kReceives).is_true());
+  EXPECT_TRUE(settled.field(amqp::disposition::kState).null());
+  EXPECT_EQ(rig.status("in").depth, 2);
+}
+
+TEST_F(AmqpTransactions, ASettledDeclareClosesTheCoordinator) {
+  peer.send(Descriptor::kTransfer,
+            {encode::uint(0), encode::uint(peer.next_delivery++), encode::binary("t"), "", boolean(true)},
+            encode::described(Descriptor::kValue, composite(Descriptor::kDeclare)));
+  EXPECT_EQ(peer.expect(Descriptor::kDetach).condition(), "amqp:illegal-state");
+}
+
+TEST_F(AmqpTransactions, DeclaresThatWaitBehindACommitUseUpTheCredit) {
+  rig.hold_commits();
+  peer.transfer(0, discharge(false));
+  for (int next_id = 2; next_id < 1000; ++next_id) {
+    peer.transfer(0, encode::described(Descriptor::kValue, composite(Descriptor::kDeclare)));
+    id = encode::binary(std::to_string(next_id));
+    peer.transfer(0, discharge(true));
+  }
+  EXPECT_EQ(peer.expect(Descriptor::kDetach).condition(), "amqp:link:transfer-limit-exceeded");
+}
+
 }  // namespace
 }  // namespace baton::test

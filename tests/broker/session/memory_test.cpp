@@ -111,5 +111,34 @@ TEST_F(SessionMemory, ConnectionsAreRefusedBeforeTheyFillTheBudgetAndGiveItAllBa
   EXPECT_EQ(rig->memory().used(), 0);
 }
 
+TEST_F(SessionMemory, ATransactionRemembersALimitedNumberOfAcquiringConsumers) {
+  App& app = apps.emplace_back(rig);
+  const auto transaction = app.client.transactions().begin();
+  std::optional<Why> refusal;
+  for (std::uint64_t i = 0; i < kBudget / 4 / 256 + 2 && !refusal; ++i) {
+    const Inbox inbox(app, {.address = "q"});
+    refusal = refusal_of([&] { inbox.consumer->acquire_in(transaction); });
+  }
+  EXPECT_EQ(refusal, Why::kLimit);
+}
+
+TEST_F(SessionMemory, ADoomedTransactionThatIsFullKeepsNothingOfFurtherSettlements) {
+  constexpr std::size_t kMessages = 300;
+  rig.send("q", Texts(kMessages, sections_of(10)));
+  App& app = apps.emplace_back(rig);
+  const Inbox inbox(app, {.address = "q"});
+  wait_for([&] { return inbox.got.size() == kMessages; });
+  const auto transaction = app.client.transactions().begin();
+  app.client.transactions().doom(transaction, "a test");
+
+  std::size_t answered = 0;
+  for (session::Tag tag = 0; tag < kMessages; ++tag)
+    inbox.consumer->settle(tag, {.transaction = transaction}, [&answered] { ++answered; });
+
+  EXPECT_EQ(answered, kMessages - 256);
+  app.client.transactions().roll_back(transaction);
+  EXPECT_EQ(answered, kMessages);
+}
+
 }  // namespace
 }  // namespace baton::test
