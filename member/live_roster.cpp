@@ -51,9 +51,11 @@ void LiveRoster::heard_from(const net::Identity& peer) {
 }
 
 void LiveRoster::record(const net::Identity& peer) {
-  // A member whose directory was rebuilt has a new ID under its old name. Only the first word from an ID
-  // replaces its namesakes, or two running members with one name would displace each other for ever.
-  if (heard_ids_.size() < Roster::kMaxEntries && heard_ids_.insert(peer.member_id.text()).second) {
+  // A member whose directory was rebuilt has a new ID under its old name, and replaces its namesakes. Each ID
+  // does that only once, or two running members with one name would displace each other for ever.
+  const bool is_new = std::ranges::none_of(
+      entries(), [&peer](const RosterEntry& entry) { return entry.member_id == peer.member_id; });
+  if (is_new && heard_ids_.size() < Roster::kMaxEntries && heard_ids_.insert(peer.member_id.text()).second) {
     roster_.remove_if([&](const RosterEntry& entry) {
       return entry.name == peer.name && entry.member_id != peer.member_id && !in_service(entry);
     });

@@ -26,6 +26,9 @@ void wait_until_due(const Member& live) {
 // A member of the group whose program reads only level 1.
 class OldMember {
  public:
+  explicit OldMember(const std::string& name = "old")
+      : identity_{"orders", name, MemberId::random(), JournalId::random(), FeatureLevel::k1} {}
+
   // Asks the live member for its status, and keeps the link.
   message::PeerStatus ask(const Member& live) {
     std::optional<ProbeAnswer> answer;
@@ -52,7 +55,7 @@ class OldMember {
   }
 
  private:
-  const net::Identity identity_{"orders", "old", MemberId::random(), JournalId::random(), FeatureLevel::k1};
+  const net::Identity identity_;
   net::EventLoop loop_;
   net::LinkDialer dialer_{loop_, {[this] { return identity_; }, "shared by the group"}};
   std::unique_ptr<net::Link> link_;
@@ -160,6 +163,22 @@ TEST(Upgrade, APeerThatNeverAnsweredBlocksItUntilItIsForgotten) {
   pair.wait_until_in_sync();
   EXPECT_EQ(pair.b.cli_json({"upgrade", "status"}).at("roster").at(1).at("name"), "b");
   EXPECT_THAT(pair.a.cli({"member", "forget", "b", "--yes"}).err, HasSubstr("b is following"));
+}
+
+TEST(Upgrade, AnOldMemberWithTheLiveOnesNameStillBlocksItAfterARestart) {
+  StoredPair pair;
+  pair.start();
+  wait_until_due(pair.a);
+  pair.b.stop();
+  OldMember namesake("a");
+  wait_until("the live member takes a follower", [&] { return namesake.ask(pair.a).accepting; });
+  EXPECT_EQ(upgrade_of(pair.a).at("blocked_by"), nlohmann::json{"a"});
+
+  pair.a.stop();
+  pair.a.start();
+  pair.a.wait_until_serving();
+
+  EXPECT_EQ(upgrade_of(pair.a).at("blocked_by"), nlohmann::json{"a"});
 }
 
 TEST(Upgrade, AnOldMemberBlocksItAndIsRefusedBeforeAnyDataOnceItIsForgotten) {
