@@ -151,6 +151,7 @@ void Gateways::repin(const std::string& name, Task done) {
 void Gateways::remove(const std::string& name, Task done) {
   const GatewayStatus last = named(name).status();
   running_->senders.erase(name);
+  divide_memory();
   running_->site.branches.end(name, {running_->queues.backlogs().next_backlog_sequence(name)});
   running_->queues.backlogs().remove_backlog(name);
   Changes changes;
@@ -211,6 +212,15 @@ void Gateways::run_sender(SenderRecord record) {
   running_->senders.try_emplace(
       name, loop_, running_->queues, [this] { return transport_->make_dispatcher(); }, record);
   running_->site.branches.begin(name, branch, earlier);
+  divide_memory();
+}
+
+// A sender keeps its messages in memory for as long as the other site is away. Without a limit on all senders
+// together, they could fill the memory budget and so stop this site's own producers and consumers.
+void Gateways::divide_memory() {
+  const std::uint64_t total = running_->queues.memory().largest_cache();
+  for (auto& [name, sender] : running_->senders)
+    sender.sender().limit_held_bytes(total / running_->senders.size());
 }
 
 void Gateways::store_branches() {

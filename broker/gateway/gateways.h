@@ -76,6 +76,7 @@ class Gateways {
   // message.
   void run_sender(SenderRecord record);
   void store_branches();
+  void divide_memory();
 
   Scheduler& loop_;
   const std::unique_ptr<Transport> transport_;

@@ -1,6 +1,7 @@
 #include "broker/gateway/message_format.h"
 
 #include <cstdint>
+#include <utility>
 
 #include "base/bytes.h"
 #include "broker/gateway/message_format.pb.h"
@@ -91,7 +92,7 @@ std::string encode_for_receiver(const Message& message, FeatureLevel receiver_le
   return out;
 }
 
-std::optional<Message> decode_received(std::string_view bytes) {
+std::optional<Message> decode_received(std::string_view bytes, Reservation reservation) {
   ByteReader in(bytes);
   const char format = in.fixed<char>();
   wire::MessageHead head;
@@ -104,7 +105,7 @@ std::optional<Message> decode_received(std::string_view bytes) {
   const auto time_if = [](bool present, std::int64_t millis) {
     return present ? std::optional(from_millis(millis)) : std::nullopt;
   };
-  return Message{.payload = std::string(in.rest()),
+  return Message{.payload = Buffer(std::string(in.rest()), std::move(reservation)),
                  .address = head.address(),
                  .kind = static_cast<AddressKind>(head.kind()),
                  .priority = static_cast<std::uint8_t>(head.priority()),

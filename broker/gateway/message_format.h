@@ -18,7 +18,7 @@ namespace baton::gateway {
 
 // Uses the newest format that a receiver which reads `receiver_level` understands.
 std::string encode_for_receiver(const Message& message, FeatureLevel receiver_level);
-// Empty if the bytes are damaged, or in a newer format.
-std::optional<Message> decode_received(std::string_view bytes);
+// Empty if the bytes are damaged, or in a newer format. The payload keeps `reservation`.
+std::optional<Message> decode_received(std::string_view bytes, Reservation reservation = {});
 
 }  // namespace baton::gateway

@@ -64,6 +64,7 @@ std::string QueuesInbox::take(const Batch& batch, std::function<void(const Parke
 QueuesInbox::Sorted QueuesInbox::sort(const Batch& batch) {
   if (queues_.publishing().congested()) return {.waits_for = "its journal to catch up"};
   if (queues_.administration().statistics().disk_full) return {.waits_for = "free space on its disk"};
+  if (!memory_takes(batch)) return {.waits_for = "memory (limits.max_memory)"};
   std::vector<const BacklogSender*> overfull;
   for (const auto& [name, sender] : senders_) {
     if (sender.too_full_to_relay()) overfull.push_back(&sender);
@@ -98,8 +99,18 @@ QueuesInbox::Sorted QueuesInbox::sort(const Batch& batch) {
   return sorted;
 }
 
+// A batch cannot be split. So while producers have room, it is taken whatever its size, or a large one could
+// wait for ever.
+bool QueuesInbox::memory_takes(const Batch& batch) const {
+  std::uint64_t bytes = 0;
+  for (const Item& item : batch.items) bytes += item.message.size();
+  const MemoryBudget& memory = queues_.memory();
+  return memory.has_room(MemoryBudget::For::kProducers) ||
+         memory.has_room(MemoryBudget::For::kSmallProducers, bytes);
+}
+
 std::optional<Message> QueuesInbox::unpack(const Item& item, const Batch& batch, Sorted& sorted) {
-  auto message = decode_received(item.message);
+  auto message = decode_received(item.message, queues_.memory().reserve(item.message.size()));
   // The sender is added to the trail before the check, because a copy of this site may send messages that
   // were stored before the copy was made.
   if (message) extend_trail(message->trail, batch.from, batch.branch, item.sequence);

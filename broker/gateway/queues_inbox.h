@@ -40,6 +40,7 @@ class QueuesInbox final : public Inbox {
   };
 
   Sorted sort(const Batch& batch);
+  [[nodiscard]] bool memory_takes(const Batch& batch) const;
   // Empty if the message has been at this site before, or was added to `to_park`.
   std::optional<Message> unpack(const Item& item, const Batch& batch, Sorted& sorted);
   void create_address_of(const Message& message);

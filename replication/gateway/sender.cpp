@@ -40,6 +40,11 @@ void Sender::add(OutgoingMessage message) {
   go_to_next_branch();
 }
 
+void Sender::limit_held_bytes(std::size_t bytes) {
+  max_held_bytes_ = std::min(bytes, kMaxHeldBytes);
+  context_.wake_backlog();
+}
+
 bool Sender::in_first_branch(const OutgoingMessage& message) const {
   return record_.branches.size() == 1 || message.sequence < record_.branches[1].first;
 }

@@ -70,8 +70,10 @@ class Sender {
   Sender(Scheduler& loop, SenderContext& context, SenderRecord record, std::uint64_t seed);
 
   // While this is true, the backlog calls add() with its committed messages, in order and once each.
-  [[nodiscard]] bool wants_messages() const { return !record_.paused && held_bytes_ < kMaxHeldBytes; }
+  [[nodiscard]] bool wants_messages() const { return !record_.paused && held_bytes_ < max_held_bytes_; }
   void add(OutgoingMessage message);
+  // Lowers kMaxHeldBytes for this sender. It keeps the messages that it has already taken.
+  void limit_held_bytes(std::size_t bytes);
 
   // Each takes effect at once, and calls `committed` when it is stored. Pausing keeps the links, so batches
   // in flight are still acknowledged.
@@ -139,6 +141,7 @@ class Sender {
   std::vector<Outbox> outboxes_;
   std::deque<OutgoingMessage> later_;  // Messages of the branches after the one that is being sent.
   std::size_t held_bytes_ = 0;
+  std::size_t max_held_bytes_ = kMaxHeldBytes;
   std::uint64_t last_added_ = 0;
   std::uint64_t last_in_doubt_ = 0;  // The last sequence that was in flight on a link when that ended.
   Handle position_timer_;
