@@ -26,7 +26,8 @@ Advance::Advance(Claimant claimant, QuorumView view, Cause cause, Done done, Fea
   record_.incarnation = view_.record ? view_.record->incarnation : fresh_name(claimant_);
 
   if (view_.record && state.marks.pending == view_.record->activation.version) {
-    // An earlier claim won. Until `held` says so, a new `pending` would make this journal stale.
+    // An earlier claim of ours won, and only `pending` says so. It must be stored as `held` first, or the new
+    // `pending` would overwrite it and leave this journal ineligible.
     claimant_.log.store(state.marks.holding(*state.marks.pending),
                         lifetime_.guard([this] { store_pending(); }));
   } else {
@@ -48,7 +49,8 @@ Sequence Advance::next_sequence() const {
 void Advance::store_pending() {
   Marks marks = claimant_.log.state().marks;
   const Sequence sequence = next_sequence();
-  // A request that carries the stored token may still be on its way to ZooKeeper.
+  // A stored `pending` for this sequence is reused. An earlier claim with its token may still reach
+  // ZooKeeper, and then only that token makes this journal eligible.
   if (sequence_of(marks.pending) != sequence) marks.pending = Version{sequence, claimant_.random()};
   record_.activation.version = *marks.pending;
   claimant_.log.store(marks, lifetime_.guard([this] { claim(); }));

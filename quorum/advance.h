@@ -9,7 +9,7 @@
 
 namespace baton {
 
-// A member, as far as raising the sequence needs it.
+// What an advance needs from a member.
 struct Claimant {
   Scheduler& loop;
   Log& log;
@@ -30,7 +30,7 @@ class Advance {
   Advance(Claimant claimant, QuorumView view, Cause cause, Done done,
           FeatureLevel new_journal_level = kHighestFeatureLevel);
 
-  // The name of the lock that it takes.
+  // The name of the lock that the claim creates.
   [[nodiscard]] const std::string& lock() const { return record_.lock; }
 
  private:

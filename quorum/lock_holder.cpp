@@ -27,7 +27,8 @@ void LockHolder::on_view(const QuorumView& view) {
   const bool ours = view.record && eligible(state, *view.record);
   if (!ours && view.record) {
     const Activation& theirs = view.record->activation;
-    // An older record that this log remembers is a stale read or a restored ZooKeeper, not a successor.
+    // A record that this log knows as an earlier version comes from a stale read or a restored ZooKeeper. It
+    // does not mean that another member has taken over.
     const bool older = view.record->journal_id == state.journal_id &&
                        theirs.version.sequence < sequence_of(state.marks.held) &&
                        (theirs.member_id == state.marks.member_id ||

@@ -9,17 +9,18 @@
 
 namespace baton {
 
-// The live member's hold on the record: it notices a successor, retakes a lost lock, and advances on request.
+// Looks after the record and the lock while a member is live. It notices when another member takes over,
+// retakes a lost lock, and advances on request.
 class LockHolder {
  public:
-  // Each may destroy the LockHolder.
+  // Each of these may destroy the LockHolder.
   struct Events {
     Task on_advanced;
-    Task on_change;  // Of record_lost().
+    Task on_change;  // record_lost() has changed.
     std::function<void(const Record& successor)> on_deposed;
   };
 
-  // Follows an Advance that won `lock`.
+  // `lock` is the one that this member's Advance has just won.
   LockHolder(Claimant claimant, std::string lock, Events events);
   ~LockHolder();
 
@@ -43,7 +44,7 @@ class LockHolder {
   Events events_;
   std::optional<Cause> must_advance_;
   std::optional<Advance> advance_;
-  bool writing_ = false;  // Views are ignored meanwhile, and a fresh one is read afterwards.
+  bool writing_ = false;  // While a claim is under way, views are ignored. A fresh one is read afterwards.
   bool record_lost_ = false;
   Handle retry_;
   RecordWatch watch_;

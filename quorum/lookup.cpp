@@ -31,11 +31,11 @@ std::vector<Address> addresses_of(const Address& server) {
   return addresses;
 }
 
-// The thread's way back to the loop, which may be gone by the time that DNS answers.
+// Lets the thread post its result to the loop, unless the lookup was cancelled before DNS answered.
 struct LookupChannel {
   std::mutex mutex;
   Scheduler* loop = nullptr;
-  std::function<void(const std::vector<Address>&)> done;  // Belongs to the loop.
+  std::function<void(const std::vector<Address>&)> done;  // Used only on the loop.
 };
 
 }  // namespace

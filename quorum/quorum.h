@@ -12,12 +12,12 @@
 
 namespace baton {
 
-// What one read of ZooKeeper found. It may be stale: only a write proves anything.
+// What one read of ZooKeeper found. It may be out of date: only a successful claim shows that it was current.
 struct QuorumView {
   std::optional<Record> record;
   std::int32_t znode_version = 0;
   std::optional<Registration> holder;  // Set if the record's lock exists.
-  std::vector<Registration> members;   // The registry.
+  std::vector<Registration> members;   // Every running member that has registered.
 };
 
 struct QuorumRead {
@@ -37,7 +37,7 @@ struct Claim {
 enum class ClaimOutcome {
   kWon,
   kLost,     // This request changed nothing, though an earlier one of ours may have.
-  kUnknown,  // It may have landed, or may yet.
+  kUnknown,  // The request may have taken effect, or may still do so.
 };
 
 struct ClaimResult {
@@ -52,9 +52,10 @@ class Quorum {
 
   virtual void read(std::function<void(QuorumRead)> done) = 0;
   virtual void claim(Claim claim, std::function<void(ClaimResult)> done) = 0;
-  // Says why a claim on `record` would be refused whatever its version, or nothing. It changes nothing.
+  // Tests whether this member has the permissions to claim `record`, without changing anything. The error is
+  // empty if it has.
   virtual void rehearse(const Record& record, Done done) = 0;
-  // Removes a lock of this session, if it can. Nothing depends on it.
+  // Tries to remove a lock of this session. A failure does no harm, since the next claim replaces the lock.
   virtual void release(const std::string& lock) = 0;
 
   // False while the session is in doubt.

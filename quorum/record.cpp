@@ -14,7 +14,7 @@ namespace {
 // Raised only when an older program would misread the text. Unknown fields are ignored.
 constexpr std::uint64_t kZnodeFormat = 1;
 constexpr std::size_t kMaxZnodeNameSize = 128;
-// Far beyond any real value, and leaves room for arithmetic.
+// Far above any real sequence or time, and low enough that adding to it cannot overflow.
 constexpr std::uint64_t kMaxZnodeNumber = std::uint64_t{1} << 53;
 
 constexpr std::array kEndpointFields{
@@ -33,7 +33,7 @@ std::optional<std::uint64_t> parse_token(std::string_view text) {
   return token;
 }
 
-// These names become parts of paths.
+// The name becomes part of a znode's path, so it may have only plain characters.
 std::optional<std::string> parse_znode_name(std::string_view text) {
   const auto plain = [](unsigned char c) { return std::isalnum(c) != 0 || c == '-' || c == '_'; };
   if (text.empty() || text.size() > kMaxZnodeNameSize || !std::ranges::all_of(text, plain))

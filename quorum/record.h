@@ -31,9 +31,10 @@ struct Registration {
 // The group's persistent znode.
 struct Record {
   JournalId journal_id;
-  Activation activation;    // The current version. Its first_index is not recorded.
-  std::string lock;         // The current lock's name. Empty after `baton quorum force`.
-  std::string incarnation;  // Names the record's child, which tells it from an earlier, deleted record.
+  Activation activation;  // The current version. Its first_index is not recorded.
+  std::string lock;       // The current lock's name. Empty after `baton quorum force`.
+  // The random name of the record's child znode. It tells this record from an earlier one that was deleted.
+  std::string incarnation;
 
   bool operator==(const Record&) const = default;
 };

@@ -7,13 +7,13 @@
 
 namespace baton {
 
-// Reads the record at once and after every change, one read at a time, until a read succeeds.
+// Reads the record at once and after every change. It makes one read at a time, and repeats one that fails.
 class RecordWatch {
  public:
   // `on_view` may destroy the watch.
   RecordWatch(Scheduler& loop, Quorum& quorum, std::function<void(const QuorumView&)> on_view);
 
-  // The owner, who is the Quorum's observer, passes its news on.
+  // The owner calls this whenever the Quorum reports a change.
   void refresh();
   // Drops the reads under way. The next view is from a read that starts after this call.
   void restart();

@@ -26,7 +26,7 @@ Connection::Connection(Scheduler& loop, std::string servers, std::string secret,
   dial();
 }
 
-std::string Connection::trouble() const {
+std::string Connection::failure() const {
   for (const Target& target : targets_)
     if (!target.rejection.empty()) return target.rejection;
   const auto looked_up = [](const Server& server) { return server.looked_up_at.has_value(); };
@@ -54,7 +54,7 @@ void Connection::dial() {
   if (resumption_ && attempting()) {
     if (now < resumption_->patient_until) return;
     close_attempts();
-    // Every server may be slow.
+    // The next attempt gets more time, in case all servers are slow.
     resumption_->patience = std::min(2 * resumption_->patience, timeout_ / 4);
   }
   open(next);
@@ -96,7 +96,7 @@ void Connection::on_addresses(Server& server, const std::vector<Address>& addres
     if (std::ranges::count(targets_, address, &Target::address) == 0) targets_.push_front({&server, address});
   if (session_ != nullptr) return;
   if (!attempting()) dial();
-  report_if_turned_away();
+  report_if_refused();
 }
 
 void Connection::handle(Target& target, Session::Event event) {
@@ -159,7 +159,7 @@ void Connection::on_failed(Target& target, const std::string& rejection) {
                                                      : std::clamp(timeout_, kShortestRejectionDelay,
                                                                   kLongestRejectionDelay));
   dial();
-  report_if_turned_away();
+  report_if_refused();
 }
 
 void Connection::forget_session() {
@@ -177,16 +177,16 @@ void Connection::close_overdue_attempts() {
   for (Target& target : targets_) {
     if (!target.session || loop_.now() - target.attempt_began < target.attempt_limit) continue;
     target.session.reset();
-    // Growth ends with the library's own limit, which fails the attempt.
+    // This needs no cap: the library's own timeout fails an attempt that takes too long.
     target.attempt_limit *= 2;
   }
 }
 
-void Connection::report_if_turned_away() const {
+void Connection::report_if_refused() const {
   const auto looked_up = [](const Server& server) { return server.looked_up_at.has_value(); };
   const auto rejects = [](const Target& target) { return !target.rejection.empty(); };
   if (std::ranges::all_of(servers_, looked_up) && std::ranges::all_of(targets_, rejects))
-    events_.on_turned_away();
+    events_.on_refused();
 }
 
 bool Connection::attempting() const {

@@ -18,13 +18,13 @@ namespace baton::zk {
 // never tries half of an even number of addresses.
 class Connection {
  public:
-  // None comes from inside the constructor, and none may destroy the Connection.
+  // No event runs inside the constructor, and none may destroy the Connection.
   struct Events {
     // The watches may be gone even if the session was resumed.
     std::function<void(bool resumed)> on_connected;
-    Task on_lost;         // Requests under way may never be answered.
-    Task on_turned_away;  // No name resolves, or every server rejects this client. It keeps trying.
-    Task on_change;       // A znode that was read has changed.
+    Task on_lost;     // Requests under way may never be answered.
+    Task on_refused;  // No name resolves, or every server rejects this client. It keeps trying.
+    Task on_change;   // A znode that was read has changed.
   };
 
   // `servers` is "host:port,[::1]:port".
@@ -33,12 +33,13 @@ class Connection {
   // Null while the session is in doubt.
   [[nodiscard]] Session* session() const { return session_; }
   // Why there is no session.
-  [[nodiscard]] std::string trouble() const;
-  // As a server granted it last.
+  [[nodiscard]] std::string failure() const;
+  // The session timeout that a server granted last.
   [[nodiscard]] Duration timeout() const { return timeout_; }
 
  private:
-  // How long an address has before the next one is tried too, and how long it rests after a failure.
+  // How long an attempt to connect has before the next address is tried too. An address that failed also
+  // waits this long.
   static constexpr Duration kDialInterval = 200ms;
   static constexpr Duration kFirstAttemptLimit = 1s;
   static constexpr Duration kLookupInterval = 500ms;
@@ -60,15 +61,15 @@ class Connection {
     Instant retry_at;
     Instant attempt_began;
     Duration attempt_limit = kFirstAttemptLimit;
-    std::string rejection;  // Set if that is how the last attempt ended.
+    std::string rejection;  // Why the server rejected the last attempt, if it did.
   };
 
-  // What lets the session go on at another server.
+  // What is needed to resume a lost session at another server.
   struct Resumption {
     Ticket ticket;
     Instant until;  // The session has probably expired by then.
     Duration patience{};
-    Instant patient_until;  // With the attempt under way.
+    Instant patient_until;  // The attempt under way is given until then.
   };
 
   void dial();
@@ -82,7 +83,7 @@ class Connection {
   void forget_session();
   void close_attempts();
   void close_overdue_attempts();
-  void report_if_turned_away() const;
+  void report_if_refused() const;
   [[nodiscard]] bool attempting() const;
 
   Scheduler& loop_;

@@ -26,7 +26,7 @@ class Layout::Reading : public std::enable_shared_from_this<Reading> {
 
   void start(const std::optional<QuorumView>& guess) {
     session_.sync(keep("sync"));
-    // Only this kind of watch sees a znode appear.
+    // Only watch() reports that a znode is created. get() and list() leave no watch on one that is missing.
     session_.watch(layout_.record(), keep("record's watch"));
     session_.watch(layout_.members(), keep("registry's watch"));
     session_.list(layout_.members(), keep(layout_.members()));
@@ -158,7 +158,7 @@ void Layout::rehearse(Session& session, const Record& current, Done done) const 
           "ZooKeeper denies writes under {}: check ha.zookeeper_secret and the ACLs there", group_));
     }
     if (reply.code != Code::kNoNode) return done(error_of(reply));
-    // As a claim would.
+    // Creates the folder again if it was deleted, as claim() does.
     session.create_folder(locks(), Access::kGroup, nullptr);
     done(fmt::format("ZooKeeper lacks {} or {}", child, locks()));
   };
@@ -207,7 +207,7 @@ void Layout::create_folders(Session& session, const Task& on_denied) const {
   for (auto slash = group_.find('/', 1); slash != std::string::npos; slash = group_.find('/', slash + 1))
     session.create_folder(group_.substr(0, slash), Access::kShared, note);
   for (const auto& folder : {group_, locks(), members()}) session.create_folder(folder, Access::kGroup, note);
-  // They may date from before the group had a secret.
+  // These znodes may have been created before the group had a secret.
   for (const auto& path : {group_, locks(), members(), record()}) session.protect(path);
 }
 

@@ -25,7 +25,7 @@ bool same_view(const QuorumView& one, const QuorumView& other) {
 
 class ZooKeeperQuorum::Impl {
  public:
-  // The chroot is kept from the client library, which would not create it.
+  // The client library is not given the chroot, because it would not create that path. The Layout adds it.
   Impl(Scheduler& loop, ZooKeeperOptions options)
       : loop_(loop),
         options_(std::move(options)),
@@ -48,7 +48,7 @@ class ZooKeeperQuorum::Impl {
                 [this, done](RequestId id) {
                   layout_.read(session(), view_, [this, id, done](QuorumRead read) {
                     if (!settle(id)) return;
-                    // One that started later may have finished first, and its news must not be undone.
+                    // A read that started later may have finished first. Its newer view must not be replaced.
                     if (read.view && id < view_request_) read.view = view_;
                     if (id > view_request_) learn(id, read);
                     done(std::move(read));
@@ -101,7 +101,7 @@ class ZooKeeperQuorum::Impl {
   struct Request {
     std::function<void(RequestId)> send;
     std::function<void(bool sent, const std::string& error)> fail;
-    Handle deadline;  // Set once it is sent.
+    Handle deadline;  // Null until the request is sent.
   };
 
   [[nodiscard]] zk::Session& session() const { return *connection_.session(); }
@@ -133,7 +133,7 @@ class ZooKeeperQuorum::Impl {
     const RequestId id = ++last_request_;
     Request& stored = requests_[id] = std::move(request);
     if (connected()) return send(id, stored);
-    if (!first_wait_) fail(id, connection_.trouble());
+    if (!first_wait_) fail(id, connection_.failure());
   }
 
   void send(RequestId id, Request& request) {
@@ -156,11 +156,11 @@ class ZooKeeperQuorum::Impl {
   void fail_requests(bool sent) {
     for (auto next = requests_.begin(); next != requests_.end();) {
       const auto& [id, request] = *next++;
-      if ((request.deadline != nullptr) == sent) fail(id, connection_.trouble());
+      if ((request.deadline != nullptr) == sent) fail(id, connection_.failure());
     }
   }
 
-  // Reads for the sake of view() and the observer. This also sets the watches again.
+  // Reads to keep view() current and to notify the observer. The read also sets the watches again.
   void refresh() {
     refresh_again_ = refreshing_;
     if (refreshing_ || !connected()) return;
@@ -172,7 +172,8 @@ class ZooKeeperQuorum::Impl {
     });
   }
 
-  // The observer hears only of differences, so that it may answer with a read.
+  // The observer is called only if something has changed. It may respond with a read, which would otherwise
+  // loop.
   void learn(RequestId id, const QuorumRead& read) {
     if (std::exchange(read_error_, read.error) != read.error) notify();
     if (!read.view) return;
@@ -180,7 +181,8 @@ class ZooKeeperQuorum::Impl {
     view_ = read.view;
     view_request_ = id;
 
-    // An entry with other content is left alone, or two copies of one directory would fight over it.
+    // Our registry entry is written again only if it is missing. If one with other content were replaced too,
+    // two copies of a data directory would overwrite each other's for ever.
     if (entry_current_ && entered_ && id > entered_after_ &&
         std::ranges::count(view_->members, *entered_, &Registration::member_id) == 0) {
       entry_current_ = false;
@@ -197,7 +199,7 @@ class ZooKeeperQuorum::Impl {
     }));
   }
 
-  // Brings the registry one write closer to wanted_entry_.
+  // Makes the next write that is needed for the registry to hold wanted_entry_.
   void update_entry() {
     if (!connected() || updating_entry_ || entry_current_) return;
     const bool leaving = entered_ && (!wanted_entry_ || wanted_entry_->member_id != *entered_);
@@ -245,7 +247,7 @@ class ZooKeeperQuorum::Impl {
 
   std::optional<Registration> wanted_entry_;
   std::optional<MemberId> entered_;  // An entry under this ID may exist.
-  RequestId entered_after_ = 0;      // Later reads must find it.
+  RequestId entered_after_ = 0;      // A read with a higher ID should find the entry.
   bool entry_current_ = false;       // This session has written wanted_entry_.
   bool updating_entry_ = false;
   std::string entry_error_;

@@ -69,10 +69,12 @@ clientid_t library_form(const Ticket& ticket) {
 
 }  // namespace
 
-// What the loop shares with the handle's threads. It lives until both are done with it.
+// The state that the loop shares with the session's thread and the library's threads. It lives until all are
+// done with it.
 class Session::Client : public std::enable_shared_from_this<Client> {
  public:
-  // Owned here and not by its completion, which the library may skip when it closes.
+  // A request in flight. The Client owns it, because the library may never call its completion when it
+  // closes.
   struct Call {
     Client* client;
     OnReply done;
@@ -97,7 +99,7 @@ class Session::Client : public std::enable_shared_from_this<Client> {
     if (opened == nullptr) {
       report(Event::kUnreachable);
     } else {
-      // Else every pass of the I/O thread calls the resolver.
+      // Without this, the library's I/O thread calls the resolver on every pass.
       zoo_set_servers_resolution_delay(opened, -1);
       if (add_secret(opened)) {
         post([this, opened] {
@@ -111,8 +113,8 @@ class Session::Client : public std::enable_shared_from_this<Client> {
       lock.lock();
       changed_.wait(lock, [this] { return loop_ == nullptr; });
       lock.unlock();
-      // The library drops unsent requests, and takes any reply for the one to its close, which the server may
-      // then never read. So the last writes are seen through first.
+      // On closing, the library drops unsent requests. It also takes any reply for the reply to its close, so
+      // the server may never read the close. A synchronous request first waits for the last writes to finish.
       if (zoo_state(opened) == ZOO_CONNECTED_STATE) zoo_exists(opened, "/", 0, nullptr);
       zookeeper_close(opened);
     }
@@ -203,7 +205,7 @@ class Session::Client : public std::enable_shared_from_this<Client> {
   }
 
   // The library has no event for a failed attempt to connect, and reports success before the server has seen
-  // the secret. The fate of a first request tells both.
+  // the secret. So a first request is sent, whose result shows both.
   void greet() {
     const int result = zoo_aexists(handle_, "/", 0, on_greeting_reply, this);
     if (result != ZOK) on_greeting_reply(result, nullptr, this);

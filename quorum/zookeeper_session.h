@@ -65,13 +65,14 @@ class Session {
  public:
   enum class Event {
     kConnected,     // The server has answered a request. Others may be made from now on.
-    kDisconnected,  // It tries the same server once more.
+    kDisconnected,  // The library tries the same server once more.
     kChanged,       // A znode that was read has changed.
-    // After any of the rest, the owner must destroy the Session.
+    // After any of the events below, the owner must destroy the Session.
     kUnreachable,
     kExpired,
-    kSecretRejected,  // The server has no digest authentication. It would take a wrong secret.
-    kLoginRequired,   // The server insists on a kind of authentication that was not given.
+    // The server has no digest authentication. (One that has it accepts even a wrong secret.)
+    kSecretRejected,
+    kLoginRequired,  // The server insists on a kind of authentication that was not given.
   };
   using OnReply = std::function<void(Reply)>;
 
