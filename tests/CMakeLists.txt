@@ -42,6 +42,8 @@ baton_tests(broker/admin USES baton_tests_broker_rig baton_broker_admin)
 baton_tests(client USES baton_client)
 add_dependencies(client_tests baton baton-load)
 baton_tests(sim USES baton_broker_admin)
+# The product's random numbers then come from the seed: see sim/world.cpp.
+target_link_options(sim_tests PRIVATE -Wl,--wrap=RAND_bytes)
 baton_tests(system USES baton_broker_server ZooKeeper::client)
 baton_program(fault_runner tests/faults USES baton_tests_support)
 add_dependencies(fault_runner baton)

@@ -25,47 +25,17 @@ class SimulatedCheckpoint final : public Checkpoint {
   std::string rest_;
 };
 
+EntryPtr copy_of(const Entry& entry) {
+  Entry copy{entry.time, entry.opens, {}};
+  entry.changes.for_each([&](const Change& change) { copy.changes.add(change); });
+  return std::make_shared<const Entry>(std::move(copy));
+}
+
 std::string describe(const std::optional<Version>& version) {
   return version ? fmt::format("{}/{:04x}", number(version->sequence), version->token & 0xffff) : "-";
 }
 
 }  // namespace
-
-void Contents::append(const EntryPtr& entry) {
-  std::uint64_t link =
-      (chain.empty() ? 0 : chain.back() * 31) + (entry->opens ? entry->opens->version.token : 0);
-  entry->changes.for_each([&](const Change& change) { link += std::hash<std::string_view>{}(change.key); });
-  state.extend(*entry);
-  entries.push_back(entry);
-  chain.push_back(link);
-}
-
-void Contents::cut_after(LogIndex index) {
-  state.cut_after(index);
-  entries.resize(number(index));
-  chain.resize(number(index));
-}
-
-std::set<std::string> Contents::removed(std::size_t count) const {
-  std::set<std::string> keys;
-  for (std::size_t i = 0; i < count; ++i) {
-    entries[i]->changes.for_each([&](const Change& change) {
-      if (change.operation == Operation::kRemove) keys.emplace(change.key);
-    });
-  }
-  return keys;
-}
-
-bool Contents::lacks_a_message() const {
-  const auto gone = removed(entries.size());
-  bool lacks = false;
-  for (const EntryPtr& entry : entries) {
-    entry->changes.for_each([&](const Change& change) {
-      lacks |= change.operation == Operation::kInsertWithoutValue && !gone.contains(std::string(change.key));
-    });
-  }
-  return lacks;
-}
 
 SimulatedLog::SimulatedLog(World& world, Process& process, Disk& disk, Snapshots& snapshots)
     : world_(world), process_(process), disk_(disk), snapshots_(snapshots), contents_(disk.synced) {}
@@ -118,7 +88,7 @@ void SimulatedLog::finish_sync(std::size_t count) {
 }
 
 void SimulatedLog::append(EntryPtr entry) {
-  write([entry](Contents& contents) { contents.append(entry); });
+  write([copy = copy_of(*entry)](Contents& contents) { contents.append(copy); });
 }
 
 void SimulatedLog::commit(LogIndex index) {
@@ -126,9 +96,8 @@ void SimulatedLog::commit(LogIndex index) {
   LogIndex trimmed = index - std::min(number(index), disk_.retained_entries);
   if (!pins_->empty()) trimmed = std::min(trimmed, *pins_->begin());
   write_lazily([index, trimmed](Contents& contents) {
-    contents.state.committed = index;
+    contents.commit(index);
     contents.state.trimmed = std::max(contents.state.trimmed, trimmed);
-    if (contents.state.needs && contents.state.needs->index <= index) contents.state.needs.reset();
   });
 }
 
@@ -142,14 +111,15 @@ void SimulatedLog::store(Marks marks, Task done) {
 
 void SimulatedLog::store_and_append(Marks marks, EntryPtr entry, Task done) {
   write(
-      [marks, entry](Contents& contents) {
+      [marks, copy = copy_of(*entry)](Contents& contents) {
         contents.state.marks = marks;
-        contents.append(entry);
+        contents.append(copy);
       },
       std::move(done));
 }
 
 void SimulatedLog::follow(JournalId journal_id, LogIndex prefix, Task done) {
+  BATON_ASSERT(prefix >= state().committed);
   if (prefix < state().last)
     world_.trace("{} cuts {} to {}", disk_.name, number(state().last), number(prefix));
   write(
@@ -165,14 +135,13 @@ void SimulatedLog::read(LogIndex after, LogIndex up_to, std::size_t /*max_bytes*
                         std::function<void(LogRead)> done) {
   BATON_ASSERT(after < up_to && up_to <= synced());
   LogRead read;
-  const auto gone = contents_.removed(number(state().committed));
   const std::uint64_t end =
       after < state().trimmed ? 0 : std::min(number(up_to), number(after) + 1 + world_.below(60));
   for (std::uint64_t i = number(after); i < end; ++i) {
-    const Entry& stored = *contents_.entries[i];
+    const Entry& stored = contents_.entry(LogIndex{i + 1});
     Entry entry{stored.time, stored.opens, {}};
     stored.changes.for_each([&](Change change) {
-      if (change.operation == Operation::kInsert && gone.contains(std::string(change.key))) {
+      if (change.operation == Operation::kInsert && !contents_.get(Table::kMessages, change.key)) {
         change = {Operation::kInsertWithoutValue, change.key, {}};
       }
       read.omitted |= change.operation == Operation::kInsertWithoutValue;
@@ -219,18 +188,32 @@ void SimulatedLog::install(Done done) {
   installing_ = true;
 }
 
-void SimulatedLog::scan(Scan /*scan*/, std::function<void(Rows)> /*done*/) { BATON_ASSERT(false); }
+void SimulatedLog::read_tables(std::function<Task()> read) {
+  const auto in_a_while = [this] { return world_.within(world_.chance(5) ? 30'000us : 300us); };
+  last_read_ = std::max(last_read_, in_a_while());
+  process_.at(last_read_, [this, in_a_while, read = std::move(read)] {
+    last_answer_ = std::max(last_answer_, in_a_while());
+    process_.at(last_answer_, read());
+  });
+}
+
+void SimulatedLog::scan(Scan scan, std::function<void(Rows)> done) {
+  read_tables([this, scan = std::move(scan), done = std::move(done)]() -> Task {
+    return [done, rows = contents_.scan(scan)]() mutable { done(std::move(rows)); };
+  });
+}
 
 void SimulatedLog::get(Table table, std::vector<std::string> keys, std::function<void(Values)> done) {
-  BATON_ASSERT(table == Table::kState);
-  Values values(keys.size());
-  for (std::size_t i = 0; i < number(state().committed); ++i) {
-    contents_.entries[i]->changes.for_each([&](const Change& change) {
-      const auto key = std::ranges::find(keys, change.key);
-      if (change.operation == Operation::kPut && key != keys.end()) values[key - keys.begin()] = change.value;
-    });
-  }
-  process_.at(world_.within(1ms), [done = std::move(done), values] { done(values); });
+  read_tables([this, table, keys = std::move(keys), done = std::move(done)]() -> Task {
+    Values values;
+    for (const std::string& key : keys) values.emplace_back(contents_.get(table, key));
+    return [done, values = std::move(values)]() mutable { done(std::move(values)); };
+  });
+}
+
+DiskSpace SimulatedLog::disk_space() const {
+  const std::int64_t spare = world_.now() < disk_.full_until ? 0 : 100 * kGiB;
+  return {.capacity_bytes = 200 * kGiB, .room = DiskRoom{.spare_bytes = spare, .reserve_bytes = 96 * kMiB}};
 }
 
 }  // namespace baton::sim

@@ -1,38 +1,25 @@
 #pragma once
 
 #include <deque>
-#include <map>
 #include <memory>
 #include <set>
 #include <string>
 #include <vector>
 
 #include "journal/log.h"
+#include "tests/sim/contents.h"
 #include "tests/sim/world.h"
 
 namespace baton::sim {
-
-// What a journal holds. Trimmed entries stay, standing in for the tables.
-struct Contents {
-  JournalState state;
-  std::vector<EntryPtr> entries;
-  // chain[i] covers entries 1 to i + 1, so that two logs are compared in one step.
-  std::vector<std::uint64_t> chain;
-
-  void append(const EntryPtr& entry);
-  void cut_after(LogIndex index);
-  // The keys that the first `count` entries remove.
-  [[nodiscard]] std::set<std::string> removed(std::size_t count) const;
-  // Catch-up has left out a message that no entry here removes.
-  [[nodiscard]] bool lacks_a_message() const;
-};
 
 // Outlives the processes that use it.
 struct Disk {
   std::string name;
   Contents synced;
+  FeatureLevel program_level = kHighestFeatureLevel;  // The highest that its member's program says it reads.
   std::uint64_t retained_entries = 1000;
   Instant stalled_until;
+  Instant full_until;  // It reports no room for producers until then.
   std::optional<Version> damaged_under;
 };
 
@@ -73,7 +60,9 @@ class SimulatedLog final : public Log, private Tables {
 
   void scan(Scan scan, std::function<void(Rows)> done) override;
   void get(Table table, std::vector<std::string> keys, std::function<void(Values)> done) override;
-  [[nodiscard]] DiskSpace disk_space() const override { return {}; }
+  [[nodiscard]] DiskSpace disk_space() const override;
+  // Runs `read` and then what that returns, each after a while, and each in the order of asking.
+  void read_tables(std::function<Task()> read);
 
   void write_lazily(std::function<void(Contents&)> apply, Task done = nullptr);
   void write(std::function<void(Contents&)> apply, Task done = nullptr);
@@ -89,6 +78,8 @@ class SimulatedLog final : public Log, private Tables {
   std::size_t must_sync_ = 0;  // How many of them.
   std::optional<Instant> syncing_since_;
   std::shared_ptr<std::multiset<LogIndex>> pins_ = std::make_shared<std::multiset<LogIndex>>();
+  Instant last_read_;
+  Instant last_answer_;
   std::string staged_;
   bool installing_ = false;
   Task on_synced_;

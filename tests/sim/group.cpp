@@ -2,131 +2,165 @@
 
 #include <algorithm>
 
+#include "base/error.h"
 #include "base/log.h"
-#include "tests/sim/workload.h"
+#include "journal/header_row.h"
 
 namespace baton::sim {
 namespace {
 
-Address address_of(std::size_t member) { return {"sim", static_cast<std::uint16_t>(member + 1)}; }
+Address address_of(std::size_t host) { return {"sim", static_cast<std::uint16_t>(host + 1)}; }
+
+// The first release has run standalone here. Its journal has no header row, and so is at feature level 1.
+void write_first_release_journal(Disk& disk, World& world) {
+  const Activation opens{{Sequence{}, world.random()},
+                         disk.synced.state.marks.member_id,
+                         disk.name,
+                         world.wall_time(),
+                         Cause::kStandalone,
+                         LogIndex{1}};
+  disk.synced.append(std::make_shared<const Entry>(Entry{opens.time, opens, {}}));
+  disk.synced.commit(opens.first_index);
+}
 
 }  // namespace
 
 struct Group::Running {
   Running(Group& group, std::size_t member)
-      : process(std::make_shared<Process>(group.world_)),
-        log(group.world_, *process, group.disks_[member], group.snapshots_),
+      : process(std::make_shared<Process>(group.simulation_.world)),
+        log(group.simulation_.world, *process, group.disks_[member], group.snapshots_),
         quorum(group.zookeeper_.connect(member, process)),
-        dialer(group.network_.dialer(member)),
-        workload(group.world_, *process,
-                 [&group, member](const Progress& progress) { group.on_visible(member, progress); }),
+        dialer(group.simulation_.network.dialer(group.host(member))),
+        broker(group.simulation_, *process, log,
+               {group.site(), group.host(member), group.options_.broker,
+                [&group, member](Server server, const Progress& progress) {
+                  group.on_progress(member, server, progress);
+                }}),
         claimant{*process,
                  log,
                  *quorum,
-                 {log.state().marks.member_id, group.disks_[member].name, {address_of(member)}},
-                 [&world = group.world_] { return world.random(); }} {}
+                 {log.state().marks.member_id, group.disks_[member].name, {address_of(group.host(member))}},
+                 [&world = group.simulation_.world] { return world.random(); }} {}
   ~Running() { process->end(); }
 
   std::shared_ptr<Process> process;
   SimulatedLog log;
   std::unique_ptr<Quorum> quorum;
   std::unique_ptr<net::Dialer> dialer;
-  Workload workload;
+  Broker broker;
   Claimant claimant;
   MemberCounters counters;
   std::optional<Membership> membership;
   std::string reason;
+  FeatureLevel program_level = kHighestFeatureLevel;
   bool stopping = false;
 };
 
-Group::Group(std::uint64_t seed, GroupOptions options)
-    : options_(options),
-      world_(seed),
-      zookeeper_(world_, config::HaSettings{}.session_timeout),
-      disks_(options.members),
-      running_(options.members),
-      checked_whole_(options.members),
-      highest_held_(options.members) {
+Group::Group(Simulation& simulation, GroupOptions options)
+    : simulation_(simulation),
+      options_(std::move(options)),
+      zookeeper_(simulation_.world, config::HaSettings{}.session_timeout),
+      disks_(options_.members),
+      running_(options_.members),
+      checked_whole_(options_.members),
+      highest_held_(options_.members) {
   log::set_level(log::Level::kOff);
+  std::vector<std::size_t> hosts;
   for (std::size_t member = 0; member < size(); ++member) {
-    Disk& disk = disks_[member];
-    disk.name = std::string(1, static_cast<char>('A' + member));
-    disk.retained_entries = options.retained_entries;
-    disk.synced.state.marks.member_id = {{world_.random(), member}};
-    disk.synced.state.journal_id = {{world_.random(), member}};
+    replace_disk(member);
+    if (options_.first_release) disks_[member].program_level = FeatureLevel::k1;
+    hosts.push_back(host(member));
   }
+  if (options_.first_release) write_first_release_journal(disks_.front(), simulation_.world);
+  simulation_.network.balance(gateway_address().port, std::move(hosts));
+  simulation_.ledger.max_deliveries = options_.broker.queues.policy.max_deliveries;
+  simulation_.world.add_check([this] { check(); });
 }
 
 Group::~Group() = default;
 
+void Group::replace_disk(std::size_t member) {
+  Disk& disk =
+      disks_[member] = {.name = std::string(1, static_cast<char>((site() == 0 ? 'A' : 'X') + member)),
+                        .retained_entries = options_.retained_entries};
+  disk.synced.state.marks.member_id = MemberId::random();
+  disk.synced.state.journal_id = JournalId::random();
+  highest_held_[member] = {};
+}
+
 void Group::start(std::size_t member) {
   if (running_[member]) return;
-  world_.trace("{} starts", disks_[member].name);
+  simulation_.world.trace("{} starts", disks_[member].name);
   Running& running = *(running_[member] = std::make_unique<Running>(*this, member));
   const std::string& name = disks_[member].name;
-  network_.attach(
-      member, {running.process,
-               [&running, &name] {
-                 const JournalState& state = running.log.state();
-                 return net::Identity{"group", name, state.marks.member_id, state.journal_id};
-               },
-               [&running](std::unique_ptr<net::Link> link) { running.membership->accept(std::move(link)); }});
+  running.program_level = disks_[member].program_level;
+  const std::string group = fmt::format("site-{}", site());
+  simulation_.network.attach(
+      host(member),
+      {running.process,
+       [&running, &name, group] {
+         const JournalState& state = running.log.state();
+         return net::Identity{group, name, state.marks.member_id, state.journal_id, running.program_level};
+       },
+       [&running](std::unique_ptr<net::Link> link) { running.membership->accept(std::move(link)); }});
 
-  config::HaSettings ha{.group = "group",
+  config::HaSettings ha{.group = group,
                         .role = member < options_.primaries ? config::Role::kPrimary : config::Role::kBackup,
                         .failback = options_.failback,
                         .require_backup = options_.require_backup};
   for (std::size_t peer = 0; peer < size(); ++peer) {
-    if (peer != member) ha.peers.push_back(address_of(peer));
+    if (peer != member) ha.peers.push_back(address_of(host(peer)));
   }
   const Task on_change = [this, &running, &name] {
     const MemberStatus status = running.membership->status();
     if (status.warning.find("The clock of") != std::string::npos && !clocks_set_)
-      broken_ = name + " warns of clocks that agree";
+      simulation_.world.violate("{} warns of clocks that agree", name);
+    if (status.partner && running.broker.paused())
+      simulation_.world.violate("{} takes a follower before it has advanced", name);
     if (std::exchange(running.reason, status.reason) == status.reason) return;
-    world_.trace("{} {}: {:.110}", name, name_of(status.state), status.reason);
+    simulation_.world.trace("{} {}: {:.110}", name, name_of(status.state), status.reason);
     if (status.warning.find("were committed here") != std::string::npos)
-      broken_ = name + " lost committed entries";
+      simulation_.world.violate("{} lost committed entries", name);
   };
-  running.membership.emplace(MemberContext{running.claimant, *running.dialer, running.workload,
-                                           running.counters, ha, kGiB, world_.random()},
+  running.membership.emplace(MemberContext{running.claimant, *running.dialer, running.broker,
+                                           running.counters, ha, kGiB, simulation_.world.random()},
                              Membership::Events{on_change, [] {}});
   running.quorum->observe([&running] { running.membership->on_quorum_change(); });
 }
 
 void Group::crash(std::size_t member) {
   if (!running_[member]) return;
-  world_.trace("{} ends", disks_[member].name);
-  network_.detach(member);
+  simulation_.world.trace("{} ends", disks_[member].name);
   running_[member].reset();
+  simulation_.network.detach(host(member));
 }
 
 void Group::stop(std::size_t member) {
   Running* running = running_[member].get();
   if (running == nullptr || std::exchange(running->stopping, true)) return;
-  world_.trace("{} is told to stop", disks_[member].name);
+  simulation_.world.trace("{} is told to stop", disks_[member].name);
   running->process->post(
       [this, running, member] { running->membership->stop([this, member] { crash(member); }); });
 }
 
 void Group::freeze(std::size_t member) {
   if (!running_[member]) return;
-  world_.trace("{} freezes", disks_[member].name);
+  simulation_.world.trace("{} freezes", disks_[member].name);
   running_[member]->process->freeze();
 }
 
 void Group::thaw(std::size_t member) {
   if (!running_[member] || !running_[member]->process->frozen()) return;
-  world_.trace("{} thaws", disks_[member].name);
+  simulation_.world.trace("{} thaws", disks_[member].name);
   running_[member]->process->thaw();
 }
 
 void Group::break_service(std::size_t member, unsigned percent) {
-  if (running_[member]) running_[member]->workload.failing_starts_percent = percent;
+  if (running_[member]) running_[member]->broker.failing_starts_percent = percent;
 }
 
 void Group::fail_service_check(std::size_t member, std::string failure) {
-  if (running_[member]) running_[member]->workload.check_failure = std::move(failure);
+  if (running_[member]) running_[member]->broker.check_failure = std::move(failure);
 }
 
 void Group::set_clock_error(std::size_t member, Duration error) {
@@ -139,7 +173,29 @@ void Group::switchover(std::size_t member) {
   if (running == nullptr) return;
   running->process->post([this, running] {
     running->membership->switchover(
-        [this](const std::string& error) { world_.trace("switchover ended: {}", error); });
+        [this](const std::string& error) { simulation_.world.trace("switchover ended: {}", error); });
+  });
+}
+
+void Group::upgrade(std::size_t member) {
+  if (disks_[member].program_level == kHighestFeatureLevel) return;
+  simulation_.world.trace("{} is upgraded", disks_[member].name);
+  disks_[member].program_level = kHighestFeatureLevel;
+  stop(member);
+}
+
+void Group::finish_upgrade(std::size_t member) {
+  Running* running = running_[member].get();
+  if (running == nullptr || running->program_level < kHighestFeatureLevel) return;
+  running->process->post([this, running, member] {
+    if (running->membership->upgrade_status().finished()) return;
+    try {
+      running->membership->finish_upgrade();
+    } catch (const Error&) {
+      return;  // It is not live, or a member still runs the first release.
+    }
+    simulation_.world.trace("{} raises the feature level", disks_[member].name);
+    simulation_.world.on_delicate_moment();
   });
 }
 
@@ -151,33 +207,20 @@ void Group::force(std::size_t member) {
     advance.emplace(tool.claimant, read.view.value(), Cause::kForced,
                     [&](const std::string& error) { forced = error.empty(); });
   });
-  run_until("the journal is forced", [&] { return forced; });
+  simulation_.world.run_until("the journal is forced", [&] { return forced; });
 }
 
-bool Group::step(Instant limit) {
-  if (!world_.step(limit)) return false;
-  check();
-  return true;
-}
-
-void Group::run_steps(std::size_t count) {
-  for (; count > 0; --count) step(world_.now() + 1h);
-}
-
-void Group::run_for(Duration duration) {
-  for (const Instant limit = world_.now() + duration; step(limit);) {
-  }
-}
-
-void Group::run_until(const std::string& what, const std::function<bool()>& done, Duration limit) {
-  for (const Instant end = world_.now() + limit; !done();) {
-    if (!step(end)) violate(fmt::format("stuck: expected within {} that {}", format_duration(limit), what));
+void Group::heal() {
+  zookeeper_.heal();
+  for (std::size_t member = 0; member < size(); ++member) {
+    thaw(member);
+    disks_[member].stalled_until = disks_[member].full_until = {};
   }
 }
 
 void Group::run_until_whole() {
-  run_until("a member serves with a backup in sync",
-            [this, before = promised_.size()] { return confirmed_ > before && whole(); });
+  simulation_.world.run_until("a member serves with a backup in sync",
+                              [this, before = promised_.size()] { return confirmed_ > before && whole(); });
 }
 
 std::optional<MemberStatus> Group::status(std::size_t member) const {
@@ -202,59 +245,97 @@ bool Group::whole() const {
   return live == 1 && in_sync == 1;
 }
 
-bool Group::holds_promised(const Contents& contents, std::size_t count) const {
-  return count == 0 || (contents.chain.size() >= count && contents.chain[count - 1] == promised_[count - 1]);
+Broker* Group::reachable_broker() {
+  const std::size_t first = simulation_.world.below(size());
+  for (std::size_t i = 0; i < size(); ++i) {
+    Running* running = running_[(first + i) % size()].get();
+    if (running != nullptr && running->broker.serving() && !running->process->frozen())
+      return &running->broker;
+  }
+  return nullptr;
 }
 
-void Group::on_visible(std::size_t member, const Progress& progress) {
+std::size_t Group::message_rows() const {
+  std::size_t rows = 0;
+  for (std::size_t member = 0; member < size(); ++member) {
+    const auto found = status(member);
+    if (found && (found->serving || found->state == MemberState::kInSync))
+      rows += running_[member]->log.contents().message_rows();
+  }
+  return rows;
+}
+
+bool Group::holds_promised(const Contents& contents, std::size_t count) const {
+  return count == 0 || (number(contents.state.last) >= count &&
+                        contents.hash_up_to(LogIndex{count}) == promised_[count - 1]);
+}
+
+void Group::on_progress(std::size_t member, Server server, const Progress& progress) {
   const Contents& contents = running_[member]->log.contents();
   const std::size_t committed = number(progress.committed);
-  if (!holds_promised(contents, std::min(committed, promised_.size()))) {
-    broken_ = disks_[member].name + " commits other entries than were committed before";
-    return;
+  if (!holds_promised(contents, std::min(committed, promised_.size())))
+    return simulation_.world.violate("{} commits other entries than were committed before",
+                                     disks_[member].name);
+  while (promised_.size() < committed) {
+    const LogIndex index{promised_.size() + 1};
+    simulation_.world.note(promised_.emplace_back(contents.hash_up_to(index)));
+    simulation_.ledger.on_committed(server, index, contents.entry(index));
   }
-  while (promised_.size() < committed) promised_.push_back(contents.chain[promised_.size()]);
+
+  const auto header = contents.get(Table::kState, HeaderRow::kKey);
+  const FeatureLevel level = header ? HeaderRow::decode(*header).value().level : FeatureLevel::k1;
+  if (committed == promised_.size() && level < std::exchange(feature_level_, level))
+    simulation_.world.violate("{} has lowered the feature level", disks_[member].name);
 
   const std::size_t confirmed = number(progress.confirmed);
-  const auto copies = std::count_if(disks_.begin(), disks_.end(),
-                                    [&](const Disk& disk) { return holds_promised(disk.synced, confirmed); });
+  if (confirmed <= confirmed_) return;
+  const auto copies =
+      std::ranges::count_if(disks_, [&](const Disk& disk) { return holds_promised(disk.synced, confirmed); });
   if (copies < (options_.require_backup ? 2 : 1))
-    broken_ = disks_[member].name + " acknowledges on too few synced copies";
-  confirmed_ = std::max(confirmed_, confirmed);
+    simulation_.world.violate("{} acknowledges on too few synced copies", disks_[member].name);
+  confirmed_ = confirmed;
+  simulation_.ledger.on_confirmed(site(), progress.confirmed);
 }
 
-// A `pending` left behind `held` matches a stale read of the record, and would then replace the newer `held`.
+// If storing `held` left `pending` behind, a stale read of the record could match that `pending`, and the
+// member would then put its `held` back to it.
 void Group::check_marks(std::size_t member) {
   const Disk& disk = disks_[member];
   const Marks& marks = disk.synced.state.marks;
   const Sequence held = sequence_of(marks.held);
   if (marks.pending && marks.pending->sequence <= held)
-    violate(disk.name + "'s pending is not above its held");
-  if (held < std::exchange(highest_held_[member], held)) violate(disk.name + "'s held has gone back");
+    simulation_.world.violate("{}'s pending is not above its held", disk.name);
+  if (held < std::exchange(highest_held_[member], held))
+    simulation_.world.violate("{}'s held has gone back", disk.name);
+}
+
+void Group::check_eligible(std::size_t member, const Record& record) {
+  const Disk& disk = disks_[member];
+  const Version& current = record.activation.version;
+  const Marks& marks = disk.synced.state.marks;
+  // This does not call eligible(), so that a bug there cannot hide itself.
+  if (disk.synced.state.journal_id != record.journal_id ||
+      (marks.held != current && marks.pending != current))
+    return;
+  if (disk.damaged_under == current) return;
+  if (!holds_promised(disk.synced, promised_.size()))
+    simulation_.world.violate("{} is eligible, but lacks a committed entry", disk.name);
+  if (std::exchange(checked_whole_[member], current) != current && disk.synced.lacks_a_message())
+    simulation_.world.violate("{} is eligible, but lacks the body of a message", disk.name);
 }
 
 void Group::check() {
-  if (!broken_.empty()) violate(broken_);
-  for (std::size_t member = 0; member < size(); ++member) check_marks(member);
-  const auto& record = zookeeper_.record();
-  if (!record) return;
-  const Version& current = record->activation.version;
   for (std::size_t member = 0; member < size(); ++member) {
-    const Disk& disk = disks_[member];
-    if (disk.damaged_under == current) continue;
-    // Spelled out, so that a fault in eligible() cannot hide itself.
-    const Marks& marks = disk.synced.state.marks;
-    if (disk.synced.state.journal_id != record->journal_id ||
-        (marks.held != current && marks.pending != current))
-      continue;
-    if (!holds_promised(disk.synced, promised_.size()))
-      violate(disk.name + " is eligible, but lacks a committed entry");
-    if (std::exchange(checked_whole_[member], current) != current && disk.synced.lacks_a_message()) {
-      violate(disk.name + " is eligible, but lacks the body of a message");
+    check_marks(member);
+    if (running_[member] && running_[member]->broker.serving()) {
+      const MemoryBudget& memory = running_[member]->broker.queues().memory();
+      if (memory.used() > memory.limit())
+        simulation_.world.violate("{} is over its memory budget", disks_[member].name);
     }
+    if (const Disk& disk = disks_[member]; disk.synced.state.feature_level() > disk.program_level)
+      simulation_.world.violate("{} has a journal that its program cannot read", disk.name);
+    if (zookeeper_.record()) check_eligible(member, *zookeeper_.record());
   }
 }
-
-void Group::violate(const std::string& rule) const { throw Violation(rule + "\n" + world_.trace_text()); }
 
 }  // namespace baton::sim

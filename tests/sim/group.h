@@ -4,40 +4,47 @@
 #include <functional>
 #include <memory>
 #include <optional>
-#include <stdexcept>
 #include <vector>
 
 #include "member/membership.h"
+#include "tests/sim/broker.h"
 #include "tests/sim/disk.h"
-#include "tests/sim/network.h"
+#include "tests/sim/simulation.h"
 #include "tests/sim/zookeeper.h"
 
 namespace baton::sim {
 
-// A broken rule. Its message ends with the trace.
-struct Violation : std::runtime_error {
-  using std::runtime_error::runtime_error;
-};
-
 struct GroupOptions {
+  static constexpr std::size_t kMaxMembers = 3;
+
   std::size_t members = 2;
   std::size_t primaries = 1;
   bool failback = true;
   bool require_backup = false;
   std::uint64_t retained_entries = 1000;
+  // The first member begins with a journal at feature level 1, and all say that they read no other.
+  bool first_release = false;
+  std::size_t site = 0;
+  config::BrokerSettings broker;
 };
 
-// Members that run the shipped state machines in a simulated world. The promise is checked after every step.
+// The members of one site, running the product's state machines, and their ZooKeeper. After every event it
+// checks that each journal that may go live holds all that was committed.
 class Group {
  public:
-  Group(std::uint64_t seed, GroupOptions options);
+  Group(Simulation& simulation, GroupOptions options);
   ~Group();
 
-  World& world() { return world_; }
-  Network& network() { return network_; }
   ZooKeeper& zookeeper() { return zookeeper_; }
   Disk& disk(std::size_t member) { return disks_.at(member); }
   [[nodiscard]] std::size_t size() const { return disks_.size(); }
+  [[nodiscard]] std::size_t site() const { return options_.site; }
+  // The member's number on the network.
+  [[nodiscard]] std::size_t host(std::size_t member) const {
+    return site() * GroupOptions::kMaxMembers + member;
+  }
+  // Of a load balancer in front of all members.
+  [[nodiscard]] Address gateway_address() const { return {"sim", static_cast<std::uint16_t>(100 + site())}; }
 
   // Each does nothing where it makes no sense, such as starting a member that runs.
   void start(std::size_t member);
@@ -47,53 +54,62 @@ class Group {
   void thaw(std::size_t member);
   // Its process fails this many starts of its service in a hundred.
   void break_service(std::size_t member, unsigned percent);
-  // Its process says so before any advance. Empty mends it.
+  // Its process gives this reason why it cannot serve, before any advance. Empty mends it.
   void fail_service_check(std::size_t member, std::string failure);
   void set_clock_error(std::size_t member, Duration error);
   void switchover(std::size_t member);
+  // Stops the member, unless it reads the highest feature level already. It does from its next start on.
+  void upgrade(std::size_t member);
+  // `baton upgrade finish`, which is refused unless the member is live and all have been upgraded.
+  void finish_upgrade(std::size_t member);
   // `baton quorum force`, on a stopped member.
   void force(std::size_t member);
+  // Gives a stopped member an empty data directory.
+  void replace_disk(std::size_t member);
   // The member's disk, or ZooKeeper, has lost writes. So it is not checked under the version that it holds.
   void excuse_damage(std::size_t member) {
     disk(member).damaged_under = disk(member).synced.state.marks.held;
   }
 
-  void run_steps(std::size_t count);
-  void run_for(Duration duration);
-  // Throws a Violation that names `what` if `limit` passes first.
-  void run_until(const std::string& what, const std::function<bool()>& done, Duration limit = 60s);
+  // Ends every freeze and every fault of a disk or of ZooKeeper.
+  void heal();
   // Until one member serves and has had a write confirmed, with a backup in sync.
   void run_until_whole();
 
   [[nodiscard]] std::optional<MemberStatus> status(std::size_t member) const;
   [[nodiscard]] std::optional<std::size_t> serving() const;
   [[nodiscard]] bool whole() const;
+  // One that would accept a client now, if any does. It may have been deposed without knowing it yet.
+  [[nodiscard]] Broker* reachable_broker();
+  // Of the entries that clients have seen as committed.
+  [[nodiscard]] FeatureLevel feature_level() const { return feature_level_; }
+  [[nodiscard]] bool upgraded() const { return options_.first_release && feature_level_ > FeatureLevel::k1; }
   // How many entries clients have seen as committed.
   [[nodiscard]] std::size_t promised() const { return promised_.size(); }
+  // In the table of messages, of the live member and a backup in sync together.
+  [[nodiscard]] std::size_t message_rows() const;
 
  private:
   struct Running;
 
-  bool step(Instant limit);
-  void on_visible(std::size_t member, const Progress& progress);
+  void on_progress(std::size_t member, Server server, const Progress& progress);
   [[nodiscard]] bool holds_promised(const Contents& contents, std::size_t count) const;
   void check();
   void check_marks(std::size_t member);
-  [[noreturn]] void violate(const std::string& rule) const;
+  void check_eligible(std::size_t member, const Record& record);
 
-  GroupOptions options_;
-  World world_;
-  Network network_{world_};
+  Simulation& simulation_;
+  const GroupOptions options_;
   ZooKeeper zookeeper_;
   std::vector<Disk> disks_;
   SimulatedLog::Snapshots snapshots_;
   std::vector<std::unique_ptr<Running>> running_;
-  std::vector<std::uint64_t> promised_;  // See Contents::chain.
+  std::vector<std::uint64_t> promised_;  // Contents::hash_up_to() each committed entry.
   std::size_t confirmed_ = 0;
   std::vector<std::optional<Version>> checked_whole_;
   std::vector<Sequence> highest_held_;
+  FeatureLevel feature_level_ = FeatureLevel::k1;
   bool clocks_set_ = false;
-  std::string broken_;
 };
 
 }  // namespace baton::sim

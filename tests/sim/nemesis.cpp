@@ -1,163 +1,127 @@
 #include "tests/sim/nemesis.h"
 
-#include <algorithm>
-#include <array>
-#include <tuple>
-
-#include "tests/sim/group.h"
+#include <utility>
 
 namespace baton::sim {
-namespace {
 
-constexpr Duration kFaultyTime = 40s;
-
-class Nemesis {
- public:
-  explicit Nemesis(Group& group) : group_(group), world_(group.world()), eagerness_(world_.below(40)) {
-    group_.zookeeper().set_trouble(world_.chance(30) ? 0 : world_.below(35));
-    world_.on_delicate_moment = [this] {
-      if (world_.chance(eagerness_)) world_.at(world_.within(3ms), lifetime_.guard([this] { strike(); }));
-    };
-    keep_striking();
-  }
-
-  ~Nemesis() {
-    world_.on_delicate_moment = [] {};
-  }
-
- private:
-  void keep_striking() {
-    world_.at(world_.within(4s), lifetime_.guard([this] {
-      strike();
-      keep_striking();
-    }));
-  }
-
-  // Around each of the protocol's timeouts.
-  Instant fault_end() {
-    return world_.within(std::array<Duration, 4>{20ms, 1200ms, 3s, 9s}.at(world_.below(4)));
-  }
-
-  void cut(std::size_t from, std::size_t to, Instant until) {
-    world_.trace("cut from {} to {} for {}", group_.disk(from).name, group_.disk(to).name,
-                 format_duration(elapsed(world_.now(), until)));
-    group_.network().cut(from, to, until);
-  }
-
-  void cut_off_zookeeper(std::size_t member, Instant until) {
-    world_.trace("{} loses ZooKeeper for {}", group_.disk(member).name,
-                 format_duration(elapsed(world_.now(), until)));
-    group_.zookeeper().cut_off(member, until);
-  }
-
-  void strike() {
-    const std::size_t member = world_.below(group_.size());
-    const std::size_t other = (member + 1 + world_.below(group_.size() - 1)) % group_.size();
-    const std::string& name = group_.disk(member).name;
-    const Instant until = fault_end();
-    const Task start = lifetime_.guard([this, member] { group_.start(member); });
-    switch (world_.below(15)) {
-      case 0:  // A power cut: no peer sees a close.
-        cut(member, other, until);
-        [[fallthrough]];
-      case 1:
-      case 2:
-        group_.crash(member);
-        return world_.at(until, start);
-      case 3:
-        group_.stop(member);
-        return world_.at(until + 2100ms, start);
-      case 4:
-        group_.freeze(member);
-        return world_.at(until, [&group = group_, member] { group.thaw(member); });
-      case 5:
-        cut(other, member, until);
-        [[fallthrough]];
-      case 6:
-        return cut(member, other, until);
-      case 7:
-        world_.trace("{}'s connections are reset", name);
-        return group_.network().reset(member);
-      case 8:
-        if (world_.chance(50)) cut_off_zookeeper(other, until);
-        return cut_off_zookeeper(member, until);
-      case 9:
-        world_.trace("{}'s session expires", name);
-        return group_.zookeeper().expire(member);
-      case 10:
-        world_.trace("{}'s disk stalls for {}", name, format_duration(elapsed(world_.now(), until)));
-        group_.disk(member).stalled_until = until;
-        return;
-      case 11:
-        return group_.break_service(member, 50);
-      case 12:
-        world_.trace("{} may not write to ZooKeeper for {}", name,
-                     format_duration(elapsed(world_.now(), until)));
-        return group_.zookeeper().deny_writes(member, until);
-      default:
-        return group_.switchover(member);
-    }
-  }
-
-  Group& group_;
-  World& world_;
-  unsigned eagerness_;
-  Lifetime lifetime_;
-};
-
-// Loses ZooKeeper's data, and mends that as the runbook says.
-void wipe_and_force(Group& group) {
-  group.world().trace("ZooKeeper is wiped");
-  group.zookeeper().wipe();
-  group.run_for(5s);
-  for (std::size_t member = 0; member < group.size(); ++member) group.crash(member);
-  for (std::size_t member = 0; member < group.size(); ++member) group.start(member);
-  group.run_for(5s);
-
-  const auto age = [&](std::size_t member) {
-    const JournalState& state = group.disk(member).synced.state;
-    return std::tuple(sequence_of(state.marks.held), state.last);
+Nemesis::Nemesis(Simulation& simulation, std::vector<Group*> groups)
+    : world_(simulation.world),
+      network_(simulation.network),
+      groups_(std::move(groups)),
+      eagerness_(world_.below(40)),
+      upgrade_percent_(world_.one_of<unsigned>({0, 30, 60})) {
+  for (Group* group : groups_) group->zookeeper().set_trouble(world_.chance(30) ? 0 : world_.below(35));
+  world_.on_delicate_moment = [this] {
+    if (world_.chance(eagerness_)) world_.at(world_.within(3ms), lifetime_.guard([this] { strike(); }));
   };
-  std::size_t newest = 0;
-  for (std::size_t member = 0; member < group.size(); ++member) {
-    group.crash(member);
-    if (age(member) > age(newest)) newest = member;
-  }
-  group.force(newest);
-  for (std::size_t member = 0; member < group.size(); ++member) group.start(member);
+  keep_striking();
 }
 
-}  // namespace
+Nemesis::~Nemesis() {
+  world_.on_delicate_moment = [] {};
+}
 
-std::uint64_t simulate(std::uint64_t seed) {
-  World dice(~seed);
-  Group group(seed, {.members = dice.chance(40) ? 3U : 2U,
-                     .primaries = dice.chance(20) ? 2U : 1U,
-                     .failback = dice.chance(70),
-                     .require_backup = dice.chance(25),
-                     .retained_entries = dice.chance(40) ? 5U : 1000U});
-  {
-    const Nemesis nemesis(group);
-    for (std::size_t member = 0; member < group.size(); ++member) group.start(member);
-    group.run_for(kFaultyTime);
+void Nemesis::keep_striking() {
+  world_.at(world_.within(4000ms / groups_.size()), lifetime_.guard([this] {
+    strike();
+    keep_striking();
+  }));
+}
+
+// The lengths lie around each of the protocol's timeouts.
+Instant Nemesis::fault_end() { return world_.within(world_.one_of<Duration>({20ms, 1200ms, 3s, 9s})); }
+
+void Nemesis::cut(Group& group, std::size_t from, std::size_t to, Instant until) {
+  world_.trace("cut from {} to {} for {}", group.disk(from).name, group.disk(to).name,
+               format_duration(elapsed(world_.now(), until)));
+  network_.cut(group.host(from), group.host(to), until);
+}
+
+void Nemesis::cut_off_zookeeper(Group& group, std::size_t member, Instant until) {
+  world_.trace("{} loses ZooKeeper for {}", group.disk(member).name,
+               format_duration(elapsed(world_.now(), until)));
+  group.zookeeper().cut_off(member, until);
+}
+
+void Nemesis::strike() {
+  if (groups_.size() > 1 && world_.chance(15)) return cut_between_sites();
+  Group& group = *groups_[world_.below(groups_.size())];
+  if (group.feature_level() < kHighestFeatureLevel && world_.chance(upgrade_percent_))
+    return go_on_upgrading(group);
+  strike_member(group);
+}
+
+// It also tries to finish too early, which must be refused.
+void Nemesis::go_on_upgrading(Group& group) {
+  for (std::size_t member = 0; member < group.size(); ++member) group.finish_upgrade(member);
+  const std::size_t member = world_.below(group.size());
+  group.upgrade(member);
+  world_.at(world_.now() + 2100ms, lifetime_.guard([&group, member] { group.start(member); }));
+}
+
+void Nemesis::cut_between_sites() {
+  const std::size_t site = world_.below(2);
+  const Group& from = *groups_[site];
+  const Group& to = *groups_[1 - site];
+  const Instant until = fault_end();
+  world_.trace("cut from site {} to site {} for {}", from.site(), to.site(),
+               format_duration(elapsed(world_.now(), until)));
+  for (std::size_t sender = 0; sender < from.size(); ++sender)
+    for (std::size_t receiver = 0; receiver < to.size(); ++receiver)
+      network_.cut(from.host(sender), to.host(receiver), until);
+}
+
+void Nemesis::strike_member(Group& group) {
+  const std::size_t member = world_.below(group.size());
+  const std::size_t other = (member + 1 + world_.below(group.size() - 1)) % group.size();
+  const std::string& name = group.disk(member).name;
+  const Instant until = fault_end();
+  const Task start = lifetime_.guard([&group, member] { group.start(member); });
+  switch (world_.below(16)) {
+    case 0:  // A power cut: no peer sees a close.
+      cut(group, member, other, until);
+      [[fallthrough]];
+    case 1:
+    case 2:
+      group.crash(member);
+      return world_.at(until, start);
+    case 3:
+      group.stop(member);
+      return world_.at(until + 2100ms, start);
+    case 4:
+      group.freeze(member);
+      return world_.at(until, [&group, member] { group.thaw(member); });
+    case 5:
+      cut(group, other, member, until);
+      [[fallthrough]];
+    case 6:
+      return cut(group, member, other, until);
+    case 7:
+      world_.trace("{}'s connections are reset", name);
+      return network_.reset(group.host(member));
+    case 8:
+      if (world_.chance(50)) cut_off_zookeeper(group, other, until);
+      return cut_off_zookeeper(group, member, until);
+    case 9:
+      world_.trace("{}'s session expires", name);
+      return group.zookeeper().expire(member);
+    case 10:
+      world_.trace("{}'s disk stalls for {}", name, format_duration(elapsed(world_.now(), until)));
+      group.disk(member).stalled_until = until;
+      return;
+    case 11:
+      return group.break_service(member, 50);
+    case 12:
+      world_.trace("{} may not write to ZooKeeper for {}", name,
+                   format_duration(elapsed(world_.now(), until)));
+      return group.zookeeper().deny_writes(member, until);
+    case 13:
+      world_.trace("{}'s disk is full for {}", name, format_duration(elapsed(world_.now(), until)));
+      group.disk(member).full_until = until;
+      return;
+    default:
+      return group.switchover(member);
   }
-  group.world().trace("the faults stop");
-  group.network().heal();
-  group.zookeeper().heal();
-  group.run_for(10s);  // Freezes, stalls and stops run out.
-  for (std::size_t member = 0; member < group.size(); ++member) group.start(member);
-  group.run_until_whole();
-  group.run_until("the backup can take over", [&] {
-    const auto live = group.serving();
-    if (!live) return false;
-    const MemberStatus status = *group.status(*live);
-    return status.backup_can_take_over && status.warning.empty();
-  });
-  if (dice.chance(10)) {
-    wipe_and_force(group);
-    group.run_until_whole();
-  }
-  return group.promised();
 }
 
 }  // namespace baton::sim

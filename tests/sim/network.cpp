@@ -1,5 +1,6 @@
 #include "tests/sim/network.h"
 
+#include <algorithm>
 #include <deque>
 #include <optional>
 #include <string>
@@ -68,9 +69,10 @@ class Network::SimulatedDialer final : public net::Dialer {
     Process& process = *network_.hosts_.at(member_).process;
     process.at(process.now() + timeout,
                [answer] { answer({nullptr, net::DialFailure::kSilent, "timed out"}); });
-    process.at(network_.world_.within(3ms), [this, to = address.port - 1U, expected, answer] {
-      network_.connect(member_, to, expected, answer);
-    });
+    process.at(network_.world_.within(3ms),
+               [&network = network_, from = member_, port = address.port, expected, answer] {
+                 network.connect(from, port, expected, answer);
+               });
     return handle;
   }
 
@@ -88,22 +90,39 @@ bool Network::is_cut(std::size_t from, std::size_t to) const {
   return found != cuts_.end() && world_.now() < found->second;
 }
 
-void Network::connect(std::size_t from, std::size_t to, const net::Expectation& expected,
+// Its health checks lag, so it sometimes chooses a member that does not listen.
+std::size_t Network::choose_behind(std::uint16_t port) {
+  std::vector<std::size_t> members = balancers_.at(port);
+  const auto listens = [this](std::size_t member) {
+    return hosts_.contains(member) && host(member).accept_gateway;
+  };
+  if (world_.chance(70) && std::ranges::any_of(members, listens))
+    std::erase_if(members, std::not_fn(listens));
+  return members[world_.below(members.size())];
+}
+
+void Network::connect(std::size_t from, std::uint16_t port, const net::Expectation& expected,
                       const std::function<void(net::DialResult)>& done) {
+  const bool gateway = balancers_.contains(port);
+  const std::size_t to = gateway ? choose_behind(port) : port - 1U;
   if (is_cut(from, to) || is_cut(to, from)) return;
-  if (!hosts_.contains(to)) return done({nullptr, net::DialFailure::kUnreachable, "connection refused"});
-  const Host& caller = hosts_.at(from);
-  const Host& callee = hosts_.at(to);
+  if (!hosts_.contains(to) || (gateway && !host(to).accept_gateway))
+    return done({nullptr, net::DialFailure::kUnreachable, "connection refused"});
+  const Host& caller = host(from);
+  const Host& callee = host(to);
   if (callee.process->frozen()) return;
-  if (expected.member_id && expected.member_id != callee.identity().member_id) {
-    return done({nullptr, net::DialFailure::kWrongPeer, "another member"});
+  const net::Identity met = callee.identity();
+  if (expected.member_id.value_or(met.member_id) != met.member_id ||
+      expected.journal_id.value_or(met.journal_id) != met.journal_id) {
+    return done({nullptr, net::DialFailure::kWrongPeer, "another member", met});
   }
   const auto near = std::make_shared<End>(End{from, to, caller.process, world_.now()});
   const auto far = std::make_shared<End>(End{to, from, callee.process, world_.now()});
   std::erase_if(ends_, [](const auto& end) { return end.expired(); });
   ends_.insert(ends_.end(), {near, far});
-  callee.accept(std::make_unique<SimulatedLink>(*this, far, near, caller.identity()));
-  done({std::make_unique<SimulatedLink>(*this, near, far, callee.identity())});
+  (gateway ? callee.accept_gateway
+           : callee.accept)(std::make_unique<SimulatedLink>(*this, far, near, caller.identity()));
+  done({std::make_unique<SimulatedLink>(*this, near, far, met)});
 }
 
 void Network::carry(const std::shared_ptr<End>& to) {

@@ -1,6 +1,6 @@
 #include <gmock/gmock.h>
 
-#include "tests/sim/group.h"
+#include "tests/sim/workload.h"
 
 namespace baton::sim {
 namespace {
@@ -11,30 +11,39 @@ constexpr std::size_t kA = 0;
 constexpr std::size_t kB = 1;
 constexpr std::size_t kC = 2;
 
-void start_pair(Group& group) {
+// One site with a sender and a receiver.
+struct Story : Simulation, Group {
+  Story(std::uint64_t seed, const GroupOptions& options) : Simulation(seed), Group(*this, options) {
+    workload.add_simple_queue(*this);
+  }
+
+  Workload workload{*this};
+};
+
+void start_pair(Story& group) {
   group.start(kA);
   group.start(kB);
   group.run_until_whole();
 }
 
-void run_until_serving(Group& group, std::size_t member, Duration limit) {
-  group.run_until("the role has moved", [&] { return group.status(member)->serving; }, limit);
+void run_until_serving(Story& group, std::size_t member, Duration limit) {
+  group.world.run_until("the role has moved", [&] { return group.status(member)->serving; }, limit);
 }
 
-Cause last_cause(Group& group) { return group.zookeeper().record()->activation.cause; }
+Cause last_cause(Story& group) { return group.zookeeper().record()->activation.cause; }
 
 // Crashes either member or both after each step from `provoke` until the pair is whole, in both restart
 // orders.
-void crash_at_every_step(const std::function<void(Group&)>& provoke) {
+void crash_at_every_step(const std::function<void(Story&)>& provoke) {
   for (std::size_t steps = 0;; ++steps) {
     for (const auto& victims : std::vector<std::vector<std::size_t>>{{kA}, {kB}, {kA, kB}, {kB, kA}}) {
-      Group group(steps, {});
+      Story group(steps, {});
       provoke(group);
-      group.run_steps(steps);
+      group.world.run_steps(steps);
       if (steps > 120 && group.whole()) return;
       for (const std::size_t member : victims) group.crash(member);
       for (const std::size_t member : victims) {
-        group.run_for(500ms);
+        group.world.run_for(500ms);
         group.start(member);
       }
       ASSERT_NO_THROW(group.run_until_whole()) << "after " << steps << " steps";
@@ -43,37 +52,37 @@ void crash_at_every_step(const std::function<void(Group&)>& provoke) {
 }
 
 TEST(SimulatedStory, ACrashAtAnyStepOfTheFirstStartNeedsNoOperator) {
-  crash_at_every_step([](Group& group) {
+  crash_at_every_step([](Story& group) {
     group.start(kA);
     group.start(kB);
   });
 }
 
 TEST(SimulatedStory, ACrashAtAnyStepOfAnAdvanceOrAGrantNeedsNoOperator) {
-  crash_at_every_step([](Group& group) {
+  crash_at_every_step([](Story& group) {
     start_pair(group);
-    group.network().reset(kA);
+    group.network.reset(kA);
   });
 }
 
 TEST(SimulatedStory, ACrashAtAnyStepOfAHandoverNeedsNoOperator) {
-  crash_at_every_step([](Group& group) {
+  crash_at_every_step([](Story& group) {
     start_pair(group);
-    group.run_for(300ms);
+    group.world.run_for(300ms);
     group.switchover(kA);
   });
 }
 
 TEST(SimulatedStory, AStaleMemberWaitsForTheOneThatServedAlone) {
-  Group group(1, {});
+  Story group(1, {});
   start_pair(group);
   group.stop(kA);
   run_until_serving(group, kB, 1s);
-  group.run_for(1s);
+  group.world.run_for(1s);
   group.stop(kB);
-  group.run_for(1s);
+  group.world.run_for(1s);
   group.start(kA);
-  group.run_for(5min);
+  group.world.run_for(5min);
   EXPECT_EQ(group.status(kA)->state, MemberState::kWaiting);
   EXPECT_THAT(group.status(kA)->reason, HasSubstr("Waiting for B"));
 
@@ -84,10 +93,10 @@ TEST(SimulatedStory, AStaleMemberWaitsForTheOneThatServedAlone) {
 
 TEST(SimulatedStory, ACutInEitherDirectionLeavesTheClientsWhereTheyAre) {
   for (const auto& [from, to] : {std::pair{kA, kB}, std::pair{kB, kA}}) {
-    Group group(2, {});
+    Story group(2, {});
     start_pair(group);
-    group.network().cut(from, to, group.world().now() + 1h);
-    group.run_for(30s);
+    group.network.cut(from, to, group.world.now() + 1h);
+    group.world.run_for(30s);
     EXPECT_EQ(group.serving(), kA);
     EXPECT_EQ(last_cause(group), Cause::kBackupLost);
   }
@@ -95,9 +104,9 @@ TEST(SimulatedStory, ACutInEitherDirectionLeavesTheClientsWhereTheyAre) {
 
 TEST(SimulatedStory, AFrozenOrStalledLiveMemberIsReplacedJustAfterTheFailureTimeout) {
   for (const bool stalled : {false, true}) {
-    Group group(3, {});
+    Story group(3, {});
     start_pair(group);
-    if (stalled) group.disk(kA).stalled_until = group.world().now() + 1h;
+    if (stalled) group.disk(kA).stalled_until = group.world.now() + 1h;
     if (!stalled) group.freeze(kA);
     run_until_serving(group, kB, 2600ms);
     EXPECT_EQ(last_cause(group), Cause::kFailover);
@@ -105,15 +114,15 @@ TEST(SimulatedStory, AFrozenOrStalledLiveMemberIsReplacedJustAfterTheFailureTime
 }
 
 void expect_a_silent_spare_to_hold_nothing_up(std::uint64_t seed) {
-  Group group(seed, {.members = 3});
+  Story group(seed, {.members = 3});
   group.start(kC);
   start_pair(group);
   const std::size_t backup = group.status(kB)->state == MemberState::kInSync ? kB : kC;
   group.freeze(kB + kC - backup);
-  group.run_for(300ms);
+  group.world.run_for(300ms);
   group.switchover(kA);
   run_until_serving(group, backup, 300ms);
-  group.run_until("A is in sync again", [&] { return group.whole(); }, 700ms);
+  group.world.run_until("A is in sync again", [&] { return group.whole(); }, 700ms);
   group.crash(backup);
   run_until_serving(group, kA, 300ms);
   EXPECT_EQ(last_cause(group), Cause::kFailover);
@@ -124,30 +133,30 @@ TEST(SimulatedStory, ASilentSpareHoldsUpNeitherAHandoverNorAFailover) {
 }
 
 TEST(SimulatedStory, APairServesThroughAZooKeeperOutageWithoutAdvancing) {
-  Group group(5, {});
+  Story group(5, {});
   start_pair(group);
   const Version version = group.zookeeper().record()->activation.version;
-  for (const std::size_t member : {kA, kB}) group.zookeeper().cut_off(member, group.world().now() + 1min);
-  group.run_for(10s);
+  for (const std::size_t member : {kA, kB}) group.zookeeper().cut_off(member, group.world.now() + 1min);
+  group.world.run_for(10s);
   const std::size_t promised = group.promised();
-  group.run_for(40s);
+  group.world.run_for(40s);
   EXPECT_GT(group.promised(), promised);
-  group.run_for(1min);
+  group.world.run_for(1min);
   EXPECT_EQ(group.zookeeper().record()->activation.version, version);
   EXPECT_TRUE(group.whole());
 }
 
 TEST(SimulatedStory, ALiveMemberCutOffFromZooKeeperHandsOver) {
-  Group group(6, {});
+  Story group(6, {});
   start_pair(group);
-  group.zookeeper().cut_off(kA, group.world().now() + 1h);
-  group.run_for(1min);
+  group.zookeeper().cut_off(kA, group.world.now() + 1h);
+  group.world.run_for(1min);
   EXPECT_EQ(group.serving(), kB);
   EXPECT_EQ(last_cause(group), Cause::kZooKeeperLost);
 }
 
 TEST(SimulatedStory, AMemberThatCannotServeBringsItsBackupInSyncAndHandsOver) {
-  Group group(9, {});
+  Story group(9, {});
   group.start(kA);
   group.break_service(kA, 100);
   group.start(kB);
@@ -157,14 +166,14 @@ TEST(SimulatedStory, AMemberThatCannotServeBringsItsBackupInSyncAndHandsOver) {
 }
 
 TEST(SimulatedStory, AMemberThatCouldNotServeGetsNoHandoverForHalfAMinute) {
-  Group group(9, {});
+  Story group(9, {});
   group.start(kA);
   group.break_service(kA, 100);
   group.start(kB);
   group.run_until_whole();
   group.break_service(kA, 0);
   group.switchover(kB);
-  group.run_for(25s);
+  group.world.run_for(25s);
   EXPECT_EQ(number(group.zookeeper().record()->activation.version.sequence), 2);
   EXPECT_FALSE(group.status(kA)->ready);
   EXPECT_THAT(group.status(kB)->warning, HasSubstr("A cannot take over: it could not serve"));
@@ -174,10 +183,10 @@ TEST(SimulatedStory, AMemberThatCouldNotServeGetsNoHandoverForHalfAMinute) {
 }
 
 // B is live, and A is a primary in sync that cannot take over because of `cause`.
-void expect_a_to_look_unfit_and_get_no_handover(Group& group, const std::string& cause) {
+void expect_a_to_look_unfit_and_get_no_handover(Story& group, const std::string& cause) {
   const auto record = group.zookeeper().record();
   group.switchover(kB);
-  group.run_for(5min);
+  group.world.run_for(5min);
   EXPECT_EQ(group.zookeeper().record(), record);
   for (const std::size_t member : {kA, kB}) {
     const MemberStatus status = *group.status(member);
@@ -190,16 +199,16 @@ void expect_a_to_look_unfit_and_get_no_handover(Group& group, const std::string&
 
 TEST(SimulatedStory, AFailbackWaitsUntilThePrimaryCouldTakeOver) {
   for (const std::string cause : {"connection lost", "writes are denied", "a newer format"}) {
-    Group group(13, {});
+    Story group(13, {});
     start_pair(group);
     group.crash(kA);
     run_until_serving(group, kB, 1s);
-    const Instant later = group.world().now() + 1h;
+    const Instant later = group.world.now() + 1h;
     if (cause == "connection lost") group.zookeeper().cut_off(kA, later);
     if (cause == "writes are denied") group.zookeeper().deny_writes(kA, later);
     group.start(kA);
     if (cause == "a newer format") group.fail_service_check(kA, cause);
-    group.run_until("the pair is whole", [&] {
+    group.world.run_until("the pair is whole", [&] {
       EXPECT_FALSE(group.status(kA)->ready);
       return group.whole();
     });
@@ -213,48 +222,48 @@ TEST(SimulatedStory, AFailbackWaitsUntilThePrimaryCouldTakeOver) {
 }
 
 TEST(SimulatedStory, ABackupNoticesThatItHasLostThePermissionToWrite) {
-  Group group(14, {});
+  Story group(14, {});
   start_pair(group);
   group.switchover(kA);
   run_until_serving(group, kB, 1s);
   group.run_until_whole();
   EXPECT_TRUE(group.status(kA)->ready);
-  group.zookeeper().deny_writes(kA, group.world().now() + 1h);
-  group.run_for(31s);
+  group.zookeeper().deny_writes(kA, group.world.now() + 1h);
+  group.world.run_for(31s);
   expect_a_to_look_unfit_and_get_no_handover(group, "writes are denied");
 
   // A stop goes ahead, and the backup takes over once it can.
   group.stop(kB);
-  group.run_for(1min);
+  group.world.run_for(1min);
   EXPECT_FALSE(group.serving());
   group.zookeeper().heal();
   run_until_serving(group, kA, 2s);
 }
 
 TEST(SimulatedStory, ALiveMemberWarnsIfItCouldNotGoOnAlone) {
-  Group group(15, {});
+  Story group(15, {});
   start_pair(group);
-  group.zookeeper().deny_writes(kA, group.world().now() + 1h);
-  group.run_for(31s);
+  group.zookeeper().deny_writes(kA, group.world.now() + 1h);
+  group.world.run_for(31s);
   EXPECT_THAT(group.status(kA)->warning, HasSubstr("would stop serving if it lost its backup"));
   EXPECT_TRUE(group.status(kA)->backup_can_take_over);
 }
 
 TEST(SimulatedStory, AZooKeeperOutageLeavesBothMembersReady) {
   for (const bool wiped : {false, true}) {
-    Group group(16, {});
+    Story group(16, {});
     start_pair(group);
-    const Instant start = group.world().now();
+    const Instant start = group.world.now();
     if (wiped) group.zookeeper().wipe();
     // The backup gets ZooKeeper back a little later.
     if (!wiped) group.zookeeper().cut_off(kA, start + 1min);
     if (!wiped) group.zookeeper().cut_off(kB, start + 63s);
     const auto stay_ready_until = [&](Instant end) {
-      group.run_until(
+      group.world.run_until(
           "a member is unready, or the time is up",
-          [&] { return !group.status(kA)->ready || !group.status(kB)->ready || group.world().now() >= end; },
+          [&] { return !group.status(kA)->ready || !group.status(kB)->ready || group.world.now() >= end; },
           5min);
-      EXPECT_GE(group.world().now(), end);
+      EXPECT_GE(group.world.now(), end);
     };
     stay_ready_until(start + 50s);
     EXPECT_FALSE(group.status(kA)->backup_can_take_over);
@@ -265,67 +274,66 @@ TEST(SimulatedStory, AZooKeeperOutageLeavesBothMembersReady) {
 }
 
 TEST(SimulatedStory, BothMembersWarnWhileTheirClocksDiffer) {
-  Group group(17, {});
+  Story group(17, {});
   start_pair(group);
   group.set_clock_error(kB, 1h);
-  group.run_for(1s);
+  group.world.run_for(1s);
   EXPECT_THAT(group.status(kA)->warning, HasSubstr("The clock of B is 60 min ahead of this member's"));
   EXPECT_THAT(group.status(kB)->warning, HasSubstr("The clock of A is 60 min behind this member's"));
   EXPECT_TRUE(group.status(kB)->ready);
 
   group.set_clock_error(kB, 1s);
-  group.run_for(1s);
+  group.world.run_for(1s);
   for (const std::size_t member : {kA, kB}) EXPECT_EQ(group.status(member)->warning, "");
   EXPECT_LE(std::chrono::abs(*group.status(kA)->partner->clock_offset - 1s), 20ms);
 }
 
 TEST(SimulatedStory, TwoMembersThatCannotServePassTheRoleSlowly) {
-  Group group(11, {});
+  Story group(11, {});
   for (const std::size_t member : {kA, kB}) {
     group.start(member);
     group.break_service(member, 100);
   }
-  group.run_for(100s);
+  group.world.run_for(100s);
   EXPECT_EQ(number(group.zookeeper().record()->activation.version.sequence), 5);
   group.break_service(kB, 0);
   run_until_serving(group, kB, 35s);
 }
 
 TEST(SimulatedStory, AFailedStartIsNotTriedAgainUntilWhatItWroteIsCommitted) {
-  Group group(10, {.members = 1});
+  Story group(10, {.members = 1});
   group.start(kA);
   group.break_service(kA, 100);
-  group.run_until("A has the role", [&] { return group.disk(kA).synced.state.marks.held.has_value(); });
-  group.disk(kA).stalled_until = group.world().now() + 10s;
-  group.run_for(1s);
+  group.world.run_until("A has the role", [&] { return group.disk(kA).synced.state.marks.held.has_value(); });
+  group.disk(kA).stalled_until = group.world.now() + 10s;
+  group.world.run_for(1s);
   group.break_service(kA, 0);
-  group.run_for(8s);
+  group.world.run_for(8s);
   EXPECT_FALSE(group.serving());
   run_until_serving(group, kA, 2s);
 }
 
 TEST(SimulatedStory, FailbackDoesNotUndoASwitchover) {
-  Group group(7, {});
+  Story group(7, {});
   start_pair(group);
-  group.run_for(1s);
+  group.world.run_for(1s);
   group.switchover(kA);
-  group.run_for(1min);
+  group.world.run_for(1min);
   group.crash(kA);
   group.start(kA);
-  group.run_for(10min);
+  group.world.run_for(10min);
   EXPECT_EQ(group.serving(), kB);
   EXPECT_TRUE(group.whole());
 }
 
 TEST(SimulatedStory, AMemberThatLostTheEndOfItsLogLeavesTheRoleToItsPeer) {
-  Group group(8, {.failback = false});
+  Story group(8, {.failback = false});
   start_pair(group);
-  group.run_for(5s);
+  group.world.run_for(5s);
   group.crash(kA);
   group.crash(kB);
   Contents& damaged = group.disk(kA).synced;
-  damaged.state.committed = damaged.state.last - 10;
-  damaged.cut_after(damaged.state.committed);
+  damaged.lose_after(damaged.state.last - 10);
   group.excuse_damage(kA);
   group.start(kA);
   group.start(kB);
@@ -334,33 +342,33 @@ TEST(SimulatedStory, AMemberThatLostTheEndOfItsLogLeavesTheRoleToItsPeer) {
 }
 
 TEST(SimulatedStory, ARestartedMemberStopsYieldingToAPeerThatCannotReachZooKeeper) {
-  Group group(8, {.failback = false});
+  Story group(8, {.failback = false});
   start_pair(group);
-  group.zookeeper().cut_off(kB, group.world().now() + 1h);
-  group.run_until("B has synced more than A",
-                  [&] { return group.disk(kB).synced.state.last > group.disk(kA).synced.state.last; });
+  group.zookeeper().cut_off(kB, group.world.now() + 1h);
+  group.world.run_until("B has synced more than A",
+                        [&] { return group.disk(kB).synced.state.last > group.disk(kA).synced.state.last; });
   const LogIndex synced = group.disk(kA).synced.state.last;
   group.crash(kA);
   // Unsynced entries can survive a crash.
-  group.disk(kA).synced.cut_after(synced);
+  group.disk(kA).synced.lose_after(synced);
   group.start(kA);
-  group.run_for(5s);
+  group.world.run_for(5s);
   EXPECT_THAT(group.status(kA)->reason, HasSubstr("Leaving the role"));
   run_until_serving(group, kA, 15s);
 }
 
 // With the pair whole and A live: A serves alone, and ZooKeeper then forgets that B is stale.
-void expect_b_to_wait_after_the_record_is_put_back(Group& group) {
+void expect_b_to_wait_after_the_record_is_put_back(Story& group) {
   ASSERT_EQ(group.serving(), kA);
   const QuorumView snapshot = group.zookeeper().view();
   for (const auto& [from, to] : {std::pair{kA, kB}, std::pair{kB, kA}})
-    group.network().cut(from, to, group.world().now() + 1h);
-  group.run_for(10s);
+    group.network.cut(from, to, group.world.now() + 1h);
+  group.world.run_for(10s);
   // A leaves the role, or B would simply follow it.
-  group.zookeeper().cut_off(kA, group.world().now() + 1h);
-  group.run_for(5s);
-  group.network().heal();
-  group.run_for(5s);
+  group.zookeeper().cut_off(kA, group.world.now() + 1h);
+  group.world.run_for(5s);
+  group.network.heal();
+  group.world.run_for(5s);
 
   group.excuse_damage(kB);
   group.zookeeper().put_back(snapshot);
@@ -368,7 +376,7 @@ void expect_b_to_wait_after_the_record_is_put_back(Group& group) {
   for (const bool restart : {false, true}) {
     if (restart) group.crash(kB);
     group.start(kB);
-    group.run_for(1min);
+    group.world.run_for(1min);
     EXPECT_EQ(group.zookeeper().record(), snapshot.record);
     EXPECT_THAT(group.status(kB)->reason, HasSubstr("ZooKeeper has lost a write"));
   }
@@ -380,11 +388,82 @@ void expect_b_to_wait_after_the_record_is_put_back(Group& group) {
 }
 
 TEST(SimulatedStory, AStaleMemberBelievesItsPeerOverARecordThatWasPutBack) {
-  Group group(12, {});
+  Story group(12, {});
   start_pair(group);
   expect_b_to_wait_after_the_record_is_put_back(group);
   // Again, now that the history holds a force.
   expect_b_to_wait_after_the_record_is_put_back(group);
+}
+
+TEST(SimulatedStory, AClaimOnADeletedRecordDoesNotMatchTheOneThatReplacesIt) {
+  Story group(18, {.failback = false});
+  start_pair(group);
+  group.crash(kB);
+  group.world.run_for(1s);
+  group.start(kB);
+  group.run_until_whole();
+  const QuorumView seen = group.zookeeper().view();
+
+  // B reads the record to take over, but its disk holds up the `pending` that it must store before it claims.
+  group.disk(kB).stalled_until = group.world.now() + 20s;
+  group.crash(kA);
+  group.world.run_for(1s);
+  group.zookeeper().wipe();
+  group.force(kA);
+  group.start(kA);
+  run_until_serving(group, kA, 10s);
+  ASSERT_EQ(group.zookeeper().view().znode_version, seen.znode_version);
+  const Version forced = group.zookeeper().record()->activation.version;
+
+  group.world.run_for(20s);
+  EXPECT_EQ(group.zookeeper().record()->activation.version, forced);
+  group.run_until_whole();
+}
+
+TEST(SimulatedStory, AMemberThatHasOnlyBegunToFollowStillPreventsASecondFirstStart) {
+  for (const auto& [follower, live] : {std::pair{kA, kB}, std::pair{kB, kA}}) {
+    Story group(19, {.failback = false});
+    start_pair(group);
+    group.crash(follower);
+    group.world.run_for(3s);
+    group.replace_disk(follower);
+    group.start(follower);
+    const Marks& marks = group.disk(follower).synced.state.marks;
+    group.world.run_until("the new member follows", [&] { return marks.in_group; });
+    group.crash(follower);
+    ASSERT_FALSE(marks.held);
+
+    // Only the follower's directory still shows that there has been a group.
+    group.crash(live);
+    group.replace_disk(live);
+    group.zookeeper().wipe();
+    for (const std::size_t member : {kA, kB}) group.start(member);
+    group.world.run_for(10s);
+    EXPECT_FALSE(group.zookeeper().record());
+    EXPECT_THAT(group.status(follower)->reason, HasSubstr("baton quorum force"));
+  }
+}
+
+TEST(SimulatedStory, AGatewayWhoseReceiverIsAwayLeavesMemoryForLocalClients) {
+  GroupOptions options;
+  options.broker.limits.max_memory = kMiB;
+  Story group(20, options);
+  Group east(group, {.site = 1, .broker = options.broker});
+  group.workload.add_large_messages_through_gateway(group, east);
+  start_pair(group);
+  group.world.run_until("the backlog is far larger than the memory", [&] {
+    const auto gateways = group.reachable_broker()->gateways().list();
+    return !gateways.empty() && gateways.front().backlog_bytes > 4 * kMiB;
+  });
+
+  group.world.run_until("the local consumer has caught up, and half of the memory is free", [&] {
+    queues::Queues& queues = group.reachable_broker()->queues();
+    return queues.find("files")->depth == 0 && queues.memory().used() < kMiB / 2;
+  });
+
+  for (const std::size_t member : {kA, kB}) east.start(member);
+  group.workload.drain();
+  EXPECT_GT(group.ledger.totals().from_other_site, 100U);
 }
 
 }  // namespace
