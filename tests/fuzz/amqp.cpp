@@ -1,65 +1,52 @@
+#include "tests/fuzz/amqp.h"
+
 #include <algorithm>
 #include <array>
 #include <memory>
 #include <optional>
+#include <random>
+#include <utility>
 
-#include "base/assert.h"
-#include "broker/amqp/frame.h"
 #include "broker/amqp/server.h"
 #include "broker/message/address.h"
-#include "tests/fuzz/amqp_words.h"
+#include "tests/fuzz/amqp_client.h"
 #include "tests/fuzz/rig.h"
 #include "tests/fuzz/targets.h"
 
-// The input is a script for two clients, four bytes to a step: what to do, who does it, which variant, and
-// which field to spoil. So nearly every input is well-formed frames, in any order and with any field missing
-// or odd.
 namespace baton::fuzz {
 namespace {
 
-enum class Move : std::uint8_t {
-  kConnect,
-  kOpen,
-  kBegin,
-  kAttachProducer,
-  kAttachConsumer,
-  kFlow,
-  kTransfer,
-  kDispose,
-  kDetach,
-  kEnd,
-  kClose,
-  kWait,
-  kRawBytes,
-  kToggleReading,
-  kRestart,
-  kCount
-};
-
-// The bits of a step's second byte.
-constexpr unsigned kHandleBits = 7, kSecondChannel = 8, kSecondClient = 16, kFlagA = 32, kFlagB = 64,
-                   kPipelined = 128;
-
+// A client and its end of a connection.
 struct Caller {
-  net::Stream::Handlers handlers;
-  bool paused = false;
-  bool deaf = false;
-  std::string unsent;
-  std::string heard;
+  Caller(Dice& dice, Ledger& ledger, const std::string& temporary_address)
+      : client(dice, ledger, temporary_address) {}
+
+  RandomClient client;
+  net::Stream::Handlers handlers;  // Empty once either side has hung up.
+  bool paused = false;             // The broker does not read.
+  bool reads = true;
   std::size_t unread = 0;
-  std::array<std::uint32_t, 2> next_delivery{};
+  std::string heard;  // The start of a frame.
 };
+
+// What the broker has written to all connections, in its order. No bytes means that it has hung up.
+using Written = std::vector<std::pair<std::shared_ptr<Caller>, std::string>>;
 
 class CallerStream final : public net::Stream {
  public:
-  explicit CallerStream(std::shared_ptr<Caller> caller) : caller_(std::move(caller)) {}
-  ~CallerStream() override { caller_->handlers = {}; }
+  CallerStream(std::shared_ptr<Caller> caller, Written& written)
+      : caller_(std::move(caller)), written_(written) {}
+  ~CallerStream() override {
+    caller_->handlers = {};
+    written_.emplace_back(caller_, "");
+  }
 
   void receive(Handlers handlers) override { caller_->handlers = std::move(handlers); }
   void pause_reading(bool paused) override { caller_->paused = paused; }
   void write(std::string_view bytes) override {
-    caller_->heard += bytes;
-    if (caller_->deaf) caller_->unread += kMiB;
+    if (!bytes.empty()) written_.emplace_back(caller_, bytes);
+    // So that a few small frames fill the output.
+    if (!caller_->reads) caller_->unread += 130 * kKiB;
   }
   [[nodiscard]] std::size_t queued_bytes() const override { return caller_->unread; }
   void finish(Duration /*linger*/) override { caller_->handlers = {}; }
@@ -68,36 +55,33 @@ class CallerStream final : public net::Stream {
 
  private:
   std::shared_ptr<Caller> caller_;
+  Written& written_;
   Address remote_{"127.0.0.1", 1};
 };
 
 class Conversation final : private Access {
  public:
-  explicit Conversation(std::string_view script) : script_(script) {}
+  Conversation(std::string_view input, const PlantedFaults& faults) : dice_(input), faults_(faults) {}
 
-  void play() {
+  std::uint64_t play() {
+    const std::uint64_t idle_memory = rig_.queues().memory().used();
+    administration().create(std::string(Ledger::kAuditedQueue), AddressKind::kQueue, {}, [] {});
     serve();
-    while (!script_.rest().empty()) {
-      const auto move =
-          static_cast<Move>(script_.fixed<std::uint8_t>() % static_cast<unsigned>(Move::kCount));
-      who_ = script_.fixed<std::uint8_t>();
-      variant_ = script_.fixed<std::uint8_t>();
-      spoil_ = script_.fixed<std::uint8_t>();
-      make(move);
-      if (!has(kPipelined)) deliver();
-    }
-    // Whatever they did costs only their own connections.
-    who_ = variant_ = spoil_ = 0;
-    make(Move::kConnect);
-    deliver();
-    BATON_ASSERT(caller().handlers.on_bytes && caller().heard.find("fuzzed") != std::string::npos);
-    make(Move::kRestart);
+    while (!dice_.used_up()) step();
+    rest();
+    for (auto& caller : callers_) drop(caller);
+    run_for(kRest);
+
+    const Handle planted = faults_.before_audit ? faults_.before_audit(rig_.queues()) : nullptr;
+    check_nothing_is_in_use();
+    ledger_.audit(queued_messages());
+    check_memory_returns_to(idle_memory);
+    return ledger_.consumed();
   }
 
-  [[nodiscard]] std::uint64_t acknowledged() const { return acknowledged_; }
-
  private:
-  using Descriptor = amqp::Descriptor;
+  // Longer than the queues hold a consumer back, and than a lost connection's input waits.
+  static constexpr Duration kRest = 2500ms;
 
   [[nodiscard]] bool allows_anonymous() const override { return true; }
   [[nodiscard]] Handle log_in(const LoginRequest& request, std::function<void(Login)> done) override {
@@ -108,218 +92,208 @@ class Conversation final : private Access {
   [[nodiscard]] bool knows(const std::string& /*user*/) const override { return true; }
   [[nodiscard]] bool allows(const std::string& user, config::Right /*right*/,
                             std::string_view address) const override {
-    return user.empty() || address != "t";
+    return user.empty() || address != forbidden_;
   }
 
-  [[nodiscard]] bool has(unsigned bit) const { return (who_ & bit) != 0; }
-  [[nodiscard]] std::string flag(unsigned bit) const { return has(bit) ? "\x41" : "\x42"; }
-  [[nodiscard]] const std::string& choose(const Words& words) const { return words[variant_ % words.size()]; }
-  Caller& caller() { return *callers_.at(has(kSecondClient) ? 1 : 0); }
+  queues::Administration& administration() { return rig_.queues().administration(); }
 
   void serve() {
     clients_.emplace(rig_.loop(), rig_.queues(), rig_.limits());
     server_.emplace(*clients_, static_cast<Access&>(*this), "fuzzed");
   }
 
-  void deliver() {
-    for (const auto& each : callers_) {
-      const auto on_bytes = each->handlers.on_bytes;
-      if (on_bytes && !each->paused && !each->unsent.empty()) on_bytes(std::exchange(each->unsent, {}));
+  void step() {
+    const std::uint32_t choice = dice_.roll(256);
+    if (choice >= 236) return disturb(choice - 236);
+    std::shared_ptr<Caller>& caller = callers_.at(choice % 4 == 3 ? 1 : 0);
+    if (caller && !caller->client.checker.is_over()) {
+      caller->client.step();
+    } else {
+      drop(caller);
+      caller = std::make_shared<Caller>(dice_, ledger_, temporary_address_);
+      server_->accept(std::make_unique<CallerStream>(caller, written_));
     }
-    rig_.run_for(3ms);
-  }
-
-  void send(Descriptor kind, Words fields, const std::string& payload = {},
-            amqp::FrameType type = amqp::FrameType::kAmqp) {
-    for (unsigned spoil = std::exchange(spoil_, 0); spoil != 0;
-         spoil = (spoil & 0x80) != 0 ? script_.fixed<std::uint8_t>() : 0) {
-      const std::size_t field = (spoil & 0xf) % 14;
-      fields.resize((spoil & 0x40) != 0 ? field + 1 : std::max(fields.size(), field + 1), "\x40");
-      fields[field] = (spoil & 0x20) != 0
-                          ? amqp_oddities()[script_.fixed<std::uint8_t>() % amqp_oddities().size()]
-                          : "\x40";
+    // Otherwise the frame waits, and reaches the broker together with later ones.
+    if (choice < 160) {
+      pass_on_input(choice < 140 ? std::string::npos : choice - 139);
+      run_for(choice < 100 ? 0ms : 3ms);
     }
-    const std::uint16_t channel = has(kSecondChannel) && kind != Descriptor::kOpen ? 1 : 0;
-    amqp::put_frame(caller().unsent, type, channel,
-                    amqp::encode::described(kind, amqp_list(fields)) + payload);
   }
 
-  // What the broker last told this client to call a transaction, and either client a temporary queue.
-  std::string transaction_id() {
-    const auto at = caller().heard.rfind(std::string_view("\x00\x53\x33", 3));
-    if (at == std::string::npos) return "none";
-    std::string_view declared = std::string_view(caller().heard).substr(at);
-    return std::string(amqp::fields_of<1>(amqp::Value::read(declared))[0].text());
-  }
-  [[nodiscard]] std::string temporary_address() const {
-    const std::string heard = callers_[0]->heard + callers_[1]->heard;
-    const auto at = heard.rfind(kTemporaryPrefix);
-    return at == std::string::npos ? "none"
-                                   : heard.substr(at, kTemporaryPrefix.size() + Uuid().text().size());
-  }
-
-  void connect() {
-    if (const auto on_closed = caller().handlers.on_closed) on_closed("gone");
-    auto& fresh = callers_.at(has(kSecondClient) ? 1 : 0) = std::make_shared<Caller>();
-    server_->accept(std::make_unique<CallerStream>(fresh));
-    if (has(kFlagA)) {
-      caller().unsent += amqp::kSaslHeader;
-      const std::string response = std::string("\0user\0", 6) + (has(kFlagB) ? "wrong" : "right");
-      send(Descriptor::kSaslInit,
-           {amqp::encode::symbol(choose({"PLAIN", "ANONYMOUS", "EXTERNAL"})), amqp::encode::binary(response)},
-           {}, amqp::FrameType::kSasl);
+  void disturb(std::uint32_t kind) {
+    std::shared_ptr<Caller>& caller = callers_.at(kind % 2);
+    if (kind < 6) return rest();
+    if (kind < 10) return rig_.hold_commits(kind < 8);
+    if (kind < 12) return set_reading(caller, caller && !caller->reads);
+    if (kind < 14) {
+      pass_on_input();
+      return drop(caller);
     }
-    caller().unsent += amqp::kAmqpHeader;
-    if (variant_ < 200) make(Move::kOpen);
-    if (variant_ < 100) make(Move::kBegin);
+    if (kind == 14) return run_for(dice_.pick({20ms, 1000ms, 7000ms}));
+    if (kind == 15) {
+      MemoryBudget& memory = rig_.queues().memory();
+      ballast_ = memory.reserve(memory.limit() / 16 * dice_.pick({0, 11, 14}));
+    } else if (kind == 16) {
+      forbidden_ = dice_.pick({"t", "r", "q"});
+      clients_->review_access();
+    } else if (kind == 17) {
+      if (dice_.one_in(2)) restart();
+    } else {
+      remove(dice_.pick<std::string>({"r", "t", temporary_address_}));
+    }
   }
 
-  void make(Move move) {
-    using namespace amqp::encode;
-    const std::string null(kNull);
-    const std::string handle = amqp::encode::uint(who_ & kHandleBits);
-    const std::string zero = amqp::encode::uint(0);
-    const std::string window = amqp::encode::uint(1000);
-    const std::string link = string("link-" + std::to_string(who_ & 3));
-    std::uint32_t& delivery = caller().next_delivery.at(has(kSecondChannel) ? 1 : 0);
-    switch (move) {
-      case Move::kConnect:
-        return connect();
-      case Move::kOpen:
-        return send(Descriptor::kOpen, {string(variant_ % 2 == 0 ? "one" : "two"), null,
-                                        amqp::encode::uint(variant_ % 3 == 2 ? 512 : 65536)});
-      case Move::kBegin:
-        delivery = 0;
-        return send(Descriptor::kBegin, {null, zero, window, window});
-      case Move::kAttachProducer:
-        return send(Descriptor::kAttach,
-                    {link, handle, "\x42", ubyte(has(kFlagA) ? 1 : 2), ubyte(has(kFlagB) ? 1 : 0), null,
-                     choose(amqp_targets(temporary_address())), null, null, zero});
-      case Move::kAttachConsumer:
-        return send(Descriptor::kAttach,
-                    {link, handle, "\x41", ubyte(has(kFlagA) ? 1 : 0), ubyte(has(kFlagB) ? 1 : 0),
-                     choose(amqp_sources(temporary_address()))});
-      case Move::kFlow:
-        return send(Descriptor::kFlow, {zero, window, amqp::encode::uint(delivery), window, handle, zero,
-                                        amqp::encode::uint(variant_), null, flag(kFlagA), flag(kFlagB)});
-      case Move::kTransfer: {
-        const std::string id = transaction_id();
-        const std::uint32_t number = has(kFlagA) ? delivery : delivery++;
-        return send(Descriptor::kTransfer,
-                    {handle, amqp::encode::uint(number), binary(std::to_string(number)), zero, flag(kFlagB),
-                     flag(kFlagA), null, variant_ >= 128 ? amqp_states(id).back() : null},
-                    choose(amqp_payloads(id)));
+  void remove(const std::string& name) {
+    if (rig_.queues().find(name)) administration().remove(name, [](std::uint64_t /*messages*/) {});
+  }
+
+  void set_reading(const std::shared_ptr<Caller>& caller, bool reads) {
+    if (!caller) return;
+    caller->reads = reads;
+    const auto on_drained = caller->handlers.on_drained;
+    if (reads && std::exchange(caller->unread, 0) > 0 && on_drained) on_drained();
+  }
+
+  void drop(std::shared_ptr<Caller>& caller) {
+    run_for(0ms);
+    if (!caller) return;
+    if (const auto on_closed = caller->handlers.on_closed) on_closed("gone");
+    // That the stream then ends is the client's own doing.
+    std::erase(written_, Written::value_type{caller, ""});
+    caller.reset();
+  }
+
+  void restart() {
+    ballast_ = {};
+    rig_.hold_commits(false);
+    server_.reset();
+    clients_.reset();
+    rig_.restart();
+    serve();
+    run_for(0ms);
+  }
+
+  void pass_on_input(std::size_t most = std::string::npos) {
+    for (const auto& caller : callers_) {
+      if (!caller || caller->paused || caller->client.unsent.empty()) continue;
+      const std::string bytes = caller->client.unsent.substr(0, most);
+      caller->client.unsent.erase(0, bytes.size());
+      if (const auto on_bytes = caller->handlers.on_bytes) on_bytes(bytes);
+    }
+  }
+
+  void run_for(Duration duration) {
+    rig_.run_for(duration);
+    for (const auto& [caller, bytes] : std::exchange(written_, {})) {
+      if (!bytes.empty()) {
+        hear(*caller, bytes);
+        continue;
       }
-      case Move::kDispose:
-        return send(Descriptor::kDisposition,
-                    {"\x41", handle, amqp::encode::uint((who_ & kHandleBits) + variant_ / 32),
-                     has(kFlagA) ? "\x42" : "\x41", choose(amqp_states(transaction_id()))});
-      case Move::kDetach:
-        return send(Descriptor::kDetach, {handle, flag(kFlagA)});
-      case Move::kEnd:
-        return send(Descriptor::kEnd, {});
-      case Move::kClose:
-        return send(Descriptor::kClose, {});
-      case Move::kWait:
-        return rig_.run_for(Duration(variant_ * variant_));
-      case Move::kRawBytes:
-        caller().unsent += script_.take(variant_);
-        return;
-      case Move::kToggleReading:
-        caller().deaf = !caller().deaf;
-        if (const auto on_drained = caller().handlers.on_drained;
-            on_drained && std::exchange(caller().unread, 0) > 0)
-          on_drained();
-        return;
-      case Move::kRestart:
-      case Move::kCount:
-        for (const auto& queue : rig_.queues().administration().list())
-          acknowledged_ += queue.counters.acknowledged;
-        server_.reset();
-        clients_.reset();
-        rig_.restart();
-        return serve();
+      require(caller->heard.empty(), "the broker hung up inside a frame");
+      caller->client.checker.on_broker_hung_up();
     }
   }
 
-  ByteReader script_;
-  unsigned who_ = 0;
-  unsigned variant_ = 0;
-  unsigned spoil_ = 0;
-  std::uint64_t acknowledged_ = 0;
+  void hear(Caller& caller, const std::string& bytes) {
+    for (caller.heard += bytes; caller.heard.size() >= amqp::kFrameHeaderBytes;) {
+      const std::size_t size =
+          caller.heard.starts_with("AMQP") ? 8 : ByteReader(caller.heard).fixed<std::uint32_t>();
+      if (size > caller.heard.size()) return;
+      const std::string frame = caller.heard.substr(0, size);
+      caller.heard.erase(0, size);
+      if (const auto at = frame.find(kTemporaryPrefix); at != std::string::npos)
+        temporary_address_ = frame.substr(at, kTemporaryPrefix.size() + Uuid().text().size());
+      if (!faults_.on_frame) {
+        caller.client.checker.from_broker(frame);
+        continue;
+      }
+      for (const std::string& planted : faults_.on_frame(frame)) caller.client.checker.from_broker(planted);
+    }
+  }
+
+  // Takes away all that may hold the broker up, and then checks that it owes no answer.
+  void rest() {
+    ballast_ = {};
+    rig_.hold_commits(false);
+    for (const auto& caller : callers_) set_reading(caller, true);
+    run_for(10ms);
+    pass_on_input();
+    run_for(kRest);
+    for (const auto& caller : callers_) {
+      if (!caller) continue;
+      require(!caller->paused || !caller->handlers.on_bytes, "the broker has stopped reading");
+      caller->client.checker.check_at_rest();
+      if (!caller->client.checker.has_ready_consumer(rig_.limits().max_unsettled)) continue;
+      const queues::QueueStatus queue = rig_.queues().find(std::string(Ledger::kAuditedQueue)).value();
+      ledger_.check_left_waiting(queue.depth - queue.in_flight - queue.scheduled);
+    }
+  }
+
+  void check_nothing_is_in_use() {
+    require(clients_->statistics().connections == 0, "a connection outlasts its client");
+    for (const queues::QueueStatus& queue : administration().list())
+      require(queue.consumers == 0 && queue.in_flight == 0 && !queue.temporary,
+              "a queue is in use after its clients have gone");
+  }
+
+  std::vector<std::string> queued_messages() {
+    if (audits_after_restart_) restart();
+    std::vector<std::string> payloads;
+    const auto browse = [&](const std::string& name) {
+      administration().browse(name, {}, [&payloads](const std::vector<queues::Delivery>& found) {
+        for (const queues::Delivery& each : found) payloads.emplace_back(each.message->payload.view());
+      });
+      run_for(5ms);
+    };
+    // It comes first, because browsing moves a dead message on to another queue.
+    browse(std::string(Ledger::kAuditedQueue));
+    for (const queues::QueueStatus& queue : administration().list())
+      if (queue.depth > 0 && queue.name != Ledger::kAuditedQueue && queue.kind != queues::QueueKind::kTopic)
+        browse(queue.name);
+    return payloads;
+  }
+
+  void check_memory_returns_to(std::uint64_t idle) {
+    for (const queues::QueueStatus& queue : administration().list()) remove(queue.name);
+    run_for(500ms);
+    if (const std::uint64_t used = rig_.queues().memory().used(); used != idle)
+      throw Error("the memory budget has {} bytes in use, and had {} at the start", used, idle);
+  }
+
+  Dice dice_;
+  const PlantedFaults& faults_;
+  // A restart shows what was stored, but would hide memory that the queues have leaked.
+  const bool audits_after_restart_ = dice_.one_in(2);
+  Ledger ledger_;
+  std::string temporary_address_ = "none";
+  std::string forbidden_ = "t";  // To clients that have logged in.
+  Written written_;
   Rig rig_;
-  std::array<std::shared_ptr<Caller>, 2> callers_{std::make_shared<Caller>(), std::make_shared<Caller>()};
+  Reservation ballast_;  // Makes memory short.
+  std::array<std::shared_ptr<Caller>, 2> callers_;
   std::optional<session::Clients> clients_;
   std::optional<amqp::Server> server_;
 };
 
-struct Step {
-  Move move;
-  unsigned who = 0;
-  unsigned variant = 0;
-};
-
-std::string script_of(const std::vector<Step>& steps) {
-  std::string script;
-  for (const Step& step : steps)
-    script +=
-        {static_cast<char>(step.move), static_cast<char>(step.who), static_cast<char>(step.variant), '\0'};
-  return script;
-}
-
 }  // namespace
 
-std::uint64_t play_amqp(std::string_view script) {
-  Conversation conversation(script);
-  conversation.play();
-  return conversation.acknowledged();
+std::uint64_t play_amqp(std::string_view input, const PlantedFaults& faults) {
+  return Conversation(input, faults).play();
+}
+
+std::string random_amqp_input(std::uint64_t seed) {
+  std::mt19937_64 random(seed);
+  // Most are short. The few long ones reach the states that take many steps to set up.
+  const std::size_t longest = random() % 16 == 0 ? 5000 : 400;
+  std::string input(50 + random() % longest, '\0');
+  for (char& byte : input) byte = static_cast<char>(random());
+  return input;
 }
 
 Target amqp_target() {
-  using enum Move;
-  constexpr unsigned kCoordinator = 18, kPlain = 3, kTransacted = 135, kAcceptedInTransaction = 7;
-  return {"amqp",
-          [](std::string_view script) { play_amqp(script); },
-          {script_of({{kConnect},
-                      {kAttachProducer},
-                      {kTransfer, 0, kPlain},
-                      {kTransfer, kFlagA, 8},
-                      {kTransfer, 0, 9},
-                      {kAttachConsumer, 1},
-                      {kFlow, 1, 5},
-                      {kDispose},
-                      {kWait, 0, 6},
-                      {kDispose, 1, 3},
-                      {kDetach, 1 | kFlagA},
-                      {kEnd},
-                      {kClose}}),
-           script_of({{kConnect, kFlagA},
-                      {kWait, 0, 2},
-                      {kAttachProducer},
-                      {kAttachProducer, 1, kCoordinator},
-                      {kTransfer, 1},
-                      {kTransfer, 0, kTransacted},
-                      {kTransfer, 1, 1},
-                      {kAttachConsumer, 2},
-                      {kFlow, 2 | kFlagA, 5},
-                      {kTransfer, 1},
-                      {kDispose, 0, kAcceptedInTransaction},
-                      {kTransfer, 1, 1}}),
-           script_of({{kConnect},
-                      {kConnect, kSecondClient, 1},
-                      {kAttachConsumer, 0, 3},
-                      {kAttachConsumer, kSecondClient, 4},
-                      {kAttachConsumer, 1, 10},
-                      {kAttachProducer, 2, 2},
-                      {kTransfer, 2, 5},
-                      {kFlow, kSecondClient, 9},
-                      {kRestart},
-                      {kConnect},
-                      {kAttachConsumer, 0, 3},
-                      {kFlow, 0, 9},
-                      {kDispose},
-                      {kToggleReading},
-                      {kDetach}})}};
+  Target target{"amqp", [](std::string_view input) { play_amqp(input); }};
+  for (std::uint64_t seed = 0; seed < 16; ++seed) target.seeds.push_back(random_amqp_input(seed));
+  return target;
 }
 
 }  // namespace baton::fuzz

@@ -40,11 +40,6 @@ TEST_P(FuzzTarget, SurvivesItsSeedsAndFixedMutantsOfThem) {
 INSTANTIATE_TEST_SUITE_P(, FuzzTarget, testing::Range<std::size_t>(0, all_targets().size()),
                          [](const auto& index) { return all_targets().at(index.param).name; });
 
-// One that the broker refused early on would teach the fuzzer nothing.
-TEST(FuzzSeeds, EachAmqpConversationGetsAMessageThrough) {
-  for (const std::string& seed : amqp_target().seeds) EXPECT_GT(play_amqp(seed), 0U) << printable(seed);
-}
-
 TEST(FuzzSeeds, TheCheckpointAndTheSettingsAreAccepted) {
   const std::vector<Target> targets = file_targets();
   EXPECT_TRUE(takes_checkpoint(targets.at(0).seeds.back()));

@@ -45,10 +45,21 @@ LogIndex Rig::append(Changes changes) {
   const LogIndex index = progress_.appended = progress_.appended + 1;
   loop().post([this, index, changes = std::move(changes)] {
     changes.for_each([this](const Change& change) { apply(change); });
-    progress_.committed = progress_.confirmed = index;
-    on_progress_();
+    applied_ = index;
+    commit();
   });
   return index;
+}
+
+void Rig::hold_commits(bool hold) {
+  holding_commits_ = hold;
+  loop().post([this] { commit(); });
+}
+
+void Rig::commit() {
+  if (holding_commits_ || progress_.committed == applied_) return;
+  progress_.committed = progress_.confirmed = applied_;
+  on_progress_();
 }
 
 void Rig::apply(const Change& change) {

@@ -26,6 +26,8 @@ class Rig final : private Store, private Tables {
   void run_for(Duration duration);
   // Loads the queues from what was stored, which must work whatever clients have done.
   void restart();
+  // While they are held, entries are appended and not committed. Release them before restart().
+  void hold_commits(bool hold);
 
  private:
   LogIndex append(Changes changes) override;
@@ -38,12 +40,15 @@ class Rig final : private Store, private Tables {
   [[nodiscard]] DiskSpace disk_space() const override { return {}; }
 
   void apply(const Change& change);
+  void commit();
 
   sim::World world_{1};
   std::shared_ptr<sim::Process> process_ = std::make_shared<sim::Process>(world_);
   config::BrokerSettings settings_;
   std::map<Table, std::map<std::string, std::string, std::less<>>> tables_;
   Progress progress_;
+  LogIndex applied_{};
+  bool holding_commits_ = false;
   Task on_progress_;
   std::optional<queues::Queues> queues_;
 };

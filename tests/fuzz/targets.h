@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -22,8 +21,6 @@ Target amqp_target();
 Target gateway_target();
 Target admin_target();
 
-// Returns how many messages went all the way from a producer to a consumer.
-std::uint64_t play_amqp(std::string_view script);
 // Whether the receiving end takes these bytes for a whole checkpoint.
 bool takes_checkpoint(std::string_view stream);
 
