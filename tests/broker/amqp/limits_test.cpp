@@ -155,6 +155,7 @@ TEST(AmqpLimits, RefusedSessionsAndLinksCannotOutgrowTheBudget) {
 
   for (std::uint16_t number = 1; number < 1000; ++number) sessions.begin(number);
   EXPECT_EQ(sessions.closing_condition(), "amqp:resource-limit-exceeded");
+  rig.wait_for([&rig] { return rig->memory().used() <= kBudget / 4; });
   for (std::uint32_t number = 0; number < 1000; ++number)
     links.send(Descriptor::kAttach, {encode::string(std::to_string(number)), encode::uint(number),
                                      boolean(true), "", "", source("q")});

@@ -1,5 +1,7 @@
 #include <gtest/gtest.h>
 
+#include <functional>
+#include <map>
 #include <string>
 
 #include "broker/session/intake.h"
@@ -30,6 +32,22 @@ TEST(SessionWaiting, CancelledTasksNeitherRunNorPileUp) {
   list.wake();
   list.wake();
   EXPECT_EQ(ran, "kept");
+}
+
+TEST(SessionWaiting, TasksThatWaitAgainTakeTurnsAtBeingFirst) {
+  session::WaitList list;
+  std::string ran;
+  std::map<char, Handle> handles;
+  const std::function<void(char)> wait = [&](char name) {
+    handles[name] = list.add([&, name] {
+      ran += name;
+      wait(name);
+    });
+  };
+  for (const char name : {'a', 'b', 'c'}) wait(name);
+
+  for (int round = 0; round < 3; ++round) list.wake();
+  EXPECT_EQ(ran, "bcacababc");
 }
 
 TEST(SessionWaiting, AClientThatIsAtWorkIsNotEvictedInPlaceOfALargeHolder) {
