@@ -151,9 +151,9 @@ void fuzz_journal_row(std::string_view input) {
       [](const gateway::SenderRecord& record) { return record.encode(); });
   check_round_trip(input, queues::decode_message, message_row);
   for (const FeatureLevel level : {FeatureLevel::k1, FeatureLevel::k2}) {
-    check_round_trip(input, gateway::decode_received, [level](const Message& message) {
-      return gateway::encode_for_receiver(message, level);
-    });
+    check_round_trip(
+        input, [](std::string_view bytes) { return gateway::decode_received(bytes); },
+        [level](const Message& message) { return gateway::encode_for_receiver(message, level); });
   }
   check_round_trip(input, queues::decode_tally, queues::encode_tally);
   for (const FeatureLevel level : {FeatureLevel::k1, FeatureLevel::k2}) {
