@@ -135,6 +135,7 @@ void Catalog::redefine(Queue& queue, Definition definition) {
 void Catalog::bind(Queue& queue) {
   const Definition& definition = queue.definition();
   (definition.kind == QueueKind::kBacklog ? backlogs_ : by_name_)[definition.name] = &queue;
+  context_.backlog_count = backlogs_.size();
   bindings_.add(queue);
   count(queue, 1);
 }
@@ -142,6 +143,7 @@ void Catalog::bind(Queue& queue) {
 void Catalog::unbind(Queue& queue) {
   const Definition& definition = queue.definition();
   (definition.kind == QueueKind::kBacklog ? backlogs_ : by_name_).erase(definition.name);
+  context_.backlog_count = backlogs_.size();
   bindings_.remove(queue);
   count(queue, -1);
   if (!has_queues(definition.address) && !topics_.contains(definition.address))

@@ -43,10 +43,11 @@ struct Context {
   const SelectorCompiler compile;
 
   MemoryBudget memory{settings.limits.max_memory};
-  // Together the quotas stay below the part of the budget at which producers wait.
+  // Twice the sum of the quotas stays below the part of the budget at which producers wait.
   MemoryQuota definitions_quota{memory, memory.limit() / 8};  // Queues, topics and selectors.
   MemoryQuota duplicates_quota{memory, memory.limit() / 16};
-  // Group pins, counts of failures, and what consumers have skipped or refused.
+  MemoryQuota groups_quota{memory, memory.limit() / 32};
+  // Counts of failures, and what consumers have skipped or refused.
   MemoryQuota delivery_quota{memory, memory.limit() / 32};
 
   Slicer slicer{loop};
@@ -64,6 +65,7 @@ struct Context {
   Waiters room_waiters{slicer};              // For room in a queue or on the disk.
   bool room_changed = false;                 // The room_waiters are to be woken at the next commit.
   std::uint64_t commits_being_prepared = 0;  // Transactions that wait for duplicate IDs from the disk.
+  std::uint64_t backlog_count = 0;
   RepeatFilter warnings;
   Statistics statistics;
 

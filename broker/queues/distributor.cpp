@@ -14,6 +14,7 @@ namespace {
 // One unit of work is a reader's turn, a message looked at, or a KiB that a selector may have to read.
 constexpr int kWorkPerPass = 2048;
 constexpr int kMessagesPerTurn = 32;
+constexpr std::size_t kManyWaitingMoves = 1024;
 constexpr std::size_t kMaxBarred = 65'536;
 // The limit on barred messages, and on spans to look at again, while the delivery quota is used up.
 constexpr std::size_t kLimitWithoutQuota = 16;
@@ -49,6 +50,7 @@ struct Distributor::Reader {
   void dismiss() {
     dismissed = true;
     held_back.reset();
+    charge.resize(0);
   }
 };
 
@@ -85,8 +87,7 @@ Distributor::Distributor(Context& context, DeadLetters& dead_letters, Queue& que
       dead_letters_(dead_letters),
       queue_(queue),
       revisits_charge_(context.delivery_quota),
-      groups_(context.delivery_quota, [this](std::uint8_t subqueue, Span span) { revisit(subqueue, span); }) {
-}
+      groups_(context.groups_quota, [this](std::uint8_t subqueue, Span span) { revisit(subqueue, span); }) {}
 
 Distributor::~Distributor() {
   for (const auto& [id, reader] : readers_) reader->dismiss();
@@ -159,12 +160,23 @@ void Distributor::wake() {
   deliver_soon();
 }
 
-void Distributor::wake_on_progress() {
-  if (std::exchange(awaiting_progress_, true)) return;
-  context_.progress_waiters.add(lifetime_.guard([this] {
-    awaiting_progress_ = false;
+void Distributor::wake_on(Waiters& waiters, bool& awaiting) {
+  if (std::exchange(awaiting, true)) return;
+  waiters.add(lifetime_.guard([this, &awaiting] {
+    awaiting = false;
     wake();
   }));
+}
+
+// Closing a client cannot free the memory that these hold, so they must stop before all reads have to wait.
+bool Distributor::holds_too_much() const {
+  if (queue_.definition().kind != QueueKind::kBacklog) {
+    return queue_.failures().waiting_moves() >= kManyWaitingMoves &&
+           !context_.memory.has_room(MemoryBudget::For::kProducers);
+  }
+  // A gateway keeps each payload until the other site has it, which may be down.
+  const std::uint64_t share = context_.memory.largest_cache() / context_.backlog_count;
+  return !queue_.subqueues().empty() && queue_.subqueues().begin()->second.held_bytes() > share;
 }
 
 void Distributor::deliver_now() {
@@ -208,10 +220,14 @@ void Distributor::deliver() {
 
 Distributor::Turn Distributor::serve(Reader& reader) {
   if (context_.batcher.halted()) {
-    wake_on_progress();
+    wake_on(context_.progress_waiters, awaiting_progress_);
     return reader.consumes() ? Turn::kNothing : Turn::kWaiting;
   }
   if (reader.consumes() && queue_.definition().paused) return Turn::kNothing;
+  if (reader.consumes() && holds_too_much()) {
+    wake_on(context_.room_waiters, awaiting_memory_);
+    return Turn::kNothing;
+  }
   for (auto& [number, subqueue] : queue_.subqueues()) {
     if (subqueue.available() == 0) continue;
     if (const Turn turn = serve_subqueue(reader, number, subqueue); turn != Turn::kNothing) return turn;
@@ -242,7 +258,7 @@ Distributor::Turn Distributor::serve_subqueue(Reader& reader, std::uint8_t numbe
     const StoredMessage& stored = *next->stored;
     const auto dead = queue_.failures().dead_cause(place, *stored.message, now_);
     if (context_.batcher.congested() && (dead || reader.options.sweep)) {
-      wake_on_progress();
+      wake_on(context_.progress_waiters, awaiting_progress_);
       return Turn::kWaiting;
     }
     const WithoutRoom without_room = reader.options.without_room;

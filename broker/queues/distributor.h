@@ -90,7 +90,8 @@ class Distributor {
   void stop_holding_back(Reader& reader);
   void revisit(std::uint8_t subqueue, Span span);
   void count_revisits();
-  void wake_on_progress();
+  void wake_on(Waiters& waiters, bool& awaiting);
+  [[nodiscard]] bool holds_too_much() const;
 
   Context& context_;
   DeadLetters& dead_letters_;
@@ -110,6 +111,7 @@ class Distributor {
   int work_left_ = 0;
   bool posted_ = false;
   bool awaiting_progress_ = false;
+  bool awaiting_memory_ = false;
   Lifetime lifetime_;
 };
 

@@ -17,6 +17,7 @@ namespace {
 constexpr std::uint64_t kBeyondSlots = std::numeric_limits<std::uint64_t>::max();
 
 constexpr int kIdsPerStep = 2048;
+constexpr std::size_t kMaxWindowsBeingRead = 4;
 // An ID takes an entry in a deque, and a node and a bucket in a hash table.
 constexpr std::uint64_t kBytesPerId = 72;
 constexpr std::uint64_t kTrimsUntilIdle = 10;
@@ -70,6 +71,8 @@ void Duplicates::pin(std::string_view address, Pins& pins) {
 
 void Duplicates::trim() {
   ++trims_;
+  // Far over the quota, windows are read so slowly that the earlier ones become idle and can be dropped.
+  if (!to_read_.empty() && being_read_.empty()) start_next_read();
   if (quota_.has_room()) return;
   std::vector<std::shared_ptr<Window>*> idle;
   for (auto& [address, window] : windows_) {
@@ -93,23 +96,37 @@ bool Duplicates::prepare(std::string_view address, Task then) {
   found->second->used_at_trim = trims_;
   if (found->second->loaded) return true;
   found->second->waiting.push_back(std::move(then));
-  if (found->second->waiting.size() == 1) read_from(found->second, 0);
+  if (found->second->waiting.size() == 1) to_read_.push_back(found->second);
+  start_reads();
   return false;
 }
 
+void Duplicates::start_reads() {
+  while (!to_read_.empty() && being_read_.size() < kMaxWindowsBeingRead && !quota_.far_exceeded())
+    start_next_read();
+}
+
+void Duplicates::start_next_read() {
+  being_read_.insert(to_read_.front());
+  read_from(to_read_.front(), 0);
+  to_read_.pop_front();
+}
+
 void Duplicates::read_from(const std::shared_ptr<Window>& window, std::uint64_t slot) {
-  const auto on_rows = [this, window](const Rows& page) {
+  // The journal may keep the callback for longer than the quota exists, so it must not own the window.
+  const auto on_rows = [this, weak = std::weak_ptr(window)](const Rows& page) {
+    const std::shared_ptr<Window> read = weak.lock();
     for (const Row& row : page.rows) {
       ByteReader value(row.value);
       const auto serial = value.fixed<std::uint64_t>();
-      window->stored[serial] = {{value.fixed<std::uint64_t>(), value.fixed<std::uint64_t>()},
-                                last_number(row.key)};
-      window->next_serial = std::max(window->next_serial, serial + 1);
-      window->unused_slot = last_number(row.key) + 1;
+      read->stored[serial] = {{value.fixed<std::uint64_t>(), value.fixed<std::uint64_t>()},
+                              last_number(row.key)};
+      read->next_serial = std::max(read->next_serial, serial + 1);
+      read->unused_slot = last_number(row.key) + 1;
     }
-    window->charge.resize(window->stored.size() * kBytesPerId);
-    if (page.more) return read_from(window, window->unused_slot);
-    take_in(window);
+    read->charge.resize(read->stored.size() * kBytesPerId);
+    if (page.more) return read_from(read, read->unused_slot);
+    take_in(read);
   };
   disk_.scan_state({.from = slot_key(window->address, slot), .to = slot_key(window->address, kBeyondSlots)},
                    on_rows);
@@ -129,6 +146,8 @@ void Duplicates::take_in(const std::shared_ptr<Window>& window) {
   }
   window->loaded = true;
   on_used(*window);
+  being_read_.erase(window);
+  start_reads();
   batcher_.hurry();  // It can leave memory again only once the open batch is committed.
   for (const Task& task : std::exchange(window->waiting, {})) task();
 }

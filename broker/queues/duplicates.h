@@ -78,6 +78,8 @@ class Duplicates {
   static Digest digest_of(std::string_view id);
   std::shared_ptr<Window> new_window(std::string address, bool loaded);
   void on_used(Window& window);
+  void start_reads();
+  void start_next_read();
   void read_from(const std::shared_ptr<Window>& window, std::uint64_t slot);
   void take_in(const std::shared_ptr<Window>& window);
 
@@ -88,6 +90,8 @@ class Duplicates {
   std::uint64_t trims_ = 0;
   std::uint64_t window_size_;
   std::map<std::string, std::shared_ptr<Window>, std::less<>> windows_;
+  std::deque<std::shared_ptr<Window>> to_read_;
+  std::unordered_set<std::shared_ptr<Window>> being_read_;
 };
 
 }  // namespace baton::queues

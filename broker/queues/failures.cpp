@@ -18,10 +18,13 @@ constexpr std::size_t kStatesWithoutQuota = 16;
 void Failures::restore(Place place, DeliveryState state) {
   states_[place] = state;
   count_memory();
+  // The last live member did not get to move it, and no consumer may come across it.
+  if (state.dead) queue_.sweep_soon();
 }
 
 void Failures::store(Place place, DeliveryState state) {
-  restore(place, state);
+  states_[place] = state;
+  count_memory();
   context_.batcher.changes().put(failures_key(queue_.definition().id, place),
                                  encode_delivery_state(state, context_.batcher.feature_level()));
 }

@@ -27,6 +27,8 @@ class Failures {
   // Why the message must leave the queue instead of being delivered, if it must.
   [[nodiscard]] std::optional<DeadCause> dead_cause(Place place, const Message& message, WallTime now) const;
 
+  [[nodiscard]] std::size_t waiting_moves() const { return mover_.waiting(); }
+
   // These take messages that are held.
   void fail(Place place);
   void reject(Place place);

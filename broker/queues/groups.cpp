@@ -36,7 +36,7 @@ bool Groups::claim(std::string_view group, Place place, std::uint64_t reader_id,
 Groups::Key Groups::pin_key(Key group) const {
   const Key bucket = group % kBuckets;
   if (pins_.contains(bucket)) return bucket;
-  if (pins_.contains(kAllOthers) || quota_.used() > 2 * quota_.limit()) return kAllOthers;
+  if (pins_.contains(kAllOthers) || quota_.far_exceeded()) return kAllOthers;
   return pins_.size() < kMaxGroups && quota_.has_room() ? group : bucket;
 }
 

@@ -1,42 +1,54 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
+#include <utility>
 
 #include "base/memory_budget.h"
 
 namespace baton::queues {
 
-// A capped part of the memory budget, for things that stay in memory whatever consumers do. Without the cap
-// they could use up the budget, and producers would wait for ever. Like the budget, it only counts.
+// A capped part of the memory budget, for things that stay in memory whatever consumers do. Like the budget,
+// it only counts. A journal from a member with more memory can exceed a quota by any amount, so at most twice
+// the limit counts against the budget. Otherwise producers and consumers could wait for ever.
 class MemoryQuota {
  public:
-  // Bytes that count against the quota and against the whole budget, until this object is dropped.
+  // Bytes that count against the quota until this object is dropped. The quota must outlive it.
   class Charge {
    public:
     Charge() = default;
-    explicit Charge(MemoryQuota& quota, std::uint64_t bytes = 0)
-        : in_quota_(quota.own_.reserve(bytes)), in_budget_(quota.budget_.reserve(bytes)) {}
+    explicit Charge(MemoryQuota& quota, std::uint64_t bytes = 0) : quota_(&quota) { resize(bytes); }
+    Charge(Charge&& other) noexcept : quota_(other.quota_), bytes_(std::exchange(other.bytes_, 0)) {}
+    Charge& operator=(Charge&& other) noexcept {
+      std::swap(quota_, other.quota_);
+      std::swap(bytes_, other.bytes_);
+      return *this;
+    }
+    ~Charge() { resize(0); }
 
-    [[nodiscard]] std::uint64_t bytes() const { return in_quota_.bytes(); }
+    [[nodiscard]] std::uint64_t bytes() const { return bytes_; }
     void resize(std::uint64_t bytes) {
-      in_quota_.resize(bytes);
-      in_budget_.resize(bytes);
+      if (bytes == bytes_) return;
+      quota_->used_ += bytes - std::exchange(bytes_, bytes);
+      quota_->in_budget_.resize(std::min(quota_->used_, 2 * quota_->limit_));
     }
 
    private:
-    Reservation in_quota_;
-    Reservation in_budget_;
+    MemoryQuota* quota_ = nullptr;
+    std::uint64_t bytes_ = 0;
   };
 
-  MemoryQuota(MemoryBudget& budget, std::uint64_t limit) : budget_(budget), own_(limit) {}
+  MemoryQuota(MemoryBudget& budget, std::uint64_t limit) : limit_(limit), in_budget_(budget.reserve(0)) {}
 
-  [[nodiscard]] std::uint64_t limit() const { return own_.limit(); }
-  [[nodiscard]] std::uint64_t used() const { return own_.used(); }
-  [[nodiscard]] bool has_room(std::uint64_t bytes = 0) const { return used() + bytes <= limit(); }
+  [[nodiscard]] std::uint64_t limit() const { return limit_; }
+  [[nodiscard]] std::uint64_t used() const { return used_; }
+  [[nodiscard]] bool has_room(std::uint64_t bytes = 0) const { return used_ + bytes <= limit_; }
+  [[nodiscard]] bool far_exceeded() const { return used_ > 2 * limit_; }
 
  private:
-  MemoryBudget& budget_;
-  MemoryBudget own_;
+  std::uint64_t limit_;
+  std::uint64_t used_ = 0;
+  Reservation in_budget_;
 };
 
 // About what one entry of a std::map or std::set takes beside its value.

@@ -18,6 +18,7 @@ class Mover {
 
   // The message must be held. It is dead-lettered if `state` says so, and else redelivered.
   void add(Place place, DeliveryState state);
+  [[nodiscard]] std::size_t waiting() const { return moves_.size(); }
 
  private:
   struct Move {

@@ -3,6 +3,7 @@
 #include <map>
 #include <utility>
 
+#include "base/log.h"
 #include "base/text.h"
 #include "broker/queues/format_check.h"
 
@@ -100,6 +101,12 @@ void restore(const std::vector<Row>& rows, Context& context, Catalog& catalog) {
   for (const Row& row : rows) restorer.read(row);
   restorer.build_catalog();
   restorer.resume_removals();
+  if (const MemoryQuota& quota = context.definitions_quota; !quota.has_room()) {
+    log::warning(
+        "The queues, topics and selectors take about {}, which is over an eighth of limits.max_memory. "
+        "They are served, but no more can be created",
+        format_bytes(quota.used()));
+  }
 }
 
 }  // namespace baton::queues

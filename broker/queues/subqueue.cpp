@@ -170,15 +170,20 @@ void Subqueue::take(std::uint64_t sequence, const Held& held) {
   cache_.give_back(cached_size(ready->second));
   ready_.erase(ready);
   held_.emplace_hint(held_.end(), sequence, held);
+  held_bytes_ += held.size;
   count_memory();
 }
 
 void Subqueue::put_back(std::uint64_t sequence) {
-  unload(sequence, held_.extract(sequence).mapped().sent_at);
+  const Held held = held_.extract(sequence).mapped();
+  held_bytes_ -= held.size;
+  unload(sequence, held.sent_at);
 }
 
 void Subqueue::remove(std::uint64_t sequence, Batch batch) {
-  bytes_ -= std::min(bytes_, held_.extract(sequence).mapped().size);
+  const std::uint64_t size = held_.extract(sequence).mapped().size;
+  held_bytes_ -= size;
+  bytes_ -= std::min(bytes_, size);
   // The size that an unreadable message was counted with is not known.
   if (count() == 0) bytes_ = 0;
   removals_.push_back({batch, sequence});

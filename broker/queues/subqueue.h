@@ -42,6 +42,7 @@ class Subqueue {
   [[nodiscard]] std::uint64_t available() const { return ready_.size() + unloaded_; }
   [[nodiscard]] std::uint64_t count() const { return available() + held_.size() + incoming_count_; }
   [[nodiscard]] std::uint64_t bytes() const { return bytes_; }
+  [[nodiscard]] std::uint64_t held_bytes() const { return held_bytes_; }
   [[nodiscard]] std::uint64_t next_sequence() const { return next_sequence_; }
   [[nodiscard]] const std::map<std::uint64_t, Held>& held() const { return held_; }
   [[nodiscard]] std::optional<WallTime> oldest() const;
@@ -111,6 +112,7 @@ class Subqueue {
   std::map<std::uint64_t, Hole> holes_;  // By their start. They may also cover messages in other states.
   std::uint64_t unloaded_;
   std::map<std::uint64_t, Held> held_;
+  std::uint64_t held_bytes_ = 0;
   std::vector<Removal> removals_;  // The disk shows a message until its removal is committed.
 
   std::vector<Span> spans_;

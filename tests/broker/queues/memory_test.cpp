@@ -65,7 +65,8 @@ TEST(QueueMemory, TheCacheKeepsToAnEighthAndGivesWayToProducers) {
   }
   rig.wait_for([&] { return cached() <= kBudget / 8; });
   EXPECT_GT(cached(), kBudget / 16);
-  const Reservation producers = rig->memory().reserve(kBudget / 2);
+  const Reservation producers =
+      rig->memory().reserve(kBudget / 16 * static_cast<std::uint64_t>(MemoryBudget::For::kProducers));
   rig.wait_for([&] { return cached() == 0; });
   EXPECT_EQ(idle.front().take(), numbered(50, 10 * kKiB));
 }
@@ -90,7 +91,7 @@ TEST(QueueMemory, IdleDuplicateWindowsLeaveMemoryAndStillCatchDuplicates) {
   for (const char* address : {"a", "b"})
     for (const std::string& id : numbered(500))
       rig->publishing().publish({.address = address, .duplicate_id = id}, {}, [] {});
-  EXPECT_GT(rig->memory().used(), without_windows + kTinyBudget / 8);
+  EXPECT_GT(rig->memory().used(), without_windows + kTinyBudget / 16);
   rig.wait_for([&] { return rig->memory().used() < without_windows + kKiB; });
 
   rig.send({.address = "a", .duplicate_id = "m7"});
@@ -115,6 +116,45 @@ TEST(QueueMemory, QueuesAndSelectorsAreRefusedAtAnEighth) {
   };
   EXPECT_EQ(refusal_of(create_many), Why::kLimit);
   EXPECT_LT(rig->memory().used(), kBudget / 7);
+}
+
+TEST(QueueMemory, DefinitionsFromAMemberWithMoreMemoryDoNotStopReads) {
+  QueueRig rig;
+  for (const std::string& name : numbered(20, 0, "t::s"))
+    rig->administration().create(name, AddressKind::kTopic, {}, [] {}, std::string(16'000, 'x'));
+  rig.send("q", {"a"});
+  rig.settings = kSmallBudget;
+  rig.restart();
+  EXPECT_EQ(rig.drain("q"), Texts{"a"});
+  EXPECT_EQ(refusal_of([&] { rig.create("more"); }), Why::kLimit);
+}
+
+TEST(QueueMemory, GatewaysTogetherHoldAnEighthAndOneMessageEach) {
+  QueueRig rig(kSmallBudget);
+  for (const char* name : {"east", "west"}) rig->backlogs().set_backlog(name, {.addresses = {"q"}});
+  rig.send("q", numbered(8, 400 * kKiB));
+  Taker gateway(rig);
+  gateway.feed = rig->backlogs().consume_backlog("east", gateway);
+  EXPECT_EQ(gateway.take().size(), 3);
+  gateway.add_credit(10);
+  gateway.settle(0, Outcome::kAccepted);
+  rig.wait_for([&] { return gateway.held.size() == 3; });
+}
+
+TEST(QueueMemory, AQueueWhoseRedeliveriesAreStuckDeliversNoMoreWhileMemoryIsShort) {
+  QueueRig rig(kSmallBudget);
+  rig.create("q", {.redelivery_delay = 1h});
+  rig.send("q", numbered(1100));
+  rig.store().spare_bytes = -80 * static_cast<std::int64_t>(kMiB);
+  Taker taker(rig, {.address = "q"});
+  taker.take(1099);
+  taker.settle_all(Outcome::kFailed);
+  Reservation others =
+      rig->memory().reserve(kBudget / 16 * static_cast<std::uint64_t>(MemoryBudget::For::kProducers));
+  EXPECT_TRUE(taker.take().empty());
+  taker.add_credit(1);
+  others.resize(0);
+  rig.wait_for([&] { return !taker.held.empty(); });
 }
 
 TEST(QueueMemory, GroupsBeyondTheQuotaSharePinsAndStillHaveOneConsumerEach) {

@@ -44,6 +44,7 @@ TEST(QueuePolicy, ARejectionHoldsThoughATakeoverComesBeforeTheMove) {
     taker.settle(0, Outcome::kRejected);
   }
   rig.restart();
+  rig.wait_for([&] { return rig.status("q").depth == 1; });
   EXPECT_EQ(rig.drain("q"), Texts{"fine"});
   rig.run_until_idle();
   EXPECT_EQ(rig.drain("DLQ"), Texts{"invalid"});
