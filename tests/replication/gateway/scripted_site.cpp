@@ -80,7 +80,8 @@ void ScriptedSite::publish(const std::string& body) {
   const std::uint64_t sequence = directory.next_sequence++;
   // All at one time, so that no clock helps the receiver.
   sender->add(directory.backlog[sequence] = {sequence, static_cast<std::uint8_t>(body.front()),
-                                             from_millis(1), body.size(), [body] { return body; }});
+                                             from_millis(1), body.size(),
+                                             [body](FeatureLevel /*level*/) { return body; }});
 }
 
 void ScriptedSite::cut_links() {
