@@ -38,7 +38,8 @@ class BacklogSender final : private SenderContext, private queues::Consumer {
   [[nodiscard]] bool backlog_is_empty() const override;
   std::unique_ptr<Dispatcher> make_dispatcher() override { return make_dispatcher_(); }
 
-  [[nodiscard]] bool ready() override { return sender_.wants_messages(); }
+  // Without a link the messages stay on the disk, where they keep no memory from local consumers.
+  [[nodiscard]] bool ready() override { return sender_.connected() && sender_.wants_messages(); }
   void deliver(queues::Delivery delivery) override;
 
   queues::Queues& queues_;

@@ -276,7 +276,10 @@ void Sender::on_connected(std::size_t dispatcher, const net::Identity& receiver,
   outboxes_[dispatcher].stored_there = report.stored;
   carry_out(pinning_->on_connected(dispatcher, receiver, loop_.now(), report.position));
   dispatch(dispatcher, true);
+  context_.wake_backlog();
 }
+
+bool Sender::connected() const { return std::ranges::any_of(pinning_->states(), is_connected); }
 
 void Sender::on_report(std::size_t dispatcher, const Dispatcher::Report& report) {
   if (report.stored) outboxes_[dispatcher].stored_there = report.stored;
@@ -344,7 +347,7 @@ void Sender::dispatch_all() {
 SenderStatus Sender::status() const {
   const auto& states = pinning_->states();
   SenderStatus status{.reason = reason(), .sent = sent_, .parked = parked_};
-  if (std::ranges::any_of(states, is_connected)) status.state = SenderState::kRunning;
+  if (connected()) status.state = SenderState::kRunning;
   if (record_.paused) status.state = SenderState::kPaused;
   for (std::size_t i = 0; i < states.size(); ++i)
     status.dispatchers.push_back({states[i], outboxes_[i].sent, outboxes_[i].in_flight});

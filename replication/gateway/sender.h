@@ -72,6 +72,8 @@ class Sender {
   // While this is true, the backlog calls add() with its committed messages, in order and once each.
   [[nodiscard]] bool wants_messages() const { return !record_.paused && held_bytes_ < max_held_bytes_; }
   void add(OutgoingMessage message);
+  // Whether any dispatcher has a link. The backlog is woken when one gets it.
+  [[nodiscard]] bool connected() const;
   // Lowers kMaxHeldBytes for this sender. It keeps the messages that it has already taken.
   void limit_held_bytes(std::size_t bytes);
 
