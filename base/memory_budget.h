@@ -44,9 +44,9 @@ class MemoryBudget {
   // Each purpose must stop when so many sixteenths of the budget are in use, so that consumers go on while
   // producers wait. What is left above them is for the journal's own copies.
   enum class For : std::uint8_t {
-    kProducers = 10,
-    kConsumers = 12,       // Messages that are read from the disk to be delivered.
-    kSmallProducers = 13,  // Those that hold little, and the one that is let through to finish.
+    kProducers = 7,
+    kConsumers = 9,        // Messages that are read from the disk to be delivered.
+    kSmallProducers = 11,  // Those that hold little, and the one that is let through to finish.
   };
 
   explicit MemoryBudget(std::uint64_t limit) : limit_(limit) {}

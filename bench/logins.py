@@ -2,10 +2,7 @@
 
 import argparse
 import asyncio
-import resource
-import signal
 import struct
-import sys
 import tempfile
 import time
 from collections import Counter
@@ -13,10 +10,10 @@ from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
+from bench.pair import parse_with_program, run_on_pair
 from bench.systems.baton import Baton
-from bench.systems.processes import LOOPBACK, Failure, run
+from bench.systems.processes import LOOPBACK, run
 
-ROOT = Path(__file__).resolve().parent.parent
 FLOOD_SOURCE = "127.0.0.2"
 CLIENT_TIMEOUT = 15.0  # Qpid JMS's default.
 RETRY_DELAY = 0.2
@@ -107,7 +104,6 @@ async def report(title: str, port: int, arguments: argparse.Namespace) -> None:
 
 
 async def measure(pair: Baton, arguments: argparse.Namespace) -> None:
-    asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, sys.exit, 1)
     live = pair.wait_for_live()
     backup = next(node for node in pair.nodes if node is not live)
     floods = [asyncio.create_task(flood(backup.amqp, f"user{n}")) for n in range(arguments.flood)]
@@ -124,26 +120,11 @@ def main() -> None:
     parser.add_argument("--users", type=int, default=2000, help="each has one client")
     parser.add_argument("--flood", type=int, default=0, help="connections that keep sending wrong passwords")
     parser.add_argument("--seconds", type=float, default=120, help="how long the clients keep trying")
-    parser.add_argument("--build", type=Path, default=ROOT / "build")
-    parser.add_argument("--program", type=Path, help="another baton than the build's")
-    arguments = parser.parse_args()
+    arguments = parse_with_program(parser)
     if arguments.users < 1:
         parser.error("there must be a user")
-    arguments.program = (arguments.program or arguments.build / "baton").resolve()
-    _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
-    resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
-
-    try:
-        settings = f'security.users_file = "{users_file(arguments)}"\nsecurity.allow_anonymous = ["admin"]\n'
-        with tempfile.TemporaryDirectory(prefix="logins-", dir=arguments.build.resolve()) as folder:
-            pair = Baton(Path(folder, "pair"), arguments.program, settings=settings)
-            try:
-                pair.start()
-                asyncio.run(measure(pair, arguments))
-            finally:
-                pair.stop()
-    except Failure as failure:
-        raise SystemExit(str(failure)) from None
+    anonymous = 'security.allow_anonymous = ["admin"]\n'
+    run_on_pair(arguments, lambda: f'security.users_file = "{users_file(arguments)}"\n{anonymous}', measure)
 
 
 if __name__ == "__main__":

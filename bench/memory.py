@@ -2,24 +2,19 @@
 
 import argparse
 import asyncio
-import resource
-import signal
 import struct
-import sys
-import tempfile
 import time
 from collections import Counter
 from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 from bench import wire
+from bench.pair import parse_with_program, run_on_pair
 from bench.systems.baton import Baton
 from bench.systems.processes import LOOPBACK, Failure
 from bench.wire import FALSE, NULL, TRUE, WINDOW, described, sized, text, uint
 
-ROOT = Path(__file__).resolve().parent.parent
 MIB = 2**20
 PIECE = 120_000
 ACCEPTED = b"\0\x53\x24"
@@ -180,7 +175,6 @@ class Load:
 
 
 async def offer(pair: Baton, arguments: argparse.Namespace) -> None:
-    asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, sys.exit, 1)
     kinds = arguments.kinds.split(",")
     live = pair.wait_for_live()
     load = Load(live.amqp, int(arguments.times * arguments.budget * MIB) // len(kinds))
@@ -207,27 +201,12 @@ def main() -> None:
     parser.add_argument("--times", type=float, default=10, help="how many budgets the clients offer together")
     parser.add_argument("--kinds", default="large,transactions,many,stalled", help="the clients in the mix")
     parser.add_argument("--seconds", type=float, default=600, help="how long the clients may take")
-    parser.add_argument("--build", type=Path, default=ROOT / "build")
-    parser.add_argument("--program", type=Path, help="another baton than the build's")
-    arguments = parser.parse_args()
+    arguments = parse_with_program(parser)
     if unknown := set(arguments.kinds.split(",")) - set(parser.get_default("kinds").split(",")):
         parser.error(f"unknown kinds: {', '.join(sorted(unknown))}")
-    program = (arguments.program or arguments.build / "baton").resolve()
-    _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
-    resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
-
     # These clients send no heartbeats.
     settings = f'limits.max_memory = "{arguments.budget}MiB"\nlimits.idle_timeout = "1h"\n'
-    try:
-        with tempfile.TemporaryDirectory(prefix="memory-", dir=arguments.build.resolve()) as folder:
-            pair = Baton(Path(folder, "pair"), program, settings=settings)
-            try:
-                pair.start()
-                asyncio.run(offer(pair, arguments))
-            finally:
-                pair.stop()
-    except Failure as failure:
-        raise SystemExit(str(failure)) from None
+    run_on_pair(arguments, lambda: settings, offer)
 
 
 if __name__ == "__main__":

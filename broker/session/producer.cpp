@@ -107,7 +107,7 @@ std::optional<Refused> Producer::check_size(std::uint64_t added) const {
   return std::nullopt;
 }
 
-void Producer::send(const Piece& piece, Answer done) {
+void Producer::send(const Piece& piece, const Answer& done) {
   if (piece.transaction && piece.transaction != part_transaction_) join(*piece.transaction);
   if (const auto refused = check_size(piece.bytes.size())) return fail(*refused);
   if (!piece.last) return keep(piece.bytes);
@@ -128,7 +128,7 @@ void Producer::send(const Piece& piece, Answer done) {
     return refuse(refused, transaction, done);
   }
   message.producer = number_;
-  if (message.duplicate_id.empty()) return store(std::move(message), transaction, std::move(done));
+  if (message.duplicate_id.empty()) return store(std::move(message), transaction, done);
   store_when_prepared(std::make_shared<Message>(std::move(message)), transaction, done);
 }
 
@@ -198,7 +198,7 @@ void Producer::route(Message& message, bool in_transaction) {
     throw Refused(Refused::Why::kLimit, "'{}' is full", message.address);
 }
 
-void Producer::store(Message message, std::optional<TransactionId> transaction, Answer done) {
+void Producer::store(Message message, std::optional<TransactionId> transaction, const Answer& done) {
   try {
     if (!transaction) {
       client_.queues().publishing().publish(std::move(message), client_.id(), lifetime_.guard([this, done] {

@@ -41,7 +41,7 @@ class Producer {
   // Needs make_room(). After the last piece, `done` comes once the message is stored or is part of its
   // transaction, or as soon as it is refused. A refusal dooms the message's transaction, since clients commit
   // without waiting for the answers. A message that can never fit ends the producer instead.
-  void send(const Piece& piece, Answer done);
+  void send(const Piece& piece, const Answer& done);
   // Forgets the pieces of a message that the client has given up.
   void abort();
 
@@ -57,7 +57,7 @@ class Producer {
   void route(Message& message, bool in_transaction);
   void store_when_prepared(const std::shared_ptr<Message>& message, std::optional<TransactionId> transaction,
                            const Answer& done);
-  void store(Message message, std::optional<TransactionId> transaction, Answer done);
+  void store(Message message, std::optional<TransactionId> transaction, const Answer& done);
   void refuse(const Refused& refused, std::optional<TransactionId> transaction, const Answer& done);
   void join(TransactionId transaction);
   std::optional<TransactionId> leave_transaction();

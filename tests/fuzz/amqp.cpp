@@ -132,7 +132,7 @@ class Conversation final : private Access {
     if (kind == 14) return run_for(dice_.pick({20ms, 1000ms, 7000ms}));
     if (kind == 15) {
       MemoryBudget& memory = rig_.queues().memory();
-      ballast_ = memory.reserve(memory.limit() / 16 * dice_.pick({0, 11, 14}));
+      ballast_ = memory.reserve(memory.limit() / 16 * dice_.pick({0, 8, 12}));
     } else if (kind == 16) {
       forbidden_ = dice_.pick({"t", "r", "q"});
       clients_->review_access();

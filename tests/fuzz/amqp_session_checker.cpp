@@ -20,7 +20,7 @@ std::optional<std::string> transaction_in(const Item& state) {
   return std::string(state[0].text);
 }
 
-const Item& outcome_in(const Item& state) {
+Item outcome_in(const Item& state) {
   return state.descriptor == code::kTransactionalState ? state[1] : state;
 }
 
