@@ -3,8 +3,9 @@ include(GoogleTest)
 
 baton_library(tests/support USES baton_net baton_client GTest::gmock nlohmann_json::nlohmann_json
                             PRIVATE ZooKeeper::client)
-# Test code compiles twice as fast unoptimised, and the product does the heavy work.
-target_compile_options(baton_tests_support PUBLIC -O0)
+# Test code compiles twice as fast unoptimised, and the product does the heavy work. A program for which that is
+# not so sets the property OPTIMISED.
+target_compile_options(baton_tests_support PUBLIC $<$<NOT:$<BOOL:$<TARGET_PROPERTY:OPTIMISED>>>:-O0>)
 # Preloaded into members, where it runs before any sanitizer is ready.
 add_library(faulty_disk MODULE faulty_disk/preload.cpp)
 target_include_directories(faulty_disk PRIVATE ${PROJECT_SOURCE_DIR})
