@@ -82,8 +82,7 @@ void Duplicates::trim() {
       idle.push_back(&window);
     }
   }
-  std::stable_sort(idle.begin(), idle.end(),
-                   [](const auto* a, const auto* b) { return (*a)->used_at_trim < (*b)->used_at_trim; });
+  std::ranges::stable_sort(idle, {}, [](const auto* window) { return (*window)->used_at_trim; });
   const std::uint64_t used_before = quota_.used();
   for (std::shared_ptr<Window>* window : idle) {
     if (quota_.has_room() || used_before - quota_.used() >= kMaxBytesPerTrim) break;
