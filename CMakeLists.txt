@@ -10,6 +10,9 @@ include(cmake/Compiler.cmake)
 include(cmake/Dependencies.cmake)
 include(cmake/Targets.cmake)
 
+# Ninja starts with the targets that are declared first, and this one takes longest to compile.
+add_executable(baton)
+
 # One target for each folder, made from the files in it. A folder may include only from the targets on its line and from
 # what those list under USES, which scripts/lint checks. PRIVATE targets are not passed on.
 baton_library(base USES fmt::fmt Threads::Threads PRIVATE spdlog::spdlog OpenSSL::Crypto)
@@ -36,6 +39,12 @@ baton_program(baton cli USES baton_broker_server baton_client CLI11::CLI11)
 if(NOT BATON_SANITIZERS)
   target_link_libraries(baton PRIVATE PkgConfig::Jemalloc)
 endif()
+
+# Little or none of this code runs for each message, and -O1 compiles it in two thirds of the time.
+foreach(target IN ITEMS baton baton_broker_server baton_broker_admin baton_broker_access baton_member baton_quorum
+                        baton_config)
+  target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O1>)
+endforeach()
 
 foreach(folder IN ITEMS broker bench packaging)
   include(${folder}/Build.cmake OPTIONAL)

@@ -16,6 +16,8 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   add_compile_options(-Wno-restrict -Wno-maybe-uninitialized -Wno-subobject-linkage)
   # TSan cannot follow Asio's fences. Its locks, which TSan does follow, give the same order.
   add_compile_options(-Wno-tsan)
+  # Collecting its own garbage takes g++ a tenth of the time, and frees little. It starts at 1 GiB with this.
+  add_compile_options(--param=ggc-min-heapsize=1048576)
 else()
   # clang 19 reports this inside libstdc++ 12's std::stable_sort.
   add_compile_options(-Wno-deprecated-declarations)
@@ -33,8 +35,8 @@ endif()
 
 find_program(CCACHE ccache)
 if(CCACHE)
-  # Relative paths let two checkouts share their objects.
-  set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} CCACHE_NOHASHDIR=1 ${CCACHE})
+  # Relative paths let two checkouts share their objects. The depend mode saves a run of the preprocessor.
+  set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} CCACHE_NOHASHDIR=1 CCACHE_DEPEND=1 ${CCACHE})
 endif()
 
 find_program(MOLD mold)
