@@ -57,9 +57,11 @@ void Expiry::sweep() {
 }
 
 void Expiry::finish_sweep(Instant began) {
-  for (const auto& [number, subqueue] : queue_.subqueues())
-    for (const auto& [sequence, held] : subqueue.held())
+  for (const auto& [number, subqueue] : queue_.subqueues()) {
+    subqueue.held().for_each([this](std::uint64_t /*sequence*/, const Held& held) {
       if (held.expires_at) expect(*held.expires_at);
+    });
+  }
   first_ = first_seen_;
   sweeping_ = false;
   const Instant now = context_.loop.now();

@@ -176,9 +176,7 @@ void Queue::take(Place place, const StoredMessage& stored, std::uint32_t failed_
 
 const Held* Queue::find_held(Place place) const {
   const auto subqueue = subqueues_.find(place.subqueue);
-  if (subqueue == subqueues_.end()) return nullptr;
-  const auto held = subqueue->second.held().find(place.sequence);
-  return held == subqueue->second.held().end() ? nullptr : &held->second;
+  return subqueue == subqueues_.end() ? nullptr : subqueue->second.held().find(place.sequence);
 }
 
 void Queue::settle(Place place, Outcome outcome) {
@@ -222,7 +220,7 @@ void Queue::put_back(Place place) {
 
 void Queue::put_back_all() {
   for (const auto& [number, subqueue] : subqueues_)
-    while (!subqueue.held().empty()) put_back({number, subqueue.held().begin()->first});
+    while (const auto first = subqueue.held().first_from(0)) put_back({number, *first});
 }
 
 std::uint64_t Queue::purge_available() {

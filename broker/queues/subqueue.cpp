@@ -39,7 +39,7 @@ Subqueue::Subqueue(Cache::Share& cache, MemoryBudget& memory, SubqueueTally tall
 std::optional<WallTime> Subqueue::oldest() const {
   if (count() == 0) return std::nullopt;
   WallTime oldest = WallTime::max();
-  if (!held_.empty()) oldest = held_.begin()->second.sent_at;
+  if (const auto first = held_.first_from(0)) oldest = held_.find(*first)->sent_at;
   if (!ready_.empty()) oldest = std::min(oldest, ready_.begin()->second.message->sent_at);
   if (!incoming_.empty()) oldest = std::min(oldest, incoming_.front().messages.front().message->sent_at);
   if (!holes_.empty() && (ready_.empty() || holes_.begin()->first < ready_.begin()->first))
@@ -61,18 +61,19 @@ std::uint64_t Subqueue::first_used_from(std::uint64_t sequence) const {
     const auto found = by_sequence.lower_bound(sequence);
     return found == by_sequence.end() ? committed_end() : found->first;
   };
-  return std::min({first(held_), first(ready_), first(holes_)});
+  return std::min({held_.first_from(sequence).value_or(committed_end()), first(ready_), first(holes_)});
 }
 
 // Looks at the held and ready messages and the holes that start at or before `sequence`, and returns where
 // the last of them ends. 0 if there is none.
 std::uint64_t Subqueue::used_end_within(std::uint64_t sequence) const {
-  const auto end_of = [sequence](const auto& messages) {
-    const auto after = messages.upper_bound(sequence);
-    return after == messages.begin() ? 0 : std::prev(after)->first + 1;
-  };
-  const auto after = holes_.upper_bound(sequence);
-  return std::max({end_of(held_), end_of(ready_), after == holes_.begin() ? 0 : std::prev(after)->second.to});
+  std::uint64_t end = 0;
+  if (const auto held = held_.last_before(sequence + 1)) end = *held + 1;
+  if (const auto after = ready_.upper_bound(sequence); after != ready_.begin())
+    end = std::max(end, std::prev(after)->first + 1);
+  if (const auto after = holes_.upper_bound(sequence); after != holes_.begin())
+    end = std::max(end, std::prev(after)->second.to);
+  return end;
 }
 
 // Recomputes the spans for the tally. They leave out all before the first message, and the widest gaps.
@@ -169,19 +170,19 @@ void Subqueue::take(std::uint64_t sequence, const Held& held) {
   BATON_ASSERT(ready != ready_.end(), "sequence {}", sequence);
   cache_.give_back(cached_size(ready->second));
   ready_.erase(ready);
-  held_.emplace_hint(held_.end(), sequence, held);
+  held_.insert(sequence, held);
   held_bytes_ += held.size;
   count_memory();
 }
 
 void Subqueue::put_back(std::uint64_t sequence) {
-  const Held held = held_.extract(sequence).mapped();
+  const Held held = held_.extract(sequence);
   held_bytes_ -= held.size;
   unload(sequence, held.sent_at);
 }
 
 void Subqueue::remove(std::uint64_t sequence, Batch batch) {
-  const std::uint64_t size = held_.extract(sequence).mapped().size;
+  const std::uint64_t size = held_.extract(sequence).size;
   held_bytes_ -= size;
   bytes_ -= std::min(bytes_, size);
   // The size that an unreadable message was counted with is not known.
@@ -192,8 +193,7 @@ void Subqueue::remove(std::uint64_t sequence, Batch batch) {
 }
 
 void Subqueue::count_memory() {
-  records_.resize(held_.size() * (kMapNodeBytes + sizeof(Held)) +
-                  holes_.size() * (kMapNodeBytes + sizeof(Hole)));
+  records_.resize(held_.bytes() + holes_.size() * (kMapNodeBytes + sizeof(Hole)));
 }
 
 void Subqueue::forget_removals(Batch batch) {
@@ -207,10 +207,10 @@ std::vector<Span> Subqueue::purge() {
   if (holes_.empty()) return {};
   std::vector<Span> spans;
   std::uint64_t from = holes_.begin()->first;
-  for (auto held = held_.lower_bound(from); held != held_.end(); ++held) {
-    if (from < held->first) spans.push_back({from, held->first});
-    from = held->first + 1;
-  }
+  held_.for_each([&](std::uint64_t sequence, const Held& /*held*/) {
+    if (from < sequence) spans.push_back({from, sequence});
+    from = std::max(from, sequence + 1);
+  });
   if (from < committed_end()) spans.push_back({from, committed_end()});
   holes_.clear();
   unloaded_ = 0;
@@ -222,7 +222,7 @@ std::vector<Span> Subqueue::purge() {
 
 void Subqueue::recount_bytes() {
   bytes_ = 0;
-  for (const auto& [sequence, held] : held_) bytes_ += held.size;
+  held_.for_each([this](std::uint64_t /*sequence*/, const Held& held) { bytes_ += held.size; });
   for (const auto& [sequence, stored] : ready_) bytes_ += stored.size();
   for (const Incoming& incoming : incoming_)
     for (const StoredMessage& stored : incoming.messages) bytes_ += stored.size();
@@ -244,7 +244,7 @@ void Subqueue::fill(Span span, Page page) {
 
   close_holes(span, page.empty() ? std::nullopt : std::optional(page.back().second.message->sent_at));
   for (auto& [sequence, stored] : page) {
-    if (unloaded_ == 0 || ready_.contains(sequence) || held_.contains(sequence) ||
+    if (unloaded_ == 0 || ready_.contains(sequence) || held_.find(sequence) != nullptr ||
         std::binary_search(removed.begin(), removed.end(), sequence)) {
       continue;
     }

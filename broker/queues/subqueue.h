@@ -9,6 +9,7 @@
 
 #include "broker/queues/cache.h"
 #include "broker/queues/message_decoder.h"
+#include "broker/queues/sequence_map.h"
 #include "broker/queues/stored_message.h"
 #include "broker/state/batcher.h"
 
@@ -44,7 +45,7 @@ class Subqueue {
   [[nodiscard]] std::uint64_t bytes() const { return bytes_; }
   [[nodiscard]] std::uint64_t held_bytes() const { return held_bytes_; }
   [[nodiscard]] std::uint64_t next_sequence() const { return next_sequence_; }
-  [[nodiscard]] const std::map<std::uint64_t, Held>& held() const { return held_; }
+  [[nodiscard]] const SequenceMap<Held>& held() const { return held_; }
   [[nodiscard]] std::optional<WallTime> oldest() const;
   SubqueueTally tally();
 
@@ -111,7 +112,7 @@ class Subqueue {
   std::map<std::uint64_t, StoredMessage> ready_;
   std::map<std::uint64_t, Hole> holes_;  // By their start. They may also cover messages in other states.
   std::uint64_t unloaded_;
-  std::map<std::uint64_t, Held> held_;
+  SequenceMap<Held> held_;
   std::uint64_t held_bytes_ = 0;
   std::vector<Removal> removals_;  // The disk shows a message until its removal is committed.
 
