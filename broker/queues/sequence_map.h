@@ -83,7 +83,11 @@ class SequenceMap {
     block.values.erase(position);
     block.used &= ~bit_of(sequence);
     --size_;
-    if (block.used == 0) blocks_.erase(found);
+    if (block.used == 0) {
+      blocks_.erase(found);
+    } else if (block.values.size() * 8 <= block.values.capacity()) {
+      block.values.shrink_to_fit();  // bytes() does not count spare capacity.
+    }
     return value;
   }
 
