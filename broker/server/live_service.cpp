@@ -30,7 +30,7 @@ void LiveService::check(Tables& tables, Done done) { queues::check_format(tables
 
 void LiveService::start(Store& store, Task serving, std::function<void(const std::string&)> failed) {
   queues_ = std::make_unique<queues::Queues>(
-      loop_, store, settings_.broker, compile_selector, spell_.guard([this, &store, serving, failed] {
+      loop_, store, settings_.broker, compile_selector, while_serving_.guard([this, &store, serving, failed] {
         gateways_.start(store, *queues_, [this, serving, failed] { listen(serving, failed); }, failed);
       }),
       failed);
@@ -51,7 +51,7 @@ void LiveService::listen(const Task& serving, const std::function<void(const std
 
 void LiveService::stop_taking_work() {
   serving_ = false;
-  spell_.renew();
+  while_serving_.renew();
   if (listener_) listener_->stop_listening();
   gateways_.stop();
   for (auto& done : std::exchange(confirmations_, {}))
@@ -82,7 +82,7 @@ queues::Queues& LiveService::queues() {
 
 void LiveService::confirm_serving(std::function<void(bool)> done) {
   const auto waiting = confirmations_.insert(confirmations_.end(), std::move(done));
-  queues().backlogs().write({}, spell_.guard([this, waiting] {
+  queues().backlogs().write({}, while_serving_.guard([this, waiting] {
     const auto confirm = std::move(*waiting);
     confirmations_.erase(waiting);
     confirm(true);

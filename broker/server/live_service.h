@@ -58,7 +58,7 @@ class LiveService final : public Service {
   gateway::Gateways gateways_;
   std::list<std::function<void(bool)>> confirmations_;
   bool serving_ = false;
-  Lifetime spell_;  // Ends with each spell of serving.
+  Lifetime while_serving_;  // Renewed each time the member stops serving.
 };
 
 }  // namespace baton
