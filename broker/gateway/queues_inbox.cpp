@@ -46,7 +46,10 @@ std::string QueuesInbox::take(const Batch& batch, std::function<void(const Parke
     parked->add({1, std::move(cause)});
     queues.backlogs().park(std::string(kParkingQueue), std::move(message));
   };
-  auto warn = lifetime_.guard([this, parked, from = batch.from.journal_id] {
+  ++batches_being_stored_;
+  auto on_stored = lifetime_.guard([this, parked, from = batch.from.journal_id] {
+    --batches_being_stored_;
+    if (parked->count == 0) return;
     warnings_.warn(loop_.now(), fmt::format("parked messages from journal {} in the queue {}: {}",
                                             from.text(), kParkingQueue, parked->last_cause));
   });
@@ -54,8 +57,8 @@ std::string QueuesInbox::take(const Batch& batch, std::function<void(const Parke
   queues_.backlogs().publish_batch(
       std::move(sorted.messages), batch.marks,
       [park](Message message, const Refused& refused) { park(std::move(message), refused.what()); },
-      [parked, warn, committed = std::move(committed)]() mutable {
-        if (parked->count > 0) warn();
+      [parked, on_stored, committed = std::move(committed)]() mutable {
+        on_stored();
         committed(*parked);
       });
   return {};
@@ -100,8 +103,10 @@ QueuesInbox::Sorted QueuesInbox::sort(const Batch& batch) {
 }
 
 // A batch cannot be split. So while producers have room, it is taken whatever its size, or a large one could
-// wait for ever.
+// wait for ever. One batch at a time is taken even without room: this site's own gateways may hold the memory
+// until the other site takes their batches, and that site may wait in the same way.
 bool QueuesInbox::memory_takes(const Batch& batch) const {
+  if (batches_being_stored_ == 0) return true;
   std::uint64_t bytes = 0;
   for (const Item& item : batch.items) bytes += item.message.size();
   const MemoryBudget& memory = queues_.memory();

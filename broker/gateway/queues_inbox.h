@@ -56,6 +56,7 @@ class QueuesInbox final : public Inbox {
   const BranchHistory& branches_;
   std::map<std::string, Fullness> full_addresses_;
   std::vector<Task> waiting_;
+  std::size_t batches_being_stored_ = 0;
   bool awaits_room_ = false;
   Handle poll_;
   RepeatFilter warnings_;
