@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <cstdint>
 #include <memory>
@@ -52,25 +53,39 @@ class MemoryBudget {
   explicit MemoryBudget(std::uint64_t limit) : limit_(limit) {}
 
   [[nodiscard]] std::uint64_t limit() const { return limit_; }
-  [[nodiscard]] std::uint64_t used() const { return used_->load(std::memory_order_relaxed); }
+  [[nodiscard]] std::uint64_t used() const { return value_of(passing_) + value_of(lasting_); }
   [[nodiscard]] bool has_room(For purpose, std::uint64_t bytes = 0) const {
-    return used() + bytes <= limit_ / 16 * static_cast<std::uint64_t>(purpose);
+    const std::uint64_t lasting = std::min(value_of(lasting_), limit_ / 16 * kMostLasting);
+    return value_of(passing_) + lasting + bytes <= limit_ / 16 * static_cast<std::uint64_t>(purpose);
   }
   // The most that one message, or one connection's open transactions, may take.
   [[nodiscard]] std::uint64_t largest_item() const { return limit_ / 4; }
   // The most that the queues' cache may take.
   [[nodiscard]] std::uint64_t largest_cache() const { return limit_ / 8; }
 
-  [[nodiscard]] Reservation reserve(std::uint64_t bytes) {
+  // For memory that comes back as messages are stored and consumed.
+  [[nodiscard]] Reservation reserve(std::uint64_t bytes) { return reserve_in(passing_, bytes); }
+  // For memory that does not, such as a connection or a queue's definition. The caller must bound it.
+  [[nodiscard]] Reservation reserve_lasting(std::uint64_t bytes) { return reserve_in(lasting_, bytes); }
+
+ private:
+  using Counter = std::shared_ptr<std::atomic<std::uint64_t>>;
+
+  // Waiting frees no lasting memory, so has_room() counts at most so many sixteenths of it.
+  static constexpr std::uint64_t kMostLasting = 5;
+  static_assert(kMostLasting < static_cast<std::uint64_t>(For::kProducers));
+
+  static std::uint64_t value_of(const Counter& counter) { return counter->load(std::memory_order_relaxed); }
+  static Reservation reserve_in(const Counter& counter, std::uint64_t bytes) {
     Reservation reservation;
-    reservation.used_ = used_;
+    reservation.used_ = counter;
     reservation.resize(bytes);
     return reservation;
   }
 
- private:
   std::uint64_t limit_;
-  std::shared_ptr<std::atomic<std::uint64_t>> used_ = std::make_shared<std::atomic<std::uint64_t>>(0);
+  Counter passing_ = std::make_shared<std::atomic<std::uint64_t>>(0);
+  Counter lasting_ = std::make_shared<std::atomic<std::uint64_t>>(0);
 };
 
 }  // namespace baton

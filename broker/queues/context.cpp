@@ -30,7 +30,14 @@ void Context::on_progress() {
 
 void Context::on_periodic_check() {
   drop_cached_messages();
+  const bool was_paused = duplicates.pauses_producers();
   duplicates.trim();
+  if (was_paused && !duplicates.pauses_producers()) progress_waiters.wake();
+  if (!was_paused && duplicates.pauses_producers()) {
+    warnings.warn(loop.now(),
+                  "Producers are paused: the duplicate IDs in use take over a quarter of limits.max_memory. "
+                  "Raise that, or lower queues.duplicate_window");
+  }
   // Even if nothing has changed, so that the tasks of producers that have left do not pile up.
   room_waiters.wake();
 }

@@ -36,14 +36,15 @@ struct Context {
   // Counts `bytes` against the memory budget until the open batch is committed.
   void reserve_until_commit(std::uint64_t bytes);
   // As Publishing::congested().
-  [[nodiscard]] bool congested() const { return batcher.congested() || commits_being_prepared > 0; }
+  [[nodiscard]] bool congested() const {
+    return batcher.congested() || commits_being_prepared > 0 || duplicates.pauses_producers();
+  }
 
   Scheduler& loop;
   const config::BrokerSettings settings;
   const SelectorCompiler compile;
 
   MemoryBudget memory{settings.limits.max_memory};
-  // Twice the sum of the quotas stays below the part of the budget at which producers wait.
   MemoryQuota definitions_quota{memory, memory.limit() / 8};  // Queues, topics and selectors.
   MemoryQuota duplicates_quota{memory, memory.limit() / 16};
   MemoryQuota groups_quota{memory, memory.limit() / 32};

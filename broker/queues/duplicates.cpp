@@ -21,6 +21,7 @@ constexpr std::size_t kMaxWindowsBeingRead = 4;
 // An ID takes an entry in a deque, and a node and a bucket in a hash table.
 constexpr std::uint64_t kBytesPerId = 72;
 constexpr std::uint64_t kTrimsUntilIdle = 10;
+constexpr std::uint64_t kQuotasBeforePause = 4;
 // Freeing the IDs one by one takes time.
 constexpr std::uint64_t kMaxBytesPerTrim = 16 * kMiB;
 
@@ -88,6 +89,15 @@ void Duplicates::trim() {
     if (quota_.has_room() || used_before - quota_.used() >= kMaxBytesPerTrim) break;
     *window = new_window((*window)->address, false);
   }
+  pause_if_too_large();
+}
+
+void Duplicates::pause_if_too_large() {
+  // Two full windows are always allowed. Else a large one could be dropped again before it was ever used.
+  if (quota_.used() <= kQuotasBeforePause * quota_.limit() || quota_.used() / kBytesPerId / 2 <= window_size_)
+    return;
+  // Producers get as long between two pauses as it takes a window to become idle.
+  if (trims_ >= pause_ends_at_trim_ + kTrimsUntilIdle) pause_ends_at_trim_ = trims_ + 2 * kTrimsUntilIdle;
 }
 
 bool Duplicates::prepare(std::string_view address, Task then) {

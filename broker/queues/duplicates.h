@@ -47,6 +47,9 @@ class Duplicates {
   void forget(std::string_view address);
   // Drops idle windows from memory while the quota is exceeded. Call it about ten times a second.
   void trim();
+  // Windows that are in use cannot be dropped. If they take far too much, this is true for a while, and no
+  // producer may publish, so that they become idle.
+  [[nodiscard]] bool pauses_producers() const { return trims_ < pause_ends_at_trim_; }
 
  private:
   // The first half of an ID's SHA-256.
@@ -78,6 +81,7 @@ class Duplicates {
   static Digest digest_of(std::string_view id);
   std::shared_ptr<Window> new_window(std::string address, bool loaded);
   void on_used(Window& window);
+  void pause_if_too_large();
   void start_reads();
   void start_next_read();
   void read_from(const std::shared_ptr<Window>& window, std::uint64_t slot);
@@ -88,6 +92,7 @@ class Duplicates {
   DiskReader& disk_;
   MemoryQuota& quota_;
   std::uint64_t trims_ = 0;
+  std::uint64_t pause_ends_at_trim_ = 0;
   std::uint64_t window_size_;
   std::map<std::string, std::shared_ptr<Window>, std::less<>> windows_;
   std::deque<std::shared_ptr<Window>> to_read_;

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <algorithm>
 #include <cstdint>
 #include <utility>
 
@@ -9,8 +8,7 @@
 namespace baton::queues {
 
 // A capped part of the memory budget, for things that stay in memory whatever consumers do. Like the budget,
-// it only counts. A journal from a member with more memory can exceed a quota by any amount, so at most twice
-// the limit counts against the budget. Otherwise producers and consumers could wait for ever.
+// it only counts. A journal from a member with more memory can exceed a quota by any amount.
 class MemoryQuota {
  public:
   // Bytes that count against the quota until this object is dropped. The quota must outlive it.
@@ -29,8 +27,7 @@ class MemoryQuota {
     [[nodiscard]] std::uint64_t bytes() const { return bytes_; }
     void resize(std::uint64_t bytes) {
       if (bytes == bytes_) return;
-      quota_->used_ += bytes - std::exchange(bytes_, bytes);
-      quota_->in_budget_.resize(std::min(quota_->used_, 2 * quota_->limit_));
+      quota_->used_.resize(quota_->used() + bytes - std::exchange(bytes_, bytes));
     }
 
    private:
@@ -38,17 +35,16 @@ class MemoryQuota {
     std::uint64_t bytes_ = 0;
   };
 
-  MemoryQuota(MemoryBudget& budget, std::uint64_t limit) : limit_(limit), in_budget_(budget.reserve(0)) {}
+  MemoryQuota(MemoryBudget& budget, std::uint64_t limit) : limit_(limit), used_(budget.reserve_lasting(0)) {}
 
   [[nodiscard]] std::uint64_t limit() const { return limit_; }
-  [[nodiscard]] std::uint64_t used() const { return used_; }
-  [[nodiscard]] bool has_room(std::uint64_t bytes = 0) const { return used_ + bytes <= limit_; }
-  [[nodiscard]] bool far_exceeded() const { return used_ > 2 * limit_; }
+  [[nodiscard]] std::uint64_t used() const { return used_.bytes(); }
+  [[nodiscard]] bool has_room(std::uint64_t bytes = 0) const { return used() + bytes <= limit_; }
+  [[nodiscard]] bool far_exceeded() const { return used() > 2 * limit_; }
 
  private:
   std::uint64_t limit_;
-  std::uint64_t used_ = 0;
-  Reservation in_budget_;
+  Reservation used_;
 };
 
 // About what one entry of a std::map or std::set takes beside its value.

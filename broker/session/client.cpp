@@ -204,7 +204,7 @@ Handle Client::reserve_record_below(std::uint64_t bytes, std::uint64_t limit) {
                   "connections, sessions and links fill a quarter of limits.max_memory, which is {}",
                   format_bytes(memory().limit()));
   total += bytes;
-  return {new Reservation(memory().reserve(bytes)), [&total](Reservation* reservation) {
+  return {new Reservation(memory().reserve_lasting(bytes)), [&total](Reservation* reservation) {
             total -= reservation->bytes();
             delete reservation;
           }};
@@ -248,8 +248,8 @@ void Client::give_up_memory() {
                 "the client stopped in a frame while others waited for memory (limits.max_memory)"));
 
   clients_.warn(
-      fmt::format("Dropping the open transactions and partly sent messages of {} client {}: it stopped "
-                  "sending while others waited for memory (limits.max_memory)",
+      fmt::format("Dropping the open transactions and partly sent messages of {} client {}: it left "
+                  "them unfinished while others waited for memory (limits.max_memory)",
                   protocol_, origin()));
   transactions_.doom_all(cause.what());
   for (Producer* producer : std::vector(producers_.begin(), producers_.end())) producer->give_up_part(cause);

@@ -45,9 +45,13 @@ void Clients::watch_memory() {
 
   const Duration waited = std::max(queues_.consuming().waiting_for_memory(), intake_.stalled_for());
   if (waited < Intake::kPatience) return;
+  // Memory that is neither the clients' nor on its way to the disk may never come back, as when a gateway has
+  // lost its link. The clients' usual share then does not fit beside it.
+  const bool last_resort = waited >= 3 * Intake::kPatience && !queues_.publishing().congested();
   for (int closed = 0; closed < kMostClosedAtOnce; ++closed) {
     if (queues_.memory().has_room(MemoryBudget::For::kProducers)) return;
-    if (!close_stalled_reader()) return intake_.shed();
+    if (!close_stalled_reader())
+      return intake_.shed(last_resort ? Intake::Share::kLeast : Intake::Share::kUsual);
   }
 }
 

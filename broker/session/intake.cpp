@@ -10,7 +10,7 @@ namespace {
 
 // What all clients but the finisher may hold together, in sixteenths of the budget.
 constexpr std::uint64_t kLargeHoldersShare = 3;
-constexpr std::uint64_t kFormerFinishersShare = 4;
+constexpr std::uint64_t kFormerFinishersShare = static_cast<std::uint64_t>(Intake::Share::kUsual);
 constexpr std::uint64_t kSmallHoldersShare = 5;
 
 constexpr std::uint64_t kSmallHolding = kMiB;
@@ -128,7 +128,7 @@ void Intake::review_finisher() {
   if (held_ <= sixteenths(kFormerFinishersShare) || finisher_->held() <= held_when_chosen_) {
     finisher_ = nullptr;
   } else if (stalled_for() >= kPatience) {
-    shed();
+    shed(Share::kUsual);
   }
 }
 
@@ -139,8 +139,8 @@ void Intake::choose_finisher(Account& account) {
   if (account.may_take(Need::kKept, 0)) last_progress_ = loop_.now();
 }
 
-void Intake::shed() {
-  if (held_ <= sixteenths(kFormerFinishersShare)) return;
+void Intake::shed(Share share) {
+  if (held_ <= sixteenths(static_cast<std::uint64_t>(share))) return;
   const auto rank = [](const Account* account) { return std::pair(account->has_stopped(), account->held()); };
   Account* largest = *std::ranges::max_element(accounts_, {}, rank);
   largest->give_up_();

@@ -25,6 +25,9 @@ class Intake {
     kKept,     // For bytes that stay until the client sends more.
   };
 
+  // In sixteenths of the budget.
+  enum class Share : std::uint8_t { kLeast = 1, kUsual = 4 };
+
   // What one client holds.
   class Account {
    public:
@@ -71,8 +74,8 @@ class Intake {
   [[nodiscard]] std::size_t waiting() const { return waiting_.size(); }
   // How long the waiting clients have seen no progress. Zero if none waits.
   [[nodiscard]] Duration stalled_for() const;
-  // If clients hold more than their usual share, makes the one that holds most give that up.
-  void shed();
+  // If clients together hold more than the share, makes the one that holds most give that up.
+  void shed(Share share);
 
  private:
   struct Waiter {

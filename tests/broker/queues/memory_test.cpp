@@ -102,6 +102,32 @@ TEST(QueueMemory, IdleDuplicateWindowsLeaveMemoryAndStillCatchDuplicates) {
   EXPECT_EQ(rig.status("b").depth, 501);
 }
 
+TEST(QueueMemory, DuplicateWindowsThatStayInUsePauseProducersUntilTheyHaveLeftMemory) {
+  constexpr std::uint64_t kTinyBudget = 2 * kMiB;
+  config::BrokerSettings settings{.limits = {.max_memory = kTinyBudget}};
+  settings.queues.duplicate_window = 500;
+  QueueRig rig(settings);
+  const Texts addresses = numbered(20, 0, "q");
+  for (const std::string& address : addresses)
+    for (const std::string& id : numbered(500))
+      rig->publishing().publish({.address = address, .duplicate_id = id}, {}, [] {});
+  rig.run_until_idle();
+  EXPECT_GT(rig->memory().used(), kTinyBudget / 4);
+
+  rig.wait_for([&] {
+    if (rig->publishing().congested()) return true;
+    for (const std::string& address : addresses)
+      std::ignore = rig->publishing().prepare({.address = address, .duplicate_id = "in use"}, [] {});
+    return false;
+  });
+  bool woken = false;
+  rig->publishing().when_room([&] { woken = !rig->publishing().congested(); });
+  rig.wait_for([&] { return woken; });
+  EXPECT_LT(rig->memory().used(), kTinyBudget / 8);
+  rig.send({.address = "q0", .duplicate_id = "m7"});
+  EXPECT_EQ(rig.status("q0").depth, 500);
+}
+
 TEST(QueueMemory, QueuesAndSelectorsAreRefusedAtAnEighth) {
   QueueRig rig(kSmallBudget);
   rig.create("q");

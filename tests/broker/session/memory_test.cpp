@@ -87,6 +87,26 @@ TEST_F(SessionMemory, ClientsThatStopHalfwayLoseWhatTheyHoldAndSmallOnesGoOnMean
   EXPECT_EQ(rig.status("q").depth, 2);
 }
 
+TEST_F(SessionMemory, ConnectionsAndDefinitionsAtTheirLimitsStopNeitherLargeMessagesNorReads) {
+  const Reservation lasting = rig->memory().reserve_lasting(kBudget / 16 * 10);
+  App& app = apps.emplace_back(rig);
+  app.send("q", sections_of(3500 * kKiB));
+  wait_for([&] { return app.accepted == 1; });
+  EXPECT_EQ(rig.drain("q").size(), 1);
+  EXPECT_EQ(rig.clients.statistics().memory_evictions, 0);
+}
+
+TEST_F(SessionMemory, AMessageThatCannotFitBesideMemoryThatNeverComesBackIsRefused) {
+  const Reservation of_gateways = rig->memory().reserve(kBudget / 2);
+  rig.send("stored", {"a"});
+  App& app = apps.emplace_back(rig);
+  app.send("q", sections_of(3800 * kKiB));
+  wait_for([&] { return rig.clients.statistics().waiting_for_memory > 0; });
+
+  EXPECT_EQ(rig.drain("stored"), Texts{"a"});
+  EXPECT_THAT(app.refusals, ElementsAre(HasSubstr("limits.max_memory")));
+}
+
 TEST_F(SessionMemory, AConsumerThatStopsReadingIsClosedOnceOthersWait) {
   App& stalled = apps.emplace_back(rig);
   std::optional<Inbox> inbox(std::in_place, stalled, session::SubscribeRequest{.address = "q"});

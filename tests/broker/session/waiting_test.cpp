@@ -62,11 +62,11 @@ TEST(SessionWaiting, AClientThatIsAtWorkIsNotEvictedInPlaceOfALargeHolder) {
   clock.time += Intake::kPatience;
 
   small.keep(256);
-  intake.shed();
+  intake.shed(session::Intake::Share::kUsual);
   EXPECT_EQ(evicted, "large");
 
   clock.time += Intake::kPatience;
-  intake.shed();
+  intake.shed(session::Intake::Share::kUsual);
   EXPECT_EQ(evicted, "small");
 }
 
