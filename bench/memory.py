@@ -17,6 +17,7 @@ from bench.wire import FALSE, NULL, TRUE, WINDOW, described, sized, text, uint
 
 MIB = 2**20
 PIECE = 120_000
+ALLOWED_PEAK = 1.4  # Of the budget, as docs/limits.md says.
 ACCEPTED = b"\0\x53\x24"
 
 
@@ -189,6 +190,8 @@ async def offer(pair: Baton, arguments: argparse.Namespace) -> None:
     print(f"longest turn of the loop: {1000 * pair.metric('loop_longest_stall_seconds'):.0f} ms")
     for node in pair.nodes:
         print(f"peak resident memory of {node.name}: {node.process.memory_mib(peak=True):.0f} MiB")
+    if any(node.process.memory_mib(peak=True) > arguments.budget * ALLOWED_PEAK for node in pair.nodes):
+        raise Failure("a member took more than its budget and 40%")
     if pair.live() is not live or not pair.in_sync():
         raise Failure("the members did not keep their roles")
     for task in stalled:

@@ -1,3 +1,4 @@
+#include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
 #include "tests/broker/amqp/peer.h"
@@ -129,6 +130,15 @@ TEST(AmqpProducer, ASourceThatAllowsNoRejectionGetsTheErrorInADetach) {
   EXPECT_EQ(lookup(amqp::fields_of<3>(detach.field(amqp::detach::kError))[2], "delivery-tag").text(), "t");
   rig.run_until_idle();
   EXPECT_EQ(peer.count(Descriptor::kDisposition), 0);
+}
+
+TEST(AmqpProducer, ARefusedLinkIsLoggedWithItsCause) {
+  AmqpRig rig({.queues = {.auto_create = false}});
+  Peer peer(rig);
+  testing::internal::CaptureStderr();
+  peer.attach_sender(0, target("missing"));
+  EXPECT_EQ(peer.expect(Descriptor::kDetach).condition(), "amqp:not-found");
+  EXPECT_THAT(testing::internal::GetCapturedStderr(), testing::ContainsRegex("Refused .*'missing'"));
 }
 
 TEST(AmqpProducer, AnOversizedMessageCostsTheLink) {

@@ -215,6 +215,24 @@ TEST_F(AmqpTransactions, TheRelayRefusesAnUnusableAddressAtTheSend) {
   EXPECT_EQ(peer.call(0, discharge(false)).condition(), "amqp:transaction:rollback");
 }
 
+TEST(AmqpRelay, ATransactionalSendToAnUnknownAddressIsRejectedWithItsTag) {
+  AmqpRig rig({.queues = {.auto_create = false}});
+  Peer peer(rig);
+  peer.attach_sender(0, composite(Descriptor::kCoordinator));
+  peer.attach_sender(1, target(""));
+  const Seen declared = peer.call(0, encode::described(Descriptor::kValue, composite(Descriptor::kDeclare)));
+  const std::string id(amqp::Items(declared.field(4)).next().encoded());
+
+  const Seen answer = peer.call(1, composite(Descriptor::kProperties, {"", "", encode::string("missing")}),
+                                composite(Descriptor::kTransactionalState, {id}));
+
+  const amqp::Value rejected = amqp::fields_of<2>(answer.field(4))[1];
+  ASSERT_EQ(rejected.descriptor(), Descriptor::kRejected);
+  const auto error = amqp::fields_of<3>(amqp::fields_of<1>(rejected)[0]);
+  EXPECT_EQ(error[0].text(), "amqp:not-found");
+  EXPECT_EQ(lookup(error[2], "delivery-tag").text(), "t");
+}
+
 TEST_F(AmqpTransactions, ARangeOfManyTurnsIsSettledWhole) {
   rig.send("in", Texts(5000, text_body("more")));
   peer.flow(2, 5000);

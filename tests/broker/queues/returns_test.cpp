@@ -119,6 +119,20 @@ TEST(Revisits, ASelectiveConsumerFindsAllOfManyScatteredReturnsInOrder) {
   EXPECT_EQ(second.take(), wanted);
 }
 
+TEST(DeadLetters, ManyOfOneQueueAreLoggedOnce) {
+  QueueRig rig;
+  rig.send("orders", numbered(100));
+  Taker taker(rig, {.address = "orders"});
+  taker.take();
+  testing::internal::CaptureStderr();
+  taker.settle_all(Outcome::kRejected);
+  rig.wait_for([&] { return rig.status("orders").counters.dead_lettered == 100; });
+
+  const std::string log = testing::internal::GetCapturedStderr();
+  EXPECT_THAT(log, testing::HasSubstr("Dead-lettered a message of 'orders', which a consumer rejected"));
+  EXPECT_EQ(std::ranges::count(log, '\n'), 1);
+}
+
 // Overwrites the first row whose key starts with `prefix`, as a fault in a program would.
 void garble_row(QueueRig& rig, const std::string& prefix) {
   Changes changes;
@@ -174,6 +188,20 @@ TEST(UnreadableMessages, OneOnItsWayToTheDeadLetterQueueIsSetAside) {
     taker.settle_all(Outcome::kRejected);
   }
   expect_set_aside(rig, "orders");
+}
+
+TEST(UnreadableMessages, OneInAGatewaysBacklogIsSetAsideAndNotSent) {
+  QueueRig rig;
+  rig->backlogs().set_backlog("east", {.addresses = {"news"}});
+  rig.send("news", {"a", "b"}, AddressKind::kTopic);
+  garble_row(rig, "m");
+  Taker gateway(rig);
+  gateway.feed = rig->backlogs().consume_backlog("east", gateway);
+
+  EXPECT_EQ(gateway.take(), Texts{"b"});
+  rig.run_until_idle();
+  EXPECT_THAT(rig.drain(std::string(kUnreadableQueue)),
+              testing::ElementsAre(testing::EndsWith("\x09garbled")));
 }
 
 TEST(UnreadableMessages, AScheduledOneIsSetAside) {

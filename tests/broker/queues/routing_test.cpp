@@ -1,3 +1,4 @@
+#include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
 #include "base/pattern.h"
@@ -107,7 +108,10 @@ TEST(Topics, ADurableSubscriptionIsReplacedOnlyWhileUnused) {
   rig.send("t", {"a", "b"});
   EXPECT_EQ(refusal_of([&] { Taker(rig, subscription("s", "t", "(")); }), Why::kInvalid);
   EXPECT_EQ(rig.status("s").depth, 1);
+  testing::internal::CaptureStderr();
   EXPECT_TRUE(Taker(rig, subscription("s")).take().empty());
+  EXPECT_THAT(testing::internal::GetCapturedStderr(),
+              testing::HasSubstr("Replaced the subscription 's' and dropped its 1 messages"));
 }
 
 TEST(Topics, AQueueAndATopicCanShareANameAndQualifiedNamesPickOneQueue) {

@@ -15,6 +15,7 @@
 #include "broker/server/host.h"
 #include "client/blocking_client.h"
 #include "tests/support/group.h"
+#include "tests/support/wait.h"
 #include "tests/support/workload.h"
 
 namespace baton::test {
@@ -65,9 +66,9 @@ class SilentConsumer {
   int socket_;
 };
 
-std::int64_t resident_kibibytes(Member& member) {
+std::int64_t resident_kibibytes(Member& member, const std::string& figure = "VmRSS:") {
   const std::string status = read_file(fmt::format("/proc/{}/status", member.process().pid()));
-  return std::stoll(status.substr(status.find("VmRSS:") + 6));
+  return std::stoll(status.substr(status.find(figure) + figure.size()));
 }
 
 std::uint64_t queue_figure(const Member& member, const std::string& queue, const std::string& name) {
@@ -110,6 +111,41 @@ TEST(Limits, AClientThatNeverReadsTakesLittleMemoryAndHoldsUpNobody) {
   const std::int64_t growth = resident_kibibytes(member) - before;
   EXPECT_TRUE(!kMeasuresMemory || growth < 48 * 1024) << growth << " KiB";
   EXPECT_GT(drain({member.amqp}).size(), kMessages * 3 / 4);
+}
+
+TEST(Limits, SubscribersThatHaveConsumedABurstKeepNoMemory) {
+  constexpr std::size_t kMessages = 1000;
+  Member member;
+  member.start();
+  std::deque<client::BlockingClient> subscribers;
+  while (subscribers.size() < 12) {
+    subscribers.emplace_back(client::ConnectionOptions{.urls = urls_of({member.amqp})})
+        .open_receiver({.address = "news", .topic = true});
+  }
+  const std::int64_t before = resident_kibibytes(member);
+
+  send_all({member.amqp}, "news", std::vector(kMessages, std::string(16'000, 'x')));
+  for (auto& subscriber : subscribers) EXPECT_EQ(subscriber.receive_all("news", kMessages).size(), kMessages);
+
+  // They received 190 MB. What may stay is RocksDB's write buffer and cache.
+  wait_until("the memory is back",
+             [&] { return !kMeasuresMemory || resident_kibibytes(member) - before < 80 * 1024; });
+}
+
+TEST(Limits, ALargeMessageTakesUnderThreeAndAHalfTimesItsSizeOnEachMember) {
+  constexpr std::int64_t kSize = 60 * kMiB;
+  Pair pair;
+  pair.start();
+  const auto peak_bytes = [](Member& member) { return resident_kibibytes(member, "VmHWM:") * 1024; };
+  const std::int64_t live_before = peak_bytes(pair.a);
+  const std::int64_t backup_before = peak_bytes(pair.b);
+
+  send_all({pair.a.amqp}, "orders", {std::string(kSize, 'x')});
+
+  EXPECT_TRUE(pair.a.status().backup_in_sync);
+  if (!kMeasuresMemory) return;
+  EXPECT_LT(peak_bytes(pair.a) - live_before, kSize * 7 / 2);
+  EXPECT_LT(peak_bytes(pair.b) - backup_before, kSize * 7 / 2);
 }
 
 TEST(Limits, RunningOutOfFileDescriptorsEndsNeitherTheProcessNorReplication) {
