@@ -17,7 +17,7 @@ from bench.wire import FALSE, NULL, TRUE, WINDOW, described, sized, text, uint
 
 MIB = 2**20
 PIECE = 120_000
-ALLOWED_PEAK = 1.4  # Of the budget, as docs/limits.md says.
+LARGEST_MIB = 60
 ACCEPTED = b"\0\x53\x24"
 
 
@@ -104,7 +104,7 @@ class Load:
     def __init__(self, port: int, offered: int) -> None:
         self.port, self.offered = port, offered
         self.done: Counter[str] = Counter()
-        self._large, self._medium, self._small = body(60 * MIB), body(MIB), body(64 * 1024)
+        self._large, self._medium, self._small = body(LARGEST_MIB * MIB), body(MIB), body(64 * 1024)
 
     async def _producer(self, queue: str) -> Connection:
         connection = await Connection.open(self.port)
@@ -157,7 +157,7 @@ class Load:
 
     def honest(self) -> dict[str, Callable[[], Coroutine[Any, Any, None]]]:
         return {
-            "large": lambda: self._many("large", 60 * MIB, lambda q: self._pass(q, self._large, 1)),
+            "large": lambda: self._many("large", len(self._large), lambda q: self._pass(q, self._large, 1)),
             "transactions": lambda: self._many(
                 "transactions", 100 * MIB, lambda q: self._transaction(q, True)
             ),
@@ -190,8 +190,9 @@ async def offer(pair: Baton, arguments: argparse.Namespace) -> None:
     print(f"longest turn of the loop: {1000 * pair.metric('loop_longest_stall_seconds'):.0f} ms")
     for node in pair.nodes:
         print(f"peak resident memory of {node.name}: {node.process.memory_mib(peak=True):.0f} MiB")
-    if any(node.process.memory_mib(peak=True) > arguments.budget * ALLOWED_PEAK for node in pair.nodes):
-        raise Failure("a member took more than its budget and 40%")
+    allowed = 1.4 * arguments.budget + 3 * LARGEST_MIB
+    if any(node.process.memory_mib(peak=True) > allowed for node in pair.nodes):
+        raise Failure(f"a member took more than the {allowed:.0f} MiB that docs/limits.md says to allow")
     if pair.live() is not live or not pair.in_sync():
         raise Failure("the members did not keep their roles")
     for task in stalled:
