@@ -121,8 +121,12 @@ class BodyModel {
     create(queue);
   }
 
+  // Since the last takeover. A message that is moved to the expiry queue before it expires is dropped there.
+  std::uint64_t dropped() { return rig_.status("ExpiryQueue").counters.expired; }
+
   void take_over(bool upgrade) {
     for (auto& taker : takers_) taker.reset();
+    copies_ -= dropped();
     rig_->quiesce();
     rig_.wait_for([this] { return rig_.log().progress().committed == rig_.log().progress().appended; });
     expect_exact_reference_counts();
@@ -130,7 +134,7 @@ class BodyModel {
     rig_.restart();
     std::uint64_t depth = 0;
     for (const char* name : kQueues) depth += rig_.status(name).depth;
-    EXPECT_EQ(depth, copies_);
+    EXPECT_EQ(depth + dropped(), copies_);
   }
 
   void raise_level() {
@@ -175,6 +179,7 @@ class BodyModel {
     rig_->backlogs().remove_backlog("far");
     for (std::size_t queue = 0; queue < kQueues.size(); ++queue) {
       taker(queue).take();
+      if (queue + 1 == kQueues.size()) copies_ -= dropped();
       copies_ -= rig_.count([&](auto done) { rig_->administration().remove(kQueues.at(queue), done); });
       takers_.at(queue).reset();
     }
