@@ -20,7 +20,7 @@ baton_library(config USES baton_base PRIVATE tomlplusplus::tomlplusplus PkgConfi
 baton_library(net USES baton_base PRIVATE Boost::headers Boost::url OpenSSL::SSL)
 baton_library(journal USES baton_base PRIVATE RocksDB::rocksdb-shared PkgConfig::IsaL)
 baton_library(quorum USES baton_journal PRIVATE ZooKeeper::client nlohmann_json::nlohmann_json)
-baton_library(replication USES baton_journal baton_net)
+baton_library(replication USES baton_journal baton_net PRIVATE PkgConfig::Zstd)
 baton_library(member USES baton_config baton_quorum baton_replication)
 baton_library(broker/selector USES baton_base)
 baton_library(broker/message USES baton_broker_selector)

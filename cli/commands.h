@@ -8,6 +8,7 @@ namespace baton::cli {
 void add_serve_command(Command& program);
 void add_status_command(Command& program);
 void add_member_commands(Command& program);
+void add_site_commands(Command& program);
 void add_upgrade_commands(Command& program);
 void add_queue_commands(Command& program);
 void add_gateway_commands(Command& program);

@@ -36,8 +36,15 @@ Json summary_of(const config::Settings& settings) {
           {"session_timeout_seconds", in_seconds(settings.ha->session_timeout)},
           {"failure_timeout_seconds", in_seconds(settings.ha->failure_timeout)},
           {"failback", settings.ha->failback},
-          {"require_backup", settings.ha->require_backup}};
+          {"require_backup", settings.ha->require_backup},
+          {"min_copies", settings.ha->min_copies},
+          {"site", nullptr}};
     for (const Address& peer : settings.ha->peers) ha["peers"].push_back(peer.text());
+    if (const config::SiteSettings& site = settings.ha->site; !site.name.empty()) {
+      ha["site"] = {
+          {"name", site.name}, {"remote", Json::array()}, {"start_as_standby", site.start_as_standby}};
+      for (const Address& remote : site.remote) ha["site"]["remote"].push_back(remote.text());
+    }
   }
   std::vector<std::string> warnings = certificates.warnings();
   warnings.insert(warnings.end(), settings.warnings.begin(), settings.warnings.end());
@@ -66,10 +73,14 @@ void print_summary(const Json& summary) {
                     listener.at("advertised") == listener.at("address")
                         ? ""
                         : ", reached as " + shown(listener.at("advertised"))));
-  if (const Json& ha = summary.at("ha"); !ha.is_null())
+  if (const Json& ha = summary.at("ha"); !ha.is_null()) {
     fields.insert(
         fields.end(),
         {{"Group", ha.at("group")}, {"ZooKeeper", ha.at("zookeeper")}, {"Peers", shown(ha.at("peers"))}});
+    if (ha.at("min_copies") != 1) fields.emplace_back("Least copies", shown(ha.at("min_copies")));
+    if (const Json& site = ha.at("site"); !site.is_null())
+      fields.insert(fields.end(), {{"Site", site.at("name")}, {"Other site", shown(site.at("remote"))}});
+  }
   fields.emplace_back("Users", summary.at("users").is_null() ? "nobody logs in" : shown(summary.at("users")));
   for (const auto& [port, time] : summary.at("tls_expires").items())
     fields.emplace_back(fmt::format("TLS {}", port), "valid until " + shown(time));

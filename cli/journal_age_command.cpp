@@ -64,6 +64,16 @@ bool is_up_to_date(const Json& age) {
   return age.at("verdict") == "current" || age.at("verdict") == "standalone";
 }
 
+std::string members_line(const Json& members) {
+  std::string line;
+  for (const Json& member : members) {
+    const Json& state = member.at("state");
+    line += (line.empty() ? "" : ", ") + shown(member.at("name")) +
+            (state.is_null() ? "" : " (" + shown(state) + ")");
+  }
+  return line;
+}
+
 void print_age(const Json& age) {
   const std::string raised = age.at("activated_at").is_null()
                                  ? "never"
@@ -80,6 +90,11 @@ void print_age(const Json& age) {
                 {"Last entry", fmt::format("{}, under sequence {}", shown(age.at("last_index")),
                                            shown(age.at("log_sequence")))},
                 {"Last write", shown(age.at("last_write_at"))},
+                {"Epoch", age.value("epoch", 0) == 0 ? ""
+                                                     : fmt::format("{}, of site {}", shown(age.at("epoch")),
+                                                                   shown(age.at("epoch_site")))},
+                {"Copies", age.value("copies", 0) == 0 ? "" : shown(age.at("copies"))},
+                {"Members", members_line(age.value("members", Json::array()))},
                 {"Verdict", shown(age.at("verdict"))}});
   print_line();
   print_line(shown(age.at("advice")));
@@ -110,7 +125,8 @@ void name_newest(Json& comparison) {
   }
 
   const auto rank = [](const Json* age) {
-    return std::tuple(is_up_to_date(*age), age->at("log_sequence").get<std::uint64_t>(),
+    return std::tuple(age->value("epoch", std::uint64_t{0}), shown(age->value("epoch_site", Json())),
+                      is_up_to_date(*age), age->at("log_sequence").get<std::uint64_t>(),
                       age->at("last_index").get<std::uint64_t>(), age->at("sequence").get<std::uint64_t>());
   };
   const Json& newest = **std::ranges::max_element(candidates, {}, rank);

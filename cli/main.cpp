@@ -11,6 +11,7 @@ int main(int argc, char** argv) {
   add_serve_command(program);
   add_status_command(program);
   add_member_commands(program);
+  add_site_commands(program);
   add_queue_commands(program);
   add_gateway_commands(program);
   add_send_command(program);

@@ -10,7 +10,9 @@ namespace baton::cli {
 namespace {
 
 Exit request_switchover(const Arguments& arguments) {
-  const Json answer = AdminClient(arguments).call("POST", "/api/switchover", nullptr, 2min);
+  const auto to = arguments.filled_text("--to");
+  const Json answer =
+      AdminClient(arguments).call("POST", "/api/switchover", to ? Json{{"to", *to}} : Json(), 2min);
   report(arguments, answer, [&] {
     print_line(
         fmt::format("{} has handed over, and {} is live.", shown(answer.at("from")), shown(answer.at("to"))));
@@ -30,7 +32,8 @@ Exit show_or_set_log_level(const Arguments& arguments) {
 }  // namespace
 
 void add_member_commands(Command& program) {
-  program.add("switchover", "Make the in-sync member live, whichever role it has")
+  program.add("switchover", "Make an in-sync member live, whichever role it has")
+      .option("--to", "NAME", "The member that is to go live (default: a primary, else the first by name)")
       .talks_to_member()
       .reports()
       .runs(request_switchover);

@@ -9,6 +9,7 @@
 #include "cli/members_table.h"
 #include "cli/output.h"
 #include "cli/stopped_member.h"
+#include "member/site_step.h"
 #include "quorum/eligibility.h"
 
 namespace baton::cli {
@@ -33,6 +34,33 @@ void advance_and_report(const Arguments& arguments, StoppedMember& member, Cause
   });
 }
 
+// Both overrides would make this site serve without the checks of a promotion.
+void refuse_on_standby(StoppedMember& member) {
+  const auto& record = member.view().record;
+  const config::SiteSettings& site = member.settings().ha->site;
+  if (record && !record->site.empty() && !site.name.empty() && record->site != site.name)
+    throw Error("the record is that of site {}, not of site {}. Check ha.site.name and ha.zookeeper",
+                record->site, site.name);
+  if (record ? !record->serving() : is_standby_journal(member.state(), site))
+    throw Error(
+        "this member's site is a standby. To make it serve, start the member and run `baton site promote`");
+  for (const auto& [address, answer] : member.ask_other_site()) {
+    if (answer.status && answer.status->live && answer.status->site.name != site.name)
+      throw Error(
+          "{} is live at the other site. To follow that site, start this member and run `baton site follow`",
+          answer.name);
+  }
+}
+
+Exit repair_quorum(const Arguments& arguments) {
+  const Json answer = AdminClient(arguments).call("POST", "/api/quorum/repair", nullptr, 1min);
+  report(arguments, answer, [&] {
+    print_line(fmt::format("The record is written again, at sequence {}. The group can fail over.",
+                           shown(answer.at("sequence"))));
+  });
+  return Exit::kDone;
+}
+
 Exit show_quorum(const Arguments& arguments) {
   Json record;
   if (arguments.has("--config") && !arguments.has("--admin")) {
@@ -46,12 +74,16 @@ Exit show_quorum(const Arguments& arguments) {
       print_line(fmt::format("ZooKeeper has no record of group {}.", shown(record.at("group"))));
     } else {
       const Json& lock = record.at("lock");
-      print_fields({{"Group", shown(record.at("group"))},
-                    {"Journal", shown(record.at("journal_id"))},
-                    {"Sequence", shown(record.at("sequence"))},
-                    {"Raised", fmt::format("{} by {} ({})", shown(record.at("activated_at")),
-                                           shown(record.at("member")), shown(record.at("cause")))},
-                    {"Lock", lock.is_null() ? "free" : "held by " + shown(lock.at("name"))}});
+      print_fields(
+          {{"Group", shown(record.at("group"))},
+           {"Journal", shown(record.at("journal_id"))},
+           {"Sequence", shown(record.at("sequence"))},
+           {"Raised", fmt::format("{} by {} ({})", shown(record.at("activated_at")),
+                                  shown(record.at("member")), shown(record.at("cause")))},
+           {"Site", record.value("site", Json()).is_null()
+                        ? ""
+                        : fmt::format("{} ({})", shown(record.at("site")), shown(record.at("site_role")))},
+           {"Lock", lock.is_null() ? "free" : "held by " + shown(lock.at("name"))}});
     }
     print_members(record.at("members"), record.at("lock"));
   });
@@ -63,6 +95,7 @@ Exit init_quorum(const Arguments& arguments) {
       "If ZooKeeper has lost the record, find the newest journal with `baton journal age`, and run "
       "`baton quorum force` there";
   StoppedMember member(group_settings(arguments));
+  refuse_on_standby(member);
   if (member.view().record) {
     throw Error("group {} has a record already. `baton quorum show` prints it", member.settings().ha->group);
   }
@@ -108,6 +141,7 @@ std::string what_force_loses(const JournalState& state, const std::optional<Reco
 
 Exit force_quorum(const Arguments& arguments) {
   StoppedMember member(group_settings(arguments));
+  refuse_on_standby(member);
   const JournalState state = member.state();
   const auto& record = member.view().record;
   if (const auto& holder = member.view().holder) {
@@ -116,11 +150,15 @@ Exit force_quorum(const Arguments& arguments) {
   }
   const auto peers = member.ask_peers();
   for (const auto& [address, answer] : peers) {
-    if (answer.status && answer.status->live) throw Error("{} is live. Stop it first", answer.name);
+    if (answer.status && answer.status->live)
+      throw Error(
+          "{} is live. Stop it first. If ZooKeeper has lost the record, `baton quorum repair` there stops "
+          "nobody",
+          answer.name);
   }
 
   print_note(what_force_loses(state, record));
-  if (state.needs && state.needs->index > state.last) {
+  if (state.lacks_messages()) {
     print_note(
         "It stopped while it was catching up, and lacks some messages that had been consumed by then.");
   }
@@ -151,6 +189,10 @@ void add_quorum_commands(Command& program) {
       .talks_to_member()
       .reports()
       .runs(show_quorum);
+  family.add("repair", "Write the record again after ZooKeeper has lost it, while the group still serves")
+      .talks_to_member()
+      .reports()
+      .runs(repair_quorum);
   const auto on_stopped_member = [&](const char* name, const char* summary) -> Command& {
     return family.add(name, summary)
         .option("--config", "FILE", "The stopped member's settings", Occurs::kRequired)

@@ -4,11 +4,11 @@
 #include <utility>
 
 #include "base/error.h"
+#include "member/open_quorum.h"
 
 namespace baton::cli {
 
-QuorumSession::QuorumSession(const config::HaSettings& ha)
-    : quorum_(loop_, {ha.zookeeper, ha.group, ha.zookeeper_secret, ha.session_timeout}) {}
+QuorumSession::QuorumSession(const config::HaSettings& ha) : quorum_(open_quorum(loop_, ha)) {}
 
 void QuorumSession::wait(const std::function<bool()>& done) {
   while (!done()) loop_.run_until(done, 1h);
@@ -16,7 +16,7 @@ void QuorumSession::wait(const std::function<bool()>& done) {
 
 QuorumRead QuorumSession::read() {
   std::optional<QuorumRead> answer;
-  quorum_.read([&](QuorumRead read) { answer = std::move(read); });
+  quorum_->read([&](QuorumRead read) { answer = std::move(read); });
   wait([&] { return answer.has_value(); });
   return *answer;
 }

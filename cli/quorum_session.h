@@ -1,10 +1,11 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 
 #include "config/ha_settings.h"
 #include "net/event_loop.h"
-#include "quorum/zookeeper_quorum.h"
+#include "quorum/quorum.h"
 
 namespace baton::cli {
 
@@ -14,7 +15,7 @@ class QuorumSession {
   explicit QuorumSession(const config::HaSettings& ha);
 
   net::EventLoop& loop() { return loop_; }
-  Quorum& quorum() { return quorum_; }
+  Quorum& quorum() { return *quorum_; }
 
   // Runs the loop until `done` returns true, without a timeout. Use it only for work that has a deadline of
   // its own or waits only for the disk.
@@ -25,7 +26,7 @@ class QuorumSession {
 
  private:
   net::EventLoop loop_;
-  ZooKeeperQuorum quorum_;
+  std::unique_ptr<Quorum> quorum_;
 };
 
 }  // namespace baton::cli

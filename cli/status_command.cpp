@@ -26,19 +26,49 @@ std::string partner_line(const Json& status) {
   if (partner.is_null()) return "";
   const std::string name = partner.at("name");
   if (const Json& copy = partner.at("checkpoint"); !copy.is_null())
-    return fmt::format("{}, copying the journal: {} of {}", name, format_bytes(copy.at("done_bytes")),
-                       format_bytes(copy.at("total_bytes")));
+    return name + ", " + shown_checkpoint(copy);
+  if (status.at("state") == "standby") return name;
   if (status.at("backup_in_sync") == true)
     return name + (backup_can_take_over(status) ? ", in sync" : ", in sync, but no failover is possible");
   return fmt::format("{}, catching up: {} entries to go", name,
                      partner.value("lag_entries", std::uint64_t{0}));
 }
 
+std::string backups_line(const Json& backups) {
+  std::vector<std::string> parts;
+  for (const Json& backup : backups) {
+    const Json& copy = backup.at("checkpoint");
+    const char* in_sync = backup.at("can_take_over") == true ? "in sync" : "in sync, but cannot take over";
+    parts.push_back(fmt::format(
+        "{}, {}", shown(backup.at("name")),
+        !copy.is_null() ? shown_checkpoint(copy)
+        : backup.at("state") == "in-sync"
+            ? in_sync
+            : fmt::format("catching up: {} entries to go", backup.value("lag_entries", std::uint64_t{0}))));
+  }
+  return fmt::format("{}", fmt::join(parts, "; "));
+}
+
+std::string copies_line(const Json& status) {
+  if (status.value("copies", 0) == 0) return "";
+  return shown(status.at("copies")) +
+         (status.at("min_copies") == 1 ? "" : ", and sends need " + shown(status.at("min_copies")));
+}
+
+std::string site_line(const Json& site) {
+  if (site.is_null()) return "";
+  const bool has_lag = site.at("serving") == true || site.at("role") == "standby";
+  return fmt::format("{} ({}){}", shown(site.at("site")), shown(site.at("role")),
+                     has_lag ? "; standby's lag: " + shown_lag(site) : "");
+}
+
 void print_status(const Json& status) {
-  const bool grouped = !status.at("group").is_null();
   const Json& zookeeper = status.at("zookeeper");
-  const std::string partner = partner_line(status);
+  const bool grouped = !zookeeper.is_null();
   const bool live = status.at("state") == "live";
+  const Json backups = status.value("backups", Json::array());
+  const bool several = live && backups.size() > 1;
+  const std::string partner = several ? backups_line(backups) : partner_line(status);
   // An older member has neither.
   const Json level = status.value("feature_level", Json());
   const Json upgrade = status.value("upgrade", Json());
@@ -48,8 +78,12 @@ void print_status(const Json& status) {
       {"State", status.at("state")},
       {"Reason", status.at("reason")},
       {"Warning", status.at("warning").is_null() ? "" : shown(status.at("warning"))},
-      {live ? "Backup" : "Follows",
+      {several ? "Backups"
+       : live  ? "Backup"
+               : "Follows",
        partner.empty() && live && grouped ? "none: there is only one copy" : partner},
+      {"Copies", grouped ? copies_line(status) : ""},
+      {"Site", site_line(status.value("site", Json()))},
       {"Sequence", grouped ? shown(status.at("sequence")) : ""},
       {"ZooKeeper",
        grouped ? fmt::format("{} ({})", zookeeper.at("connected") == true ? "connected" : "not connected",
@@ -71,7 +105,8 @@ bool has_reached(const Json& status, const std::string& goal) {
   const bool live = status.at("state") == "live" && status.at("serving") == true;
   const bool in_sync = status.at("state") == "in-sync";
   if (goal == "live") return live;
-  if (goal == "ready") return live || (in_sync && status.value("ready", true));
+  if (goal == "ready")
+    return live || ((in_sync || status.at("state") == "standby") && status.value("ready", true));
   // After a failback the member that caught up is the live one.
   if (goal == "in-sync")
     return (in_sync || (live && status.at("backup_in_sync") == true)) && backup_can_take_over(status);
@@ -106,7 +141,7 @@ bool follow_status(AdminClient& client, Duration limit, const std::function<bool
 
 Exit wait_for_state(const Arguments& arguments, AdminClient& client) {
   const std::vector<std::string> goals{"live",    "in-sync", "ready",   "starting",
-                                       "waiting", "syncing", "stopping"};
+                                       "waiting", "syncing", "standby", "stopping"};
   const std::string goal = lower_case(arguments.required("--wait"));
   if (std::ranges::find(goals, goal) == goals.end())
     throw UsageError("--wait takes one of {}{}", fmt::join(goals, ", "), did_you_mean(goal, goals));

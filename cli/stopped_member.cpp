@@ -26,7 +26,18 @@ std::vector<AskedPeer> StoppedMember::ask_peers() {
     if (member.endpoints.member) addresses.insert(*member.endpoints.member);
   }
   if (settings_.advertise.member) addresses.erase(*settings_.advertise.member);
+  std::vector<AskedPeer> peers = ask(addresses);
+  for (const AskedPeer& peer : peers) peers_level_ = std::min(peers_level_, peer.answer.highest_level);
+  return peers;
+}
 
+std::vector<AskedPeer> StoppedMember::ask_other_site() {
+  const std::vector<Address>& remote = settings_.ha->site.remote;
+  return ask({remote.begin(), remote.end()});
+}
+
+std::vector<AskedPeer> StoppedMember::ask(const std::set<Address>& addresses) {
+  const config::HaSettings& ha = *settings_.ha;
   const net::Identity identity{ha.group, settings_.name, state().marks.member_id, state().journal_id};
   net::LinkDialer dialer(session_.loop(), {[&] { return net::Identity(identity); }, ha.secret,
                                            Certificates(settings_).member_dialer});
@@ -40,7 +51,6 @@ std::vector<AskedPeer> StoppedMember::ask_peers() {
                            }));
   }
   session_.wait([&] { return peers.size() == addresses.size(); });
-  for (const AskedPeer& peer : peers) peers_level_ = std::min(peers_level_, peer.answer.highest_level);
   return peers;
 }
 
@@ -48,9 +58,12 @@ void StoppedMember::advance(Cause cause) {
   if (!journal_) open();
   if (cause != Cause::kForced && state().marks.in_group) throw Error("the data directory changed meanwhile");
   std::optional<std::string> error;
-  const Advance advance(
-      {session_.loop(), journal_->log(), session_.quorum(), {state().marks.member_id, settings_.name}}, view_,
-      cause, [&](const std::string& given) { error = given; }, peers_level_);
+  const Advance advance({session_.loop(),
+                         journal_->log(),
+                         session_.quorum(),
+                         {state().marks.member_id, settings_.name},
+                         settings_.ha->site.name},
+                        view_, {cause, peers_level_}, [&](const std::string& given) { error = given; });
   wait([&] { return error.has_value(); });
   if (!error->empty()) throw Error("{}. `baton quorum show` says how the record stands now", *error);
 }

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -30,10 +31,12 @@ class StoppedMember {
 
   // Probes the peers that the settings name and those registered in ZooKeeper.
   std::vector<AskedPeer> ask_peers();
+  std::vector<AskedPeer> ask_other_site();
   // Raises the sequence. Fails if the record has changed since view(), which the operator was shown.
   void advance(Cause cause);
 
  private:
+  std::vector<AskedPeer> ask(const std::set<Address>& addresses);
   void open();
   void wait(const std::function<bool()>& done);
 

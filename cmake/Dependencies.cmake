@@ -13,6 +13,7 @@ pkg_check_modules(Argon2 REQUIRED IMPORTED_TARGET libargon2)
 pkg_check_modules(IsaL REQUIRED IMPORTED_TARGET libisal)
 pkg_check_modules(Jemalloc REQUIRED IMPORTED_TARGET jemalloc)
 pkg_check_modules(Sodium REQUIRED IMPORTED_TARGET libsodium)
+pkg_check_modules(Zstd REQUIRED IMPORTED_TARGET libzstd)
 
 find_library(ZOOKEEPER_LIBRARY zookeeper_mt REQUIRED)
 add_library(ZooKeeper::client UNKNOWN IMPORTED)

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
+#include <filesystem>
 #include <string>
 #include <vector>
 
@@ -13,6 +15,16 @@ namespace baton::config {
 // The primary is preferred as the live member, but either may be live.
 enum class Role { kPrimary, kBackup };
 
+// The live member and its backups.
+inline constexpr std::size_t kMaxCopies = 5;
+
+// [ha.site]
+struct SiteSettings {
+  std::string name;  // Empty without a standby site.
+  std::vector<Address> remote;
+  bool start_as_standby = false;
+};
+
 // [ha]
 struct HaSettings {
   std::string group;
@@ -24,7 +36,14 @@ struct HaSettings {
   Duration session_timeout = 6s;
   Duration failure_timeout = 2s;
   bool failback = true;
-  bool require_backup = false;
+  bool require_backup = false;  // As written. Only min_copies has an effect.
+  std::size_t min_copies = 1;
+  SiteSettings site;
+  // A standalone broker that is one of two sites has no ZooKeeper, and keeps its record in its data
+  // directory.
+  std::filesystem::path record_dir;
+
+  [[nodiscard]] bool standalone() const { return !record_dir.empty(); }
 };
 
 // [journal]

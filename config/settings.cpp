@@ -18,6 +18,7 @@ namespace baton::config {
 namespace {
 
 constexpr std::size_t kMaxNameBytes = 100;
+constexpr std::size_t kMaxRemoteMembers = 16;
 
 struct ListenerKind {
   std::string_view name;
@@ -62,6 +63,41 @@ std::string read_zookeeper(Table& ha) {
   return fmt::format("{}{}", fmt::join(hosts, ","), chroot);
 }
 
+SiteSettings read_site(Table table) {
+  SiteSettings site{table.text("name").value_or(""), table.addresses("remote"),
+                    table.boolean("start_as_standby").value_or(false)};
+  if (!table.present()) return site;
+  if (!is_znode_name(site.name))
+    table.refuse(
+        "name", fmt::format(R"(name this site, such as "east", with up to {} letters, digits, dots, - and _)",
+                            kMaxNameBytes));
+  std::ranges::sort(site.remote);
+  site.remote.erase(std::ranges::unique(site.remote).begin(), site.remote.end());
+  if (site.remote.empty() || site.remote.size() > kMaxRemoteMembers)
+    table.refuse("remote",
+                 fmt::format(R"(list the other site's member ports, up to {}, such as ["west-a:7450"])",
+                             kMaxRemoteMembers));
+  return site;
+}
+
+void read_copies(Table& table, HaSettings& ha) {
+  ha.require_backup = table.boolean("require_backup").value_or(ha.require_backup);
+  ha.min_copies = table.number("min_copies", 1, kMaxCopies).value_or(ha.require_backup ? 2 : 1);
+  if (ha.require_backup && ha.min_copies < 2)
+    table.refuse("min_copies", "require_backup = true asks for 2 copies; leave one of the two keys out");
+}
+
+// [ha] with [ha.site] and without ZooKeeper.
+void check_standalone_site(Table& table) {
+  for (const Table::Key key : {"role", "peers", "min_copies", "require_backup", "failback",
+                               "zookeeper_secret", "zookeeper_secret_file"}) {
+    if (table.has(key))
+      table.refuse(
+          "zookeeper",
+          fmt::format("a member of a group needs this key; for a standalone broker, leave out ha.{}", key));
+  }
+}
+
 std::optional<HaSettings> read_ha(Table table) {
   HaSettings ha;
   ha.group = table.text("group").value_or("");
@@ -73,15 +109,26 @@ std::optional<HaSettings> read_ha(Table table) {
   ha.session_timeout = table.duration("session_timeout", 100ms, 1h).value_or(ha.session_timeout);
   ha.failure_timeout = table.duration("failure_timeout", 50ms, 1h).value_or(ha.failure_timeout);
   ha.failback = table.boolean("failback").value_or(ha.failback);
-  ha.require_backup = table.boolean("require_backup").value_or(ha.require_backup);
+  read_copies(table, ha);
+  ha.site = read_site(table.table("site"));
   table.texts("zookeeper");  // Registers the key, so that an error about a misplaced one can name [ha].
   if (!table.present()) return std::nullopt;
 
+  const bool standalone = table.table("site").present() && !table.has("zookeeper");
+  if (standalone) check_standalone_site(table);
+  if (standalone && !table.has("group"))
+    table.refuse("group", "both sites need this key, with the same name");
   for (const Table::Key key : {"group", "role", "zookeeper"})
-    if (!table.has(key)) table.refuse(key, "[ha] needs this key; leave [ha] out for a standalone broker");
+    if (!standalone && !table.has(key))
+      table.refuse(key, "[ha] needs this key; leave [ha] out for a standalone broker");
   if (!is_znode_name(ha.group))
     table.refuse("group", fmt::format("use up to {} letters, digits, dots, - and _", kMaxNameBytes));
-  ha.zookeeper = read_zookeeper(table);
+  if (!standalone) ha.zookeeper = read_zookeeper(table);
+  for (const Address& remote : ha.site.remote) {
+    if (std::ranges::count(ha.peers, remote) > 0)
+      table.table("site").refuse("remote",
+                                 remote.text() + " is in ha.peers too, which lists only this site's members");
+  }
   return ha;
 }
 
@@ -208,7 +255,7 @@ LogSettings read_log(Table table) {
 }  // namespace
 
 std::string_view role_name(const Settings& settings) {
-  if (!settings.ha) return "standalone";
+  if (!settings.ha || settings.ha->standalone()) return "standalone";
   return settings.ha->role == Role::kPrimary ? "primary" : "backup";
 }
 
@@ -237,6 +284,7 @@ Settings parse_settings(std::string_view text, const std::filesystem::path& file
   if (settings.name.size() > kMaxNameBytes || printable(settings.name) != settings.name)
     top.refuse("name", fmt::format("use up to {} bytes of printable text", kMaxNameBytes));
   settings.data_dir = top.path("data_dir").value_or(settings.file.parent_path() / settings.data_dir);
+  if (settings.ha && settings.ha->zookeeper.empty()) settings.ha->record_dir = settings.data_dir;
   settings.listen = read_listen(top.table("listen"), settings);
   settings.advertise = read_advertise(top.table("advertise"), settings.listen);
   settings.journal = read_journal(top.table("journal"));
@@ -246,6 +294,10 @@ Settings parse_settings(std::string_view text, const std::filesystem::path& file
   settings.security = read_security(top.table("security"), top.table("listen"), settings.listen);
   settings.log = read_log(top.table("log"));
   require_secrets(top, settings);
+  if (settings.ha && settings.advertise.member &&
+      std::ranges::count(settings.ha->site.remote, *settings.advertise.member) > 0)
+    top.table("ha").table("site").refuse("remote",
+                                         "this lists the member's own port; list the other site's members");
   top.check();
 
   // A member's own address is dropped from its peers, so that all members can be given the same list.

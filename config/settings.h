@@ -65,7 +65,7 @@ struct Settings {
   std::filesystem::path data_dir = "baton-data";
   Listeners listen{.amqp = Address{"127.0.0.1", 5672}, .admin = Address{"127.0.0.1", 8161}};
   Listeners advertise;  // Every listener has an entry: its own address unless the file names another.
-  std::optional<HaSettings> ha;  // Empty for a standalone broker.
+  std::optional<HaSettings> ha;  // Empty for a standalone broker, unless it is one of two sites.
   JournalSettings journal;
   BrokerSettings broker;
   GatewaySettings gateway;

@@ -14,6 +14,9 @@
 
 namespace baton::journal {
 
+// Where a standalone broker that is one of two sites keeps its record.
+inline constexpr std::string_view kRecordFile = "record";
+
 // Another process holds the data directory.
 class InUse : public Error {
  public:

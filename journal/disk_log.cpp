@@ -120,7 +120,7 @@ void DiskLog::commit(LogIndex index) {
   if (!writable() || index <= state_.committed) return;
   BATON_ASSERT(index <= state_.last, "commit {}, last {}", number(index), number(state_.last));
   state_.committed = index;
-  drop_met_needs();
+  state_.drop_met_needs();
   database_->writer().commit(index);
 }
 
@@ -130,15 +130,13 @@ void DiskLog::release(EntryPtr entry) {
       [entry = std::move(entry)](JournalEditor& /*editor*/) mutable { entry.reset(); });
 }
 
-void DiskLog::require(Position needs) {
+void DiskLog::require(Position needs, std::optional<LogIndex> whole_at) {
   if (!writable()) return;
-  state_.needs = needs;
-  drop_met_needs();
-  database_->writer().write_later([needs](JournalEditor& editor) { editor.set_needs(needs); });
-}
-
-void DiskLog::drop_met_needs() {
-  if (state_.needs && state_.needs->index <= state_.committed) state_.needs.reset();
+  state_.require(needs, whole_at);
+  database_->writer().write_later([needs, whole_at, committed = state_.committed](JournalEditor& editor) {
+    editor.apply(committed);
+    editor.require(needs, whole_at);
+  });
 }
 
 void DiskLog::store_and_append(Marks marks, EntryPtr entry, Task done) {

@@ -35,7 +35,7 @@ class DiskLog final : public Log {
   void append(EntryPtr entry) override;
   void commit(LogIndex index) override;
   void release(EntryPtr entry) override;
-  void require(Position needs) override;
+  void require(Position needs, std::optional<LogIndex> whole_at) override;
   void store(Marks marks, Task done) override { store_and_append(marks, nullptr, std::move(done)); }
   void store_and_append(Marks marks, EntryPtr entry, Task done) override;
   void follow(JournalId journal_id, LogIndex prefix, Task done) override;
@@ -67,7 +67,6 @@ class DiskLog final : public Log {
   void fail(const std::string& cause);
   void on_synced(const Writer::Synced& synced);
   void on_trimmable(LogIndex up_to);
-  void drop_met_needs();
   void on_disk_measured();
 
   Scheduler& loop_;

@@ -58,7 +58,7 @@ void JournalEditor::apply(LogIndex up_to) {
     unapplied_.front().entry.changes.for_each([this](const Change& change) { apply(change); });
     unapplied_.pop_front();
     state_.committed = state_.committed + 1;
-    drop_met_needs();
+    if (state_.drop_met_needs()) identity_changed_ = true;
   }
 }
 
@@ -80,10 +80,6 @@ void JournalEditor::apply(const Change& change) {
   }
 }
 
-void JournalEditor::drop_met_needs() {
-  if (state_.needs && state_.needs->index <= state_.committed) set_needs(std::nullopt);
-}
-
 void JournalEditor::set_marks(const Marks& marks) {
   state_.marks = marks;
   identity_changed_ = true;
@@ -94,13 +90,14 @@ void JournalEditor::set_journal_id(JournalId journal_id) {
   identity_changed_ = true;
 }
 
-void JournalEditor::set_needs(const std::optional<Position>& needs) {
-  state_.needs = needs && needs->index > state_.committed ? needs : std::nullopt;
+void JournalEditor::require(const Position& needs, std::optional<LogIndex> whole_at) {
+  state_.require(needs, whole_at);
   identity_changed_ = true;
 }
 
 void JournalEditor::cut_after(LogIndex prefix, DataDirectory& directory) {
-  if (prefix == state_.last) return;
+  identity_changed_ = true;  // The cut may clear `needs`.
+  if (prefix == state_.last) return state_.cut_after(prefix);
   write(false);  // save_cut() reads the entries from the database.
   const Path saved = save_cut(directory, database_, prefix, state_.last);
   log::info("cutting log entries {} to {}, which were never committed here; they are kept in {}",

@@ -31,7 +31,7 @@ class JournalEditor {
   void apply(LogIndex up_to);
   void set_marks(const Marks& marks);
   void set_journal_id(JournalId journal_id);
-  void set_needs(const std::optional<Position>& needs);
+  void require(const Position& needs, std::optional<LogIndex> whole_at);
   // Saves the entries after `prefix` at once, and cuts them with the next write.
   void cut_after(LogIndex prefix, DataDirectory& directory);
   void trim(LogIndex up_to);
@@ -45,7 +45,6 @@ class JournalEditor {
  private:
   JournalEditor(Database& database, StoredState state);
   void apply(const Change& change);
-  void drop_met_needs();
 
   Database& database_;
   Database::Batch batch_;

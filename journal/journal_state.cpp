@@ -8,6 +8,27 @@
 
 namespace baton {
 
+std::optional<JournalAge> JournalState::whole_point() const {
+  if (lacks_messages() && whole_at != committed) return std::nullopt;
+  const LogIndex index = lacks_messages() ? committed : last;
+  for (auto opener = history.rbegin(); opener != history.rend(); ++opener)
+    if (opener->first_index <= index) return JournalAge{opener->epoch, opener->version.sequence, index};
+  return std::nullopt;
+}
+
+void JournalState::require(const Position& position, std::optional<LogIndex> whole) {
+  needs = position;
+  whole_at = whole;
+  drop_met_needs();
+}
+
+bool JournalState::drop_met_needs() {
+  if (!needs || needs->index > committed) return false;
+  needs.reset();
+  whole_at.reset();
+  return true;
+}
+
 void JournalState::extend(const Entry& entry) {
   extend(entry.time, entry.opens);
   note_level(last, entry);
@@ -36,6 +57,10 @@ void JournalState::cut_after(LogIndex index) {
   BATON_ASSERT(committed <= index && index <= last, "cut at {}, committed {}, last {}", number(index),
                number(committed), number(last));
   last = index;
+  if (whole_at >= index) {
+    needs.reset();
+    whole_at.reset();
+  }
   std::erase_if(raises, [index](const LevelRaise& raise) { return raise.index > index; });
   std::erase_if(history, [index](const Activation& activation) { return activation.first_index > index; });
 }

@@ -49,6 +49,16 @@ struct LevelRaise {
   bool operator==(const LevelRaise&) const = default;
 };
 
+// How far a journal has come. Length alone does not say that: a longer log may be of a site or a member that
+// was replaced.
+struct JournalAge {
+  Epoch epoch;
+  Sequence sequence{};
+  LogIndex index{};
+
+  auto operator<=>(const JournalAge&) const = default;
+};
+
 struct JournalState {
   Marks marks;
   JournalId journal_id;
@@ -60,6 +70,8 @@ struct JournalState {
   // Catch-up leaves out the messages that the live member had removed by this position. Until this log
   // reaches the position, its tables may therefore lack messages that they refer to.
   std::optional<Position> needs;
+  // Only a standby sets this, beside `needs`: the last entry before the first that lacks a message.
+  std::optional<LogIndex> whole_at;
   std::vector<LevelRaise> raises;  // Oldest first. Read from the header rows, and not stored by themselves.
 
   // True if the log never had an entry. A journal whose messages were all consumed is not empty.
@@ -70,6 +82,17 @@ struct JournalState {
     return raises.empty() ? FeatureLevel::k1 : raises.back().level;
   }
 
+  [[nodiscard]] Epoch epoch() const { return history.empty() ? Epoch{} : history.back().epoch; }
+  // True while the log lacks messages that none of its entries removes.
+  [[nodiscard]] bool lacks_messages() const { return needs && needs->index > last; }
+  // The last point at which the log, if cut there, holds a state that the live member really had. Empty if
+  // the journal is empty, or has applied entries beyond every such point.
+  [[nodiscard]] std::optional<JournalAge> whole_point() const;
+
+  // Sets `needs` and `whole_at`, unless the position is committed already.
+  void require(const Position& position, std::optional<LogIndex> whole);
+  // Clears both once the position is committed. Returns whether it did.
+  bool drop_met_needs();
   // Records that the entry after `last` was appended.
   void extend(const Entry& entry);
   // The same for an entry that leaves the feature level alone.

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -57,8 +58,9 @@ class Log {
   // Drops the caller's share of an entry. Freeing a large one takes long, so this may do it on another
   // thread.
   virtual void release(EntryPtr /*entry*/) {}
-  // Sets state().needs, in or before the write of the next entry.
-  virtual void require(Position needs) = 0;
+  // Sets state().needs and whole_at: after the commits asked for so far, and in or before the write of the
+  // next entry.
+  virtual void require(Position needs, std::optional<LogIndex> whole_at) = 0;
 
   // These are one synced write each, and `done` also says that all earlier writes are synced.
   virtual void store(Marks marks, Task done) = 0;

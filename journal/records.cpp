@@ -40,17 +40,27 @@ void put_position(std::string& out, const Position& position) {
 }
 Position take_position(ByteReader& in) { return {LogIndex{in.varint()}, take_version(in)}; }
 
+// The cause's highest bit says that an epoch follows. Only a journal at feature level 2 or above has epochs.
 void put_activation(std::string& out, const Activation& activation) {
+  const bool has_epoch = activation.epoch != Epoch{};
   put_version(out, activation.version);
   put_uuid(out, activation.member_id.uuid);
   put_sized(out, activation.member_name);
   put_time(out, activation.time);
-  out.push_back(static_cast<char>(activation.cause));
+  out.push_back(
+      static_cast<char>(static_cast<std::uint8_t>(activation.cause) | (has_epoch ? kCauseLimit : 0)));
   put_varint(out, number(activation.first_index));
+  if (!has_epoch) return;
+  put_varint(out, activation.epoch.number);
+  put_sized(out, activation.epoch.site);
 }
 Activation take_activation(ByteReader& in) {
-  return {take_version(in), {take_uuid(in)},   std::string(in.sized()),
-          take_time(in),    in.fixed<Cause>(), LogIndex{in.varint()}};
+  Activation activation{take_version(in), {take_uuid(in)}, std::string(in.sized()), take_time(in)};
+  const auto cause = in.fixed<std::uint8_t>();
+  activation.cause = static_cast<Cause>(cause % kCauseLimit);
+  activation.first_index = LogIndex{in.varint()};
+  if (cause >= kCauseLimit) activation.epoch = {in.varint(), std::string(in.sized())};
+  return activation;
 }
 
 template <typename Value, typename Put>
@@ -118,6 +128,7 @@ void put_identity(Database::Batch& batch, const StoredState& state) {
   put_uuid(out, state.journal_id.uuid);
   put_varint(out, number(state.trimmed));
   put_optional(out, state.needs, put_position);
+  if (state.whole_at) put_varint(out, number(*state.whole_at));
   batch.put(Family::kState, kIdentityKey, out);
 }
 
@@ -147,6 +158,7 @@ StoredState load_state(const Database& database) {
     state.journal_id = {take_uuid(in)};
     state.trimmed = LogIndex{in.varint()};
     state.needs = take_optional(in, take_position);
+    if (state.needs && !in.rest().empty()) state.whole_at = LogIndex{in.varint()};
   });
   load_record(database, Family::kState, kHistoryKey, "history", [&](ByteReader& in) {
     while (in.ok() && !in.rest().empty()) state.history.push_back(take_activation(in));

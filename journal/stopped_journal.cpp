@@ -24,11 +24,14 @@ void StoppedJournal::backup(const Path& target) const {
 void StoppedJournal::rejoin() { write_marks(directory_.journal(), rejoined(state().marks)); }
 
 void StoppedJournal::detach() {
-  edit_journal(directory_.journal(), [](JournalEditor& editor) {
+  edit_journal(directory_.journal(), [this](JournalEditor& editor) {
+    // A standby that was catching up keeps only what is whole.
+    if (const auto whole = editor.state().whole_point()) editor.cut_after(whole->index, directory_);
     editor.set_marks({.member_id = editor.state().marks.member_id});
     editor.set_journal_id(JournalId::random());
-    editor.set_needs(std::nullopt);  // It names an entry that this log will never get.
+    editor.require({}, std::nullopt);  // This log will never get the entry that it needed.
   });
+  remove_tree(directory_.root() / kRecordFile);
 }
 
 void StoppedJournal::replace_damaged() {

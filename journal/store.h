@@ -13,16 +13,16 @@ namespace baton {
 
 struct Progress {
   LogIndex appended{};
-  // Synced here and on any backup that is waited for. Consumers and gateways may see entries up to here.
+  // Synced here and on every backup that is waited for. Consumers and gateways may see entries up to here.
   LogIndex committed{};
-  // Producers may be acknowledged up to here. Behind `committed` only while require_backup holds them back.
+  // Producers may be acknowledged up to here. Behind `committed` only while min_copies holds them back.
   LogIndex confirmed{};
   // The entries after `committed` are held in memory, so producers get no credit while this is large.
   std::size_t uncommitted_bytes = 0;
   // The member must advance before it acknowledges or delivers anything more. Appending goes on.
   bool paused = false;
-  // The room on the backup's disk, if it is waited for and reports that. It may not count the uncommitted
-  // entries yet.
+  // The room on the fullest disk of the backups that are waited for and report that. It may not count the
+  // uncommitted entries yet.
   std::optional<DiskRoom> backup_room;
 };
 

@@ -7,9 +7,10 @@ namespace baton {
 namespace {
 
 // In the order of Cause.
-constexpr std::array<std::string_view, 14> kCauseNames{
-    "unknown",  "standalone", "first-start",    "start",           "failover", "backup-lost", "switchover",
-    "failback", "shutdown",   "zookeeper-lost", "handover-failed", "resumed",  "forced",      "cannot-serve"};
+constexpr std::array<std::string_view, 18> kCauseNames{
+    "unknown",    "standalone",   "first-start", "start",          "failover",        "backup-lost",
+    "switchover", "failback",     "shutdown",    "zookeeper-lost", "handover-failed", "resumed",
+    "forced",     "cannot-serve", "site-named",  "promoted",       "site-switchover", "stepped-down"};
 
 }  // namespace
 

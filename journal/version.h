@@ -1,5 +1,6 @@
 #pragma once
 
+#include <compare>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -29,7 +30,16 @@ inline Sequence sequence_of(const std::optional<Version>& version) {
   return version ? version->sequence : Sequence{};
 }
 
-// Why a version was opened. The numbers are stored and sent.
+// The time in which one site serves a journal. Each promotion of a standby site begins an epoch with a higher
+// number. If two sites choose the same number, their names decide. A journal without sites has number 0.
+struct Epoch {
+  std::uint64_t number = 0;
+  std::string site;
+
+  auto operator<=>(const Epoch&) const = default;
+};
+
+// Why a version was opened. The numbers are stored and sent, and must stay below kCauseLimit.
 enum class Cause : std::uint8_t {
   kUnknown = 0,
   kStandalone = 1,
@@ -45,7 +55,12 @@ enum class Cause : std::uint8_t {
   kResumed = 11,
   kForced = 12,
   kCannotServe = 13,
+  kSiteNamed = 14,
+  kPromoted = 15,
+  kSiteSwitchover = 16,
+  kSteppedDown = 17,  // Only in a record. No log has such a version.
 };
+inline constexpr std::uint8_t kCauseLimit = 0x80;
 
 // "first-start", "backup-lost", ...
 std::string_view name_of(Cause cause);
@@ -59,6 +74,7 @@ struct Activation {
   WallTime time;
   Cause cause = Cause::kUnknown;
   LogIndex first_index{};  // Of the entry that opens the version in the log.
+  Epoch epoch;
 
   bool operator==(const Activation&) const = default;
 };

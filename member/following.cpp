@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "member/reasons.h"
@@ -9,12 +10,12 @@
 namespace baton {
 
 Following::Following(const MemberContext& context, std::unique_ptr<net::Link> link, std::string start_failure,
-                     Events events)
+                     std::optional<message::Staged>& staged, Events events)
     : context_(context),
       start_failure_(std::move(start_failure)),
       on_change_(std::move(events.on_change)),
       follower_(
-          context.loop(), context.log(), std::move(link), context.link_options(),
+          context.loop(), context.log(), std::move(link), context.link_options(), staged,
           {[this] { review(); }, std::move(events.on_warning),
            [this] { check_.emplace(context_, [this] { review(); }); }, std::move(events.on_link_ended)}),
       lock_unseen_(context.loop(), context.ha.session_timeout, [this] { review(); }),
@@ -48,6 +49,13 @@ message::Fitness Following::assess() const {
   return {.can_take_over = true};
 }
 
+std::size_t Following::rank() const {
+  if (!follower_.group()) return 0;
+  const auto& backups = follower_.group()->backups;
+  return std::ranges::find(backups, context_.claimant.self.member_id, &message::FollowerReport::member_id) -
+         backups.begin();
+}
+
 MemberStatus Following::status() const {
   const net::Identity& live = follower_.live_member();
   const message::Fitness& fitness = follower_.fitness();
@@ -59,6 +67,14 @@ MemberStatus Following::status() const {
       // While ZooKeeper is away the live member serves only as long as this backup runs. So an outage of
       // ZooKeeper must not fail the backup's readiness probe, which could get it restarted.
       .ready = was_fit_ && !hindered_alone_.lasted()};
+  status.group = follower_.group().value_or(message::GroupReport{context_.ha.min_copies});
+  // The live member's report of this member is a moment older than its own knowledge.
+  auto& backups = status.group.backups;
+  if (rank() == backups.size())
+    backups.push_back({context_.claimant.self.name, context_.claimant.self.member_id});
+  backups[rank()].in_sync = follower_.in_sync();
+  backups[rank()].can_take_over = fitness.can_take_over;
+  status.copies = 1 + std::ranges::count(backups, true, &message::FollowerReport::in_sync);
   if (follower_.in_sync()) {
     status.reason = fmt::format("In sync with {} at sequence {}.", live.name,
                                 number(sequence_of(context_.log().state().marks.held)));

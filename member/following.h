@@ -25,12 +25,14 @@ class Following {
 
   // `start_failure` is why this member could not serve when it last had the role, or empty.
   Following(const MemberContext& context, std::unique_ptr<net::Link> link, std::string start_failure,
-            Events events);
+            std::optional<message::Staged>& staged, Events events);
 
   void on_quorum_change();
   void forget_start_failure();
   [[nodiscard]] Follower& follower() { return follower_; }
   [[nodiscard]] MemberStatus status() const;
+  // How many backups are preferred to this one as the next live member.
+  [[nodiscard]] std::size_t rank() const;
 
  private:
   void review();

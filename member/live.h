@@ -4,22 +4,25 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "member/advance_check.h"
+#include "member/backups.h"
 #include "member/debouncer.h"
 #include "member/live_roster.h"
 #include "member/member_context.h"
 #include "member/member_status.h"
+#include "member/remote_watch.h"
 #include "member/service_runner.h"
+#include "member/standbys.h"
 #include "member/upgrade_status.h"
 #include "quorum/lock_holder.h"
-#include "replication/follower_link.h"
 #include "replication/live_log.h"
 
 namespace baton {
 
 // The state of a member from the advance that makes it live until it gives up the role. It runs the Service,
-// replicates to one follower, and decides when to hand over.
+// replicates to its backups and standbys, and decides when to hand over.
 class Live {
  public:
   struct Events {
@@ -36,22 +39,29 @@ class Live {
   void heard_from(const net::Identity& peer);
   // Fills in what only a live member can tell the asker.
   void describe(message::PeerStatus& status, const net::Identity& asker) const;
-  // Makes the peer on this link the follower, or sends it a Goodbye and closes the link.
+  // Makes the peer on this link a follower, or sends it a Goodbye and closes the link.
   void accept(std::unique_ptr<net::Link> link, const message::Follow& follow);
 
-  // Starts a handover to the backup. Returns why it cannot, or nothing.
-  [[nodiscard]] std::string switch_over();
+  // Starts a handover to the backup named `to`, or to the first if that is empty, and returns its name.
+  // Throws an Error if it cannot.
+  std::string switch_over(const std::string& to);
+  // Begins to move the service to the standby site. Throws an Error, or later calls `refused`, if nothing has
+  // changed. Otherwise the role ends.
+  void switch_site(const std::string& site, Done refused);
   // Ends the role soon, with a handover if there is a backup in sync, and never advances again.
   void retire();
 
   // See Member.
   void finish_upgrade();
   void forget(const std::string& name);
+  void repair_record(Done done);
 
   [[nodiscard]] MemberStatus status() const;
   [[nodiscard]] UpgradeStatus upgrade_status() const { return {feature_level(), roster_.entries()}; }
   // Why its last attempt to serve failed, or empty.
   [[nodiscard]] const std::string& start_failure() const { return start_failure_; }
+  // The highest epoch that it has met at the other site, if that is above its own.
+  [[nodiscard]] const Epoch& met_epoch() const { return met_epoch_; }
 
  private:
   static constexpr Duration kReviewInterval = 100ms;
@@ -63,7 +73,15 @@ class Live {
 
   struct Handover {
     Cause cause;
-    bool backup_told = false;
+    std::optional<MemberId> successor;  // A backup, or in a site switchover a standby.
+    std::string successor_name;
+    std::string site;  // Only in a site switchover.
+    bool drained = false;
+    bool told = false;  // The backup has been told to take over, or the site is stepping down.
+
+    [[nodiscard]] bool leaves_site() const {
+      return cause == Cause::kSiteSwitchover || cause == Cause::kSteppedDown;
+    }
   };
   struct ReservedPlace {
     MemberId member_id;
@@ -71,32 +89,44 @@ class Live {
     Instant until;
   };
 
-  [[nodiscard]] bool backup_in_sync() const { return follower_link_ && follower_link_->in_sync(); }
+  [[nodiscard]] bool backup_in_sync() const { return backups_.in_sync() > 0; }
+  // The backup that is to take over. Null unless one could.
+  [[nodiscard]] const BackupLink* successor() const;
   // The journal's level, counting a raise that the service has not appended yet.
   [[nodiscard]] FeatureLevel feature_level() const;
   void check_serving() const;
-  [[nodiscard]] std::string follower_other_than(const MemberId& asker) const;
+  [[nodiscard]] std::string places_taken_from(const MemberId& asker) const;
+  [[nodiscard]] message::GroupReport report() const;
   [[nodiscard]] std::string reason() const;
-  [[nodiscard]] std::string backup_hindrance() const;
   [[nodiscard]] std::string warning() const;
-  void on_follower_change();
+  void on_backups_change();
   void on_own_verdict();
   void on_serving();
   void on_start_failed(const std::string& cause);
-  void on_follower_lost(const std::string& cause);
-  void on_advanced();
+  void on_backup_lost(const Backups::Lost& lost);
+  void advance(Cause cause);
+  void on_advanced(const std::vector<MemberId>& carried);
+  void on_deposed(const Record& successor);
+  void on_higher_epoch(const Epoch& epoch);
+  void continue_repair();
   // If this returns false, it has ended the role, which has destroyed this object.
   [[nodiscard]] bool may_serve();
   void review();
-  void begin_handover(Cause cause);
+  void review_handover(const BackupLink* backup);
+  void hand_over_to(const BackupLink* backup, Cause cause);
+  void begin_handover(Handover handover);
   void on_drained();
+  void continue_site_switchover();
   void end(const std::string& cause);
 
   const MemberContext& context_;
   Events events_;
   LiveLog live_log_;
   LockHolder lock_holder_;
-  std::optional<FollowerLink> follower_link_;
+  Backups backups_;
+  Standbys standbys_;
+  RemoteWatch remote_watch_;
+  Epoch met_epoch_;
   // While a backup is in sync: whether this member could advance, as it must if it loses that backup.
   std::optional<AdvanceCheck> own_check_;
   Debouncer backup_unfit_;
@@ -104,17 +134,19 @@ class Live {
   FeatureLevel raised_to_ = FeatureLevel::k1;
   std::string refusal_warning_;  // About a member that cannot read the journal, while it keeps asking.
   Handle refusal_timer_;
-  ServiceRunner runner_;  // Declared after the follower's link, so that the clients are closed before it.
+  ServiceRunner runner_;  // Declared after the links, so that the clients are closed before them.
   std::string start_failure_;
   Handle retry_timer_;         // Set between a failed start and the next.
   Instant keep_trying_until_;  // A failed start causes no handover before this.
   std::optional<Handover> handover_;
-  // After a handover the former live member has the whole log, so the follower's place is kept for it for a
+  // After a handover the former live member has the whole log, so a backup's place is kept for it for a
   // while, and not given to a spare.
   std::optional<ReservedPlace> reserved_place_;
   std::optional<Instant> failback_possible_since_;
   std::optional<Instant> cut_off_since_;
-  Handle deadline_;  // Ends the role if an advance or a handover takes too long.
+  Done repair_;
+  std::optional<LogIndex> repair_after_;  // The record is written once this entry is committed.
+  Handle deadline_;                       // Ends the role if an advance or a handover takes too long.
   Handle review_timer_;
 };
 

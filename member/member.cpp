@@ -3,13 +3,14 @@
 #include <algorithm>
 #include <tuple>
 #include <utility>
+#include <vector>
 
 #include "base/error.h"
 #include "base/log.h"
 #include "journal/journal.h"
 #include "member/membership.h"
+#include "member/open_quorum.h"
 #include "member/standalone.h"
-#include "quorum/zookeeper_quorum.h"
 
 namespace baton {
 
@@ -83,14 +84,13 @@ class Member::Impl {
   void join(const MemberId& member_id) {
     const config::HaSettings& ha = *options_.ha;
     if (!quorum_) {
-      quorum_.emplace(loop_,
-                      ZooKeeperOptions{ha.zookeeper, ha.group, ha.zookeeper_secret, ha.session_timeout});
+      quorum_ = open_quorum(loop_, ha);
       quorum_->observe([this] {
         if (membership_) membership_->on_quorum_change();
       });
     }
     self_ = {member_id, options_.name, {options_.endpoints.member, options_.endpoints.admin}};
-    membership_.emplace(MemberContext{{loop_, journal_.log(), *quorum_, self_},
+    membership_.emplace(MemberContext{{loop_, journal_.log(), *quorum_, self_, ha.site.name},
                                       dialer_,
                                       service_,
                                       counters_,
@@ -147,8 +147,11 @@ class Member::Impl {
     const MemberStatus now = status();
     const bool upgrade_changed = report_upgrade();
     const auto shown = [](const MemberStatus& s) {
-      return std::tie(s.state, s.reason, s.serving, s.backup_in_sync, s.warning, s.backup_can_take_over,
-                      s.ready);
+      std::vector<std::tuple<MemberId, bool, bool>> backups;
+      for (const auto& backup : s.group.backups)
+        backups.emplace_back(backup.member_id, backup.in_sync, backup.can_take_over);
+      return std::tuple(s.state, s.reason, s.serving, s.backup_in_sync, s.warning, s.backup_can_take_over,
+                        s.ready, backups);
     };
     if (shown(now) == shown(reported_) && !upgrade_changed) return;
     if (now.state != reported_.state || now.reason != reported_.reason) {
@@ -170,7 +173,7 @@ class Member::Impl {
   std::uint64_t process_ = random_number();
   MemberCounters counters_;
   Journal journal_;
-  std::optional<ZooKeeperQuorum> quorum_;
+  std::unique_ptr<WatchedQuorum> quorum_;
   Registration self_;
   std::optional<Registration> advertised_;
   // One of these two exists while the journal is open.
@@ -197,10 +200,31 @@ void Member::accept(std::unique_ptr<net::Link> link) {
   if (impl_->membership_) impl_->membership_->accept(std::move(link));
 }
 
-void Member::switchover(Done done) {
-  if (impl_->membership_) return impl_->membership_->switchover(std::move(done));
-  const char* refusal = impl_->options_.ha ? "this member is not live" : "a standalone broker has no backup";
-  impl_->loop_.post([done = std::move(done), refusal] { done(refusal); });
+std::string Member::switchover(const std::string& to, Done done) {
+  if (!impl_->options_.ha || impl_->options_.ha->standalone())
+    throw Error("a standalone broker has no backup");
+  if (!impl_->membership_) throw Error("this member is not live");
+  return impl_->membership_->switchover(to, std::move(done));
+}
+
+void Member::repair_record(Done done) {
+  if (!impl_->options_.ha || impl_->options_.ha->standalone())
+    throw Error("a standalone broker has no record in ZooKeeper");
+  if (!impl_->membership_) throw Error("this member is not live");
+  impl_->membership_->repair_record(std::move(done));
+}
+
+void Member::site_command(const message::SiteRequest& request, std::function<void(message::SiteReply)> done) {
+  if (!site_status()) throw Error("this member has no [ha.site], so there is no other site");
+  if (!impl_->membership_) throw Error("this member's journal is not open. `baton status` says why");
+  impl_->membership_->site_command(request, std::move(done));
+}
+
+std::optional<SiteStatus> Member::site_status() const {
+  const auto& ha = impl_->options_.ha;
+  if (!ha || ha->site.name.empty()) return std::nullopt;
+  if (impl_->membership_) return impl_->membership_->site_status();
+  return SiteStatus{.name = ha->site.name, .reason = status().reason};
 }
 
 void Member::finish_upgrade() {
@@ -251,7 +275,7 @@ const MemberCounters& Member::counters() const {
   return impl_->counters_;
 }
 
-Quorum* Member::quorum() const { return impl_->quorum_ ? &*impl_->quorum_ : nullptr; }
+Quorum* Member::quorum() const { return impl_->quorum_.get(); }
 
 const std::optional<QuorumView>& Member::quorum_view() const {
   static const std::optional<QuorumView> none;

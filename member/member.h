@@ -12,6 +12,7 @@
 #include "member/member_counters.h"
 #include "member/member_status.h"
 #include "member/service.h"
+#include "member/site_status.h"
 #include "member/upgrade_status.h"
 #include "net/link.h"
 #include "quorum/quorum.h"
@@ -44,8 +45,13 @@ class Member {
   // Takes a link that a peer dialled for Purpose::kReplication.
   void accept(std::unique_ptr<net::Link> link);
 
-  // Hands the role to the in-sync backup, and reports once that one is live.
-  void switchover(Done done);
+  // Hands the role to the backup named `to`, or to the first in sync if that is empty, and reports once that
+  // one is live. Returns its name, or throws an Error if nothing has changed.
+  std::string switchover(const std::string& to, Done done);
+  // Writes the record again after ZooKeeper has lost it. Throws an Error unless this member serves.
+  void repair_record(Done done);
+  // Works on any member of either site. Throws an Error without [ha.site].
+  void site_command(const message::SiteRequest& request, std::function<void(message::SiteReply)> done);
   // Both work only while this member serves, and throw an Error if they refuse. Their change is durable once
   // the service's next entry is committed.
   //
@@ -61,6 +67,8 @@ class Member {
   void verify(Done done, RowVisitor visit);
 
   [[nodiscard]] MemberStatus status() const;
+  // Empty without [ha.site].
+  [[nodiscard]] std::optional<SiteStatus> site_status() const;
   // Empty while the journal is closed, and while a group member's journal is empty and so has no level yet.
   [[nodiscard]] std::optional<UpgradeStatus> upgrade_status() const;
   [[nodiscard]] net::Identity identity() const;

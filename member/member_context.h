@@ -24,8 +24,10 @@ struct MemberContext {
   [[nodiscard]] Log& log() const { return claimant.log; }
   [[nodiscard]] Quorum& quorum() const { return claimant.quorum; }
   [[nodiscard]] bool primary() const { return ha.role == config::Role::kPrimary; }
+  // Covers a survey, a handover and an advance at either site.
+  [[nodiscard]] Duration site_request_timeout() const { return 12 * ha.failure_timeout + 10s; }
   [[nodiscard]] LinkOptions link_options() const {
-    return {ha.failure_timeout, checkpoint_rate, primary(), counters};
+    return {ha.failure_timeout, checkpoint_rate, primary(), counters, ha.site.name};
   }
 };
 

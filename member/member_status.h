@@ -1,18 +1,21 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/ids.h"
 #include "base/time.h"
 #include "journal/version.h"
 #include "replication/link_options.h"
+#include "replication/messages.h"
 
 namespace baton {
 
-enum class MemberState { kStarting, kWaiting, kSyncing, kInSync, kLive, kStopping };
+enum class MemberState { kStarting, kWaiting, kSyncing, kInSync, kLive, kStandby, kStopping };
 
 // "starting", "in-sync", ...
 constexpr std::string_view name_of(MemberState state) {
@@ -27,13 +30,15 @@ constexpr std::string_view name_of(MemberState state) {
       return "in-sync";
     case MemberState::kLive:
       return "live";
+    case MemberState::kStandby:
+      return "standby";
     case MemberState::kStopping:
       return "stopping";
   }
   return "";
 }
 
-// The other end of the replication link: the follower of a live member, or the live member of a follower.
+// The other end of a replication link: a live member's first backup, or a follower's live member.
 struct PartnerStatus : CatchUpProgress {
   std::string name;
   MemberId member_id;
@@ -49,6 +54,9 @@ struct MemberStatus {
   std::string warning;  // Something that went wrong and that an operator should know, or empty.
   bool backup_can_take_over = false;
   bool ready = false;  // For a readiness probe.
+  // Journals in sync, the live member's included. 0 unless this member is live or one of its backups.
+  std::size_t copies = 0;
+  message::GroupReport group;  // As the live member sees it.
 
   void add_warning(const std::string& text) {
     if (!warning.empty() && !text.empty()) warning += " ";

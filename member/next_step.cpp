@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "member/reasons.h"
+#include "member/site_reasons.h"
+#include "member/site_step.h"
 #include "quorum/eligibility.h"
 #include "replication/catch_up.h"
 
@@ -11,23 +13,11 @@ namespace {
 
 using Kind = NextStep::Kind;
 
-// Null unless another process has answered.
-const message::PeerStatus* status_of(const Peer& peer, const Situation& situation) {
-  if (!peer.answer || !peer.answer->status || peer.answer->status->process == situation.process)
-    return nullptr;
-  return &*peer.answer->status;
-}
-
-const Record* record_of(const Situation& situation) {
-  const bool found = situation.read && situation.read->view && situation.read->view->record;
-  return found ? &*situation.read->view->record : nullptr;
-}
-
 // A deposed member may still answer as live, and one with a stalled disk counts as silent.
 bool is_live(const message::PeerStatus& status, const JournalState& state, const Situation& situation) {
   if (!status.live || !status.marks.held || status.stalled >= situation.failure_timeout) return false;
   if (status.marks.held == situation.abandoned && status.marks.held == state.marks.held) return false;
-  const Record* record = record_of(situation);
+  const Record* record = situation.record();
   return record == nullptr || eligible(status.journal_id, status.marks, *record) ||
          (status.journal_id == record->journal_id &&
           status.marks.held->sequence > record->activation.version.sequence);
@@ -37,7 +27,7 @@ std::optional<std::size_t> find_live(const JournalState& state, const Situation&
   std::optional<std::size_t> found;
   Sequence highest{};
   for (std::size_t i = 0; i < situation.peers.size(); ++i) {
-    const auto* status = status_of(situation.peers[i], situation);
+    const auto* status = situation.status_of(situation.peers[i]);
     if (status == nullptr || !is_live(*status, state, situation)) continue;
     if (status->marks.held->sequence <= highest) continue;
     highest = status->marks.held->sequence;
@@ -68,9 +58,10 @@ NextStep beside_live(const JournalState& state, const ProbeAnswer& answer, std::
 }
 
 NextStep without_record(const JournalState& state, const Situation& situation) {
+  if (state.marks.in_group && situation.standalone) return {Kind::kWait, reason::standalone_without_record()};
   if (state.marks.in_group) return {Kind::kWait, reason::record_lost(situation.group, state)};
   for (const Peer& peer : situation.peers) {
-    const auto* status = status_of(peer, situation);
+    const auto* status = situation.status_of(peer);
     if (status == nullptr) continue;
     if (status->marks.in_group) {
       return {Kind::kWait, reason::peer_outlived_record(state, peer.answer->name, status->journal_id)};
@@ -91,7 +82,7 @@ NextStep without_record(const JournalState& state, const Situation& situation) {
   const auto& peers = situation.peers;
   const auto configured = std::ranges::find(peers, true, &Peer::configured);
   if (configured != peers.end() && std::none_of(peers.begin(), peers.end(), [&](const Peer& peer) {
-        return status_of(peer, situation) != nullptr;
+        return situation.status_of(peer) != nullptr;
       })) {
     return {Kind::kWait, reason::peer_unasked(configured->address)};
   }
@@ -109,9 +100,9 @@ NextStep when_not_eligible(const JournalState& state, const Situation& situation
       break;
   }
   for (const Peer& peer : situation.peers) {
-    const auto* status = status_of(peer, situation);
+    const auto* status = situation.status_of(peer);
     if (status != nullptr && eligible(status->journal_id, status->marks, record)) {
-      return {Kind::kWait, reason::peer_is_current(peer.answer->name)};
+      return {.kind = Kind::kWait, .reason = reason::peer_is_current(peer.answer->name), .imminent = true};
     }
   }
   const auto& holder = situation.read->view->holder;
@@ -134,7 +125,10 @@ bool outdates_record(const message::PeerStatus& peer, const JournalState& state,
 NextStep when_eligible(const JournalState& state, const Situation& situation, const QuorumView& view) {
   if (has_seen_beyond(state, *view.record))
     return {Kind::kWait, reason::log_ahead_of_record(state, *view.record)};
-  if (situation.abandoned == view.record->activation.version) return {Kind::kAdvance};
+  const Record& record = *view.record;
+  if (situation.abandoned == record.activation.version ||
+      (!record.carried.members.empty() && situation.abandoned == record.carried.version))
+    return {Kind::kAdvance};
 
   const bool held_by_another = view.holder && view.holder->member_id != state.marks.member_id;
   const auto holds_lock = [&](const Peer& peer) {
@@ -148,7 +142,7 @@ NextStep when_eligible(const JournalState& state, const Situation& situation, co
       return {Kind::kUndecided, reason::asking(peer.address)};
     }
     if (!peer.answer) continue;
-    const auto* status = status_of(peer, situation);
+    const auto* status = situation.status_of(peer);
     if (holds_lock(peer) && status == nullptr && peer.answer->failure == net::DialFailure::kRejected) {
       return {Kind::kWait, reason::holder_rejects(view.holder->name)};
     }
@@ -163,6 +157,9 @@ NextStep when_eligible(const JournalState& state, const Situation& situation, co
       if (!situation.yielded_in_vain) return {Kind::kYield, reason::peer_has_longer_log(peer.answer->name)};
     }
   }
+  // A failover does not wait for the other site, which the live member has been asking all along.
+  for (const Peer& remote : situation.remotes)
+    if (!remote.answer && !holder_suffices) return {Kind::kUndecided, reason::asking(remote.address)};
   return {Kind::kAdvance};
 }
 
@@ -170,17 +167,49 @@ NextStep decide(const JournalState& state, const Situation& situation) {
   // The live member would drop a follower with a stalled disk at once, and it would keep a spare out
   // meanwhile.
   if (situation.stalled >= situation.failure_timeout / 2) return {Kind::kWait, reason::disk_stalled()};
+  if (const auto step = site_overrules(state, situation)) return *step;
   if (const auto live = find_live(state, situation))
     return beside_live(state, *situation.peers[*live].answer, *live);
   if (!situation.read) return {Kind::kWait, reason::no_zookeeper("it has not answered")};
   if (!situation.read->view) return {Kind::kWait, reason::no_zookeeper(situation.read->error)};
   const QuorumView& view = *situation.read->view;
-  if (!view.record) return without_record(state, situation);
+  if (!view.record) {
+    const auto step = site_without_record(state, situation);
+    return step ? *step : without_record(state, situation);
+  }
+  if (!view.record->serving()) return standby_step(state, situation);
   if (!eligible(state, *view.record)) return when_not_eligible(state, situation, *view.record);
   return when_eligible(state, situation, view);
 }
 
 }  // namespace
+
+Situation situation_of(const config::HaSettings& ha, std::uint64_t process) {
+  Situation situation{.group = ha.group,
+                      .process = process,
+                      .primary = ha.role == config::Role::kPrimary,
+                      .failure_timeout = ha.failure_timeout,
+                      .site = ha.site,
+                      .standalone = ha.standalone()};
+  for (const Address& address : ha.site.remote) situation.remotes.push_back({address, true});
+  return situation;
+}
+
+const Record* Situation::record() const {
+  return read && read->view && read->view->record ? &*read->view->record : nullptr;
+}
+
+const message::PeerStatus* Situation::status_of(const Peer& peer) const {
+  if (!peer.answer || !peer.answer->status || peer.answer->status->process == process) return nullptr;
+  const std::string& theirs = peer.answer->status->site.name;
+  return site.name.empty() || theirs.empty() || theirs == site.name ? &*peer.answer->status : nullptr;
+}
+
+const message::PeerStatus* Situation::remote_status_of(const Peer& remote) const {
+  const bool answered =
+      remote.answer && remote.answer->status && remote.answer->status->site.name != site.name;
+  return answered ? &*remote.answer->status : nullptr;
+}
 
 std::vector<Version> forces_in(const History& history) {
   std::vector<Version> forces;
@@ -198,7 +227,7 @@ FeatureLevel level_for_new_journal(const std::vector<Peer>& peers) {
 
 NextStep next_step(const JournalState& state, const Situation& situation) {
   NextStep step = decide(state, situation);
-  if (step.kind != Kind::kWait || step.live) return step;
+  if (step.kind != Kind::kWait || step.live || step.live_remote) return step;
   // A wrong secret or address explains the wait better than anything that follows from it.
   for (const Peer& peer : situation.peers) {
     if (!peer.answer || peer.answer->status) continue;

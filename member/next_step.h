@@ -6,8 +6,9 @@
 #include <string>
 #include <vector>
 
+#include "config/ha_settings.h"
 #include "journal/journal_state.h"
-#include "quorum/quorum.h"
+#include "quorum/step_down.h"
 #include "replication/probe.h"
 
 namespace baton {
@@ -35,6 +36,19 @@ struct Situation {
   Duration stalled{};              // How long this member's disk has synced nothing.
   std::optional<QuorumRead> read;  // Empty while ZooKeeper is being asked.
   std::vector<Peer> peers;
+
+  config::SiteSettings site;
+  bool standalone = false;
+  std::vector<Peer> remotes;         // The other site's members, each with its latest answer.
+  std::optional<Demotion> demotion;  // That the other site's live member has announced.
+  Epoch met_epoch;                   // That this member has met at the other site while it was live.
+
+  // Null unless ZooKeeper has answered with a record.
+  [[nodiscard]] const Record* record() const;
+  // Null unless another process of this site has answered.
+  [[nodiscard]] const message::PeerStatus* status_of(const Peer& peer) const;
+  // Null unless a process that is not of this site has answered.
+  [[nodiscard]] const message::PeerStatus* remote_status_of(const Peer& remote) const;
 };
 
 struct NextStep {
@@ -44,12 +58,22 @@ struct NextStep {
     kUndecided,  // It may advance, depending on an answer that is still to come.
     kYield,      // It may advance, but leaves that to a peer with a longer log.
     kWait,
+    kStandBy,   // Follow the other site's live member.
+    kPromote,   // Into `epoch`.
+    kStepDown,  // Write `step_down` to the record.
   };
 
   Kind kind;
   std::string reason;               // For the operator, unless it follows or advances.
   std::optional<std::size_t> live;  // The peer that is live, if one was found.
+  std::optional<std::size_t> live_remote;
+  bool imminent = false;  // Another member is about to go live, so it is worth looking again soon.
+  Epoch epoch;
+  StepDown step_down;
 };
+
+// Before any answer.
+Situation situation_of(const config::HaSettings& ha, std::uint64_t process);
 
 NextStep next_step(const JournalState& state, const Situation& situation);
 

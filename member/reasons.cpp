@@ -1,6 +1,8 @@
 #include "member/reasons.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
+
+#include <vector>
 
 namespace baton::reason {
 namespace {
@@ -17,6 +19,29 @@ constexpr Duration kClockTolerance = 2s;
 std::uint64_t held_sequence(const JournalState& state) { return number(sequence_of(state.marks.held)); }
 
 }  // namespace
+
+std::string standalone() { return "Standalone. Messages are acknowledged on one copy."; }
+
+std::string live(const Activation& current, const message::GroupReport& group, bool require_backup) {
+  std::vector<std::string> in_sync;
+  std::vector<std::string> catching_up;
+  for (const message::FollowerReport& backup : group.backups)
+    (backup.in_sync ? in_sync : catching_up).push_back(backup.name);
+  std::vector<std::string> parts;
+  if (!in_sync.empty()) parts.push_back(fmt::format("with {} in sync", fmt::join(in_sync, ", ")));
+  if (!catching_up.empty()) parts.push_back(fmt::format("with {} catching up", fmt::join(catching_up, ", ")));
+  if (parts.empty()) parts.emplace_back("without a backup");
+
+  std::string risk = in_sync.empty() ? " Messages are acknowledged on one copy." : "";
+  if (1 + in_sync.size() < group.min_copies) {
+    risk =
+        require_backup && group.min_copies == 2
+            ? " Sends are held back until a backup is in sync (require_backup)."
+            : fmt::format(" Sends are held back until {} copies are in sync (min_copies).", group.min_copies);
+  }
+  return fmt::format("Live at sequence {} ({}), {}.{}", number(current.version.sequence),
+                     name_of(current.cause), fmt::join(parts, " and "), risk);
+}
 
 std::string disk_stalled() { return "This member's disk has stopped syncing. Waiting for it to go on."; }
 
@@ -60,10 +85,10 @@ std::string record_lost(const std::string& group, const JournalState& state) {
 }
 
 std::string record_lost_while_in_sync() {
-  return fmt::format(
-      "ZooKeeper has lost the group's current record. The pair serves while it stays in sync, but cannot "
-      "fail over. {}",
-      kForceNewest);
+  return "ZooKeeper has lost the group's current record. The group serves while it stays in sync, but cannot "
+         "fail over. "
+         "Run `baton quorum repair`, which stops nobody. Once no member serves, only `baton quorum force` "
+         "helps.";
 }
 
 std::string peer_outlived_record(const JournalState& state, const std::string& peer,
@@ -130,6 +155,8 @@ std::string clone(const std::string& live, const JournalState& state) {
       "{} is live with this member's own ID {}, so this directory is a copy of its. To follow it, {}", live,
       state.marks.member_id.text(), kRejoin);
 }
+
+std::string leaving_role_to_another() { return "Waiting for a moment, so that another member can go live."; }
 
 std::string live_not_ready(const std::string& live) {
   return fmt::format("{} is live, and must raise the sequence before it takes a follower.", live);

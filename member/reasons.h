@@ -4,10 +4,14 @@
 
 #include "journal/journal_state.h"
 #include "quorum/record.h"
+#include "replication/messages.h"
 
 // What a member tells its operator while it waits, or warns of: the cause, and the command that helps if
 // there is one.
 namespace baton::reason {
+
+std::string standalone();
+std::string live(const Activation& current, const message::GroupReport& group, bool require_backup);
 
 std::string disk_stalled();
 std::string no_zookeeper(const std::string& error);
@@ -30,6 +34,7 @@ std::string ahead_of_live(const JournalState& state, const std::string& live, Se
 std::string peer_ahead_of_record(const std::string& peer, Sequence sequence, const Record& record);
 std::string clone(const std::string& live, const JournalState& state);
 
+std::string leaving_role_to_another();
 std::string live_not_ready(const std::string& live);
 std::string spare(const std::string& live, const std::string& follower);
 std::string level_too_high(const std::string& live, FeatureLevel level);

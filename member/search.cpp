@@ -4,18 +4,24 @@
 #include <utility>
 
 #include "base/log.h"
+#include "member/reasons.h"
 
 namespace baton {
 
-Search::Search(const MemberContext& context, Options options, Events events)
+Search::Search(const MemberContext& context, const Options& options, Events events)
     : context_(context),
       cause_(options.cause),
       hold_off_until_(context.loop().now() + options.hold_off),
       hurry_until_(context.loop().now() + context.ha.failure_timeout),
       events_(std::move(events)),
-      situation_{context.ha.group,           context.process,   context.primary(),
-                 context.ha.failure_timeout, options.restarted, options.abandoned} {
-  if (options.delay == Duration{}) {
+      situation_(situation_of(context.ha, context.process)) {
+  situation_.restarted = options.restarted;
+  situation_.abandoned = options.abandoned;
+  situation_.demotion = options.demotion;
+  situation_.met_epoch = options.met_epoch;
+  if (options.promotion) {
+    check_and_advance(options.promotion->view, options.promotion->epoch);
+  } else if (options.delay == Duration{}) {
     begin_pass();
   } else {
     timer_ = context_.loop().after(options.delay, [this] { begin_pass(); });
@@ -43,6 +49,7 @@ void Search::begin_pass() {
     context_.quorum().read(lifetime_.guard([this](QuorumRead read) { on_read(std::move(read)); }));
   }
   for (const Address& address : context_.ha.peers) ask(address, std::nullopt);
+  for (Peer& remote : situation_.remotes) ask_remote(remote);
 }
 
 void Search::on_read(QuorumRead read) {
@@ -79,11 +86,22 @@ void Search::ask(const Address& address, const std::optional<MemberId>& member_i
               const auto peer = find();
               peer->answer = std::move(answer);
               probes_.erase(peer->address);
-              consider(peer - situation_.peers.begin(), std::move(link));
+              consider(&*peer, std::move(link));
             });
 }
 
-void Search::consider(std::optional<std::size_t> answered, std::unique_ptr<net::Link> link) {
+void Search::ask_remote(Peer& remote) {
+  if (remote_probes_.contains(remote.address)) return;
+  remote_probes_[remote.address] = probe(
+      context_.loop(), context_.dialer, remote.address, {context_.ha.group}, context_.ha.failure_timeout,
+      [this, &remote](ProbeAnswer answer, std::unique_ptr<net::Link> link) {
+        remote.answer = std::move(answer);
+        remote_probes_.erase(remote.address);
+        consider(&remote, std::move(link));
+      });
+}
+
+void Search::consider(const Peer* answered, std::unique_ptr<net::Link> link) {
   if (advancing_) return;
   if (context_.loop().now() >= hurry_until_) situation_.abandoned.reset();
   situation_.stalled = context_.log().stalled_for();
@@ -91,48 +109,89 @@ void Search::consider(std::optional<std::size_t> answered, std::unique_ptr<net::
       yielding_since_ && context_.loop().now() - *yielding_since_ >= 2 * context_.ha.session_timeout;
   NextStep step = next_step(context_.log().state(), situation_);
   if (step.kind == NextStep::Kind::kYield && !yielding_since_) yielding_since_ = context_.loop().now();
-  if (step.kind == NextStep::Kind::kFollow && step.live == answered) {
+  if (step.kind == NextStep::Kind::kFollow && &situation_.peers[*step.live] == answered)
     return std::exchange(events_.on_found_live, nullptr)(std::move(link));
+  if (step.kind == NextStep::Kind::kStandBy && &situation_.remotes[*step.live_remote] == answered)
+    return std::exchange(events_.on_found_source, nullptr)(std::move(link),
+                                                           std::string(answered->answer->status->site.name));
+  if (step.kind == NextStep::Kind::kStepDown) return step_down(step.step_down);
+  if (step.kind == NextStep::Kind::kPromote) {
+    cause_ = Cause::kSiteSwitchover;
+    return check_and_advance(*situation_.read->view, step.epoch);
   }
   if (step.kind == NextStep::Kind::kAdvance) {
-    if (context_.loop().now() >= hold_off_until_) return check_and_advance();
-    step.reason = "This member has handed over, and waits for its backup to go live.";
+    if (context_.loop().now() >= hold_off_until_)
+      return check_and_advance(*situation_.read->view, std::nullopt);
+    step.reason = reason::leaving_role_to_another();
+    step.imminent = true;
   }
-  if (!in_pass_) return;
-
-  const bool complete = situation_.read && probes_.empty();
-  if (!complete && awaiting_answers_ && !step.live) return;
-  if (step.kind != NextStep::Kind::kUndecided) end_pass();
-  if (step.reason.empty() || (step.kind == NextStep::Kind::kUndecided && explained_)) return;
-  explained_ = true;
-  events_.on_waiting(step.reason, step.live ? situation_.peers[*step.live].answer->name : "");
+  if (in_pass_ || situation_.read) explain(step);
 }
 
-void Search::check_and_advance() {
+void Search::explain(const NextStep& step) {
+  const bool complete = situation_.read && probes_.empty();
+  const bool settled = complete || !awaiting_answers_ || step.live;
+  if (in_pass_ && step.kind != NextStep::Kind::kUndecided && (settled || step.imminent)) end_pass();
+  if (!settled || step.reason.empty() || (step.kind == NextStep::Kind::kUndecided && explained_)) return;
+  explained_ = true;
+  const Peer* live = step.live          ? &situation_.peers[*step.live]
+                     : step.live_remote ? &situation_.remotes[*step.live_remote]
+                                        : nullptr;
+  events_.on_waiting(step.reason, live != nullptr ? live->answer->name : "");
+}
+
+void Search::step_down(const StepDown& step_down) {
+  in_pass_ = advancing_ = true;
+  timer_.reset();
+  context_.quorum().claim(
+      step_down_claim(context_.claimant, *situation_.read->view, step_down),
+      lifetime_.guard([this](const ClaimResult& result) {
+        if (result.outcome != ClaimOutcome::kWon && delay_ >= kLongestDelay)
+          events_.on_waiting(
+              fmt::format("This site must not serve, but this member could not write that to the record: {}.",
+                          result.error),
+              "");
+        situation_.read.reset();
+        advancing_ = false;
+        end_pass();
+      }));
+}
+
+void Search::check_and_advance(const QuorumView& view, const std::optional<Epoch>& promotion) {
   in_pass_ = advancing_ = true;
   timer_.reset();
   // A member that cannot serve must not make a healthy one stale.
   context_.service.check(context_.log().tables(),
-                         lifetime_.guard([this, view = *situation_.read->view](const std::string& error) {
-                           error.empty() ? advance(view) : give_up("cannot serve: " + error);
+                         lifetime_.guard([this, view, promotion](const std::string& error) {
+                           if (!error.empty()) return give_up("cannot serve: " + error);
+                           promotion ? cut_and_promote(view, *promotion) : advance(view, std::nullopt);
                          }));
 }
 
-void Search::advance(const QuorumView& view) {
+void Search::cut_and_promote(const QuorumView& view, const Epoch& epoch) {
+  const JournalState& state = context_.log().state();
+  const auto whole = state.whole_point();
+  if (!whole) return give_up("has no whole copy of the journal");
+  context_.log().follow(state.journal_id, whole->index,
+                        lifetime_.guard([this, view, epoch] { advance(view, epoch); }));
+}
+
+void Search::advance(const QuorumView& view, const std::optional<Epoch>& promotion) {
   const auto previous = view.record ? std::optional(view.record->activation) : std::nullopt;
-  advance_.emplace(
-      context_.claimant, view, previous ? cause_ : Cause::kFirstStart,
-      [this, previous](const std::string& error) {
-        if (!error.empty()) return give_up("could not write the record: " + error);
-        std::exchange(events_.on_advanced, nullptr)(advance_->lock(), previous);
-      },
-      level_for_new_journal(situation_.peers));
+  const AdvanceOptions options{.cause = previous ? cause_ : Cause::kFirstStart,
+                               .new_journal_level = level_for_new_journal(situation_.peers),
+                               .promotion = promotion};
+  advance_.emplace(context_.claimant, view, options, [this, previous](const std::string& error) {
+    if (!error.empty()) return give_up("could not write the record: " + error);
+    std::exchange(events_.on_advanced, nullptr)(advance_->record().lock, previous);
+  });
 }
 
 void Search::give_up(const std::string& failure) {
   const std::string reason = fmt::format("This journal is current, but this member {}.", failure);
   // Losing a race now and then is normal.
   delay_ >= kLongestDelay ? events_.on_waiting(reason, "") : log::debug("{}", reason);
+  events_.on_gave_up(failure);
   situation_.read.reset();
   advance_.reset();
   advancing_ = false;

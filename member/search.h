@@ -16,23 +16,34 @@ namespace baton {
 // as the answers come.
 class Search {
  public:
+  // An operator's promotion, which holds only while the record is as `view` saw it.
+  struct Promotion {
+    QuorumView view;
+    Epoch epoch;
+  };
+
   struct Options {
     Cause cause = Cause::kStart;  // Recorded if it advances.
     bool restarted = false;
     std::optional<Version> abandoned;
-    Duration delay{};     // Before the first pass.
-    Duration hold_off{};  // It has handed over, and leaves the role to the backup for this long.
+    Duration delay{};                  // Before the first pass.
+    Duration hold_off{};               // It leaves the role to another member for this long.
+    std::optional<Demotion> demotion;  // For these two, see Situation.
+    Epoch met_epoch;
+    std::optional<Promotion> promotion;  // Tried before the first pass.
   };
 
   struct Events {
     // `live` names a live member that was found but cannot be followed, or is empty.
     std::function<void(const std::string& reason, const std::string& live)> on_waiting;
-    // These two must destroy the Search.
+    std::function<void(const std::string& failure)> on_gave_up;  // An attempt to advance has failed.
+    // The rest must destroy the Search.
     std::function<void(std::unique_ptr<net::Link>)> on_found_live;
+    std::function<void(std::unique_ptr<net::Link>, const std::string& site)> on_found_source;
     std::function<void(std::string lock, std::optional<Activation> previous)> on_advanced;
   };
 
-  Search(const MemberContext& context, Options options, Events events);
+  Search(const MemberContext& context, const Options& options, Events events);
 
   void on_quorum_change();
 
@@ -46,10 +57,14 @@ class Search {
   void begin_pass();
   void on_read(QuorumRead read);
   void ask(const Address& address, const std::optional<MemberId>& member_id);
-  void consider(std::optional<std::size_t> answered = std::nullopt,
-                std::unique_ptr<net::Link> link = nullptr);
-  void check_and_advance();
-  void advance(const QuorumView& view);
+  void ask_remote(Peer& remote);
+  // `link` is open to `answered`.
+  void consider(const Peer* answered = nullptr, std::unique_ptr<net::Link> link = nullptr);
+  void explain(const NextStep& step);
+  void step_down(const StepDown& step_down);
+  void check_and_advance(const QuorumView& view, const std::optional<Epoch>& promotion);
+  void cut_and_promote(const QuorumView& view, const Epoch& epoch);
+  void advance(const QuorumView& view, const std::optional<Epoch>& promotion);
   void give_up(const std::string& failure);
   void end_pass();
 
@@ -63,6 +78,7 @@ class Search {
   Events events_;
   Situation situation_;
   std::map<Address, Handle> probes_;
+  std::map<Address, Handle> remote_probes_;  // No pass waits for these.
   bool reading_ = false;
   bool changed_while_reading_ = false;
   bool in_pass_ = false;

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "member/reasons.h"
 
 namespace baton {
 
@@ -55,9 +56,10 @@ MemberStatus Standalone::status() const {
   if (stopping_) return {MemberState::kStopping, "Finishing the writes under way."};
   if (!runner_.serving()) return {MemberState::kStarting, "Loading the queues."};
   return {.state = MemberState::kLive,
-          .reason = "Standalone. Messages are acknowledged on one copy.",
+          .reason = reason::standalone(),
           .serving = true,
-          .ready = true};
+          .ready = true,
+          .copies = 1};
 }
 
 }  // namespace baton

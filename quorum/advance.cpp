@@ -11,34 +11,56 @@ namespace baton {
 
 std::string fresh_name(const Claimant& claimant) { return Uuid{claimant.random(), claimant.random()}.text(); }
 
-Advance::Advance(Claimant claimant, QuorumView view, Cause cause, Done done, FeatureLevel new_journal_level)
+Advance::Advance(Claimant claimant, QuorumView view, AdvanceOptions options, Done done)
     : claimant_(std::move(claimant)),
       view_(std::move(view)),
-      done_(std::move(done)),
-      new_journal_level_(new_journal_level) {
+      options_(std::move(options)),
+      done_(std::move(done)) {
   const JournalState& state = claimant_.log.state();
-  const bool forced = cause == Cause::kForced;
-  BATON_ASSERT(forced || (view_.record ? eligible(state, *view_.record) : !state.marks.in_group));
+  const std::optional<Record>& current = view_.record;
+  BATON_ASSERT(overrides() || (current ? eligible(state, *current) : !state.marks.in_group));
+  if (options_.already_won) {
+    BATON_ASSERT(state.marks.pending == current->activation.version);
+    record_ = *current;
+    store_held();
+    return;
+  }
 
   record_.journal_id = state.journal_id;
-  record_.activation = {{}, state.marks.member_id, claimant_.self.name, claimant_.loop.wall_time(), cause};
-  record_.lock = forced ? "" : fresh_name(claimant_);
-  record_.incarnation = view_.record ? view_.record->incarnation : fresh_name(claimant_);
+  record_.activation = {
+      {}, state.marks.member_id, claimant_.self.name, claimant_.loop.wall_time(), options_.cause,
+      {}, next_epoch()};
+  record_.lock = options_.cause == Cause::kForced ? "" : fresh_name(claimant_);
+  record_.incarnation = current ? current->incarnation : fresh_name(claimant_);
+  record_.site = current && claimant_.site.empty() ? current->site : claimant_.site;
+  if (!options_.carried.empty()) record_.carried = {current->activation.version, options_.carried};
 
-  if (view_.record && state.marks.pending == view_.record->activation.version) {
-    // An earlier claim of ours won, and only `pending` says so. It must be stored as `held` first, or the new
-    // `pending` would overwrite it and leave this journal ineligible.
-    claimant_.log.store(state.marks.holding(*state.marks.pending),
-                        lifetime_.guard([this] { store_pending(); }));
+  if (current && eligible(state, *current) && state.marks.held != current->activation.version) {
+    // The journal is eligible by its `pending`, or was carried. The record's version must be stored as `held`
+    // first. Otherwise the new `pending` would overwrite the only sign that an earlier claim won, or a stale
+    // read of the version before could later overwrite the new `pending`.
+    Marks marks = state.marks.holding(current->activation.version);
+    if (sequence_of(state.marks.pending) > marks.held->sequence) marks.pending = state.marks.pending;
+    claimant_.log.store(marks, lifetime_.guard([this] { store_pending(); }));
   } else {
     store_pending();
   }
 }
 
+Epoch Advance::next_epoch() const {
+  if (options_.promotion) return *options_.promotion;
+  const JournalState& state = claimant_.log.state();
+  if ((state.empty() ? options_.new_journal_level : state.feature_level()) < FeatureLevel::k2) return {};
+  const Epoch known = std::max(view_.record ? view_.record->activation.epoch : Epoch{}, state.epoch());
+  return claimant_.site.empty() || known.site == claimant_.site ? known
+                                                                : Epoch{known.number + 1, claimant_.site};
+}
+
 Sequence Advance::next_sequence() const {
   Sequence highest = view_.record ? view_.record->activation.version.sequence : Sequence{};
-  if (record_.activation.cause == Cause::kForced) {
-    // A restored or rejoined journal has no `held`, but its history knows how far the group had come.
+  if (overrides()) {
+    // A restored, rejoined or standby journal has no `held`, but its history knows how far the group had
+    // come.
     const JournalState& state = claimant_.log.state();
     highest = std::max(highest, sequence_of(state.marks.held));
     if (!state.history.empty()) highest = std::max(highest, state.history.back().version.sequence);
@@ -49,9 +71,9 @@ Sequence Advance::next_sequence() const {
 void Advance::store_pending() {
   Marks marks = claimant_.log.state().marks;
   const Sequence sequence = next_sequence();
-  // A stored `pending` for this sequence is reused. An earlier claim with its token may still reach
-  // ZooKeeper, and then only that token makes this journal eligible.
-  if (sequence_of(marks.pending) != sequence) marks.pending = Version{sequence, claimant_.random()};
+  // A stored `pending` for this sequence or a later one is reused. An earlier claim with its token may still
+  // reach ZooKeeper, and then only that token makes this journal eligible.
+  if (sequence_of(marks.pending) < sequence) marks.pending = Version{sequence, claimant_.random()};
   record_.activation.version = *marks.pending;
   claimant_.log.store(marks, lifetime_.guard([this] { claim(); }));
 }
@@ -68,10 +90,11 @@ void Advance::store_held() {
   Activation opens = record_.activation;
   opens.first_index = state.last + 1;
   Changes changes;
-  if (state.empty()) changes.put(HeaderRow::kKey, HeaderRow{new_journal_level_}.encode());
-  claimant_.log.store_and_append(state.marks.holding(opens.version),
-                                 std::make_shared<const Entry>(Entry{opens.time, opens, std::move(changes)}),
+  if (state.empty()) changes.put(HeaderRow::kKey, HeaderRow{options_.new_journal_level}.encode());
+  const auto entry = std::make_shared<const Entry>(Entry{opens.time, opens, std::move(changes)});
+  claimant_.log.store_and_append(state.marks.holding(opens.version), entry,
                                  lifetime_.guard([this] { finish(""); }));
+  if (options_.on_appended) options_.on_appended(entry);
 }
 
 void Advance::finish(const std::string& error) { std::exchange(done_, nullptr)(error); }

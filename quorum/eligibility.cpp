@@ -6,7 +6,9 @@ namespace baton {
 
 bool eligible(const JournalId& journal_id, const Marks& marks, const Record& record) {
   const Version& current = record.activation.version;
-  return journal_id == record.journal_id && (marks.held == current || marks.pending == current);
+  const bool carried =
+      std::ranges::count(record.carried.members, marks.member_id) > 0 && marks.held == record.carried.version;
+  return journal_id == record.journal_id && (marks.held == current || marks.pending == current || carried);
 }
 
 bool eligible(const JournalState& state, const Record& record) {

@@ -5,7 +5,8 @@
 
 namespace baton {
 
-// Whether a journal holds the group's current version, and with it every acknowledged write.
+// Whether a journal holds the group's current version, or was carried into it. It then has every acknowledged
+// write.
 bool eligible(const JournalId& journal_id, const Marks& marks, const Record& record);
 bool eligible(const JournalState& state, const Record& record);
 

@@ -65,4 +65,13 @@ class Quorum {
   virtual void observe(Task on_change) = 0;
 };
 
+// The Quorum as a process uses it, beyond its state machines.
+class WatchedQuorum : public Quorum {
+ public:
+  // Keeps this entry in the registry, through every later session. Empty withdraws it.
+  virtual void advertise(std::optional<Registration> registration) = 0;
+  // The last answer, kept current by watches. A failed read leaves it as it was.
+  [[nodiscard]] virtual const std::optional<QuorumView>& view() const = 0;
+};
+
 }  // namespace baton

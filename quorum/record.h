@@ -3,10 +3,11 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/address.h"
 #include "base/ids.h"
-#include "journal/version.h"
+#include "journal/site_role.h"
 
 namespace baton {
 
@@ -28,14 +29,31 @@ struct Registration {
   bool operator==(const Registration&) const = default;
 };
 
-// The group's persistent znode.
+// The backups whose links outlasted the live member's advance. Until they hear of the new version they hold
+// the one before, and still have every acknowledged write.
+struct Carried {
+  Version version;  // That the record had before.
+  std::vector<MemberId> members;
+
+  bool operator==(const Carried&) const = default;
+};
+
+// The group's persistent znode. Each site has its own.
 struct Record {
   JournalId journal_id;
   Activation activation;  // The current version. Its first_index is not recorded.
   std::string lock;       // The current lock's name. Empty after `baton quorum force`.
   // The random name of the record's child znode. It tells this record from an earlier one that was deleted.
   std::string incarnation;
+  Carried carried;
+  std::string site;  // Empty until a member with [ha.site] has written the record.
+  // Unless the site serves, no member holds the record's version, and the activation's epoch is the highest
+  // whose demotion the site refuses.
+  SiteRole role = SiteRole::kServing;
+  std::optional<Demotion> demotion;
+  Epoch deposed_by;  // The highest epoch that the site has met since it last served.
 
+  [[nodiscard]] bool serving() const { return role == SiteRole::kServing; }
   bool operator==(const Record&) const = default;
 };
 

@@ -17,7 +17,7 @@ struct ZooKeeperOptions {
 
 // The Quorum on a real ZooKeeper. It connects, and replaces a lost session, by itself. Neither construction
 // nor any call waits for ZooKeeper or DNS.
-class ZooKeeperQuorum final : public Quorum {
+class ZooKeeperQuorum final : public WatchedQuorum {
  public:
   ZooKeeperQuorum(Scheduler& loop, ZooKeeperOptions options);
   // Ends the session, which frees its lock and its registry entry. Waits half a second at most.
@@ -29,11 +29,8 @@ class ZooKeeperQuorum final : public Quorum {
   void release(const std::string& lock) override;
   [[nodiscard]] bool connected() const override;
   void observe(Task on_change) override;
-
-  // Keeps this entry in the registry, through every later session. Empty withdraws it.
-  void advertise(std::optional<Registration> registration);
-  // What ZooKeeper said last, kept current by watches. A failed read leaves it as it was.
-  [[nodiscard]] const std::optional<QuorumView>& view() const;
+  void advertise(std::optional<Registration> registration) override;
+  [[nodiscard]] const std::optional<QuorumView>& view() const override;
 
  private:
   class Impl;

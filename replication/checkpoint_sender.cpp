@@ -3,22 +3,36 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/assert.h"
+
 namespace baton {
 
 CheckpointSender::CheckpointSender(Scheduler& loop, std::unique_ptr<Checkpoint> checkpoint,
-                                   std::uint64_t bytes_per_second, std::function<void(std::string)> send)
+                                   std::uint64_t bytes_per_second)
     : loop_(loop),
       checkpoint_(std::move(checkpoint)),
       bytes_per_second_(std::max<std::uint64_t>(bytes_per_second, 1)),
-      send_(std::move(send)),
-      next_read_(loop.now()),
-      last_progress_(loop.now()) {
+      next_read_(loop.now()) {}
+
+bool CheckpointSender::can_send_from(std::uint64_t offset) const {
+  std::uint64_t boundary = staged_;
+  for (auto chunk = unstaged_.begin(); chunk != unstaged_.end() && boundary < offset; ++chunk)
+    boundary += chunk->size();
+  return boundary == offset && !unreadable_;
+}
+
+void CheckpointSender::send_from(std::uint64_t offset, Send send) {
+  BATON_ASSERT(!send_ && can_send_from(offset));
+  on_staged(offset);
+  last_progress_ = loop_.now();
+  send_ = std::move(send);
+  for (const std::string& chunk : unstaged_) send_(chunk);
   pump();
 }
 
 void CheckpointSender::on_staged(std::uint64_t bytes) {
-  if (bytes > staged_ && bytes <= sent_) {
-    staged_ = bytes;
+  for (; !unstaged_.empty() && staged_ + unstaged_.front().size() <= bytes; unstaged_.pop_front()) {
+    staged_ += unstaged_.front().size();
     last_progress_ = loop_.now();
   }
   pump();
@@ -30,7 +44,7 @@ bool CheckpointSender::overdue() const {
 }
 
 void CheckpointSender::pump() {
-  if (reading_ || all_sent() || sent_ - staged_ >= kWindowBytes) return;
+  if (!send_ || reading_ || all_sent() || sent_ - staged_ >= kWindowBytes) return;
   const Instant now = loop_.now();
   if (now < next_read_) {
     timer_ = loop_.after(std::chrono::ceil<Duration>(next_read_ - now), [this] { pump(); });
@@ -43,9 +57,12 @@ void CheckpointSender::pump() {
   checkpoint_->read(kChunkBytes, lifetime_.guard([this](std::string chunk) {
     reading_ = false;
     sent_ += chunk.size();
-    if (!chunk.empty()) pump();
-    const auto send = send_;
-    send(std::move(chunk));
+    unreadable_ = chunk.empty();
+    if (!unreadable_) {
+      unstaged_.push_back(chunk);
+      pump();
+    }
+    if (const Send send = send_) send(std::move(chunk));
   }));
 }
 

@@ -23,6 +23,14 @@ bool fit_in(const std::vector<EntryPtr>& entries, std::int64_t room) {
   return !inserts;
 }
 
+bool same_states(const std::vector<message::FollowerReport>& one,
+                 const std::vector<message::FollowerReport>& other) {
+  return std::ranges::equal(one, other, [](const auto& left, const auto& right) {
+    return left.member_id == right.member_id && left.in_sync == right.in_sync &&
+           left.can_take_over == right.can_take_over;
+  });
+}
+
 std::string no_room_for(const std::string& what, const DiskRoom& room) {
   return fmt::format(
       "the follower's disk has no room for {}, with {} to spare. Free space there, or consume or purge "
@@ -33,10 +41,16 @@ std::string no_room_for(const std::string& what, const DiskRoom& room) {
 }  // namespace
 
 Follower::Follower(Scheduler& loop, Log& log, std::unique_ptr<net::Link> link, LinkOptions options,
-                   Events events)
-    : loop_(loop), log_(log), live_member_(link->peer()), options_(options), events_(std::move(events)) {
+                   std::optional<message::Staged>& staged, Events events)
+    : loop_(loop),
+      log_(log),
+      live_member_(link->peer()),
+      options_(std::move(options)),
+      staged_(staged),
+      events_(std::move(events)),
+      heard_at_(loop.now()) {
   link_.emplace(
-      loop, std::move(link), options,
+      loop, std::move(link), options_,
       MessageLink::Events{[this](std::optional<message::Message> message) { on_message(std::move(message)); },
                           [this](const std::string& cause) { end_link({cause}); }, [this] { on_beat(); }});
   log_.observe([this] { on_synced(); });
@@ -46,7 +60,12 @@ Follower::Follower(Scheduler& loop, Log& log, std::unique_ptr<net::Link> link, L
 Follower::~Follower() {
   if (phase_ == Phase::kInstalling) return;
   log_.observe([] {});
-  if (phase_ == Phase::kStaging) log_.discard_staged();
+  if (phase_ != Phase::kStaging) return;
+  if (standby() && link_may_resume_) {
+    staged_ = {plan_.resumes.checkpoint_id, received_bytes_};
+  } else {
+    log_.discard_staged();
+  }
 }
 
 void Follower::say_goodbye(const std::string& reason) {
@@ -61,6 +80,21 @@ void Follower::report(const message::Fitness& fitness) {
   acknowledge();
 }
 
+void Follower::reply(const message::SiteReply& reply) {
+  if (link_) link_->send(reply);
+}
+
+LogIndex Follower::whole() const {
+  const JournalState& state = log_.state();
+  return state.lacks_messages() ? state.committed : state.last;
+}
+
+std::optional<std::uint64_t> Follower::lag_entries() const {
+  if (!live_committed_) return std::nullopt;
+  const LogIndex have = phase_ == Phase::kStreaming ? whole() : std::min(whole(), plan_.prefix);
+  return *live_committed_ - std::min(have, *live_committed_);
+}
+
 CatchUpProgress Follower::progress() const {
   const LogIndex last = log_.state().last;
   return {live_last_ > last ? live_last_ - last : 0, staged_bytes_, plan_.checkpoint_bytes};
@@ -68,7 +102,8 @@ CatchUpProgress Follower::progress() const {
 
 void Follower::ask_to_follow() {
   phase_ = Phase::kAwaitingPlan;
-  link_->send(message::Follow{log_.state(), options_.primary, options_.failure_timeout});
+  link_->send(message::Follow{log_.state(), options_.primary, options_.failure_timeout, options_.site,
+                              standby(), staged_});
 }
 
 void Follower::on_message(std::optional<message::Message> decoded) {
@@ -87,20 +122,14 @@ void Follower::on_message(std::optional<message::Message> decoded) {
 void Follower::on(const message::Plan& plan) {
   if (phase_ != Phase::kAwaitingPlan) return refuse("a second plan came");
   const JournalState& state = log_.state();
-  if (obstacle_to_following(state, plan.journal_id, plan.version) != Obstacle::kNone) {
+  const Obstacle obstacle = standby()
+                                ? obstacle_to_standing_by(state, plan.journal_id, plan.epoch, plan.version)
+                                : obstacle_to_following(state, plan.journal_id, plan.version);
+  if (obstacle != Obstacle::kNone)
     return refuse("the live member's journal or version is not one that may be followed");
-  }
   plan_ = plan;
-  if (plan.checkpoint_bytes > 0) {
-    if (const auto room = log_.tables().disk_space().room;
-        room && plan.checkpoint_bytes > room->spare_or_none())
-      return refuse(
-          no_room_for("a checkpoint of " + format_bytes(plan.checkpoint_bytes), *room) +
-          ". If its old journal fills that disk, stop it, move the contents of its data directory to "
-          "another disk, and start it again while the other member is live");
-    phase_ = Phase::kStaging;
-    return events_.on_change();
-  }
+  if (plan.checkpoint_bytes > 0) return begin_checkpoint();
+  if (std::exchange(staged_, std::nullopt)) log_.discard_staged();
   if (plan.prefix < state.committed || plan.prefix > state.last ||
       (plan.journal_id != state.journal_id && !state.empty())) {
     return refuse("the plan does not fit the follower's log");
@@ -108,8 +137,29 @@ void Follower::on(const message::Plan& plan) {
   phase_ = Phase::kCutting;
   log_.follow(plan.journal_id, plan.prefix, lifetime_.guard([this] {
     phase_ = Phase::kStreaming;
+    // A backup's permission to give up its journal ends with its grant. A standby never gets one.
+    if (Marks marks = log_.state().marks; standby() && std::exchange(marks.rejoined, false))
+      log_.store(marks, [] {});
     acknowledge();
   }));
+}
+
+void Follower::begin_checkpoint() {
+  const message::Staged& from = plan_.resumes;
+  const auto earlier = std::exchange(staged_, std::nullopt);
+  phase_ = Phase::kStaging;
+  if (from.bytes > 0 && (!earlier || earlier->checkpoint_id != from.checkpoint_id ||
+                         earlier->bytes != from.bytes || from.bytes > plan_.checkpoint_bytes))
+    return refuse("a checkpoint began in its middle");
+  if (const auto room = log_.tables().disk_space().room;
+      room && plan_.checkpoint_bytes - from.bytes > room->spare_or_none()) {
+    return refuse(no_room_for("a checkpoint of " + format_bytes(plan_.checkpoint_bytes), *room) +
+                  ". If its old journal fills that disk, stop it, move the contents of its data directory to "
+                  "another disk, and start it again while the other member is live");
+  }
+  received_bytes_ = staged_bytes_ = from.bytes;
+  events_.on_change();
+  if (staged_bytes_ == plan_.checkpoint_bytes) install();
 }
 
 void Follower::on(message::Chunk& chunk) {
@@ -136,8 +186,8 @@ void Follower::install() {
     if (error.empty() && plan_.loses_committed) {
       events_.on_warning(fmt::format(
           "{} went live without entries up to {} that were committed here, so acknowledged messages may be "
-          "missing. The replaced journal is kept: see `baton journal saved`.",
-          live_member_.name, number(committed)));
+          "missing. The replaced journal is kept: see `baton journal saved{}`.",
+          live_member_.name, number(committed), standby() ? " resend --unshipped" : ""));
     }
     if (deferred_end_) return end_link(*deferred_end_);
     if (!error.empty()) return refuse("the checkpoint could not be installed: " + error);
@@ -153,8 +203,14 @@ void Follower::on(message::Append& append) {
     return end_link({"its disk has synced nothing for " + format_duration(append.stalled), Cause::kFailover});
   }
   live_last_ = append.last;
+  const bool first_heard = !std::exchange(live_committed_, append.committed);
+  lag_ = append.lag;
+  heard_at_ = loop_.now();
   const bool clock_moved = append.clock && clock_offset_.learn(*append.clock, loop_.wall_time());
-  if (std::exchange(live_member_has_lock_, append.has_lock) != append.has_lock || clock_moved)
+  const bool regrouped = append.group && (!group_ || !same_states(group_->backups, append.group->backups));
+  if (append.group) group_ = std::move(append.group);
+  if (std::exchange(live_member_has_lock_, append.has_lock) != append.has_lock || clock_moved || regrouped ||
+      first_heard)
     events_.on_change();
   if (phase_ != Phase::kStreaming) {
     if (!append.entries.empty()) refuse("entries came out of turn");
@@ -165,27 +221,39 @@ void Follower::on(message::Append& append) {
   if (append.first != state.last + 1) return refuse("entries came out of order");
   // After the grant, the live member checks this disk's room before it writes (an older release does not), so
   // more of the reserve may be used.
-  const ReserveUse use = grant_index_ ? ReserveUse::kUpkeep : ReserveUse::kMoveAside;
+  const ReserveUse use = grant_ ? ReserveUse::kUpkeep : ReserveUse::kMoveAside;
   if (const auto room = log_.tables().disk_space().room;
       room && !fit_in(append.entries, room->with_reserve(use)))
     return refuse(no_room_for("more messages", *room));
-  if (append.needs) log_.require(*append.needs);
+  if (append.needs) {
+    if (standby()) commit_up_to(append.committed);
+    const bool whole_so_far = standby() && (!state.needs || state.whole_at == state.committed);
+    log_.require(*append.needs, whole_so_far ? std::optional(state.committed) : std::nullopt);
+  }
   for (EntryPtr& entry : append.entries) {
     if (entry->opens ? entry->opens->first_index != state.last + 1 : state.history.empty()) {
       return refuse("an entry came without its version");
     }
     log_.append(std::move(entry));
   }
-  if (const LogIndex committed = std::min(append.committed, state.last); committed > state.committed) {
-    log_.commit(committed);
-  }
+  commit_up_to(append.committed);
+}
+
+void Follower::commit_up_to(LogIndex index) {
+  const JournalState& state = log_.state();
+  index = std::min(index, state.last);
+  // A standby may be promoted at any moment, so it applies nothing that leaves it without a message.
+  if (standby() && state.needs && state.needs->index > index) return;
+  if (index > state.committed) log_.commit(index);
 }
 
 void Follower::on(const message::Grant& grant) {
-  if (phase_ != Phase::kStreaming || grant_index_ || grant.version != plan_.version) {
-    return refuse("a grant came out of turn");
-  }
-  grant_index_ = grant.index;
+  // The live member may have advanced since the plan, after losing another backup.
+  const Version& known = grant_ ? grant_->version : plan_.version;
+  const bool in_order = grant.version.sequence > known.sequence || (!grant_ && grant.version == known);
+  if (phase_ != Phase::kStreaming || standby() || !in_order) return refuse("a grant came out of turn");
+  grant_ = grant;
+  storing_held_ = false;
   on_synced();
 }
 
@@ -196,11 +264,26 @@ void Follower::on(const message::TakeOver& take_over) {
 
 void Follower::on(const message::Goodbye& goodbye) { end_link({goodbye.reason}); }
 
+void Follower::on(const message::Successor& successor) {
+  end_link({.cause = "it handed over to " + successor.name, .has_successor = true});
+}
+
+void Follower::on(const message::SiteRequest& request) {
+  if (!standby() || request.kind != message::SiteRequest::Kind::kPrepare)
+    return refuse("a frame came out of turn");
+  if (phase_ != Phase::kStreaming) return reply({"it is still getting its copy of the journal"});
+  events_.on_prepare();
+}
+
+void Follower::on(const Demotion& demotion) {
+  end_link({.cause = "its site has stepped down", .demotion = demotion});
+}
+
 void Follower::on_synced() {
   if (phase_ != Phase::kStreaming) return;
   acknowledge();
-  if (!grant_index_ || log_.synced() < *grant_index_ || std::exchange(storing_held_, true)) return;
-  log_.store(log_.state().marks.holding(plan_.version), lifetime_.guard(events_.on_holding));
+  if (!grant_ || log_.synced() < grant_->index || std::exchange(storing_held_, true)) return;
+  log_.store(log_.state().marks.holding(grant_->version), lifetime_.guard(events_.on_holding));
 }
 
 void Follower::on_beat() {
@@ -212,13 +295,16 @@ void Follower::on_beat() {
 }
 
 void Follower::acknowledge() {
+  const bool reports_whole = standby() && phase_ == Phase::kStreaming;
   link_->send(message::Ack{
       phase_ == Phase::kStreaming ? std::optional(log_.synced()) : std::nullopt, staged_bytes_, in_sync_,
       fitness_, phase_ == Phase::kInstalling ? Duration{} : log_.stalled_for(), link_->heartbeat().unheard(),
-      clock_offset_.reading(loop_.wall_time()), log_.tables().disk_space().room});
+      clock_offset_.reading(loop_.wall_time()), log_.tables().disk_space().room,
+      reports_whole ? std::min(whole(), log_.synced()) : LogIndex{}});
 }
 
 void Follower::refuse(const std::string& cause) {
+  link_may_resume_ = false;
   say_goodbye(cause);
   end_link({.cause = cause, .our_fault = true});
 }

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
 
 #include "base/time.h"
 #include "journal/disk_space.h"
@@ -20,6 +21,7 @@ struct LinkOptions {
   std::uint64_t checkpoint_rate;
   bool primary;
   ReplicationTraffic& traffic;
+  std::string site;
 };
 
 // How far a follower has come.

@@ -13,7 +13,7 @@ LiveLog::LiveLog(Scheduler& loop, Log& log, LiveLogOptions options)
   BATON_ASSERT(log_.synced() == last, "synced {}, last {}", number(log_.synced()), number(last));
   if (last > log_.state().committed) log_.commit(last);
   progress_.appended = progress_.committed = last;
-  if (!options_.require_backup) progress_.confirmed = last;
+  if (copies_ >= options_.min_copies) progress_.confirmed = last;
   log_.observe([this] { update(); });
 }
 
@@ -27,12 +27,18 @@ LogIndex LiveLog::append(Changes changes) {
   if (options_.opening) options_.opening->first_index = index;
   auto entry = std::make_shared<const Entry>(
       Entry{loop_.wall_time(), std::exchange(options_.opening, std::nullopt), std::move(changes)});
+  log_.append(entry);
+  add_to_tail(index, std::move(entry));
+  return index;
+}
+
+void LiveLog::adopt(EntryPtr entry) { add_to_tail(log_.state().last, std::move(entry)); }
+
+void LiveLog::add_to_tail(LogIndex index, EntryPtr entry) {
   progress_.appended = index;
   progress_.uncommitted_bytes += entry->weight();
-  tail_.push_back({index, entry, loop_.now()});
-  log_.append(std::move(entry));
+  tail_.push_back({index, std::move(entry), loop_.now()});
   if (on_append_) on_append_();
-  return index;
 }
 
 const EntryPtr& LiveLog::uncommitted(LogIndex index) const {
@@ -42,19 +48,23 @@ const EntryPtr& LiveLog::uncommitted(LogIndex index) const {
   return found.entry;
 }
 
-void LiveLog::set_ceiling(LogIndex ceiling, bool backup_in_sync) {
+void LiveLog::set_ceiling(LogIndex ceiling, std::size_t backups_in_sync) {
   ceiling_ = ceiling;
-  backup_in_sync_ = backup_in_sync;
+  copies_ = 1 + backups_in_sync;
   update();
 }
 
 void LiveLog::go_alone() {
   ceiling_.reset();
   progress_.backup_room.reset();
-  backup_in_sync_ = false;
-  const bool was_paused = std::exchange(progress_.paused, false);
+  copies_ = 1;
   update();
-  if (was_paused) announce();
+}
+
+void LiveLog::resume() {
+  progress_.paused = false;
+  update();
+  announce();
 }
 
 void LiveLog::pause() {
@@ -66,18 +76,18 @@ void LiveLog::update() {
   if (progress_.paused) return;
   const LogIndex reached = ceiling_ ? std::min(*ceiling_, log_.synced()) : log_.synced();
   const LogIndex committed = std::max(progress_.committed, reached);
-  const LogIndex confirmed = !options_.require_backup || backup_in_sync_ ? committed : progress_.confirmed;
+  const LogIndex confirmed = copies_ >= options_.min_copies ? committed : progress_.confirmed;
   if (committed == progress_.committed && confirmed == progress_.confirmed) return;
 
   for (const Instant now = loop_.now(); !tail_.empty() && tail_.front().index <= committed;
        tail_.pop_front()) {
     progress_.uncommitted_bytes -= tail_.front().entry->weight();
     if (options_.commit_latency != nullptr) options_.commit_latency->observe(now - tail_.front().appended_at);
+    if (on_entry_) on_entry_(tail_.front().index, tail_.front().entry);
     log_.release(std::move(tail_.front().entry));
   }
   // After the entries are released, because a commit can start a flush, which copies large messages.
   if (committed > progress_.committed) log_.commit(committed);
-  progress_.appended = std::max(progress_.appended, committed);
   progress_.committed = committed;
   progress_.confirmed = confirmed;
   announce();

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <functional>
 #include <optional>
 #include <utility>
 
@@ -11,7 +12,7 @@
 namespace baton {
 
 struct LiveLogOptions {
-  bool require_backup = false;
+  std::size_t min_copies = 1;
   // A standalone broker's version. It is opened by the first entry that is appended, so a journal that was
   // never written to stays empty.
   std::optional<Activation> opening;
@@ -35,16 +36,23 @@ class LiveLog final : public Store {
   // observer.
   void watch_appends(Task on_append) { on_append_ = std::move(on_append); }
   void watch_commits(Task on_commit) { on_commit_ = std::move(on_commit); }
+  // `on_entry` gets each entry just before progress() counts it as committed.
+  void watch_entries(std::function<void(LogIndex, const EntryPtr&)> on_entry) {
+    on_entry_ = std::move(on_entry);
+  }
+  // Takes in the entry that an advance has just appended to the log.
+  void adopt(EntryPtr entry);
   [[nodiscard]] const EntryPtr& uncommitted(LogIndex index) const;
 
-  // Commits nothing beyond `ceiling` from now on. This is how the member waits for a backup.
-  void set_ceiling(LogIndex ceiling, bool backup_in_sync);
-  // Reports the backup's room in progress(), until go_alone().
+  // Commits nothing beyond `ceiling` from now on. This is how the member waits for its backups.
+  void set_ceiling(LogIndex ceiling, std::size_t backups_in_sync);
+  // Reports a backup's room in progress(), until go_alone().
   void set_backup_room(const std::optional<DiskRoom>& room) { progress_.backup_room = room; }
-  // Commits on this member's sync alone, and ends a pause.
+  // Commits on this member's sync alone.
   void go_alone();
-  // Commits nothing, and has nothing delivered, until go_alone().
+  // Commits nothing, and has nothing delivered, until resume().
   void pause();
+  void resume();
 
  private:
   struct Uncommitted {
@@ -53,6 +61,7 @@ class LiveLog final : public Store {
     Instant appended_at;
   };
 
+  void add_to_tail(LogIndex index, EntryPtr entry);
   void update();
   void announce();
 
@@ -60,14 +69,13 @@ class LiveLog final : public Store {
   Log& log_;
   LiveLogOptions options_;
   Progress progress_;
-  // The uncommitted entries. An advance appends its opening entry directly to the log, so during a pause
-  // their indexes can have a gap.
   std::deque<Uncommitted> tail_;
   std::optional<LogIndex> ceiling_;
-  bool backup_in_sync_ = false;
+  std::size_t copies_ = 1;
   Task on_progress_;
   Task on_append_;
   Task on_commit_;
+  std::function<void(LogIndex, const EntryPtr&)> on_entry_;
 };
 
 }  // namespace baton

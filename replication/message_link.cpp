@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "replication/compression.h"
+
 namespace baton {
 
 MessageLink::MessageLink(Scheduler& loop, std::unique_ptr<net::Link> link, const LinkOptions& options,
@@ -18,12 +20,21 @@ MessageLink::MessageLink(Scheduler& loop, std::unique_ptr<net::Link> link, const
 }
 
 void MessageLink::send(const message::Message& message) {
+  constexpr std::size_t kSmallestWorthCompressing = 512;
+  std::string frame;
   if (const auto* append = std::get_if<message::Append>(&message)) {
     std::vector<Buffer> pieces = message::encode_append(*append);
-    for (const Buffer& piece : pieces) traffic_.replication_bytes_sent += piece.size();
-    return link_->send_shared(std::move(pieces));
+    std::size_t size = 0;
+    for (const Buffer& piece : pieces) size += piece.size();
+    if (!compresses_ || size > message::kMaxCompressedFrameBytes) {
+      traffic_.replication_bytes_sent += size;
+      return link_->send_shared(std::move(pieces));
+    }
+    for (const Buffer& piece : pieces) frame.append(piece.view());
+  } else {
+    frame = message::encode(message);
   }
-  std::string frame = message::encode(message);
+  if (compresses_ && frame.size() >= kSmallestWorthCompressing) frame = message::compressed(std::move(frame));
   traffic_.replication_bytes_sent += frame.size();
   link_->send(std::move(frame));
 }

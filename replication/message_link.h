@@ -26,6 +26,8 @@ class MessageLink {
   MessageLink(Scheduler& loop, std::unique_ptr<net::Link> link, const LinkOptions& options, Events events);
 
   void send(const message::Message& message);
+  // For a link to another site, where bandwidth costs more than processor time.
+  void compress_from_now() { compresses_ = true; }
   // Lets what was sent leave, even if this is then destroyed.
   void finish() { link_->finish(); }
 
@@ -36,6 +38,7 @@ class MessageLink {
   std::unique_ptr<net::Link> link_;
   ReplicationTraffic& traffic_;
   Heartbeat heartbeat_;
+  bool compresses_ = false;
 };
 
 }  // namespace baton

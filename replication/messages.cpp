@@ -5,6 +5,7 @@
 #include <type_traits>
 #include <utility>
 
+#include "replication/compression.h"
 #include "replication/messages.pb.h"
 #include "replication/wire_fields.h"
 
@@ -15,6 +16,10 @@ namespace pb = wire::replication;
 
 constexpr std::int64_t kYear2200 = 7'258'118'400'000;
 constexpr std::size_t kMaxHindranceSize = 2048;
+constexpr std::size_t kMaxSiteNameSize = 100;
+constexpr int kMaxReportedFollowers = 64;
+// So that adding to an epoch cannot overflow, and a record can hold it.
+constexpr std::uint64_t kMaxEpoch = std::uint64_t{1} << 52;
 // A smaller entry is copied into its frame, which costs less than sending it as a piece of its own.
 constexpr std::size_t kSmallestSharedEntry = 16 * kKiB;
 
@@ -29,7 +34,9 @@ WallTime time_from(std::uint64_t millis) {
 }
 Duration span_from(std::int64_t millis) { return Duration{std::clamp(millis, -kYear2200, kYear2200)}; }
 
-Cause cause_from(std::uint32_t code) { return code <= 0xff ? static_cast<Cause>(code) : Cause::kUnknown; }
+Cause cause_from(std::uint32_t code) {
+  return code < kCauseLimit ? static_cast<Cause>(code) : Cause::kUnknown;
+}
 
 void put(pb::Uuid* out, const Uuid& uuid) {
   out->set_high(uuid.high);
@@ -49,6 +56,79 @@ void put(pb::Position* out, const Position& position) {
 }
 Position get(const pb::Position& in) { return {LogIndex{in.index()}, get(in.version())}; }
 
+void put(pb::Epoch* out, const Epoch& epoch) {
+  out->set_number(epoch.number);
+  out->set_site(epoch.site);
+}
+Epoch get(const pb::Epoch& in) {
+  return {std::min(in.number(), kMaxEpoch), in.site().substr(0, kMaxSiteNameSize)};
+}
+
+void put(pb::Demotion* out, const Demotion& demotion) {
+  out->set_to(demotion.to);
+  put(out->mutable_epoch(), demotion.epoch);
+  put(out->mutable_last(), demotion.last);
+}
+Demotion get(const pb::Demotion& in) { return {in.to(), get(in.epoch()), get(in.last())}; }
+
+void put(pb::JournalAge* out, const JournalAge& age) {
+  put(out->mutable_epoch(), age.epoch);
+  out->set_sequence(number(age.sequence));
+  out->set_index(number(age.index));
+}
+JournalAge get(const pb::JournalAge& in) {
+  return {get(in.epoch()), Sequence{in.sequence()}, LogIndex{in.index()}};
+}
+
+void put(pb::Staged* out, const Staged& staged) {
+  out->set_checkpoint_id(staged.checkpoint_id);
+  out->set_bytes(staged.bytes);
+}
+Staged get(const pb::Staged& in) { return {in.checkpoint_id(), in.bytes()}; }
+
+std::optional<Duration> lag_from(bool present, std::uint64_t millis) {
+  return present ? std::optional(time_from(millis).time_since_epoch()) : std::nullopt;
+}
+
+void put(pb::FollowerReport* out, const FollowerReport& report) {
+  out->set_name(report.name);
+  put(out->mutable_member_id(), report.member_id.uuid);
+  out->set_site(report.site);
+  out->set_connected(report.connected);
+  out->set_in_sync(report.in_sync);
+  out->set_can_take_over(report.can_take_over);
+  out->set_lag_entries(report.lag_entries);
+  if (report.lag) out->set_lag_ms(report.lag->count());
+  out->set_checkpoint_done_bytes(report.checkpoint_done_bytes);
+  out->set_checkpoint_total_bytes(report.checkpoint_total_bytes);
+}
+std::vector<FollowerReport> get(const google::protobuf::RepeatedPtrField<pb::FollowerReport>& all) {
+  std::vector<FollowerReport> reports;
+  for (int i = 0; i < std::min(all.size(), kMaxReportedFollowers); ++i) {
+    const pb::FollowerReport& in = all[i];
+    reports.push_back({in.name(),
+                       {get(in.member_id())},
+                       in.site(),
+                       in.connected(),
+                       in.in_sync(),
+                       in.can_take_over(),
+                       in.lag_entries(),
+                       lag_from(in.has_lag_ms(), in.lag_ms()),
+                       in.checkpoint_done_bytes(),
+                       in.checkpoint_total_bytes()});
+  }
+  return reports;
+}
+
+void put(pb::GroupReport* out, const GroupReport& group) {
+  out->set_min_copies(static_cast<std::uint32_t>(group.min_copies));
+  for (const FollowerReport& backup : group.backups) put(out->add_backups(), backup);
+  for (const FollowerReport& standby : group.standbys) put(out->add_standbys(), standby);
+}
+GroupReport get(const pb::GroupReport& in) {
+  return {in.min_copies(), get(in.backups()), get(in.standbys())};
+}
+
 void put(pb::Activation* out, const Activation& activation) {
   put(out->mutable_version(), activation.version);
   put(out->mutable_member_id(), activation.member_id.uuid);
@@ -56,10 +136,11 @@ void put(pb::Activation* out, const Activation& activation) {
   out->set_time_ms(to_millis(activation.time));
   out->set_cause(static_cast<std::uint32_t>(activation.cause));
   out->set_first_index(number(activation.first_index));
+  if (activation.epoch != Epoch{}) put(out->mutable_epoch(), activation.epoch);
 }
 Activation get(const pb::Activation& in) {
-  return {get(in.version()),       {get(in.member_id())},  in.member_name(),
-          time_from(in.time_ms()), cause_from(in.cause()), LogIndex{in.first_index()}};
+  return {get(in.version()),      {get(in.member_id())},      in.member_name(), time_from(in.time_ms()),
+          cause_from(in.cause()), LogIndex{in.first_index()}, get(in.epoch())};
 }
 
 void put(pb::ClockReading* out, const ClockReading& reading) {
@@ -105,6 +186,26 @@ Marks get(const pb::Marks& in) {
           in.rejoined()};
 }
 
+void put(pb::SiteReport* out, const SiteReport& site) {
+  out->set_name(site.name);
+  if (site.role) out->set_role(static_cast<std::uint32_t>(*site.role));
+  put(out->mutable_epoch(), site.epoch);
+  if (site.demotion) put(out->mutable_demotion(), *site.demotion);
+  if (site.whole_point) put(out->mutable_whole_point(), *site.whole_point);
+  out->set_eligible(site.eligible);
+  out->set_takes_standby(site.takes_standby);
+}
+SiteReport get(const pb::SiteReport& in) {
+  const bool known = in.role() > 0 && in.role() <= static_cast<std::uint32_t>(SiteRole::kDeposed);
+  return {in.name().substr(0, kMaxSiteNameSize),
+          known ? std::optional(static_cast<SiteRole>(in.role())) : std::nullopt,
+          get(in.epoch()),
+          get_if(in.has_demotion(), in.demotion()),
+          get_if(in.has_whole_point(), in.whole_point()),
+          in.eligible(),
+          in.takes_standby()};
+}
+
 void put(pb::Frame& frame, const Ask& /*ask*/) { frame.mutable_ask(); }
 
 void put(pb::Frame& frame, const PeerStatus& status) {
@@ -121,6 +222,7 @@ void put(pb::Frame& frame, const PeerStatus& status) {
   for (const Version& force : status.forces) put(out->add_forces(), force);
   out->set_committed(number(status.committed));
   out->set_feature_level(number(status.feature_level));
+  if (!status.site.name.empty()) put(out->mutable_site(), status.site);
 }
 std::optional<Message> get(const pb::PeerStatus& in) {
   if (static_cast<std::size_t>(in.forces_size()) > kMaxHistory) return std::nullopt;
@@ -137,7 +239,8 @@ std::optional<Message> get(const pb::PeerStatus& in) {
                     Duration{in.stalled_ms()},
                     std::move(forces),
                     LogIndex{in.committed()},
-                    feature_level_from(in.feature_level())};
+                    feature_level_from(in.feature_level()),
+                    get(in.site())};
 }
 
 void put(pb::Frame& frame, const Follow& follow) {
@@ -150,6 +253,10 @@ void put(pb::Frame& frame, const Follow& follow) {
   if (follow.state.needs) put(out->mutable_needs(), *follow.state.needs);
   out->set_primary(follow.primary);
   out->set_failure_timeout_ms(to_wire(follow.failure_timeout));
+  out->set_site(follow.site);
+  out->set_standby(follow.standby);
+  if (follow.staged) put(out->mutable_staged(), *follow.staged);
+  if (follow.standby && follow.state.last_write) out->set_last_write_ms(to_millis(*follow.state.last_write));
 }
 std::optional<Message> get(const pb::Follow& in) {
   Follow follow{{.marks = get(in.marks()),
@@ -158,7 +265,11 @@ std::optional<Message> get(const pb::Follow& in) {
                  .last = LogIndex{in.last()},
                  .needs = get_if(in.has_needs(), in.needs())},
                 in.primary(),
-                Duration{in.failure_timeout_ms()}};
+                Duration{in.failure_timeout_ms()},
+                in.site().substr(0, kMaxSiteNameSize),
+                in.standby(),
+                get_if(in.has_staged(), in.staged())};
+  if (in.has_last_write_ms()) follow.state.last_write = time_from(in.last_write_ms());
   if (in.committed() > in.last() || static_cast<std::size_t>(in.history_size()) > kMaxHistory)
     return std::nullopt;
   std::uint64_t previous = 0;
@@ -177,13 +288,12 @@ void put(pb::Frame& frame, const Plan& plan) {
   out->set_prefix(number(plan.prefix));
   out->set_checkpoint_bytes(plan.checkpoint_bytes);
   out->set_loses_committed(plan.loses_committed);
+  if (plan.epoch != Epoch{}) put(out->mutable_epoch(), plan.epoch);
+  if (plan.checkpoint_bytes > 0) put(out->mutable_resumes(), plan.resumes);
 }
 Plan get(const pb::Plan& in) {
-  return {{get(in.journal_id())},
-          get(in.version()),
-          LogIndex{in.prefix()},
-          in.checkpoint_bytes(),
-          in.loses_committed()};
+  return {{get(in.journal_id())}, get(in.version()), LogIndex{in.prefix()}, in.checkpoint_bytes(),
+          in.loses_committed(),   get(in.epoch()),   get(in.resumes())};
 }
 
 void put(pb::Frame& frame, const Chunk& chunk) { frame.set_chunk(chunk.bytes); }
@@ -216,6 +326,8 @@ std::string fields_after_entries(const Append& append) {
   out.set_failure_timeout_ms(to_wire(append.failure_timeout));
   out.set_has_lock(append.has_lock);
   if (append.clock) put(out.mutable_clock(), *append.clock);
+  if (append.group) put(out.mutable_group(), *append.group);
+  if (append.lag) out.set_lag_ms(append.lag->count());
   return out.SerializeAsString();
 }
 
@@ -248,6 +360,7 @@ void put(pb::Frame& frame, const Ack& ack) {
   out->set_unheard_ms(to_wire(ack.unheard));
   if (ack.clock) put(out->mutable_clock(), *ack.clock);
   if (ack.room) put(out->mutable_room(), *ack.room);
+  out->set_whole(number(ack.whole));
 }
 Ack get(const pb::Ack& in) {
   return {in.has_synced() ? std::optional(LogIndex{in.synced()}) : std::nullopt,
@@ -257,7 +370,8 @@ Ack get(const pb::Ack& in) {
           Duration{in.stalled_ms()},
           Duration{in.unheard_ms()},
           get_if(in.has_clock(), in.clock()),
-          get_if(in.has_room(), in.room())};
+          get_if(in.has_room(), in.room()),
+          LogIndex{in.whole()}};
 }
 
 void put(pb::Frame& frame, const TakeOver& take_over) {
@@ -265,6 +379,71 @@ void put(pb::Frame& frame, const TakeOver& take_over) {
 }
 
 void put(pb::Frame& frame, const Goodbye& goodbye) { frame.set_goodbye_reason(goodbye.reason); }
+
+void put(pb::Frame& frame, const Successor& successor) { frame.set_successor(successor.name); }
+
+void put(pb::Frame& frame, const SiteRequest& request) {
+  auto* out = frame.mutable_site_request();
+  out->set_kind(static_cast<std::uint32_t>(request.kind));
+  out->set_site(request.site);
+  put(out->mutable_epoch(), request.epoch);
+  out->set_lossless(request.lossless);
+}
+std::optional<Message> get(const pb::SiteRequest& in) {
+  if (in.kind() == 0 || in.kind() > static_cast<std::uint32_t>(SiteRequest::Kind::kPrepare))
+    return std::nullopt;
+  return SiteRequest{static_cast<SiteRequest::Kind>(in.kind()), in.site().substr(0, kMaxSiteNameSize),
+                     get(in.epoch()), in.lossless()};
+}
+
+void put(pb::Frame& frame, const SiteReply& reply) {
+  frame.mutable_site_reply()->set_error(reply.error);
+  frame.mutable_site_reply()->set_note(reply.note);
+  frame.mutable_site_reply()->set_changed(reply.changed);
+  frame.mutable_site_reply()->set_lossless(reply.lossless);
+}
+SiteReply get(const pb::SiteReply& in) {
+  return {in.error().substr(0, kMaxHindranceSize), in.note().substr(0, kMaxHindranceSize), in.changed(),
+          in.lossless()};
+}
+
+void put(pb::Frame& frame, const Demotion& demotion) { put(frame.mutable_demotion(), demotion); }
+
+std::optional<Message> get(pb::Frame& in) {
+  switch (in.message_case()) {
+    case pb::Frame::kAsk:
+      return Ask{};
+    case pb::Frame::kPeerStatus:
+      return get(in.peer_status());
+    case pb::Frame::kFollow:
+      return get(in.follow());
+    case pb::Frame::kPlan:
+      return get(in.plan());
+    case pb::Frame::kChunk:
+      return Chunk{std::move(*in.mutable_chunk())};
+    case pb::Frame::kGrant:
+      return Grant{get(in.grant().version()), LogIndex{in.grant().index()}};
+    case pb::Frame::kAck:
+      return get(in.ack());
+    case pb::Frame::kTakeOverCause:
+      return TakeOver{cause_from(in.take_over_cause())};
+    case pb::Frame::kGoodbyeReason:
+      return Goodbye{in.goodbye_reason()};
+    case pb::Frame::kSuccessor:
+      return Successor{in.successor()};
+    case pb::Frame::kSiteRequest:
+      return get(in.site_request());
+    case pb::Frame::kSiteReply:
+      return get(in.site_reply());
+    case pb::Frame::kDemotion:
+      return get(in.demotion());
+    case pb::Frame::kCompressed:  // Inside another.
+    case pb::Frame::kAppend:      // Behind other fields, where no member puts it.
+    case pb::Frame::MESSAGE_NOT_SET:
+      break;
+  }
+  return std::nullopt;
+}
 
 }  // namespace
 
@@ -313,7 +492,9 @@ std::optional<Message> decode_append(const Buffer& frame) {
                 Duration{in.stalled_ms()},
                 Duration{in.failure_timeout_ms()},
                 in.has_lock(),
-                get_if(in.has_clock(), in.clock())};
+                get_if(in.has_clock(), in.clock()),
+                get_if(in.has_group(), in.group()),
+                lag_from(in.has_lag_ms(), in.lag_ms())};
   for (const std::string_view encoded : split->values) {
     if (!append.entries.emplace_back(decode_entry(frame, encoded))) return std::nullopt;
   }
@@ -340,30 +521,17 @@ std::optional<Message> decode(std::string_view frame) {
   if (is_append(frame)) return decode_append(std::string(frame));
   pb::Frame in;
   if (!in.ParseFromArray(frame.data(), static_cast<int>(frame.size()))) return std::nullopt;
-  switch (in.message_case()) {
-    case pb::Frame::kAsk:
-      return Ask{};
-    case pb::Frame::kPeerStatus:
-      return get(in.peer_status());
-    case pb::Frame::kFollow:
-      return get(in.follow());
-    case pb::Frame::kPlan:
-      return get(in.plan());
-    case pb::Frame::kChunk:
-      return Chunk{std::move(*in.mutable_chunk())};
-    case pb::Frame::kGrant:
-      return Grant{get(in.grant().version()), LogIndex{in.grant().index()}};
-    case pb::Frame::kAck:
-      return get(in.ack());
-    case pb::Frame::kTakeOverCause:
-      return TakeOver{cause_from(in.take_over_cause())};
-    case pb::Frame::kGoodbyeReason:
-      return Goodbye{in.goodbye_reason()};
-    case pb::Frame::kAppend:  // Behind other fields, where no member puts it.
-    case pb::Frame::MESSAGE_NOT_SET:
-      break;
-  }
-  return std::nullopt;
+  if (!in.has_compressed()) return get(in);
+  auto inner = decompress(in.compressed());
+  if (inner && is_append(*inner)) return decode_append(std::move(*inner));
+  return inner && in.ParseFromString(*inner) ? get(in) : std::nullopt;
+}
+
+std::string compressed(std::string frame) {
+  const std::string bytes = compress(frame);
+  std::string head;
+  put_field_head(head, pb::Frame::kCompressedFieldNumber, bytes.size());
+  return head.size() + bytes.size() < frame.size() ? head + bytes : std::move(frame);
 }
 
 }  // namespace baton::message

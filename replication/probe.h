@@ -25,4 +25,10 @@ struct ProbeAnswer {
                            const net::Expectation& expected, Duration timeout,
                            std::function<void(ProbeAnswer, std::unique_ptr<net::Link>)> done);
 
+// Sends a request to the member at `address`. If no reply comes within `timeout`, its error says that the
+// outcome is unknown. `done` may drop the handle.
+[[nodiscard]] Handle request(Scheduler& loop, net::Dialer& dialer, const Address& address,
+                             const net::Expectation& expected, Duration timeout,
+                             const message::SiteRequest& what, std::function<void(message::SiteReply)> done);
+
 }  // namespace baton

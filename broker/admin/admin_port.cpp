@@ -57,9 +57,10 @@ void AdminPort::handle(const std::shared_ptr<net::HttpExchange>& exchange) {
   // Health checks come first: load balancers and the kubelet do not log in, and may send any method and any
   // Host header, or none.
   if (const auto healthy = health(path_of(request)))
-    return respond_json(
-        *exchange,
-        {*healthy ? 200 : 503, to_text({{"ok", *healthy}, {"state", name_of(sources_.status().state)}})});
+    return respond_json(*exchange,
+                        {*healthy ? 200 : 503, to_text({{"ok", *healthy},
+                                                        {"state", name_of(sources_.status().state)},
+                                                        {"copies", sources_.status().copies}})});
   if (const std::string reason = guard_.reason_to_refuse(request); !reason.empty())
     return refuse_request(*exchange, Failure::kForbidden, reason);
 

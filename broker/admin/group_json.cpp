@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/release.h"
+#include "broker/admin/site_json.h"
 
 namespace baton::admin {
 namespace {
@@ -25,11 +26,36 @@ std::string known_id(const Id<Kind>& id) {
 
 Json partner_json(const std::optional<PartnerStatus>& partner) {
   if (!partner) return nullptr;
-  Json checkpoint;
-  if (partner->checkpoint_total_bytes > 0)
-    checkpoint = {{"done_bytes", partner->checkpoint_done_bytes},
-                  {"total_bytes", partner->checkpoint_total_bytes}};
-  return {{"name", partner->name}, {"member_id", partner->member_id.text()}, {"checkpoint", checkpoint}};
+  return {{"name", partner->name},
+          {"member_id", partner->member_id.text()},
+          {"checkpoint", checkpoint_json(partner->checkpoint_done_bytes, partner->checkpoint_total_bytes)}};
+}
+
+std::string_view state_of(const message::FollowerReport& backup) {
+  return name_of(backup.in_sync ? MemberState::kInSync : MemberState::kSyncing);
+}
+
+// As far as this member knows. Of the others it hears only while it is live or follows.
+Json state_of(const MemberId& other, const MemberId& self, const MemberStatus& status) {
+  if (other == self) return name_of(status.state);
+  for (const message::FollowerReport& backup : status.group.backups)
+    if (backup.member_id == other) return state_of(backup);
+  if (status.copies == 0) return nullptr;
+  return name_of(status.partner && status.partner->member_id == other ? MemberState::kLive
+                                                                      : MemberState::kWaiting);
+}
+
+Json backups_json(const MemberStatus& status) {
+  Json backups = Json::array();
+  for (const message::FollowerReport& backup : status.group.backups) {
+    backups.push_back(
+        {{"name", backup.name},
+         {"member_id", backup.member_id.text()},
+         {"state", state_of(backup)},
+         {"can_take_over", backup.can_take_over},
+         {"checkpoint", checkpoint_json(backup.checkpoint_done_bytes, backup.checkpoint_total_bytes)}});
+  }
+  return backups;
 }
 
 Json zookeeper_json(const Member& member, const config::HaSettings& ha) {
@@ -49,6 +75,10 @@ std::string disk_warning(const MemberStatus& status, const DiskSpace& disk) {
 
 }  // namespace
 
+Json checkpoint_json(std::uint64_t done_bytes, std::uint64_t total_bytes) {
+  return total_bytes > 0 ? Json{{"done_bytes", done_bytes}, {"total_bytes", total_bytes}} : Json();
+}
+
 Json registration_json(const Registration& member) {
   Json json{{"name", member.name}, {"member_id", member.member_id.text()}};
   json.update(addresses_json(member.endpoints));
@@ -60,7 +90,9 @@ Json activation_json(const Activation& activation) {
           {"member", activation.member_name},
           {"member_id", activation.member_id.text()},
           {"activated_at", format_time(activation.time)},
-          {"cause", name_of(activation.cause)}};
+          {"cause", name_of(activation.cause)},
+          {"epoch", activation.epoch.number},
+          {"epoch_site", text_or_null(activation.epoch.site)}};
 }
 
 Json upgrade_json(const UpgradeStatus& status) {
@@ -79,7 +111,9 @@ Json status_event_json(const Member& member, const config::Settings& settings) {
   const auto upgrade = member.upgrade_status();
   Json members = Json::array();
   if (const auto& view = member.quorum_view())
-    for (const Registration& other : view->members) members.push_back(registration_json(other));
+    for (const Registration& other : view->members)
+      members.emplace_back(registration_json(other))["state"] =
+          state_of(other.member_id, journal.marks.member_id, status);
 
   return {{"name", settings.name},
           {"member_id", known_id(journal.marks.member_id)},
@@ -88,6 +122,8 @@ Json status_event_json(const Member& member, const config::Settings& settings) {
           {"sequence", number(sequence_of(journal.marks.held))},
           {"backup_in_sync", status.backup_in_sync},
           {"backup_can_take_over", status.backup_can_take_over},
+          {"copies", status.copies},
+          {"min_copies", ha ? ha->min_copies : 1},
           {"serving", status.serving},
           {"ready", status.ready},
           {"warning", status.warning.empty() ? Json() : Json(status.warning)},
@@ -99,13 +135,19 @@ Json status_event_json(const Member& member, const config::Settings& settings) {
           {"upgrade", upgrade ? upgrade_json(*upgrade) : Json()},
           {"addresses", addresses_json(settings.advertise)},
           {"partner", partner_json(status.partner)},
-          {"zookeeper", ha ? zookeeper_json(member, *ha) : Json()},
+          {"backups", backups_json(status)},
+          {"zookeeper", ha && !ha->standalone() ? zookeeper_json(member, *ha) : Json()},
           {"members", members}};
 }
 
 Json status_json(const Member& member, const config::Settings& settings) {
   Json status = status_event_json(member, settings);
-  if (const auto partner = member.status().partner) {
+  MemberStatus own = member.status();
+  for (std::size_t i = 0; i < own.group.backups.size(); ++i)
+    status["backups"][i]["lag_entries"] = own.group.backups[i].lag_entries;
+  const auto site = member.site_status();
+  status["site"] = site ? site_json(*site) : Json();
+  if (const auto& partner = own.partner) {
     status["partner"]["lag_entries"] = partner->lag_entries;
     status["partner"]["clock_offset_seconds"] =
         partner->clock_offset ? Json(in_seconds(*partner->clock_offset)) : Json();
@@ -118,7 +160,6 @@ Json status_json(const Member& member, const config::Settings& settings) {
                     {"capacity_bytes", disk.capacity_bytes},
                     {"spare_bytes", disk.room ? Json(room.spare_bytes) : Json()},
                     {"reserve_bytes", room.reserve_bytes}};
-  MemberStatus own = member.status();
   own.add_warning(disk_warning(own, disk));
   if (!own.warning.empty()) status["warning"] = own.warning;
   return status;

@@ -7,6 +7,8 @@
 // A member and its group as the API shows them.
 namespace baton::admin {
 
+// Null if no checkpoint is on its way.
+Json checkpoint_json(std::uint64_t done_bytes, std::uint64_t total_bytes);
 Json registration_json(const Registration& member);
 Json activation_json(const Activation& activation);
 // Null once the upgrade is finished.

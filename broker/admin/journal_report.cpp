@@ -18,6 +18,16 @@ struct Verdict {
 
 Verdict verdict_against(const JournalState& state, const Record& record) {
   const Activation& current = record.activation;
+  if (record.role == SiteRole::kStandby) {
+    return {"standby",
+            "Its site is a standby, so it may lack the newest messages. `baton site status` says how far "
+            "behind it is."};
+  }
+  if (record.role == SiteRole::kDeposed) {
+    return {"deposed",
+            "Its site has stopped serving, because the other was promoted. Start the member, and run `baton "
+            "site follow`."};
+  }
   if (is_current(state, record)) {
     return {"current",
             "It holds every acknowledged message, and may go live. Start the member if it is not running."};
@@ -46,7 +56,7 @@ Verdict verdict_against(const JournalState& state, const Record& record) {
   return {"stale",
           fmt::format(
               "It may lack acknowledged messages, and catches up by itself beside a live member. If there "
-              "is none, start {}, which raised the sequence, or the backup that was in sync with it. Only "
+              "is none, start {}, which raised the sequence, or a backup that was in sync with it. Only "
               "if their data is lost for good, run `baton quorum force` on the newest journal that is left.",
               current.member_name)};
 }
@@ -102,6 +112,8 @@ Json age_report(const std::optional<JournalState>& known, const RecordLookup& lo
           {"activated_by", latest != nullptr ? Json(latest->member_name) : Json()},
           {"cause", latest != nullptr ? Json(name_of(latest->cause)) : Json()},
           {"log_sequence", in_log != nullptr ? number(in_log->version.sequence) : 0},
+          {"epoch", state.epoch().number},
+          {"epoch_site", text_or_null(state.epoch().site)},
           {"last_index", number(state.last)},
           {"last_write_at", state.last_write ? Json(format_time(*state.last_write)) : Json()},
           {"rejoined", state.marks.rejoined},
@@ -137,6 +149,10 @@ Json quorum_report(const std::string& group, const QuorumView& view) {
   if (view.record) {
     report["journal_id"] = view.record->journal_id.text();
     report.update(activation_json(view.record->activation));
+    report["site"] = text_or_null(view.record->site);
+    report["site_role"] = view.record->site.empty() ? Json() : Json(name_of(view.record->role));
+    Json& carried = report["carried"] = Json::array();
+    for (const MemberId& member : view.record->carried.members) carried.push_back(member.text());
   }
   report["lock"] = view.holder ? registration_json(*view.holder) : Json();
   Json& members = report["members"] = Json::array();

@@ -12,14 +12,21 @@
 namespace baton::admin {
 namespace {
 
-void switch_over(Member& member, const config::Settings& settings, const Reply& reply) {
-  const MemberStatus before = member.status();
-  member.switchover([reply, before, from = settings.name](const std::string& error) {
-    // If no backup could take over, no handover was attempted, so nothing has changed.
-    if (!error.empty())
-      return reply.fail(before.backup_can_take_over ? Failure::kFailed : Failure::kConflict, error);
-    reply.ok({{"from", from}, {"to", before.partner.value_or(PartnerStatus{}).name}});
-  });
+// A refusal is thrown, so an error here comes after the handover has begun.
+void switch_over(Member& member, const config::Settings& settings, const Request& request,
+                 const Reply& reply) {
+  const auto to = std::make_shared<std::string>();
+  *to = member.switchover(
+      request.filled_text("to").value_or(""), [reply, to, from = settings.name](const std::string& error) {
+        error.empty() ? reply.ok({{"from", from}, {"to", *to}}) : reply.fail(Failure::kFailed, error);
+      });
+}
+
+void repair_record(Member& member, const Reply& reply) {
+  member.repair_record(
+      [reply, sequence = sequence_of(member.journal_state().marks.held)](const std::string& error) {
+        error.empty() ? reply.ok({{"sequence", number(sequence)}}) : reply.fail(Failure::kFailed, error);
+      });
 }
 
 void answer_log_level(const Request& /*request*/, const Reply& reply) {
@@ -45,12 +52,19 @@ void add_member_routes(RouteTable& routes, Member& member, const config::Setting
        Need::kLogin,
        {},
        [&](const Request& /*request*/, const Reply& reply) { reply.ok(status_json(member, settings)); }});
+  routes.add(
+      {"POST",
+       "/api/switchover",
+       Scope::kGroup,
+       Need::kAdministerAll,
+       {"to"},
+       [&](const Request& request, const Reply& reply) { switch_over(member, settings, request, reply); }});
   routes.add({"POST",
-              "/api/switchover",
+              "/api/quorum/repair",
               Scope::kGroup,
               Need::kAdministerAll,
               {},
-              [&](const Request& /*request*/, const Reply& reply) { switch_over(member, settings, reply); }});
+              [&](const Request& /*request*/, const Reply& reply) { repair_record(member, reply); }});
   routes.add({"GET", "/api/log-level", Scope::kMember, Need::kLogin, {}, answer_log_level});
   routes.add({"PUT", "/api/log-level", Scope::kMember, Need::kAdministerAll, {"level"}, change_log_level});
 }

@@ -20,16 +20,20 @@ void write_role_metrics(MetricsText& out, const MemberStatus& status, const conf
                   {"role", config::role_name(settings)},
                   {"release", kRelease}});
   out.gauge("state", "1 for the state that this member is in.");
-  for (const MemberState state : {MemberState::kStarting, MemberState::kWaiting, MemberState::kSyncing,
-                                  MemberState::kInSync, MemberState::kLive, MemberState::kStopping})
+  for (const MemberState state :
+       {MemberState::kStarting, MemberState::kWaiting, MemberState::kSyncing, MemberState::kInSync,
+        MemberState::kLive, MemberState::kStandby, MemberState::kStopping})
     out.sample(state == status.state, {{"state", name_of(state)}});
   out.gauge("serving", "Whether this member takes clients now.").sample(status.serving);
+  out.gauge("copies",
+            "Journals in sync, the live one included. 0 on a member that is neither live nor its backup.")
+      .sample(status.copies);
+  out.gauge("min_copies", "ha.min_copies.").sample(ha ? ha->min_copies : 1);
   out.gauge("warning", "Whether the status holds a warning for an operator.").sample(!status.warning.empty());
 }
 
 void write_group_metrics(MetricsText& out, const Member& member, const MemberStatus& status) {
   const PartnerStatus partner = status.partner.value_or(PartnerStatus{});
-  const MemberCounters& counters = member.counters();
   out.gauge("backup_in_sync", "Whether a second member holds every acknowledged write.")
       .sample(status.backup_in_sync);
   out.gauge("backup_can_take_over", "Whether a backup is in sync and has found that it could go live.")
@@ -38,12 +42,40 @@ void write_group_metrics(MetricsText& out, const Member& member, const MemberSta
       .sample(in_seconds(partner.clock_offset.value_or(Duration{})));
   out.gauge("zookeeper_connected", "Whether the ZooKeeper session is sound.")
       .sample(member.quorum() != nullptr && member.quorum()->connected());
-  out.gauge("replication_lag_entries", "Log entries that the follower still lacks.")
+  out.gauge("replication_lag_entries", "Log entries that this follower, or the first backup, still lacks.")
       .sample(partner.lag_entries);
+  out.gauge("backup_member_in_sync", "Whether that backup holds every acknowledged write.");
+  for (const auto& backup : status.group.backups)
+    out.sample(backup.in_sync, {{"member", backup.name}, {"member_id", backup.member_id.text()}});
+  out.gauge("backup_member_lag_entries", "Log entries that that backup still lacks.");
+  for (const auto& backup : status.group.backups)
+    out.sample(backup.lag_entries, {{"member", backup.name}, {"member_id", backup.member_id.text()}});
+  out.counter("failovers_total", "Times that this process took the role from a failed member.")
+      .sample(member.counters().failovers);
+}
+
+void write_site_metrics(MetricsText& out, const SiteStatus& site) {
+  const MetricsText::Labels name{{"site", site.name}};
+  out.gauge("site_serving", "Whether this member is live, or follows a live member of its own site.")
+      .sample(site.serving, name);
+  out.gauge("site_standby", "Whether this site's record says that it is a standby.")
+      .sample(site.role == SiteRole::kStandby, name);
+  out.gauge("site_deposed", "Whether this site waits for `baton site follow`.")
+      .sample(site.role == SiteRole::kDeposed, name);
+  out.gauge("site_epoch", "The number of this journal's epoch.").sample(site.epoch.number, name);
+  out.gauge("site_connected", "Whether a link between the sites exists.").sample(site.connected, name);
+  if (site.lag_entries)
+    out.gauge("site_lag_entries", "Committed entries that a promotion now would lack.")
+        .sample(*site.lag_entries, name);
+  if (site.lag)
+    out.gauge("site_lag_seconds", "The age of the oldest entry that a promotion now would lack.")
+        .sample(in_seconds(*site.lag), name);
+}
+
+void write_link_metrics(MetricsText& out, const MemberCounters& counters, const MemberStatus& status) {
+  const PartnerStatus partner = status.partner.value_or(PartnerStatus{});
   out.gauge("checkpoint_remaining_bytes", "What is left of a checkpoint transfer.")
       .sample(partner.checkpoint_total_bytes - partner.checkpoint_done_bytes);
-  out.counter("failovers_total", "Times that this process took the role from a failed member.")
-      .sample(counters.failovers);
   out.counter("replication_sent_bytes_total", "Bytes sent on replication links.")
       .sample(counters.replication_bytes_sent);
   out.counter("replication_received_bytes_total", "Bytes received on replication links.")
@@ -58,7 +90,9 @@ void write_member_metrics(MetricsText& out, const Member& member, const config::
                           const net::LinkCounters& links) {
   const MemberStatus status = member.status();
   write_role_metrics(out, status, settings);
-  if (settings.ha) write_group_metrics(out, member, status);
+  if (settings.ha && !settings.ha->standalone()) write_group_metrics(out, member, status);
+  if (settings.ha) write_link_metrics(out, member.counters(), status);
+  if (const auto site = member.site_status()) write_site_metrics(out, *site);
 
   const JournalState& journal = member.journal_state();
   const DiskSpace disk = member.disk_space();

@@ -18,6 +18,7 @@
 #include "broker/admin/member_routes.h"
 #include "broker/admin/metrics.h"
 #include "broker/admin/queue_routes.h"
+#include "broker/admin/site_routes.h"
 #include "broker/admin/upgrade_routes.h"
 #include "broker/server/host.h"
 #include "broker/server/live_service.h"
@@ -92,6 +93,7 @@ class MemberProcess final : admin::GroupView {
     admin::add_member_routes(routes_, member_, settings_);
     admin::add_upgrade_routes(routes_, member_,
                               [this](Task task) { service_.queues().when_committed(std::move(task)); });
+    admin::add_site_routes(routes_, member_);
     admin::add_journal_routes(routes_, member_, settings_);
     admin::add_queue_routes(routes_, [this]() -> queues::Queues& { return service_.queues(); });
     admin::add_gateway_routes(routes_, service_.gateways());

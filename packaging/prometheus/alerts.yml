@@ -9,6 +9,7 @@ groups:
         annotations: {summary: "{{ $labels.instance }} does not answer."}
       - alert: BatonNotServing
         expr: (max by (job) (baton_serving) or 0 * max by (job) (up{job=~"baton.*"})) == 0
+          unless max by (job) (baton_site_standby) == 1
         for: 30s
         labels: {severity: critical}
         annotations: {summary: "No member of {{ $labels.job }} serves. `baton status` says why."}
@@ -17,6 +18,21 @@ groups:
         for: 5m
         labels: {severity: warning}
         annotations: {summary: "{{ $labels.instance }} has no backup in sync."}
+      - alert: BatonTooFewCopies
+        expr: baton_copies < baton_min_copies and baton_serving == 1
+        for: 30s
+        labels: {severity: critical}
+        annotations: {summary: "{{ $labels.instance }} holds sends back, since too few copies are in sync."}
+      - alert: BatonStandbyBehind
+        expr: max by (job, site) (baton_site_lag_seconds) > 30
+        for: 2m
+        labels: {severity: warning}
+        annotations: {summary: "Site {{ $labels.site }} sees the standby site more than 30 s behind."}
+      - alert: BatonSitesApart
+        expr: max by (job, site) (baton_site_connected) == 0
+        for: 2m
+        labels: {severity: warning}
+        annotations: {summary: "Site {{ $labels.site }} has no link to the other site. `baton site status` says why."}
       - alert: BatonBackupCannotTakeOver
         expr: baton_backup_can_take_over == 0 and baton_backup_in_sync == 1 and baton_serving == 1
         for: 1m

@@ -96,7 +96,7 @@ TEST(JournalLog, AFollowerCatchesUpWithoutTheMessagesThatAreGone) {
 
   OpenJournal follower;
   const Position needs = *live.state().position_of(live.state().last);
-  follower.log().require(needs);
+  follower.log().require(needs, std::nullopt);
   for (const auto& entry : read.entries) follower.log().append(entry);
   follower.log().commit(needs.index - 1);
   follower.reopen();

@@ -43,7 +43,9 @@ class ModelRun {
     if (kind < 31) return open_.log().commit(uncommitted);
     if (kind < 34) return cut_after(uncommitted);
     if (kind < 35) return open_.log().store(state.marks.holding({Sequence{choice}, choice}), {});
-    if (kind < 36) return open_.log().require({state.last + choice % 5, {}});
+    if (kind < 36)
+      return open_.log().require({state.last + choice % 5, {}},
+                                 choice % 2 == 0 ? std::optional(state.committed) : std::nullopt);
     if (kind < 38) return check();
     if (kind < 39) return reopen();
     open_.store(state.marks);

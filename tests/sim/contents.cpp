@@ -53,7 +53,7 @@ void Contents::commit(LogIndex index) {
       }
     });
   }
-  if (state.needs && state.needs->index <= index) state.needs.reset();
+  state.drop_met_needs();
 }
 
 void Contents::cut_after(LogIndex index) {

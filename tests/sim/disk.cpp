@@ -67,7 +67,8 @@ void SimulatedLog::write(std::function<void(Contents&)> apply, Task done) {
 void SimulatedLog::start_sync() {
   if (syncing_since_ || must_sync_ == 0) return;
   syncing_since_ = world_.now();
-  process_.at(std::max(disk_.stalled_until, world_.within(world_.chance(5) ? 40ms : 2ms)),
+  const Duration slowness = world_.now() < disk_.slow_until ? 150ms : 0ms;
+  process_.at(std::max(disk_.stalled_until, world_.within(world_.chance(5) ? 40ms : 2ms) + slowness),
               [this, count = must_sync_] { finish_sync(count); });
 }
 
@@ -101,8 +102,8 @@ void SimulatedLog::commit(LogIndex index) {
   });
 }
 
-void SimulatedLog::require(Position needs) {
-  write_lazily([needs](Contents& contents) { contents.state.needs = needs; });
+void SimulatedLog::require(Position needs, std::optional<LogIndex> whole_at) {
+  write_lazily([needs, whole_at](Contents& contents) { contents.state.require(needs, whole_at); });
 }
 
 void SimulatedLog::store(Marks marks, Task done) {

@@ -19,6 +19,7 @@ struct Disk {
   FeatureLevel program_level = kHighestFeatureLevel;  // The highest that its member's program says it reads.
   std::uint64_t retained_entries = 1000;
   Instant stalled_until;
+  Instant slow_until;  // Each sync takes 150 ms until then.
   Instant full_until;  // It reports no room for producers until then.
   std::optional<Version> damaged_under;
 };
@@ -40,7 +41,7 @@ class SimulatedLog final : public Log, private Tables {
   Tables& tables() override { return *this; }
   void append(EntryPtr entry) override;
   void commit(LogIndex index) override;
-  void require(Position needs) override;
+  void require(Position needs, std::optional<LogIndex> whole_at) override;
   void store(Marks marks, Task done) override;
   void store_and_append(Marks marks, EntryPtr entry, Task done) override;
   void follow(JournalId journal_id, LogIndex prefix, Task done) override;

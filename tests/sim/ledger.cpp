@@ -22,6 +22,7 @@ void Ledger::Totals::add(const Totals& more) {
   from_other_site += more.from_other_site;
   stale_deliveries += more.stale_deliveries;
   upgrades += more.upgrades;
+  epochs += more.epochs;
 }
 
 std::size_t Ledger::add_route(Route route) {
@@ -49,10 +50,10 @@ void Ledger::on_committed(Server server, LogIndex index, const Entry& entry) {
     if (account.committed_at.at(server.site)) return;
     account.committed_at.at(server.site) = index;
     if (!account.committed_at.at(account.site))
-      world_.violate("message {} crossed a gateway before it was committed", *id);
+      violate("message {} crossed a gateway before it was committed", *id);
     if (server.site != account.site) return;
     ++totals_.stored;
-    if (account.refused) world_.violate("message {} is stored, but was refused or rolled back", *id);
+    if (account.refused) violate("message {} is stored, but was refused or rolled back", *id);
     if (account.transaction) transactions.push_back(*account.transaction);
   });
   for (const TransactionId id : transactions) commit_transaction(server, index, transactions_[id]);
@@ -63,7 +64,7 @@ void Ledger::commit_transaction(Server server, LogIndex index, Transaction& tran
   ++totals_.transactions;
   for (const MessageId id : transaction.sends) {
     if (messages_[id].routed && messages_[id].committed_at.at(server.site) != index)
-      world_.violate("a transaction was committed without its message {}", id);
+      violate("a transaction was committed without its message {}", id);
   }
   for (const CopyId& id : transaction.consumed) consume(server, id);
 }
@@ -97,14 +98,14 @@ void Ledger::on_accepted(MessageId id) {
   const Account& account = messages_.at(id);
   const auto& index = account.committed_at.at(account.site);
   if (account.routed && (!index || *index > confirmed_.at(account.site)))
-    world_.violate("message {} was acknowledged before it was {}", id, index ? "on a backup" : "committed");
+    violate("message {} was acknowledged before it was {}", id, index ? "on a backup" : "committed");
 }
 
 void Ledger::on_not_stored(MessageId id) {
   Account& account = messages_.at(id);
   if (account.sends > 1) return;  // An earlier attempt may have stored it.
   account.refused = true;
-  if (account.committed_at.at(account.site)) world_.violate("message {} was refused, but is stored", id);
+  if (account.committed_at.at(account.site)) violate("message {} was refused, but is stored", id);
 }
 
 void Ledger::add_transaction(std::vector<MessageId> sends, std::vector<CopyId> consumed) {
@@ -125,7 +126,7 @@ std::optional<MessageId> Ledger::on_seen(Server server, const Message& message) 
   }
   world_.note(*id);
   if (!messages_[*id].committed_at.at(server.site))
-    world_.violate("message {} was delivered before it was committed", *id);
+    violate("message {} was delivered before it was committed", *id);
   return id;
 }
 
@@ -142,20 +143,19 @@ std::optional<Ledger::CopyId> Ledger::on_delivered(Server server, ConnectionId c
     return message.origin && origin.site == server.site && origin.queue == message.origin->queue;
   });
   if (copy == account.copies.end()) {
-    world_.violate("message {} to '{}' came from a queue that was not to get it", *message_id,
-                   account.address);
+    violate("message {} to '{}' came from a queue that was not to get it", *message_id, account.address);
     return std::nullopt;
   }
 
   const CopyId id{*message_id, copy->first, !route};
   Stay& stay = stay_of(id);
   if (stay.removed_under && server.sequence >= *stay.removed_under)
-    world_.violate("{} was delivered after its removal was confirmed", describe(id));
+    violate("{} was delivered after its removal was confirmed", describe(id));
   if (stay.removed_under) ++totals_.stale_deliveries;
   if (stay.accepted_under == server.sequence)
-    world_.violate("{} was delivered by the member that took its acknowledgement", describe(id));
+    violate("{} was delivered by the member that took its acknowledgement", describe(id));
   if (stay.holder && connections_.contains(*stay.holder) && stay.last_delivered_under == server.sequence)
-    world_.violate("{} was delivered while a consumer held it", describe(id));
+    violate("{} was delivered while a consumer held it", describe(id));
   if (id.dead) {
     check_dead_delivery(server, id, message.origin->cause);
   } else {
@@ -179,21 +179,20 @@ void Ledger::check_own_delivery(Server server, ConnectionId connection, const Co
   const Fields& fields = account.fields;
   const Stay& stay = stay_of(id);
   const WallTime now = world_.wall_time();
-  if (fields.due_at && now < *fields.due_at)
-    world_.violate("{} was delivered before it was due", describe(id));
+  if (fields.due_at && now < *fields.due_at) violate("{} was delivered before it was due", describe(id));
   if (fields.expires_at && now > *fields.expires_at + kExpirySlack)
-    world_.violate("{} was delivered after it had expired", describe(id));
+    violate("{} was delivered after it had expired", describe(id));
   const std::uint32_t least = server.sequence >= stay.failures_stored_under ? stay.stored_failures : 0;
   if (failures < least || failures > stay.deliveries || failures >= max_deliveries) {
-    world_.violate("{} shows {} failures after {} deliveries, of which {} are known to have failed",
-                   describe(id), failures, stay.deliveries, least);
+    violate("{} shows {} failures after {} deliveries, of which {} are known to have failed", describe(id),
+            failures, stay.deliveries, least);
   }
 
   if (!fields.group.empty()) {
     GroupOwner& owner = group_owners_[{id.route, fields.group}];
     if (owner.sequence == server.sequence && owner.connection != connection &&
         connections_.contains(owner.connection))
-      world_.violate("{} did not go to the consumer of its group", describe(id));
+      violate("{} did not go to the consumer of its group", describe(id));
     if (server.sequence >= owner.sequence) owner = {connection, server.sequence};
   }
   if (stay.deliveries > 0) return;
@@ -210,8 +209,7 @@ void Ledger::check_order(const CopyId& id) {
   if (!route.ordered || account.fields.due_at || (by_connection && account.sends > 1)) return;
   MessageId& last = last_delivered_[{id.route, account.producer, account.fields.priority,
                                      account.fields.group, by_connection ? account.first_connection : 0}];
-  if (last > id.message)
-    world_.violate("{} was first delivered after the later message {}", describe(id), last);
+  if (last > id.message) violate("{} was first delivered after the later message {}", describe(id), last);
   last = id.message;
 }
 
@@ -222,8 +220,8 @@ void Ledger::check_dead_delivery(Server server, const CopyId& id, DeadCause caus
   const bool deserved = (cause == DeadCause::kExpired && expired) ||
                         (cause == DeadCause::kRejected && copy.rejected) ||
                         (cause == DeadCause::kMaxDeliveries && copy.own.deliveries >= max_deliveries);
-  if (!deserved) world_.violate("{} has the cause '{}' for no reason", describe(id), name_of(cause));
-  if (copy.own.consumed) world_.violate("{} had been consumed", describe(id));
+  if (!deserved) violate("{} has the cause '{}' for no reason", describe(id), name_of(cause));
+  if (copy.own.consumed) violate("{} had been consumed", describe(id));
   if (copy.dead.deliveries == 0) ++(cause == DeadCause::kExpired ? totals_.expired : totals_.dead_letters);
   copy.own.removed_under = std::min(copy.own.removed_under.value_or(server.sequence), server.sequence);
 }
@@ -248,7 +246,7 @@ void Ledger::on_settlement_stored(Server server, const CopyId& id, queues::Outco
 
 void Ledger::consume(Server server, const CopyId& id) {
   Stay& stay = stay_of(id);
-  if (stay.removed_under) world_.violate("{} was consumed after it had left its queue", describe(id));
+  if (stay.removed_under) violate("{} was consumed after it had left its queue", describe(id));
   stay.consumed = true;
   stay.removed_under = server.sequence;
 }

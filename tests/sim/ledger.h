@@ -69,6 +69,7 @@ class Ledger {
     std::uint64_t from_other_site = 0;
     std::uint64_t stale_deliveries = 0;  // By a deposed member, of messages that its successor had removed.
     std::uint64_t upgrades = 0;          // Sites whose feature level was raised under faults.
+    std::uint64_t epochs = 0;            // That began with a promotion.
 
     void add(const Totals& more);
   };
@@ -81,6 +82,8 @@ class Ledger {
   Route& route(std::size_t index) { return routes_.at(index); }
   std::array<std::optional<GatewayRoute>, kMaxSites> gateways;  // By the site that sends.
   std::uint64_t max_deliveries = 0;
+  // A standby site may be promoted while it is behind. Messages are then only checked to be whole.
+  bool expects_disasters = false;
 
   // ---- What the journals commit
 
@@ -173,6 +176,11 @@ class Ledger {
     ConnectionId connection = 0;
     Sequence sequence{};
   };
+
+  template <typename... Args>
+  void violate(fmt::format_string<Args...> format, Args&&... args) {
+    if (!expects_disasters) world_.violate(format, std::forward<Args>(args)...);
+  }
 
   Stay& stay_of(const CopyId& id);
   [[nodiscard]] std::string describe(const CopyId& id) const;

@@ -1,11 +1,13 @@
 #include "tests/sim/nemesis.h"
 
+#include <algorithm>
 #include <utility>
 
 namespace baton::sim {
 
 Nemesis::Nemesis(Simulation& simulation, std::vector<Group*> groups)
     : world_(simulation.world),
+      disasters_(simulation.ledger.expects_disasters),
       network_(simulation.network),
       groups_(std::move(groups)),
       eagerness_(world_.below(40)),
@@ -46,6 +48,8 @@ void Nemesis::cut_off_zookeeper(Group& group, std::size_t member, Instant until)
 void Nemesis::strike() {
   if (groups_.size() > 1 && world_.chance(15)) return cut_between_sites();
   Group& group = *groups_[world_.below(groups_.size())];
+  if (group.other_site() != nullptr && world_.chance(35)) return command_site(group);
+  if (group.other_site() != nullptr && world_.chance(10)) return lose_site(group);
   if (group.feature_level() < kHighestFeatureLevel && world_.chance(upgrade_percent_))
     return go_on_upgrading(group);
   strike_member(group);
@@ -64,20 +68,47 @@ void Nemesis::cut_between_sites() {
   const Group& from = *groups_[site];
   const Group& to = *groups_[1 - site];
   const Instant until = fault_end();
-  world_.trace("cut from site {} to site {} for {}", from.site(), to.site(),
+  world_.trace("cut from {} to {} for {}", from.name(), to.name(),
                format_duration(elapsed(world_.now(), until)));
   for (std::size_t sender = 0; sender < from.size(); ++sender)
     for (std::size_t receiver = 0; receiver < to.size(); ++receiver)
       network_.cut(from.host(sender), to.host(receiver), until);
 }
 
+// It also gives the wrong commands, which must be refused.
+void Nemesis::command_site(Group& group) {
+  using Kind = message::SiteRequest::Kind;
+  const Kind kind = world_.one_of({Kind::kSwitchover, Kind::kSwitchover, Kind::kPromote, Kind::kFollow});
+  group.site_command(world_.below(group.size()), {.kind = kind, .lossless = !disasters_});
+}
+
+void Nemesis::lose_site(Group& group) {
+  const Instant until = fault_end();
+  const bool cut_off = world_.chance(50);
+  Group& other = *group.other_site();
+  for (std::size_t member = 0; member < group.size(); ++member) {
+    for (std::size_t remote = 0; remote < other.size() && cut_off; ++remote) {
+      network_.cut(group.host(member), other.host(remote), until);
+      network_.cut(other.host(remote), group.host(member), until);
+    }
+    if (!cut_off) group.crash(member);
+    world_.at(until, lifetime_.guard([&group, member] { group.start(member); }));
+  }
+  world_.trace("{} is lost for {}", group.name(), format_duration(elapsed(world_.now(), until)));
+  world_.at(world_.within(500ms), lifetime_.guard([this, &other] {
+    other.site_command(world_.below(other.size()),
+                       {.kind = message::SiteRequest::Kind::kPromote, .lossless = !disasters_});
+  }));
+}
+
 void Nemesis::strike_member(Group& group) {
   const std::size_t member = world_.below(group.size());
-  const std::size_t other = (member + 1 + world_.below(group.size() - 1)) % group.size();
+  const std::size_t other =
+      (member + 1 + world_.below(std::max<std::size_t>(group.size() - 1, 1))) % group.size();
   const std::string& name = group.disk(member).name;
   const Instant until = fault_end();
   const Task start = lifetime_.guard([&group, member] { group.start(member); });
-  switch (world_.below(16)) {
+  switch (world_.below(19)) {
     case 0:  // A power cut: no peer sees a close.
       cut(group, member, other, until);
       [[fallthrough]];
@@ -119,8 +150,20 @@ void Nemesis::strike_member(Group& group) {
       world_.trace("{}'s disk is full for {}", name, format_duration(elapsed(world_.now(), until)));
       group.disk(member).full_until = until;
       return;
+    case 14:
+      world_.trace("{}'s disk is slow for {}", name, format_duration(elapsed(world_.now(), until)));
+      group.disk(member).slow_until = until;
+      return;
+    case 15:
+    case 16:  // The second comes while the group deals with the first.
+      group.crash(member);
+      world_.at(until, start);
+      return world_.at(world_.within(8ms), lifetime_.guard([this, &group, other] {
+        group.crash(other);
+        world_.at(fault_end(), lifetime_.guard([&group, other] { group.start(other); }));
+      }));
     default:
-      return group.switchover(member);
+      return group.switchover(member, world_.chance(50) ? group.disk(other).name : "");
   }
 }
 

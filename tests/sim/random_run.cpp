@@ -25,19 +25,23 @@ config::BrokerSettings random_settings(World& world) {
   return settings;
 }
 
-GroupOptions random_group(World& world, std::size_t site, const config::BrokerSettings& settings) {
-  return {.members = world.chance(40) ? 3U : 2U,
+GroupOptions random_group(World& world, Load load, std::size_t site, const config::BrokerSettings& settings) {
+  const bool has_standby = load == Load::kStandby || load == Load::kDisasters;
+  const std::size_t members =
+      has_standby ? world.one_of({1U, 2U, 2U, 3U}) : world.one_of({2U, 2U, 3U, 3U, 4U, 5U});
+  return {.members = members,
           .primaries = world.chance(20) ? 2U : 1U,
           .failback = world.chance(70),
-          .require_backup = world.chance(25),
+          .min_copies = world.chance(35) ? 1 + world.below(std::min<std::size_t>(members, 3)) : 1,
           .retained_entries = world.chance(40) ? 5U : 1000U,
-          .first_release = world.chance(50),
+          .first_release = !has_standby && world.chance(50),
           .site = site,
           .broker = settings};
 }
 
 void add_random_applications(World& world, Workload& workload, const std::vector<Group*>& groups) {
-  if (groups.size() > 1) return workload.add_gateways(*groups[0], *groups[1]);
+  if (groups.size() > 1 && groups[0]->other_site() == nullptr)
+    return workload.add_gateways(*groups[0], *groups[1]);
   const auto kinds = {&Workload::add_busy_queue, &Workload::add_topic, &Workload::add_transactions,
                       &Workload::add_moves};
   const auto for_sure = world.one_of(kinds);
@@ -58,12 +62,36 @@ void upgrade_all(World& world, Group& group) {
 
 void recover(World& world, Group& group) {
   group.run_until_whole();
-  world.run_until("the backup can take over", [&] {
+  world.run_until("every member is in sync, and could take over", [&] {
     const auto live = group.serving();
     if (!live) return false;
     const MemberStatus status = *group.status(*live);
-    return status.backup_can_take_over && status.warning.empty();
+    const bool warns =
+        !status.warning.empty() && status.warning.find("were committed here") == std::string::npos;
+    return status.copies == group.size() && status.backup_can_take_over == (group.size() > 1) && !warns;
   });
+}
+
+// Gives the commands that the members' status names, until one site serves and the other stands by. Without a
+// disaster, that needs none unless an operator had begun to undo a switchover.
+Group& recover_sites(World& world, Group& east, bool disasters) {
+  using Kind = message::SiteRequest::Kind;
+  for (int round = 0; round < 30; ++round) {
+    world.run_for(3s);
+    for (Group* group : {&east, east.other_site()}) {
+      const auto& record = group->zookeeper().record();
+      const auto& other = group->other_site()->zookeeper().record();
+      if (!record || !other) continue;
+      if (group->serving() && other->role == SiteRole::kStandby) return *group;
+      const std::size_t member = world.below(group->size());
+      if (group->status(member)->reason.find("Run `baton site follow`") != std::string::npos)
+        group->site_command(member, {Kind::kFollow});
+      if (!record->serving() && !other->serving() && world.chance(50))
+        group->site_command(member, {.kind = Kind::kPromote, .lossless = !disasters});
+    }
+  }
+  world.run_until("one site serves", [] { return false; }, 0s);
+  return east;
 }
 
 // Loses ZooKeeper's data, and mends that as the runbook says.
@@ -91,15 +119,18 @@ void wipe_and_force(World& world, Group& group) {
 }  // namespace
 
 RunResult simulate(std::uint64_t seed, Load load) {
-  Simulation simulation(load == Load::kMixed ? seed : ~seed);
+  Simulation simulation(load == Load::kMixed ? seed : ~seed - (static_cast<std::uint64_t>(load) << 40));
   World& world = simulation.world;
   const config::BrokerSettings settings = random_settings(world);
   std::list<Group> sites;
-  std::vector<Group*> groups(load == Load::kMixed && world.chance(30) ? 2 : 1);
+  const bool has_standby = load == Load::kStandby || load == Load::kDisasters;
+  simulation.ledger.expects_disasters = load == Load::kDisasters;
+  std::vector<Group*> groups(has_standby || (load == Load::kMixed && world.chance(30)) ? 2 : 1);
   for (Group*& group : groups)
-    group = &sites.emplace_back(simulation, random_group(world, sites.size(), settings));
+    group = &sites.emplace_back(simulation, random_group(world, load, sites.size(), settings));
+  if (has_standby) groups[0]->add_standby(*groups[1]);
   Workload workload(simulation);
-  if (load == Load::kMixed) {
+  if (load == Load::kMixed || (has_standby && world.chance(30))) {
     add_random_applications(world, workload, groups);
   } else {
     workload.add_simple_queue(*groups[0]);
@@ -122,15 +153,24 @@ RunResult simulate(std::uint64_t seed, Load load) {
     if (group.upgraded()) upgrade_all(world, group);
     start_all(group);
   }
-  for (Group& group : sites) recover(world, group);
+  std::uint64_t epochs = 0;
+  if (has_standby) {
+    Group& serving = recover_sites(world, *groups[0], load == Load::kDisasters);
+    recover(world, serving);
+    world.run_until("the other site stands by", [&] { return serving.other_site()->stands_by(); });
+    epochs = serving.zookeeper().record()->activation.epoch.number - 1;
+  } else {
+    for (Group& group : sites) recover(world, group);
+  }
 
-  if (world.chance(10)) {
+  if (!has_standby && world.chance(10)) {
     Group& group = *groups[world.below(groups.size())];
     wipe_and_force(world, group);
     recover(world, group);
   }
-  workload.drain();
+  if (load != Load::kDisasters) workload.drain();
   Ledger::Totals totals = simulation.ledger.totals();
+  totals.epochs = epochs;
   totals.upgrades = raised;
   return {totals, world.digest()};
 }

@@ -70,6 +70,18 @@ TEST(Simulator, RandomFaultsBreakNoGuaranteeOfQueuesOrGateways) {
              totals.stale_deliveries);
 }
 
+TEST(Simulator, RandomFaultsDuringSiteSwitchoversLoseNothing) {
+  const std::uint64_t epochs = run_seeds(Load::kStandby).epochs;
+  fmt::print("{} switchovers were finished or undone.\n", epochs);
+  EXPECT_TRUE(epochs > 0 || seed_count < 100 || HasFailure());
+}
+
+TEST(Simulator, AfterRandomDisastersOneSiteServesAWholeState) {
+  const std::uint64_t epochs = run_seeds(Load::kDisasters).epochs;
+  fmt::print("{} epochs began.\n", epochs);
+  EXPECT_TRUE(epochs > 0 || seed_count < 100 || HasFailure());
+}
+
 // The second run gets other addresses from the allocator, so this also finds an order that depends on them.
 TEST(Simulator, ASeedAlwaysRunsTheSameWay) {
   std::set<std::uint64_t> digests;

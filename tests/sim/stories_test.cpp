@@ -1,36 +1,11 @@
 #include <gmock/gmock.h>
 
-#include "tests/sim/workload.h"
+#include "tests/sim/story.h"
 
 namespace baton::sim {
 namespace {
 
 using ::testing::HasSubstr;
-
-constexpr std::size_t kA = 0;
-constexpr std::size_t kB = 1;
-constexpr std::size_t kC = 2;
-
-// One site with a sender and a receiver.
-struct Story : Simulation, Group {
-  Story(std::uint64_t seed, const GroupOptions& options) : Simulation(seed), Group(*this, options) {
-    workload.add_simple_queue(*this);
-  }
-
-  Workload workload{*this};
-};
-
-void start_pair(Story& group) {
-  group.start(kA);
-  group.start(kB);
-  group.run_until_whole();
-}
-
-void run_until_serving(Story& group, std::size_t member, Duration limit) {
-  group.world.run_until("the role has moved", [&] { return group.status(member)->serving; }, limit);
-}
-
-Cause last_cause(Story& group) { return group.zookeeper().record()->activation.cause; }
 
 // Crashes either member or both after each step from `provoke` until the pair is whole, in both restart
 // orders.
@@ -111,25 +86,6 @@ TEST(SimulatedStory, AFrozenOrStalledLiveMemberIsReplacedJustAfterTheFailureTime
     run_until_serving(group, kB, 2600ms);
     EXPECT_EQ(last_cause(group), Cause::kFailover);
   }
-}
-
-void expect_a_silent_spare_to_hold_nothing_up(std::uint64_t seed) {
-  Story group(seed, {.members = 3});
-  group.start(kC);
-  start_pair(group);
-  const std::size_t backup = group.status(kB)->state == MemberState::kInSync ? kB : kC;
-  group.freeze(kB + kC - backup);
-  group.world.run_for(300ms);
-  group.switchover(kA);
-  run_until_serving(group, backup, 300ms);
-  group.world.run_until("A is in sync again", [&] { return group.whole(); }, 700ms);
-  group.crash(backup);
-  run_until_serving(group, kA, 300ms);
-  EXPECT_EQ(last_cause(group), Cause::kFailover);
-}
-
-TEST(SimulatedStory, ASilentSpareHoldsUpNeitherAHandoverNorAFailover) {
-  for (std::uint64_t seed = 1; seed <= 20; ++seed) expect_a_silent_spare_to_hold_nothing_up(seed);
 }
 
 TEST(SimulatedStory, APairServesThroughAZooKeeperOutageWithoutAdvancing) {
@@ -267,7 +223,7 @@ TEST(SimulatedStory, AZooKeeperOutageLeavesBothMembersReady) {
     };
     stay_ready_until(start + 50s);
     EXPECT_FALSE(group.status(kA)->backup_can_take_over);
-    EXPECT_THAT(group.status(kB)->warning, HasSubstr(wiped ? "baton quorum force" : "cannot take over"));
+    EXPECT_THAT(group.status(kB)->warning, HasSubstr(wiped ? "baton quorum repair" : "cannot take over"));
     stay_ready_until(start + 2min);
     EXPECT_EQ(group.status(kA)->backup_can_take_over, !wiped);
   }

@@ -201,7 +201,8 @@ std::optional<std::string> Workload::unfinished_work() const {
 
 std::optional<std::string> Workload::leftover_rows() const {
   for (const Group* group : groups_) {
-    if (!group->whole()) return "no member serves with a backup in sync";
+    if (!group->whole() && (group->other_site() == nullptr || !group->other_site()->whole()))
+      return "no member serves with a backup in sync";
     if (const std::size_t rows = group->message_rows(); rows > 0)
       return fmt::format("the queues are empty, but a journal holds {} messages or bodies", rows);
   }

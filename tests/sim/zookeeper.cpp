@@ -13,6 +13,8 @@ class ZooKeeper::Client final : public Quorum {
     server_.request(
         connection_,
         [&server = server_, connection = connection_, done]() -> Task {
+          if (server.held_claim_ && server.held_claim_->made)
+            return [done, view = server.held_claim_->stale] { done({view}); };
           const bool stale = server.world_.chance(server.trouble_);
           // A server that lags still fires the watch once it has caught up.
           if (stale) server.notify(connection);
@@ -24,6 +26,7 @@ class ZooKeeper::Client final : public Quorum {
   }
 
   void claim(Claim claim, std::function<void(ClaimResult)> done) override {
+    if (server_.held_claim_) return hold(claim, done);
     server_.request(
         connection_,
         [&server = server_, connection = connection_, session = connection_->session, claim, done]() -> Task {
@@ -58,6 +61,15 @@ class ZooKeeper::Client final : public Quorum {
   void observe(Task on_change) override { connection_->observer = std::move(on_change); }
 
  private:
+  void hold(const Claim& claim, const std::function<void(ClaimResult)>& done) {
+    connection_->process->post([done] { done({ClaimOutcome::kUnknown, "connection lost"}); });
+    if (std::exchange(server_.held_claim_->made, true)) return;
+    server_.world_.at(server_.held_claim_->until, [&server = server_, claim, session = connection_->session] {
+      server.held_claim_.reset();
+      if (!server.apply(claim, session)) server.world_.violate("the held claim did not land");
+    });
+  }
+
   ZooKeeper& server_;
   std::shared_ptr<Connection> connection_;
 };

@@ -29,6 +29,9 @@ class ZooKeeper {
   void wipe() { put_back({}); }
   // How many requests in a hundred are late, lose their reply or are answered from the past.
   void set_trouble(unsigned percent) { trouble_ = percent; }
+  // The next claim fails for its sender at once, yet arrives at `until`. Up to then, reads show `stale` and
+  // other claims are lost.
+  void hold_next_claim(Instant until, QuorumView stale) { held_claim_ = {until, std::move(stale)}; }
   void heal();
 
   [[nodiscard]] const QuorumView& view() const { return views_.back(); }
@@ -56,7 +59,14 @@ class ZooKeeper {
   // Runs `serve` at the server, if the request gets there, and what that returns at the client. Else `fail`.
   void request(const std::shared_ptr<Connection>& connection, std::function<Task()> serve, Task fail);
 
+  struct HeldClaim {
+    Instant until;
+    QuorumView stale;
+    bool made = false;
+  };
+
   World& world_;
+  std::optional<HeldClaim> held_claim_;
   Duration session_timeout_;
   unsigned trouble_ = 0;
   std::deque<QuorumView> views_{1};  // The last is current.

@@ -51,7 +51,7 @@ TEST(QueueSafety, WithoutARequiredBackupConsumersGoOnAndProducersWait) {
   rig.run_until_idle();
   EXPECT_FALSE(accepted);
 
-  rig.log().set_ceiling(rig.log().progress().appended + 100, true);
+  rig.log().set_ceiling(rig.log().progress().appended + 100, 1);
   rig.wait_for([&] { return accepted; });
 }
 

@@ -56,7 +56,7 @@ QueueRig::QueueRig(config::BrokerSettings broker_settings, SelectorCompiler comp
                       [](const std::string& cause) { throw Error("the journal failed: {}", cause); }});
   wait_for([&opened] { return opened; });
   log_.emplace(loop, journal_->log(),
-               LiveLogOptions{.require_backup = require_backup, .opening = Activation{}});
+               LiveLogOptions{.min_copies = require_backup ? 2U : 1U, .opening = Activation{}});
   if (level != kHighestFeatureLevel) {
     Changes header;
     header.put(HeaderRow::kKey, HeaderRow{level}.encode());
@@ -108,7 +108,7 @@ void QueueRig::hold_commits() {
   bool committed = false;
   queues_->when_committed([&committed] { committed = true; });
   wait_for([&committed] { return committed; });
-  log_->set_ceiling(log_->progress().appended, true);
+  log_->set_ceiling(log_->progress().appended, 1);
 }
 
 void QueueRig::send(Message message, const std::string& sender) {

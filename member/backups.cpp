@@ -1,0 +1,180 @@
+#include "member/backups.h"
+
+#include <algorithm>
+#include <tuple>
+#include <utility>
+
+#include "base/assert.h"
+
+namespace baton {
+namespace {
+
+bool is_fuller(const DiskRoom& one, const DiskRoom& other) {
+  const auto for_producers = [](const DiskRoom& room) {
+    return room.spare_bytes - static_cast<std::int64_t>(room.min_free_bytes);
+  };
+  return for_producers(one) < for_producers(other);
+}
+
+bool runs_first_release(const BackupLink& link) { return link.follower().highest_level < FeatureLevel::k2; }
+
+}  // namespace
+
+Backups::Backups(const MemberContext& context, LiveLog& live_log, Events events)
+    : context_(context), live_log_(live_log), events_(std::move(events)) {}
+
+void Backups::add(std::unique_ptr<net::Link> link, const message::Follow& follow) {
+  const MemberId member_id = link->peer().member_id;
+  BATON_ASSERT(size() < kMaxBackups && find(member_id) == nullptr);
+  const auto place = places_.emplace(places_.end(), Pace(context_.loop().now()),
+                                     std::ranges::count(slow_members_, member_id) > 0);
+  const auto may_grant = [this, place] {
+    return !live_log_.progress().paused &&
+           (!place->was_slow || needs_another() || place->pace.keeps_up(context_.loop().now()));
+  };
+  place->link.emplace(context_.loop(), context_.log(), live_log_, std::move(link), follow,
+                      context_.link_options(),
+                      BackupLink::Events{may_grant, [this] { update_ceiling(); }, [this] { on_change(); },
+                                         events_.on_heartbeat,
+                                         [this, place](const std::string& cause) { lose(place, cause); }});
+  place->link->set_has_lock(has_lock_);
+}
+
+void Backups::pump() {
+  for (Place& place : places_) place.link->pump();
+}
+
+void Backups::set_has_lock(bool has_lock) {
+  has_lock_ = has_lock;
+  for (Place& place : places_) place.link->set_has_lock(has_lock);
+}
+
+std::size_t Backups::in_sync() const {
+  return std::ranges::count_if(places_, [](const Place& place) { return place.link->in_sync(); });
+}
+
+std::vector<MemberId> Backups::granted() const {
+  std::vector<MemberId> members;
+  for (const Place& place : places_)
+    if (place.link->granted()) members.push_back(place.link->follower().member_id);
+  return members;
+}
+
+const BackupLink* Backups::find(const MemberId& member_id) const {
+  for (const Place& place : places_)
+    if (place.link->follower().member_id == member_id) return &*place.link;
+  return nullptr;
+}
+
+std::vector<const BackupLink*> Backups::by_preference() const {
+  std::vector<const BackupLink*> links;
+  links.reserve(size());
+  for (const Place& place : places_) links.push_back(&*place.link);
+  std::ranges::stable_sort(links, {}, [](const BackupLink* link) {
+    return std::tuple(!link->can_take_over(), !link->in_sync(), !link->follower_is_primary(),
+                      std::string_view(link->follower().name));
+  });
+  return links;
+}
+
+bool Backups::needs_another() const {
+  const std::size_t waited_for =
+      std::ranges::count_if(places_, [](const Place& place) { return place.link->granted(); });
+  return waited_for == 0 || 1 + waited_for < context_.ha.min_copies;
+}
+
+// Commits are slowed only for a backup that is needed, and only if none of those that catch up is gaining.
+std::optional<LogIndex> Backups::throttled_ceiling() {
+  const bool needed = needs_another();
+  std::optional<LogIndex> highest;
+  for (Place& place : places_) {
+    if (place.link->granted()) continue;
+    if (!needed) place.link->reset_throttle();
+    const auto ceiling = place.link->throttled_ceiling();
+    if (needed && !ceiling) return std::nullopt;
+    highest = std::max(highest, ceiling);
+  }
+  return highest;
+}
+
+void Backups::update_ceiling() {
+  if (size() > 1) update_paces();
+  std::optional<LogIndex> ceiling = throttled_ceiling();
+  std::optional<DiskRoom> room;
+  for (const Place& place : places_) {
+    const BackupLink& link = *place.link;
+    if (!link.granted()) continue;
+    ceiling = std::min(ceiling.value_or(link.acknowledged()), link.acknowledged());
+    if (link.room() && (!room || is_fuller(*link.room(), *room))) room = link.room();
+  }
+  if (!ceiling) return live_log_.go_alone();
+  live_log_.set_backup_room(room);
+  live_log_.set_ceiling(*ceiling, in_sync());
+}
+
+void Backups::update_paces() {
+  const Instant now = context_.loop().now();
+  for (Place& place : places_) {
+    LogIndex others = context_.log().synced();
+    for (const Place& other : places_)
+      if (&other != &place && other.link->in_sync()) others = std::min(others, other.link->acknowledged());
+    place.pace.update(now, others, place.link->acknowledged(), live_log_.progress().uncommitted_bytes);
+  }
+}
+
+void Backups::drop_slow() {
+  if (in_sync() < std::max<std::size_t>(context_.ha.min_copies, 2)) return;
+  const auto slow = std::ranges::find_if(
+      places_, [](const Place& place) { return place.link->in_sync() && place.pace.slow(); });
+  if (slow == places_.end()) return;
+  if (slow_members_.size() >= kMaxSlowMembers) slow_members_.erase(slow_members_.begin());
+  slow_members_.push_back(slow->link->follower().member_id);
+  slow->link->send_last(message::Goodbye{"this member is much slower than the other backups"});
+  lose(slow, "it is much slower than the other backups, and counts as a copy again once it keeps up");
+}
+
+void Backups::on_change() {
+  for (Place& place : places_) {
+    if (place.link->in_sync()) std::erase(slow_members_, place.link->follower().member_id);
+    // Each learns its turn in a failover at once.
+    place.link->send_heartbeat();
+  }
+  events_.on_change();
+}
+
+void Backups::lose(Places::iterator place, const std::string& cause) {
+  const Lost lost{place->link->follower(), cause, place->link->granted(),
+                  !place->link->fitness().hindrance.empty()};
+  // The backup may hold this version, so nothing more is committed under it.
+  if (lost.granted) live_log_.pause();
+  places_.erase(place);
+  update_ceiling();
+  const auto on_lost = events_.on_lost;
+  on_lost(lost);
+}
+
+void Backups::close_first_release() {
+  BATON_ASSERT(live_log_.progress().paused);
+  std::erase_if(places_, [](const Place& place) { return runs_first_release(*place.link); });
+  update_ceiling();
+}
+
+void Backups::grant_again() {
+  for (Place& place : places_) {
+    place.link->grant_again();
+    place.link->send_heartbeat();
+  }
+}
+
+void Backups::hand_over_to(const MemberId& successor, Cause cause) {
+  const message::Successor named{find(successor)->follower().name};
+  for (Place& place : places_) {
+    if (place.link->follower().member_id == successor) {
+      place.link->tell_to_take_over(cause);
+    } else if (!runs_first_release(*place.link)) {
+      place.link->send_last(named);
+    }
+  }
+}
+
+}  // namespace baton

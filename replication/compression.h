@@ -1,0 +1,19 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/bytes.h"
+
+namespace baton::message {
+
+// A larger frame would hold the event loop for too long.
+inline constexpr std::size_t kMaxCompressedFrameBytes = 3 * kMiB;
+
+std::string compress(std::string_view bytes);
+// Empty if `bytes` are damaged, or stand for more than kMaxCompressedFrameBytes.
+std::optional<std::string> decompress(std::string_view bytes);
+
+}  // namespace baton::message

@@ -1,0 +1,190 @@
+#include <gmock/gmock.h>
+
+#include "tests/sim/story.h"
+
+namespace baton::sim {
+namespace {
+
+void run_until_copies(Story& group, std::size_t copies, Duration limit = 60s) {
+  group.world.run_until(
+      fmt::format("{} copies are in sync", copies), [&] { return group.copies() == copies && group.whole(); },
+      limit);
+}
+
+void start_members(Story& group) {
+  for (std::size_t member = 0; member < group.size(); ++member) group.start(member);
+  run_until_copies(group, std::min(group.size(), config::kMaxCopies));
+  group.world.run_for(300ms);
+}
+
+TEST(SeveralBackups, TheLastOfThreeServesWheneverTheOtherTwoCrash) {
+  for (const auto& [first, second] : {std::pair{kC, kA}, {kA, kB}, {kB, kC}}) {
+    for (std::size_t steps = 0; steps < 80; ++steps) {
+      SCOPED_TRACE(fmt::format("{} and, {} steps later, {}", first, steps, second));
+      Story group(steps, {.members = 3, .min_copies = 2});
+      start_members(group);
+      group.crash(first);
+      group.world.run_steps(steps);
+      const std::size_t last = kA + kB + kC - first - second;
+      // A member that has taken over carries nobody, so it is the only current one until its first grant.
+      const Record record = *group.zookeeper().record();
+      const bool taking_over =
+          first == kA && group.disk(last).synced.state.marks.held != record.activation.version;
+      if (taking_over || (first == kA && group.disk(second).synced.state.marks.pending)) continue;
+      group.crash(second);
+      group.world.run_for(5s);
+      ASSERT_EQ(group.serving(), last);
+      EXPECT_THAT(group.status(last)->reason, testing::HasSubstr("held back until 2 copies are in sync"));
+    }
+  }
+}
+
+TEST(SeveralBackups, LosingOneCostsOneAdvanceAndKeepsTheOtherLink) {
+  Story group(1, {.members = 3, .min_copies = 2});
+  start_members(group);
+  const Sequence before = group.zookeeper().record()->activation.version.sequence;
+  group.crash(kC);
+  const Instant end = group.world.now() + 5s;
+  group.world.run_until("B has dropped out, or the time is up", [&] {
+    return group.status(kB)->state != MemberState::kInSync || group.world.now() >= end;
+  });
+  EXPECT_EQ(group.status(kB)->state, MemberState::kInSync);
+  EXPECT_EQ(sequence_of(group.disk(kB).synced.state.marks.held), next(before));
+  EXPECT_EQ(group.status(kB)->copies, 2U);
+  EXPECT_TRUE(group.status(kA)->backup_can_take_over);
+}
+
+// B's first claim is on its way to ZooKeeper when a lagging server shows it the version that it held.
+TEST(SeveralBackups, ACarriedBackupIsNotMisledByAStaleRead) {
+  Story group(2, {.members = 3});
+  start_members(group);
+  const QuorumView before = group.zookeeper().view();
+  group.crash(kC);
+  group.world.run_until("the record carries B",
+                        [&] { return !group.zookeeper().record()->carried.members.empty(); });
+  group.crash(kA);
+  group.zookeeper().hold_next_claim(group.world.now() + 5s, before);
+  run_until_serving(group, kB, 10s);
+}
+
+// A's first claim carries B and C, and lands only after C is lost too.
+TEST(SeveralBackups, AnAdvanceWhoseOutcomeWasUnknownCarriesWhomTheRecordSays) {
+  Story group(3, {.members = 4});
+  start_members(group);
+  group.zookeeper().hold_next_claim(group.world.now() + 500ms, group.zookeeper().view());
+  group.crash(3);
+  group.world.run_for(200ms);
+  group.crash(kC);
+  group.world.run_for(5s);
+  EXPECT_EQ(group.serving(), kA);
+  EXPECT_EQ(group.zookeeper().record()->carried.members,
+            std::vector{group.disk(kB).synced.state.marks.member_id});
+}
+
+TEST(SeveralBackups, ASwitchoverGoesToTheNamedMemberAndAFailoverToThePrimary) {
+  for (std::uint64_t seed = 1; seed <= 20; ++seed) {
+    Story group(seed, {.members = 3});
+    start_members(group);
+    group.switchover(kA, "C");
+    run_until_serving(group, kC, 500ms);
+    run_until_copies(group, 3, 2s);
+    group.world.run_for(1min);
+    EXPECT_EQ(group.serving(), kC);
+    EXPECT_EQ(group.status(kB)->group.backups.front().name, "A");
+  }
+}
+
+TEST(SeveralBackups, ThePrimaryGetsTheRoleBack) {
+  Story group(4, {.members = 3, .min_copies = 2});
+  start_members(group);
+  group.crash(kA);
+  run_until_copies(group, 2, 1s);
+  group.start(kA);
+  run_until_serving(group, kA, 5s);
+  EXPECT_EQ(last_cause(group), Cause::kFailback);
+  run_until_copies(group, 3, 2s);
+}
+
+TEST(SeveralBackups, ASlowOneIsLetGoUntilItKeepsUpOrIsNeeded) {
+  Story group(5, {.members = 3, .min_copies = 2});
+  start_members(group);
+  group.disk(kC).slow_until = group.world.now() + 1h;
+  run_until_copies(group, 2, 10s);
+  group.world.run_for(2min);
+  EXPECT_EQ(group.status(kC)->state, MemberState::kSyncing);
+
+  group.crash(kB);
+  group.world.run_until("C is in sync", [&] { return group.status(kC)->state == MemberState::kInSync; }, 3s);
+  group.world.run_for(1min);
+  EXPECT_EQ(group.copies(), 2U);
+
+  group.start(kB);
+  group.world.run_until(
+      "C is let go again", [&] { return group.status(kC)->state == MemberState::kSyncing; }, 10s);
+  group.disk(kC).slow_until = {};
+  run_until_copies(group, 3, 15s);
+}
+
+TEST(SeveralBackups, ASlowOneStaysWhileMinCopiesNeedsIt) {
+  Story group(6, {.members = 3, .min_copies = 3});
+  start_members(group);
+  const auto record = group.zookeeper().record();
+  group.disk(kC).slow_until = group.world.now() + 1h;
+  group.world.run_for(1min);
+  EXPECT_EQ(group.zookeeper().record(), record);
+}
+
+void expect_a_silent_spare_to_hold_nothing_up(std::uint64_t seed) {
+  Story group(seed, {.members = 6});
+  start_members(group);
+  std::size_t spare = kB;
+  while (group.status(spare)->state == MemberState::kInSync) ++spare;
+  EXPECT_THAT(group.status(spare)->reason, testing::HasSubstr("Waiting as a spare"));
+  const std::size_t backup = spare == kB ? kC : kB;
+  group.freeze(spare);
+  group.switchover(kA);
+  run_until_serving(group, backup, 300ms);
+  run_until_copies(group, 5, 900ms);
+  group.crash(backup);
+  group.world.run_until("another member serves", [&] { return group.serving().has_value(); }, 300ms);
+  EXPECT_EQ(last_cause(group), Cause::kFailover);
+}
+
+TEST(SeveralBackups, ASilentSpareHoldsUpNeitherAHandoverNorAFailover) {
+  for (std::uint64_t seed = 1; seed <= 20; ++seed) expect_a_silent_spare_to_hold_nothing_up(seed);
+}
+
+TEST(SeveralBackups, ALostRecordIsRepairedWithoutStoppingAnyone) {
+  Story group(7, {.members = 3});
+  start_members(group);
+  const Version version = group.zookeeper().record()->activation.version;
+  group.zookeeper().wipe();
+  group.world.run_for(5s);
+  EXPECT_THAT(group.status(kA)->warning, testing::HasSubstr("baton quorum repair"));
+  group.repair_record(kA);
+  group.world.run_for(10s);
+  EXPECT_EQ(group.zookeeper().record().value().activation.version, version);
+  EXPECT_EQ(group.status(kA)->warning, "");
+  group.crash(kA);
+  run_until_copies(group, 2, 1s);
+}
+
+// A does not know that B has taken over, and has acknowledged more, before ZooKeeper lost the record.
+TEST(SeveralBackups, AMemberThatWasReplacedRepairsNothing) {
+  Story group(8, {.failback = false});
+  start_members(group);
+  group.freeze(kA);
+  run_until_serving(group, kB, 3s);
+  group.world.run_for(3s);
+  group.network.cut(kB, kA, group.world.now() + 1h);
+  group.zookeeper().wipe();
+  group.thaw(kA);
+  for (int attempt = 0; attempt < 100; ++attempt) {
+    group.repair_record(kA);
+    group.world.run_for(20ms);
+  }
+  EXPECT_FALSE(group.zookeeper().record());
+}
+
+}  // namespace
+}  // namespace baton::sim
