@@ -7,6 +7,7 @@
 #include "journal/checksums.h"
 #include "journal/reading.h"
 #include "journal/records.h"
+#include "journal/saved_prefix.h"
 
 namespace baton::journal {
 namespace {
@@ -35,6 +36,7 @@ Path save_cut(DataDirectory& directory, const Database& database, LogIndex after
   });
   file.write(std::string(kCutFrameHeadBytes, '\0'));
   file.sync();
+  write_prefix(draft / kPrefixFile, {.index = after});
   write_format(draft, database.format());
   return directory.save(draft, "cut");
 }

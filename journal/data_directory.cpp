@@ -21,6 +21,9 @@ constexpr int kMaxSavedItems = 1000;
 constexpr const char* kFormatFile = "FORMAT";
 // The dot keeps a draft that a crash has left out of checkpoints and backups.
 constexpr const char* kFormatDraft = ".FORMAT.next";
+// The new journal brings this file, and hands it to the old one once the swap is certain. So a crash can
+// neither lose the prefix, nor leave one in a journal that stays in use.
+constexpr const char* kPrefixOfReplaced = ".PREFIX.replaced";
 constexpr const char* kDamageFile = "DAMAGED";
 constexpr const char* kCurrentJournal = "journal";
 constexpr const char* kNextJournal = "journal.next";
@@ -103,8 +106,13 @@ Path DataDirectory::stage(std::string_view purpose) {
   return path;
 }
 
-void DataDirectory::swap_in(const Path& staged, std::string_view save_as) {
+void DataDirectory::swap_in(const Path& staged, std::string_view save_as,
+                            const std::optional<SavedPrefix>& prefix) {
   finish_swap();
+  if (prefix) {
+    write_prefix(staged / kPrefixOfReplaced, *prefix);
+    sync_path(staged);
+  }
   move_path(staged, root_ / kNextJournal);  // From this rename on, a start finishes the swap.
   complete_swap(save_as);
 }
@@ -118,6 +126,8 @@ void DataDirectory::complete_swap(std::string_view save_as) {
     const StagedDirectory unwanted(stage("unwanted"));
     move_path(current, unwanted.path());
   } else {
+    const Path prefix = root_ / kNextJournal / kPrefixOfReplaced;
+    if (std::filesystem::exists(prefix)) move_path(prefix, current / kPrefixFile);
     log::warning("the {} journal is kept in {}", save_as, save(current, save_as).string());
   }
   move_path(root_ / kNextJournal, current);

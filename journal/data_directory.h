@@ -11,6 +11,7 @@
 
 #include "base/feature_level.h"
 #include "journal/files.h"
+#include "journal/saved_prefix.h"
 
 namespace baton::journal {
 
@@ -67,9 +68,9 @@ class DataDirectory {
   // An unused path under staging/, from any thread.
   [[nodiscard]] Path stage(std::string_view purpose);
   // Makes the closed and synced journal at `staged` the current one. After a crash, either nothing has
-  // changed or the next start finishes the swap. The old one goes to saved/ under `save_as`; if that is
-  // empty, it is removed.
-  void swap_in(const Path& staged, std::string_view save_as);
+  // changed or the next start finishes the swap. The old one goes to saved/ under `save_as`, with
+  // `prefix` if that is given. If `save_as` is empty, it is removed.
+  void swap_in(const Path& staged, std::string_view save_as, const std::optional<SavedPrefix>& prefix = {});
   // Moves the synced directory `path` under saved/, with a name that ends in `kind`.
   Path save(const Path& path, std::string_view kind);
   // Removes the oldest of saved/ until the rest fits, but never the newest.

@@ -91,10 +91,12 @@ void DirectoryManager::swap_in_staged(const JournalState& replaced) {
   // as a checkpoint itself, because a follower that keeps falling behind would push more valuable journals
   // out of saved/. Nor is it saved on a disk that is short of space, where it would hold producers back.
   const auto room = space_.room();
-  const bool discard =
-      (std::exchange(came_as_checkpoint_, true) || (room && is_short(*room))) && incoming->contains(replaced);
+  const SavedPrefix prefix = incoming->common_prefix(replaced);
+  const bool discard = (std::exchange(came_as_checkpoint_, true) || (room && is_short(*room))) &&
+                       prefix.index == replaced.last;
   close();
-  directory_.swap_in(incoming->path(), replaced.empty() || discard ? "" : "replaced");
+  if (replaced.empty() || discard) return directory_.swap_in(incoming->path(), "");
+  directory_.swap_in(incoming->path(), "replaced", prefix);
 }
 
 }  // namespace baton::journal

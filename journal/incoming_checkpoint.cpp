@@ -20,9 +20,9 @@ void IncomingCheckpoint::finish(const Marks& marks) {
   }
 }
 
-bool IncomingCheckpoint::contains(const JournalState& other) const {
-  return other.journal_id == state_.journal_id &&
-         state_.common_prefix(other.history, other.last) == other.last;
+SavedPrefix IncomingCheckpoint::common_prefix(const JournalState& other) const {
+  if (other.journal_id != state_.journal_id) return {.foreign = true};
+  return {.index = state_.common_prefix(other.history, other.last)};
 }
 
 }  // namespace baton::journal

@@ -6,6 +6,7 @@
 #include "journal/checkpoint_stream.h"
 #include "journal/data_directory.h"
 #include "journal/journal_state.h"
+#include "journal/saved_prefix.h"
 
 namespace baton::journal {
 
@@ -21,8 +22,8 @@ class IncomingCheckpoint {
 
   // Verifies the whole journal that has arrived, and gives it this member's marks.
   void finish(const Marks& marks);
-  // After finish(): whether its log has every entry of `other`.
-  [[nodiscard]] bool contains(const JournalState& other) const;
+  // After finish(): how much of its log it shares with `other`.
+  [[nodiscard]] SavedPrefix common_prefix(const JournalState& other) const;
 
  private:
   StagedDirectory staged_;
