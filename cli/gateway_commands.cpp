@@ -8,6 +8,7 @@
 #include "cli/commands.h"
 #include "cli/output.h"
 #include "net/http.h"
+#include "replication/gateway/definition.h"
 
 namespace baton::cli {
 namespace {
@@ -30,13 +31,21 @@ std::string shown_parked(const Json& status) {
   return fmt::format("{}, the last because {}", shown(status["parked"]), shown(status["last_parked_cause"]));
 }
 
+// A member of the first release answers without these fields.
+std::string shown_unrouted(const Json& status) {
+  if (status.value("unrouted", Json(0)) == 0) return "";
+  return fmt::format("{} that no subscription took, the last to {}", shown(status["unrouted"]),
+                     shown(status["last_unrouted_address"]));
+}
+
 void print_dispatchers(const Json& dispatchers) {
   std::vector<std::vector<std::string>> rows;
   for (const Json& each : dispatchers) {
     rows.push_back({std::to_string(rows.size()), shown(each["state"]), shown(each["receiver_name"]),
-                    shown(each["receiver_member_id"]), shown(each["sent"]), shown(each["in_flight"])});
+                    shown(each["receiver_member_id"]), shown(each["sent"]), shown(each["in_flight"]),
+                    shown(each.value("receiver_address", Json()))});
   }
-  print_table({"DISPATCHER", "STATE", "RECEIVER", "MEMBER ID", "SENT", "IN FLIGHT"}, rows);
+  print_table({"DISPATCHER", "STATE", "RECEIVER", "MEMBER ID", "SENT", "IN FLIGHT", "ADDRESS"}, rows);
   for (std::size_t index = 0; index < dispatchers.size(); ++index) {
     for (const Json& met : dispatchers[index]["met"]) {
       print_line(fmt::format("Dispatcher {} met {} instead (member {}, journal {}).", index,
@@ -59,7 +68,8 @@ void print_gateway(const Json& gateway) {
                                         gateway["full"] == true ? ": producers are held back" : "")},
                 {"Oldest", gateway["backlog"] == 0 ? "" : shown_seconds(gateway["oldest_age_seconds"])},
                 {"Sent", shown(gateway["sent"])},
-                {"Parked there", shown_parked(gateway)}});
+                {"Parked there", shown_parked(gateway)},
+                {"Unrouted there", shown_unrouted(gateway)}});
   print_line();
   print_dispatchers(gateway["dispatchers"]);
 }
@@ -99,7 +109,8 @@ Exit show_gateway_receiver(const Arguments& arguments) {
     print_fields({{"Listening", shown(receiver["listening"])},
                   {"Received", shown(receiver["received"])},
                   {"Repeats dropped", shown(receiver["repeats_dropped"])},
-                  {"Parked in " + shown(receiver["parking_queue"]), shown_parked(receiver)}});
+                  {"Parked in " + shown(receiver["parking_queue"]), shown_parked(receiver)},
+                  {"Unrouted", shown_unrouted(receiver)}});
     std::vector<std::vector<std::string>> rows;
     for (const Json& each : receiver["senders"]) {
       rows.push_back({shown(each["name"]), shown(each["from"]["group"]), shown(each["from"]["name"]),
@@ -117,8 +128,10 @@ Command& with_sender_options(Command& command, bool creating) {
     return creating ? fmt::format("{} (default {})", text, fallback) : text;
   };
   return command.argument("NAME", "The gateway's name")
-      .option("--receiver", "HOST:PORT", "The other site's gateway port, or a load balancer before it",
-              creating ? Occurs::kRequired : Occurs::kOptional)
+      .option("--receiver", "HOST:PORT,...",
+              creating ? "The gateway port of each member at the other site, or a load balancer before them"
+                       : "The other site's gateway ports; together they replace the list",
+              creating ? Occurs::kAtLeastOnce : Occurs::kAnyNumber)
       .option("--address", "ADDRESS",
               creating ? "An address to copy, or a pattern with * and #"
                        : "An address or pattern to copy; together they replace the list",
@@ -143,7 +156,10 @@ Json sender_fields(const Arguments& arguments) {
   const auto put_duration = [&](const char* field, const char* option) {
     if (const auto value = arguments.duration(option)) fields[field] = fmt::format("{}ms", value->count());
   };
-  if (const auto receiver = arguments.address("--receiver")) fields["receiver"] = receiver->text();
+  // The first release knows `receiver`, but not `receivers`.
+  if (arguments.has("--receiver"))
+    fields["receiver"] =
+        gateway::receivers_text(gateway::parse_receivers("--receiver", arguments.texts("--receiver")));
   if (arguments.has("--address")) fields["addresses"] = arguments.texts("--address");
   put("dispatcher_threads", arguments.number("--dispatcher-threads"));
   put("order_by", arguments.text("--order-by"));

@@ -20,6 +20,7 @@ Json dispatcher_json(const gateway::DispatcherStatus& dispatcher) {
   return {{"state", name_of(state.phase)},
           {"receiver_member_id", state.receiver ? Json(state.receiver->member_id.text()) : Json()},
           {"receiver_name", state.receiver ? Json(state.receiver->name) : Json()},
+          {"receiver_address", dispatcher.address ? Json(dispatcher.address->text()) : Json()},
           {"sent", dispatcher.sent},
           {"in_flight", dispatcher.in_flight},
           {"problem", text_or_null(state.problem)},
@@ -31,6 +32,9 @@ Json dispatcher_json(const gateway::DispatcherStatus& dispatcher) {
 Json gateway_json(const gateway::GatewayStatus& status) {
   const gateway::SenderSettings& settings = status.record.settings;
   const std::optional<gateway::Pin> pin = settings.pinning ? status.record.pins.front() : std::nullopt;
+  const auto& [parked, unrouted] = status.sender.undelivered;
+  Json receivers = Json::array();
+  for (const Address& receiver : settings.receivers) receivers.push_back(receiver.text());
   Json dispatchers = Json::array();
   for (const gateway::DispatcherStatus& each : status.sender.dispatchers)
     dispatchers.push_back(dispatcher_json(each));
@@ -38,7 +42,8 @@ Json gateway_json(const gateway::GatewayStatus& status) {
       {"name", settings.name},
       {"state", name_of(status.sender.state)},
       {"reason", status.sender.reason},
-      {"receiver", settings.receiver.text()},
+      {"receiver", gateway::receivers_text(settings.receivers)},
+      {"receivers", std::move(receivers)},
       {"addresses", settings.addresses},
       {"backlog", status.backlog},
       {"backlog_bytes", status.backlog_bytes},
@@ -48,8 +53,10 @@ Json gateway_json(const gateway::GatewayStatus& status) {
       {"pinned_name", pin ? Json(pin->member_name) : Json()},
       {"pinned_journal_id", pin ? Json(pin->journal_id.text()) : Json()},
       {"sent", status.sender.sent},
-      {"parked", status.sender.parked.count},
-      {"last_parked_cause", text_or_null(status.sender.parked.last_cause)},
+      {"parked", parked.count},
+      {"last_parked_cause", text_or_null(parked.last_cause)},
+      {"unrouted", unrouted.count},
+      {"last_unrouted_address", text_or_null(unrouted.last_address)},
       {"dispatcher_threads", settings.dispatcher_threads},
       {"order_by", name_of(settings.order_by)},
       {"receivers_sharing_ip_and_port", settings.pinning},
@@ -63,6 +70,7 @@ Json gateway_json(const gateway::GatewayStatus& status) {
 }
 
 Json receiver_json(const gateway::ReceiverStatus& status) {
+  const auto& [parked, unrouted] = status.counters.undelivered;
   Json senders = Json::array();
   for (const gateway::IncomingStatus& each : status.senders) {
     senders.push_back({{"name", each.sender_name},
@@ -74,8 +82,10 @@ Json receiver_json(const gateway::ReceiverStatus& status) {
   return {{"listening", status.listening},
           {"received", status.counters.received},
           {"repeats_dropped", status.counters.repeats},
-          {"parked", status.counters.parked.count},
-          {"last_parked_cause", text_or_null(status.counters.parked.last_cause)},
+          {"parked", parked.count},
+          {"last_parked_cause", text_or_null(parked.last_cause)},
+          {"unrouted", unrouted.count},
+          {"last_unrouted_address", text_or_null(unrouted.last_address)},
           {"parking_queue", kParkingQueue},
           {"senders", std::move(senders)}};
 }

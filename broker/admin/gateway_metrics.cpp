@@ -34,14 +34,20 @@ void write_gateway_metrics(MetricsText& out, const gateway::Gateways& gateways) 
   each(out.counter("gateway_sent_total", "Messages that the receiver acknowledged."),
        [](const gateway::GatewayStatus& one) { return one.sender.sent; });
   each(out.counter("gateway_parked_total", "Messages that the receiver parked."),
-       [](const gateway::GatewayStatus& one) { return one.sender.parked.count; });
+       [](const gateway::GatewayStatus& one) { return one.sender.undelivered.parked.count; });
+  each(
+      out.counter("gateway_unrouted_total", "Messages to a topic that no subscription took at the receiver."),
+      [](const gateway::GatewayStatus& one) { return one.sender.undelivered.unrouted.count; });
 
   const gateway::ReceiverCounters counters = gateways.receiver().counters;
   out.counter("gateway_receiver_received_total", "Messages from other sites.").sample(counters.received);
   out.counter("gateway_receiver_repeats_total", "Messages dropped because they had come before.")
       .sample(counters.repeats);
   out.counter("gateway_receiver_parked_total", "Messages from other sites that were parked.")
-      .sample(counters.parked.count);
+      .sample(counters.undelivered.parked.count);
+  out.counter("gateway_receiver_unrouted_total",
+              "Messages from other sites to a topic that no subscription took.")
+      .sample(counters.undelivered.unrouted.count);
 }
 
 }  // namespace baton::admin

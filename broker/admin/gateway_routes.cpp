@@ -12,16 +12,17 @@ namespace baton::admin {
 namespace {
 
 std::vector<std::string> changeable_fields() {
-  return {"receiver", "addresses",   "dispatcher_threads", "batch_size", "linger",
-          "timeout",  "repin_after", "max_backlog",        "relay"};
+  return {"receiver", "receivers", "addresses",   "dispatcher_threads", "batch_size",
+          "linger",   "timeout",   "repin_after", "max_backlog",        "relay"};
 }
 
 void read_changeable(const Request& request, gateway::SenderSettings& settings) {
-  if (const auto receiver = request.text("receiver")) {
-    const auto address = Address::parse(trimmed(*receiver));
-    if (!address) throw UsageError("the receiver must be HOST:PORT, not '{}'", *receiver);
-    settings.receiver = *address;
-  }
+  if (request.has("receiver") && request.has("receivers"))
+    throw UsageError("give receiver or receivers, not both");
+  if (request.has("receivers"))
+    settings.receivers = gateway::parse_receivers("receivers", request.texts("receivers"));
+  if (const auto receiver = request.text("receiver"))
+    settings.receivers = gateway::parse_receivers("the receiver", {*receiver});
   if (auto addresses = request.texts("addresses"); !addresses.empty())
     settings.addresses = std::move(addresses);
   settings.dispatcher_threads = request.number("dispatcher_threads").value_or(settings.dispatcher_threads);
@@ -36,7 +37,6 @@ void read_changeable(const Request& request, gateway::SenderSettings& settings) 
 gateway::SenderSettings read_new_settings(const Request& request) {
   gateway::SenderSettings settings{.name = request.required("name")};
   read_changeable(request, settings);
-  if (settings.receiver.host.empty()) throw UsageError("a gateway needs a receiver, as HOST:PORT");
   settings.pinning = request.boolean("receivers_sharing_ip_and_port").value_or(settings.pinning);
   if (const auto order_by = request.text("order_by")) {
     const auto named = gateway::order_by_named(lower_case(trimmed(*order_by)));

@@ -6,6 +6,7 @@
 #include "broker/gateway/backlog_sender.h"
 #include "broker/gateway/queues_inbox.h"
 #include "broker/message/address.h"
+#include "broker/queues/format_check.h"
 #include "net/event_loop.h"
 #include "replication/gateway/fingerprint.h"
 #include "replication/gateway/tcp_transport.h"
@@ -120,7 +121,7 @@ void Gateways::create(const SenderSettings& settings, bool paused, Task done) {
     throw;
   }
   store_branches();
-  log::info("gateway {}: created, sending to {}", settings.name, settings.receiver.text());
+  log::info("gateway {}: created, sending to {}", settings.name, receivers_text(settings.receivers));
   queues.when_committed(std::move(done));
 }
 
@@ -191,6 +192,9 @@ BacklogSender& Gateways::named(const std::string& name) const {
 
 void Gateways::check(const SenderSettings& settings) const {
   settings.check();
+  if (settings.receivers.size() > 1)
+    queues::require_feature_level(running_->queues.feature_level(), FeatureLevel::k2,
+                                  "a receiver with several addresses");
   for (const std::string& address : settings.addresses) check_copied_address(address);
   std::uint64_t threads = settings.dispatcher_threads;
   for (const auto& [name, sender] : running_->senders) {

@@ -33,34 +33,36 @@ QueuesInbox::QueuesInbox(Scheduler& loop, queues::Queues& queues, const BacklogS
       this_copy_{site.journal().journal_id, site.fingerprint},
       branches_(site.branches) {}
 
-std::string QueuesInbox::take(const Batch& batch, std::function<void(const Parked&)> committed, Task retry) {
+std::string QueuesInbox::take(const Batch& batch, std::function<void(const Undelivered&)> committed,
+                              Task retry) {
   Sorted sorted = sort(batch);
   if (!sorted.waits_for.empty()) {
     wait(std::move(retry));
     return sorted.waits_for;
   }
 
-  const auto parked = std::make_shared<Parked>();
+  const auto undelivered = std::make_shared<Undelivered>();
   // The queues may call this after the inbox is destroyed, and the message must still be parked.
-  const auto park = [parked, &queues = queues_](Message message, std::string cause) {
-    parked->add({1, std::move(cause)});
+  const auto park = [undelivered, &queues = queues_](Message message, std::string cause) {
+    undelivered->parked.add({1, std::move(cause)});
     queues.backlogs().park(std::string(kParkingQueue), std::move(message));
   };
   ++batches_being_stored_;
-  auto on_stored = lifetime_.guard([this, parked, from = batch.from.journal_id] {
+  auto on_stored = lifetime_.guard([this, undelivered, from = batch.from.journal_id] {
     --batches_being_stored_;
-    if (parked->count == 0) return;
+    if (undelivered->parked.count == 0) return;
     warnings_.warn(loop_.now(), fmt::format("parked messages from journal {} in the queue {}: {}",
-                                            from.text(), kParkingQueue, parked->last_cause));
+                                            from.text(), kParkingQueue, undelivered->parked.last_cause));
   });
   for (auto& [message, cause] : sorted.to_park) park(std::move(message), std::move(cause));
   queues_.backlogs().publish_batch(
       std::move(sorted.messages), batch.marks,
       [park](Message message, const Refused& refused) { park(std::move(message), refused.what()); },
-      [parked, on_stored, committed = std::move(committed)]() mutable {
+      [undelivered, on_stored, committed = std::move(committed)]() mutable {
         on_stored();
-        committed(*parked);
-      });
+        committed(*undelivered);
+      },
+      [undelivered](const std::string& topic) { undelivered->unrouted.add({1, topic}); });
   return {};
 }
 

@@ -22,7 +22,8 @@ class QueuesInbox final : public Inbox {
 
   QueuesInbox(Scheduler& loop, queues::Queues& queues, const BacklogSenders& senders, const LocalSite& site);
 
-  std::string take(const Batch& batch, std::function<void(const Parked&)> committed, Task retry) override;
+  std::string take(const Batch& batch, std::function<void(const Undelivered&)> committed,
+                   Task retry) override;
   void write(const Changes& changes, Task committed) override {
     queues_.backlogs().write(changes, std::move(committed));
   }

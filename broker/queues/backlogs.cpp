@@ -73,7 +73,8 @@ void Backlogs::park(const std::string& name, Message message) {
 }
 
 void Backlogs::publish_batch(std::vector<Message> messages, const Changes& changes,
-                             std::function<void(Message, const Refused&)> on_refused, Task accepted) {
+                             std::function<void(Message, const Refused&)> on_refused, Task accepted,
+                             std::function<void(const std::string& topic)> on_unrouted) {
   Batcher& batcher = components_.context.batcher;
   add_all(batcher.changes(), changes);
   Duplicates::Pins pins;
@@ -81,13 +82,19 @@ void Backlogs::publish_batch(std::vector<Message> messages, const Changes& chang
     if (!message.duplicate_id.empty())
       components_.context.duplicates.pin(split_name(message.address).address, pins);
   batcher.do_in_steps([this, pins = std::move(pins), messages = std::move(messages), next = std::size_t{0},
-                       on_refused = std::move(on_refused), accepted = std::move(accepted)]() mutable {
+                       on_refused = std::move(on_refused), accepted = std::move(accepted),
+                       on_unrouted = std::move(on_unrouted)]() mutable {
+    const std::uint64_t& unrouted = components_.context.statistics.unrouted;
+    std::string address;  // A copy, since publishing takes the message.
     for (std::uint64_t work = 0; next < messages.size(); ++work) {
       if (work >= Batcher::kWorkPerStep) return true;
       Message& message = messages[next++];
       try {
         components_.addresses.check_same_kind(components_.addresses.look_up(message.address), message.kind);
+        const std::uint64_t unrouted_before = unrouted;
+        address = message.address;
         work += components_.router.publish(message, {});
+        if (on_unrouted && unrouted != unrouted_before) on_unrouted(address);
       } catch (const Refused& refused) {
         on_refused(std::move(message), refused);
       }

@@ -54,9 +54,11 @@ class Backlogs {
   void park(const std::string& name, Message message);
   // Publishes the messages and makes the changes in one entry. Each message needs Publishing::prepare().
   // Duplicates are dropped. A message that is refused, or whose address exists here only as the other kind,
-  // goes to `on_refused`. That may happen in a later turn of the loop, or inside Queues::quiesce().
+  // goes to `on_refused`. `on_unrouted` gets the topic of each message that no subscription takes. Both may
+  // be called in a later turn of the loop, or inside Queues::quiesce().
   void publish_batch(std::vector<Message> messages, const Changes& changes,
-                     std::function<void(Message, const Refused&)> on_refused, Task accepted);
+                     std::function<void(Message, const Refused&)> on_refused, Task accepted,
+                     std::function<void(const std::string& topic)> on_unrouted = nullptr);
 
  private:
   Components& components_;

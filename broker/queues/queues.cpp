@@ -38,6 +38,8 @@ std::optional<QueueStatus> Queues::find(const std::string& name) const {
   return std::nullopt;
 }
 
+FeatureLevel Queues::feature_level() const { return components_->context.batcher.feature_level(); }
+
 void Queues::raise_feature_level(FeatureLevel level) {
   components_->context.batcher.raise_feature_level(level);
 }

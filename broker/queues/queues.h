@@ -46,6 +46,7 @@ class Queues {
   void when_committed(Task task);
   void when_confirmed(Task task);
 
+  [[nodiscard]] FeatureLevel feature_level() const;
   // Stores the journal's new level with the next entry. The caller has made sure that every member reads it.
   void raise_feature_level(FeatureLevel level);
 

@@ -5,6 +5,7 @@
 #include <cctype>
 
 #include "base/error.h"
+#include "base/parse.h"
 #include "replication/gateway/fingerprint.h"
 #include "replication/gateway/frames.h"
 
@@ -38,11 +39,38 @@ std::optional<OrderBy> order_by_named(std::string_view name) {
   return static_cast<OrderBy>(found - kOrderByNames.begin());
 }
 
+std::vector<Address> parse_receivers(std::string_view field, const std::vector<std::string>& texts) {
+  std::vector<Address> receivers;
+  for (const std::string& text : texts) {
+    for (const std::string& part : split(text, ',')) {
+      const auto address = Address::parse(trimmed(part));
+      if (!address)
+        throw UsageError("{} must be HOST:PORT, or several with commas between them, not '{}'", field, part);
+      receivers.push_back(*address);
+    }
+  }
+  return receivers;
+}
+
+std::string receivers_text(const std::vector<Address>& receivers) {
+  std::string text;
+  for (const Address& receiver : receivers) text += (text.empty() ? "" : ",") + receiver.text();
+  return text;
+}
+
 void SenderSettings::check() const {
   if (!is_sender_name(name)) {
     throw UsageError(
         "a gateway's name is up to {} letters, digits, '-', '_' and '.', starting with a letter or digit",
         kMaxNameBytes);
+  }
+  if (receivers.empty()) throw UsageError("a gateway needs a receiver, as HOST:PORT");
+  if (receivers.size() > kMaxReceivers)
+    throw UsageError("a gateway's receiver has at most {} addresses, not {}", kMaxReceivers,
+                     receivers.size());
+  for (const Address& receiver : receivers) {
+    if (std::ranges::count(receivers, receiver) > 1)
+      throw UsageError("the receiver {} is named twice", receiver.text());
   }
   if (addresses.empty() || addresses.size() > kMaxAddresses)
     throw UsageError("a gateway needs from 1 to {} addresses", kMaxAddresses);
@@ -79,7 +107,9 @@ std::string SenderRecord::encode() const {
   out.set_version(kRecordVersion);
   out.set_id(branches.front().id.text());
   out.set_name(settings.name);
-  out.set_receiver(settings.receiver.text());
+  out.set_receiver(settings.receivers.front().text());
+  for (std::size_t i = 1; i < settings.receivers.size(); ++i)
+    out.add_more_receivers(settings.receivers[i].text());
   for (const std::string& address : settings.addresses) out.add_addresses(address);
   out.set_dispatcher_threads(settings.dispatcher_threads);
   out.set_order_by(std::string(name_of(settings.order_by)));
@@ -112,7 +142,7 @@ SenderRecord SenderRecord::decode(std::string_view bytes) {
                 in.name(), in.version(), kRecordVersion);
   }
   SenderRecord record{.settings = {.name = in.name(),
-                                   .receiver = stored(Address::parse(in.receiver())),
+                                   .receivers = {stored(Address::parse(in.receiver()))},
                                    .addresses = {in.addresses().begin(), in.addresses().end()},
                                    .dispatcher_threads = in.dispatcher_threads(),
                                    .order_by = stored(order_by_named(in.order_by())),
@@ -124,6 +154,8 @@ SenderRecord SenderRecord::decode(std::string_view bytes) {
                                    .max_backlog_bytes = in.max_backlog_bytes(),
                                    .relay = in.relay()},
                       .paused = in.paused()};
+  for (const std::string& more : in.more_receivers())
+    record.settings.receivers.push_back(stored(Address::parse(more)));
   record.settings.check();
   for (const wire::Pin& pin : in.pins()) {
     auto& read = record.pins.emplace_back();

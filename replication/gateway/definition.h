@@ -23,15 +23,22 @@ enum class OrderBy { kGroup, kProducer, kAddress };
 std::string_view name_of(OrderBy order_by);
 std::optional<OrderBy> order_by_named(std::string_view name);
 
+// Each text is one HOST:PORT, or several with commas between them. A UsageError names a bad one, and the
+// `field` that held it.
+std::vector<Address> parse_receivers(std::string_view field, const std::vector<std::string>& texts);
+// "a.example:7451,b.example:7451"
+std::string receivers_text(const std::vector<Address>& receivers);
+
 // What an operator chooses for a sender.
 struct SenderSettings {
   static constexpr std::size_t kMaxNameBytes = 64;
+  static constexpr std::size_t kMaxReceivers = 16;
   static constexpr std::size_t kMaxAddresses = 256;
   static constexpr std::uint64_t kMaxThreads = 64;
   static constexpr std::uint64_t kMaxBatchSize = 10'000;
 
   std::string name;
-  Address receiver;
+  std::vector<Address> receivers;      // Where the other site may answer. Several need feature level 2.
   std::vector<std::string> addresses;  // Patterns.
   std::uint64_t dispatcher_threads = 5;
   OrderBy order_by = OrderBy::kGroup;

@@ -1,122 +1,98 @@
 #include "replication/gateway/dispatcher.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <utility>
 
-#include "replication/gateway/frames.h"
+#include "replication/gateway/pinning.h"
+#include "replication/gateway/receiver_link.h"
 
 namespace baton::gateway {
-namespace {
 
-Dispatcher::Report report_in(const wire::Heartbeat& heartbeat) {
-  Dispatcher::Report report{read_position(heartbeat)};
-  if (!heartbeat.has_stored()) return report;
-  BranchEnds& stored = report.stored.emplace();
-  for (const auto& end : heartbeat.stored().ends()) stored[end.first] = {end.second};
-  return report;
-}
+LinkDispatcher::LinkDispatcher(Scheduler& loop, net::Dialer& dialer) : loop_(loop), dialer_(dialer) {}
 
-}  // namespace
+LinkDispatcher::~LinkDispatcher() = default;
 
 void LinkDispatcher::connect(Target target, Events events) {
   disconnect();
   target_ = std::move(target);
   events_ = std::move(events);
-  pending_ = loop_.after(target_.delay, [this] {
-    pending_ = dialer_.dial(target_.receiver, net::Purpose::kGateway, target_.expected, target_.timeout,
-                            [this](net::DialResult result) { on_dialled(std::move(result)); });
-  });
+  while (links_.size() < target_.receivers.size())
+    links_.push_back(std::make_unique<ReceiverLink>(loop_, dialer_));
+  dial_next(target_.delay);
 }
 
 void LinkDispatcher::disconnect() {
-  pending_.reset();
-  link_.reset();
-  open_ = false;
-  in_flight_ = 0;
+  for (const auto& link : links_) link->disconnect();
+  search_ = {};
+  connected_ = nullptr;
 }
 
 void LinkDispatcher::send(std::vector<OutgoingMessage> batch) {
-  if (!open_) return;
-  wire::Frame frame;
-  for (const OutgoingMessage& message : batch) {
-    wire::Item& item = *frame.mutable_batch()->add_items();
-    item.set_sequence(message.sequence);
-    item.set_lane(message.lane);
-    item.set_taken_at_millis(to_millis(message.taken_at));
-    item.set_message(message.encode(link_->peer().highest_level));
+  if (connected_ != nullptr) connected_->send(batch);
+}
+
+void LinkDispatcher::dial_next(Duration delay) {
+  const std::size_t count = target_.receivers.size();
+  dial(search_.dialled++, delay);
+  const Duration head_start = std::min(kHeadStart, kAllDialledWithin / static_cast<Duration::rep>(count));
+  search_.head_start =
+      search_.dialled == count ? nullptr : loop_.after(delay + head_start, [this] { dial_next(0ms); });
+}
+
+void LinkDispatcher::dial(std::size_t index, Duration delay) {
+  Events events = events_;
+  events.on_failed = [this, index](const std::string& cause, const std::optional<net::Identity>& met) {
+    if (met) search_.met = met;
+    on_failed(index, cause);
+  };
+  events.on_met_copy = [this, index](const net::Identity& met, const Duration& /*ago*/) {
+    on_met_copy(index, met);
+  };
+  events.on_connected = [this, index](const net::Identity& receiver, const Report& report,
+                                      const Found& /*found*/) { on_connected(index, receiver, report); };
+  links_[index]->connect(target_.receivers[index], delay, target_, std::move(events));
+}
+
+void LinkDispatcher::on_connected(std::size_t index, const net::Identity& receiver, const Report& report) {
+  const Found found{target_.receivers[index], search_.copy.has_value()};
+  search_ = {};
+  connected_ = links_[index].get();
+  for (const auto& link : links_) {
+    if (link.get() != connected_) link->disconnect();
   }
-  ++in_flight_;
-  link_->send(frame.SerializeAsString());
+  // The handler is copied, because it may call connect(), which replaces it.
+  std::function(events_.on_connected)(receiver, report, found);
 }
 
-void LinkDispatcher::on_dialled(net::DialResult result) {
-  if (!result.link) return end(result.cause, result.met);
-  link_ = std::move(result.link);
-  const std::optional<Pin>& only = target_.only_copy;
-  // A standalone journal has only one member. So a receiver with another member ID is a copy, even if its log
-  // has the pinned position.
-  if (only && link_->peer().group.empty() && link_->peer().member_id != only->member_id) return leave_copy();
-  link_->receive({.on_frame = [this](std::string_view bytes) { on_frame(bytes); },
-                  .on_closed = [this](const std::string& cause) { end(cause); }});
-  wire::Frame frame;
-  wire::Open& open = *frame.mutable_open();
-  open.set_version(kProtocolVersion);
-  open.set_sender_id(target_.branch.id.text());
-  open.set_sender_name(target_.sender_name);
-  write_branch(target_.branch, *open.mutable_branch());
-  open.set_current_branch_id(target_.current_branch.text());
-  if (only && only->position) write_position(*only->position, *open.mutable_position());
-  link_->send(frame.SerializeAsString());
-  beat();
-}
-
-void LinkDispatcher::on_frame(std::string_view bytes) {
-  const wire::Frame frame = parse_frame(bytes);
-  if (frame.has_refusal()) return on_refused(frame.refusal());
-  // Each handler is copied before the call, because it may call connect(), which replaces it.
-  if (frame.has_heartbeat()) {
-    const Report report = report_in(frame.heartbeat());
-    if (!std::exchange(open_, true))
-      return std::function(events_.on_connected)(net::Identity(link_->peer()), report);
-    if (report.position || report.stored) events_.on_report(report);
-    return std::function(events_.on_heartbeat)(frame.heartbeat().waits_for());
+void LinkDispatcher::on_met_copy(std::size_t index, const net::Identity& met) {
+  if (!search_.copy) {
+    search_.copy = met;
+    search_.copy_met_at = loop_.now();
+    // The sender may go on with the copy after this time, and a silent address must not delay that.
+    search_.copy_deadline = loop_.after(Pinning::kWaitBeforeCopy, [this] { give_up(); });
   }
-  if (!frame.has_acknowledgement() || in_flight_ == 0)
-    return end("the receiver sent a frame that makes no sense");
-  --in_flight_;
-  if (const auto position = read_position(frame.acknowledgement())) events_.on_report({position});
-  std::function(events_.on_acknowledged)(
-      {frame.acknowledgement().parked(), frame.acknowledgement().parked_cause()});
+  on_failed(index, {});
 }
 
-void LinkDispatcher::on_refused(const wire::Refusal& refusal) {
-  if (refusal.other_copy() && target_.only_copy && !open_) return leave_copy();
-  std::string cause = "the receiver refused: " + refusal.cause();
-  if (refusal.cause() == kSameJournal)
-    cause +=
-        ". If one is a copy, upgrade the receiver, or stop the copy and run `baton journal detach` on it";
-  end(cause);
+void LinkDispatcher::on_failed(std::size_t index, const std::string& cause) {
+  const bool first_failure = search_.failures.insert_or_assign(index, cause).second;
+  if (search_.failures.size() == target_.receivers.size()) return give_up();
+  dial(index, kRedialDelay);
+  if (first_failure && search_.dialled < target_.receivers.size()) dial_next(0ms);
 }
 
-void LinkDispatcher::leave_copy() {
-  const net::Identity met = link_->peer();
+void LinkDispatcher::give_up() {
+  const Search search = std::exchange(search_, {});
   const Events events = std::exchange(events_, {});
   disconnect();
-  events.on_met_copy(met);
-}
-
-void LinkDispatcher::beat() {
-  if (loop_.now() - link_->last_heard() >= target_.timeout)
-    return end("the receiver was silent for " + format_duration(target_.timeout));
-  link_->send(heartbeat_frame());
-  pending_ = loop_.after(std::min<Duration>(target_.timeout / 4, 1s), [this] { beat(); });
-}
-
-void LinkDispatcher::end(const std::string& cause, const std::optional<net::Identity>& met) {
-  const bool was_open = open_;
-  const Events events = std::exchange(events_, {});
-  disconnect();
-  was_open ? events.on_lost(cause) : events.on_failed(cause, met);
+  if (search.copy) return events.on_met_copy(*search.copy, elapsed(search.copy_met_at, loop_.now()));
+  if (search.failures.size() == 1) return events.on_failed(search.failures.at(0), search.met);
+  std::string causes;
+  for (const auto& [index, cause] : search.failures)
+    causes += fmt::format("{}at {}, {}", causes.empty() ? "" : "; ", target_.receivers[index].text(), cause);
+  events.on_failed(causes, search.met);
 }
 
 }  // namespace baton::gateway

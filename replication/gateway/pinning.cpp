@@ -32,10 +32,10 @@ Pinning::Actions Pinning::start(Instant now) {
 }
 
 Pinning::Actions Pinning::on_connected(std::size_t dispatcher, const net::Identity& receiver, Instant now,
-                                       const std::optional<Position>& position) {
+                                       const std::optional<Position>& position, bool passed_copy) {
   DispatcherState& state = states_.at(dispatcher);
   BATON_ASSERT(state.phase == Phase::kDialling);
-  const bool passed_a_copy = state.met_copy_at && !state.dialled_any_copy;
+  const bool passed_a_copy = passed_copy || (state.met_copy_at && !state.dialled_any_copy);
   state = {.phase = Phase::kConnected, .receiver = receiver, .failures = state.failures, .since = now};
   if (dispatcher != leader_of(dispatcher)) return {};
 
@@ -74,11 +74,11 @@ Pinning::Actions Pinning::on_failed(std::size_t dispatcher, const std::string& c
 }
 
 Pinning::Actions Pinning::on_met_copy(std::size_t dispatcher, const net::Identity& met, bool batches_in_doubt,
-                                      Instant now) {
+                                      Instant now, Duration met_ago) {
   DispatcherState& state = states_.at(dispatcher);
   Actions actions;
   if (dispatcher == leader_of(dispatcher)) {
-    if (!state.met_copy_at) state.met_copy_at = now;
+    if (!state.met_copy_at) state.met_copy_at = now - met_ago;
     state.accepts_copy =
         !batches_in_doubt && !pin_of(dispatcher)->has_copy && now - *state.met_copy_at >= kWaitBeforeCopy;
   } else {

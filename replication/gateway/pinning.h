@@ -64,11 +64,11 @@ class Pinning {
 
   [[nodiscard]] Actions start(Instant now);
   [[nodiscard]] Actions on_connected(std::size_t dispatcher, const net::Identity& receiver, Instant now,
-                                     const std::optional<Position>& position = {});
+                                     const std::optional<Position>& position = {}, bool passed_copy = false);
   [[nodiscard]] Actions on_failed(std::size_t dispatcher, const std::string& cause,
                                   const std::optional<net::Identity>& met, Instant now);
   [[nodiscard]] Actions on_met_copy(std::size_t dispatcher, const net::Identity& met, bool batches_in_doubt,
-                                    Instant now);
+                                    Instant now, Duration met_ago = {});
   // Records how far the receiver's log has got. This changes pins(), but sending need not wait until they are
   // stored.
   void on_position(std::size_t dispatcher, const Position& position);

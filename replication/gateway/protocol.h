@@ -39,4 +39,26 @@ struct Parked {
   }
 };
 
+// The messages that came to a receiver for a topic, and that no subscription took.
+struct Unrouted {
+  std::uint64_t count = 0;
+  std::string last_address;
+
+  void add(const Unrouted& more) {
+    count += more.count;
+    if (more.count > 0) last_address = more.last_address;
+  }
+};
+
+// The messages that a receiver acknowledged, although no queue of their address got them.
+struct Undelivered {
+  Parked parked;
+  Unrouted unrouted;
+
+  void add(const Undelivered& more) {
+    parked.add(more.parked);
+    unrouted.add(more.unrouted);
+  }
+};
+
 }  // namespace baton::gateway

@@ -146,10 +146,11 @@ class Receiver::Connection {
     batch.marks = marks.take_changes();
 
     auto committed = [&receiver = receiver_, source = source_,
-                      answer = lifetime_.guard([this](const Parked& parked) { acknowledge(parked); })](
-                         const Parked& parked) mutable {
-      receiver.counters_.parked.add(parked);
-      answer(parked);
+                      answer = lifetime_.guard([this](const Undelivered& undelivered) {
+                        acknowledge(undelivered);
+                      })](const Undelivered& undelivered) mutable {
+      receiver.counters_.undelivered.add(undelivered);
+      answer(undelivered);
     };
     waits_for_ =
         receiver_.inbox_.take(batch, receiver_.lifetime_.guard(std::move(committed)), lifetime_.guard([this] {
@@ -165,13 +166,15 @@ class Receiver::Connection {
     return true;
   }
 
-  void acknowledge(const Parked& parked) {
+  void acknowledge(const Undelivered& undelivered) {
     --unanswered_;
     wire::Frame frame;
-    frame.mutable_acknowledgement()->set_parked(static_cast<std::uint32_t>(parked.count));
-    frame.mutable_acknowledgement()->set_parked_cause(parked.last_cause);
-    if (const auto position = committed())
-      write_position(*position, *frame.mutable_acknowledgement()->mutable_position());
+    wire::Acknowledgement& acknowledgement = *frame.mutable_acknowledgement();
+    acknowledgement.set_parked(static_cast<std::uint32_t>(undelivered.parked.count));
+    acknowledgement.set_parked_cause(undelivered.parked.last_cause);
+    acknowledgement.set_unrouted(static_cast<std::uint32_t>(undelivered.unrouted.count));
+    acknowledgement.set_unrouted_address(undelivered.unrouted.last_address);
+    if (const auto position = committed()) write_position(*position, *acknowledgement.mutable_position());
     link_->send(frame.SerializeAsString());
   }
 

@@ -49,7 +49,8 @@ class Inbox {
   // Writes the messages and the marks in one entry, returns an empty string, and calls `committed` later. If
   // it cannot yet, it writes nothing, returns what it waits for, and calls `retry` when another attempt may
   // succeed.
-  virtual std::string take(const Batch& batch, std::function<void(const Parked&)> committed, Task retry) = 0;
+  virtual std::string take(const Batch& batch, std::function<void(const Undelivered&)> committed,
+                           Task retry) = 0;
   // Writes an entry, even for no changes.
   virtual void write(const Changes& changes, Task committed) = 0;
 };
@@ -67,7 +68,7 @@ struct IncomingStatus {
 struct ReceiverCounters {
   std::uint64_t received = 0;
   std::uint64_t repeats = 0;  // Dropped, because they had been applied before.
-  Parked parked;
+  Undelivered undelivered;
 };
 
 // Applies each message from other sites exactly once. One object lasts for as long as the member serves.

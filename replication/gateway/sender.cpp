@@ -92,7 +92,7 @@ void Sender::change(SenderSettings settings, Task committed) {
   if (settings.order_by != before.order_by || settings.pinning != before.pinning)
     throw Error("a gateway's ordering and pinning cannot change; create another gateway instead");
   const bool reconnects = settings.dispatcher_threads != before.dispatcher_threads ||
-                          settings.receiver != before.receiver || settings.timeout != before.timeout;
+                          settings.receivers != before.receivers || settings.timeout != before.timeout;
   Pins pins = pins_for(settings);
   auto outboxes = make_outboxes(reconnects ? settings.dispatcher_threads : 0);
 
@@ -202,33 +202,47 @@ void Sender::carry_out(const Pinning::Actions& actions) {
   for (const auto& action : actions) std::visit([this](const auto& each) { perform(each); }, action);
 }
 
+// A dispatcher that follows the first one dials only where that one is connected. One that looks for its
+// pinned journal begins where it last reached it.
+std::vector<Address> Sender::addresses_for(const Pinning::Dial& dial) const {
+  if (dial.dispatcher >= record_.pins.size()) return {*outboxes_.front().address};
+  std::vector<Address> addresses = record_.settings.receivers;
+  const std::optional<Address>& last = outboxes_[dial.dispatcher].address;
+  if (last && dial.expected.journal_id) {
+    const auto found = std::ranges::find(addresses, *last);
+    if (found != addresses.end()) std::rotate(addresses.begin(), found, found + 1);
+  }
+  return addresses;
+}
+
 void Sender::perform(const Pinning::Dial& dial) {
   const std::size_t index = dial.dispatcher;
   const SenderSettings& settings = record_.settings;
   Branch branch = record_.branches.front();
   branch.may_repeat = branch.may_repeat || !batches_in_doubt();
   outboxes_[index].dispatcher->connect(
-      {settings.receiver, dial.expected, dial.delay, settings.timeout, settings.name, branch,
+      {addresses_for(dial), dial.expected, dial.delay, settings.timeout, settings.name, branch,
        record_.branches.back().id, dial.only_copy},
       {.on_failed =
            [this, index](const std::string& cause, const std::optional<net::Identity>& met) {
              if (!met && pinning_->states()[index].problem.empty())
                log::warning("gateway {}: dispatcher {} cannot reach {}: {}", record_.settings.name, index,
-                            record_.settings.receiver.text(), cause);
+                            receivers_text(record_.settings.receivers), cause);
              carry_out(pinning_->on_failed(index, cause, met, loop_.now()));
            },
        .on_met_copy =
-           [this, index](const net::Identity& met) {
+           [this, index](const net::Identity& met, const Duration& ago) {
              if (!pinning_->pin_of(index)->has_copy && !pinning_->states()[index].met_copy_at)
                log::warning("gateway {}: dispatcher {} met {}, another copy of the pinned journal",
                             record_.settings.name, index, net::describe(met));
-             carry_out(pinning_->on_met_copy(index, met, batches_in_doubt(), loop_.now()));
+             carry_out(pinning_->on_met_copy(index, met, batches_in_doubt(), loop_.now(), ago));
            },
        .on_connected = [this, index](
-                           const net::Identity& receiver,
-                           const Dispatcher::Report& report) { on_connected(index, receiver, report); },
+                           const net::Identity& receiver, const Dispatcher::Report& report,
+                           const Dispatcher::Found& found) { on_connected(index, receiver, report, found); },
        .on_report = [this, index](const Dispatcher::Report& report) { on_report(index, report); },
-       .on_acknowledged = [this, index](const Parked& parked) { on_acknowledged(index, parked); },
+       .on_acknowledged = [this,
+                           index](const Undelivered& undelivered) { on_acknowledged(index, undelivered); },
        .on_heartbeat = [this,
                         index](const std::string& waits_for) { outboxes_[index].waits_for = waits_for; },
        .on_lost =
@@ -258,11 +272,15 @@ void Sender::perform(const Pinning::StorePins& /*store*/) {
 }
 
 void Sender::on_connected(std::size_t dispatcher, const net::Identity& receiver,
-                          const Dispatcher::Report& report) {
+                          const Dispatcher::Report& report, const Dispatcher::Found& found) {
   if (dispatcher < record_.pins.size()) {
     const auto& pin = record_.pins[dispatcher];
     const std::string& name = record_.settings.name;
-    log::info("gateway {}: dispatcher {} is pinned to {}", name, dispatcher, net::describe(receiver));
+    log::info("gateway {}: dispatcher {} is pinned to {} at {}", name, dispatcher, net::describe(receiver),
+              found.address.text());
+    if (found.passed_copy)
+      log::warning("gateway {}: another copy of the pinned journal answers at another of its addresses",
+                   name);
     if (pin && pin->journal_id != receiver.journal_id)
       log::warning("gateway {}: left journal {}, so the batches in doubt may arrive at both", name,
                    pin->journal_id.text());
@@ -272,9 +290,10 @@ void Sender::on_connected(std::size_t dispatcher, const net::Identity& receiver,
           "gateway {}: goes on with a copy of the pinned journal, which may lack acknowledged messages",
           name);
   }
+  outboxes_[dispatcher].address = found.address;
   outboxes_[dispatcher].fingerprint_there = fingerprint_of(receiver);
   outboxes_[dispatcher].stored_there = report.stored;
-  carry_out(pinning_->on_connected(dispatcher, receiver, loop_.now(), report.position));
+  carry_out(pinning_->on_connected(dispatcher, receiver, loop_.now(), report.position, found.passed_copy));
   dispatch(dispatcher, true);
   context_.wake_backlog();
 }
@@ -293,7 +312,7 @@ void Sender::on_report(std::size_t dispatcher, const Dispatcher::Report& report)
   });
 }
 
-void Sender::on_acknowledged(std::size_t dispatcher, const Parked& parked) {
+void Sender::on_acknowledged(std::size_t dispatcher, const Undelivered& undelivered) {
   Outbox& outbox = outboxes_[dispatcher];
   const std::size_t count = outbox.batches.front();
   outbox.batches.pop_front();
@@ -305,7 +324,7 @@ void Sender::on_acknowledged(std::size_t dispatcher, const Parked& parked) {
   outbox.sent += count;
   outbox.waits_for.clear();
   sent_ += count;
-  parked_.add(parked);
+  undelivered_.add(undelivered);
   dispatch(dispatcher);
   go_to_next_branch();
   context_.wake_backlog();
@@ -346,11 +365,12 @@ void Sender::dispatch_all() {
 
 SenderStatus Sender::status() const {
   const auto& states = pinning_->states();
-  SenderStatus status{.reason = reason(), .sent = sent_, .parked = parked_};
+  SenderStatus status{.reason = reason(), .sent = sent_, .undelivered = undelivered_};
   if (connected()) status.state = SenderState::kRunning;
   if (record_.paused) status.state = SenderState::kPaused;
   for (std::size_t i = 0; i < states.size(); ++i)
-    status.dispatchers.push_back({states[i], outboxes_[i].sent, outboxes_[i].in_flight});
+    status.dispatchers.push_back({states[i], outboxes_[i].sent, outboxes_[i].in_flight,
+                                  is_connected(states[i]) ? outboxes_[i].address : std::nullopt});
   return status;
 }
 
@@ -386,9 +406,10 @@ std::string Sender::reason() const {
   if (missing == states.end()) return reason_while_connected();
 
   const auto index = static_cast<std::size_t>(missing - states.begin());
-  const std::string receiver = settings.receiver.text();
-  if (missing->problem.empty()) return fmt::format("Dispatcher {} is dialling {}.", index, receiver);
   const bool leads = index < record_.pins.size();
+  const std::optional<Address>& followed = outboxes_.front().address;
+  const std::string receiver = !leads && followed ? followed->text() : receivers_text(settings.receivers);
+  if (missing->problem.empty()) return fmt::format("Dispatcher {} is dialling {}.", index, receiver);
   if (leads && !record_.pins[index])
     return fmt::format("It cannot reach {}: {}.", receiver, missing->problem);
   if (!leads) {

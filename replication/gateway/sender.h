@@ -40,6 +40,7 @@ struct DispatcherStatus {
   Pinning::DispatcherState state;
   std::uint64_t sent = 0;  // Acknowledged since this member began to serve, or the threads last changed.
   std::uint64_t in_flight = 0;
+  std::optional<Address> address;  // While connected.
 };
 
 struct SenderStatus {
@@ -48,7 +49,7 @@ struct SenderStatus {
   std::vector<DispatcherStatus> dispatchers;
   // Both since this member began to serve.
   std::uint64_t sent = 0;
-  Parked parked;
+  Undelivered undelivered;
 };
 
 // Divides a backlog among dispatchers, sends it in batches, and removes what the receiver has acknowledged. A
@@ -102,6 +103,7 @@ class Sender {
     std::uint64_t sent = 0;
     Handle linger;
     std::string waits_for;
+    std::optional<Address> address;  // Where the dispatcher last reached a receiver.
     // These two describe the receiver that the dispatcher reached last. `stored_there` is null if that is the
     // first release.
     std::uint64_t fingerprint_there = 0;
@@ -119,13 +121,15 @@ class Sender {
   void perform(const Pinning::Dial& dial);
   void perform(const Pinning::Disconnect& disconnect);
   void perform(const Pinning::StorePins& store);
-  void on_connected(std::size_t dispatcher, const net::Identity& receiver, const Dispatcher::Report& report);
+  void on_connected(std::size_t dispatcher, const net::Identity& receiver, const Dispatcher::Report& report,
+                    const Dispatcher::Found& found);
   void on_report(std::size_t dispatcher, const Dispatcher::Report& report);
-  void on_acknowledged(std::size_t dispatcher, const Parked& parked);
+  void on_acknowledged(std::size_t dispatcher, const Undelivered& undelivered);
   void dispatch(std::size_t dispatcher, bool lingered = false);
   void dispatch_all();
   void apply_repin_after();
   void mark_in_doubt(const Outbox& outbox);
+  [[nodiscard]] std::vector<Address> addresses_for(const Pinning::Dial& dial) const;
   [[nodiscard]] bool in_first_branch(const OutgoingMessage& message) const;
   [[nodiscard]] bool batches_in_doubt() const;
   [[nodiscard]] bool detached_since(const Branch& branch) const;
@@ -148,7 +152,7 @@ class Sender {
   std::uint64_t last_in_doubt_ = 0;  // The last sequence that was in flight on a link when that ended.
   Handle position_timer_;
   std::uint64_t sent_ = 0;
-  Parked parked_;
+  Undelivered undelivered_;
   Lifetime pinning_lifetime_;
 };
 

@@ -174,7 +174,8 @@ std::vector<std::string> journal_row_seeds() {
   return {
       some_entry().changes.bytes().joined(),
       journal::encode_record(9, some_entry()),
-      gateway::SenderRecord{{"east", {"host", 1}, {"#"}}, true, {gateway::Pin{}}, {gateway::Branch{}}}
+      gateway::SenderRecord{
+          {"east", {{"host", 1}, {"other", 2}}, {"#"}}, true, {gateway::Pin{}}, {gateway::Branch{}}}
           .encode(),
       message_row(parse_message(rich_payload(), kSomeActivation.time)),
       gateway::encode_for_receiver({.payload = "p", .address = "q", .trail = "t"}, FeatureLevel::k2),

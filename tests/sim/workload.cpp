@@ -129,7 +129,7 @@ void Workload::add_large_messages_through_gateway(Group& west, Group& east) {
   }
   simulation_.ledger.gateways.at(west.site()) = GatewayRoute{"files"};
   const gateway::SenderSettings settings{
-      .name = "files", .receiver = east.gateway_address(), .addresses = {"files"}};
+      .name = "files", .receivers = {east.gateway_address()}, .addresses = {"files"}};
   operators_.emplace_back(simulation_, west, Operator::Options{.gateway = settings});
   const Sender::Options sender{{"files"}, AddressKind::kQueue, Sender::Style::kOnce, {.large = 100}};
   applications_.push_back(std::make_unique<Sender>(simulation_, west, sender));
@@ -139,7 +139,7 @@ void Workload::add_gateway(Group& from, const Group& to) {
   using gateway::OrderBy;
   const gateway::SenderSettings settings{
       .name = fmt::format("to-{}", to.site()),
-      .receiver = to.gateway_address(),
+      .receivers = {to.gateway_address()},
       .addresses = {"orders.#"},
       .dispatcher_threads = 1 + world_.below(3),
       .order_by = world_.one_of({OrderBy::kGroup, OrderBy::kProducer, OrderBy::kAddress}),

@@ -21,7 +21,7 @@ TEST(QueuesInbox, WithoutMemoryItStillStoresOneBatchAtATime) {
   const auto take = [&](std::uint64_t sequence) {
     return inbox.take(
         {.from = {JournalId::random()}, .items = {{message, sequence}}},
-        [&stored](const gateway::Parked& /*parked*/) { ++stored; }, [] {});
+        [&stored](const gateway::Undelivered& /*undelivered*/) { ++stored; }, [] {});
   };
   const Reservation all = rig->memory().reserve(rig->memory().limit());
 

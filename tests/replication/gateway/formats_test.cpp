@@ -13,13 +13,23 @@ namespace baton::gateway {
 namespace {
 
 SenderRecord unusual_record() {
-  return {
-      {"west", {"::1", 7}, {"a.#", "b"}, 2, OrderBy::kProducer, false, 9, 8ms, 700ms, 6s, 5 * kMiB, false},
-      true,
-      {std::nullopt,
-       Pin{JournalId::random(), MemberId::random(), "b", Position{LogIndex{3}, {Sequence{4}, 5}}, true}},
-      {{.id = BranchId::random(), .adoption = Adoption{JournalId::random(), 9}},
-       {BranchId::random(), 6, JournalId::random(), from_millis(7), true, 8}}};
+  return {{"west",
+           {{"::1", 7}, {"b", 8}},
+           {"a.#", "b"},
+           2,
+           OrderBy::kProducer,
+           false,
+           9,
+           8ms,
+           700ms,
+           6s,
+           5 * kMiB,
+           false},
+          true,
+          {std::nullopt,
+           Pin{JournalId::random(), MemberId::random(), "b", Position{LogIndex{3}, {Sequence{4}, 5}}, true}},
+          {{.id = BranchId::random(), .adoption = Adoption{JournalId::random(), 9}},
+           {BranchId::random(), 6, JournalId::random(), from_millis(7), true, 8}}};
 }
 
 TEST(SenderRecordTest, KeepsEveryField) {

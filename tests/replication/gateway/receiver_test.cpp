@@ -31,7 +31,7 @@ class LinkFromFarEnd final : public net::Link {
 
 class ReceiverTest : public testing::Test, public Inbox, public Tables {
  protected:
-  std::string take(const Batch& batch, std::function<void(const Parked&)> /*committed*/,
+  std::string take(const Batch& batch, std::function<void(const Undelivered&)> /*committed*/,
                    Task /*retry*/) override {
     taken += batch.items.size();
     return {};

@@ -50,7 +50,9 @@ class ScriptedSite::LinkEnd final : public net::Link {
 void ScriptedSite::create_gateway(std::vector<ScriptedSite*> receivers) {
   behind_address = std::move(receivers);
   directory.sender = {
-      {.name = "up", .dispatcher_threads = 2, .batch_size = 3, .linger = 0ms}, false, Pins(1)};
+      {.name = "up", .receivers = {{"far", 1}}, .dispatcher_threads = 2, .batch_size = 3, .linger = 0ms},
+      false,
+      Pins(1)};
   start();
 }
 
@@ -97,7 +99,7 @@ std::unique_ptr<Dispatcher> ScriptedSite::make_dispatcher() {
   return std::make_unique<LinkDispatcher>(loop_, static_cast<net::Dialer&>(*this));
 }
 
-std::string ScriptedSite::take(const Batch& batch, std::function<void(const Parked&)> committed,
+std::string ScriptedSite::take(const Batch& batch, std::function<void(const Undelivered&)> committed,
                                Task /*retry*/) {
   for (const Item& item : batch.items)
     (item.may_be_repeat ? directory.parked : directory.received).emplace_back(item.message);

@@ -53,7 +53,8 @@ class ScriptedSite final : private SenderContext, private Inbox, private Tables,
   [[nodiscard]] bool backlog_is_empty() const override { return directory.backlog.empty(); }
   std::unique_ptr<Dispatcher> make_dispatcher() override;
 
-  std::string take(const Batch& batch, std::function<void(const Parked&)> committed, Task retry) override;
+  std::string take(const Batch& batch, std::function<void(const Undelivered&)> committed,
+                   Task retry) override;
   void write(const Changes& changes, Task committed) override;
 
   void scan(Scan scan, std::function<void(Rows)> done) override;

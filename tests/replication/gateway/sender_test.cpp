@@ -64,7 +64,7 @@ class SenderTest : public testing::Test, public SenderContext {
 
   static void answer(Line& line, const net::Identity& as) {
     line.connected = true;
-    line.events.on_connected(as, {});
+    line.events.on_connected(as, {}, {});
   }
 
   void start() {
@@ -78,7 +78,11 @@ class SenderTest : public testing::Test, public SenderContext {
   }
 
   net::EventLoop loop;
-  SenderRecord record{{.name = "east", .addresses = {"#"}, .dispatcher_threads = 1, .linger = 0ms},
+  SenderRecord record{{.name = "east",
+                       .receivers = {{"east", 1}},
+                       .addresses = {"#"},
+                       .dispatcher_threads = 1,
+                       .linger = 0ms},
                       false,
                       Pins(1),
                       {{BranchId::random()}}};
@@ -150,8 +154,8 @@ TEST_F(SenderTest, DispatchersAtTwoCopiesOfAJournalCountAsScattered) {
   record.settings.dispatcher_threads = 2;
   record.pins.resize(2);
   start();
-  lines[0]->events.on_connected(receiver, {Position{LogIndex{5}, {.token = 1}}});
-  lines[1]->events.on_connected(receiver, {Position{LogIndex{5}, {.token = 2}}});
+  lines[0]->events.on_connected(receiver, {Position{LogIndex{5}, {.token = 1}}}, {});
+  lines[1]->events.on_connected(receiver, {Position{LogIndex{5}, {.token = 2}}}, {});
   publish(0);
   SenderSettings settings = record.settings;
   settings.dispatcher_threads = 3;
@@ -240,7 +244,7 @@ TEST_F(SenderTest, WhatAnOlderReceiverWouldMistakeForItsOwnWaitsUntilItIsUpgrade
   EXPECT_THAT(sender->status().reason, testing::HasSubstr("Upgrade it"));
 
   lines[0]->events.on_lost("closed");
-  lines.at(1)->events.on_connected(receiver, {.stored = BranchEnds{}});
+  lines.at(1)->events.on_connected(receiver, {.stored = BranchEnds{}}, {});
   EXPECT_THAT(lines[1]->on_the_way, testing::ElementsAre(testing::SizeIs(2)));
 }
 
