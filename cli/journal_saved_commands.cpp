@@ -10,11 +10,14 @@
 #include "broker/message/payload.h"
 #include "broker/queues/stored.h"
 #include "broker/queues/unreadable.h"
+#include "broker/queues/unshipped.h"
 #include "cli/amqp_session.h"
 #include "cli/journal_commands.h"
 #include "cli/journal_target.h"
 #include "cli/output.h"
+#include "journal/diverged_log.h"
 #include "journal/saved.h"
+#include "journal/saved_prefix.h"
 
 namespace baton::cli {
 namespace {
@@ -37,8 +40,38 @@ journal::SavedItem named_saved_item(const Arguments& arguments) {
   throw Error("nothing under saved/ is called {}. `baton journal saved list` shows what is there", name);
 }
 
-// Visits the messages that the options pick, until `visit` returns false. They are numbered from 1, picked or
-// not.
+using VisitMessage = std::function<bool(const Message&)>;
+
+// These two return how many messages they passed over because those cannot be decoded.
+std::uint64_t visit_all_saved(const journal::SavedItem& item, const VisitMessage& visit) {
+  queues::UnreadableCount unreadable;
+  journal::visit_saved_messages(item, [&](std::string_view key, std::string_view value) {
+    const auto message = queues::decode_stored_message(key, value);
+    if (!message) unreadable.add_row(value);
+    return !message || visit(*message);
+  });
+  return unreadable.waiting;
+}
+
+std::uint64_t visit_unshipped(const journal::SavedItem& item, const VisitMessage& visit) {
+  try {
+    const journal::DivergedLog log(item);
+    queues::Unshipped unshipped;
+    log.visit([&](const Changes& changes) { unshipped.add_entry(changes); });
+    return unshipped.visit([&](const std::string& key) { return log.row(key); }, visit);
+  } catch (const journal::DivergedLog::Unknown& cause) {
+    throw Error(
+        "cannot tell which messages of {} are unshipped: {}. Without --unshipped, `baton journal saved show "
+        "{}` "
+        "lists all its messages. Pick from those with --first, --last and --address, or resend them to a "
+        "queue of "
+        "their own with --to",
+        item.name, cause.what(), item.number);
+  }
+}
+
+// Visits the messages that the options pick, until `visit` returns false. The item's messages, or with
+// --unshipped its unshipped ones, are numbered from 1, picked or not.
 void visit_picked(const Arguments& arguments,
                   const std::function<bool(std::uint64_t, const Message&)>& visit) {
   const auto item = named_saved_item(arguments);
@@ -46,23 +79,19 @@ void visit_picked(const Arguments& arguments,
   const auto first = arguments.number("--first").value_or(1);
   const auto last = arguments.number("--last").value_or(std::numeric_limits<std::uint64_t>::max());
   std::uint64_t number = 0;
-  queues::UnreadableCount unreadable;
+  const VisitMessage pick = [&](const Message& message) {
+    if (++number > last) return false;
+    return number < first || (address && message.address != *address) || visit(number, message);
+  };
+  std::uint64_t unreadable = 0;
   try {
-    journal::visit_saved_messages(item, [&](std::string_view key, std::string_view value) {
-      const auto message = queues::decode_stored_message(key, value);
-      if (!message) {
-        unreadable.add_row(value);
-        return true;
-      }
-      if (++number > last) return false;
-      return number < first || (address && message->address != *address) || visit(number, *message);
-    });
+    unreadable = arguments.has("--unshipped") ? visit_unshipped(item, pick) : visit_all_saved(item, pick);
   } catch (const journal::Damaged& finding) {
     throw Error("{} cannot be read beyond message {}: {}", item.name, number, finding.what());
   }
-  if (unreadable.waiting > 0)
-    print_note(fmt::format("{} messages in {} cannot be decoded, and were passed over.", unreadable.waiting,
-                           item.name));
+  if (unreadable > 0)
+    print_note(
+        fmt::format("{} messages in {} cannot be decoded, and were passed over.", unreadable, item.name));
 }
 
 Exit list_saved_items(const Arguments& arguments) {
@@ -70,16 +99,21 @@ Exit list_saved_items(const Arguments& arguments) {
   std::vector<std::vector<std::string>> rows;
   for (const auto& item : saved_items(arguments)) {
     const std::uint64_t bytes = journal::bytes_under(item.path);
+    const journal::SavedPrefix prefix = journal::read_prefix(item);
+    const Json index = prefix.index ? Json(number(*prefix.index)) : Json();
     items.push_back({{"item", item.number},
                      {"kind", item.kind},
                      {"saved_at", item.time},
                      {"bytes", bytes},
+                     {"common_prefix", index},
+                     {"foreign", prefix.foreign},
                      {"path", item.path.string()}});
-    rows.push_back({std::to_string(item.number), item.kind, item.time, format_bytes(bytes), item.path});
+    rows.push_back({std::to_string(item.number), item.kind, item.time, format_bytes(bytes),
+                    prefix.foreign ? "foreign" : shown(index), item.path});
   }
   report(arguments, items, [&] {
     rows.empty() ? print_line("Nothing is saved.")
-                 : print_table({"ITEM", "KIND", "SAVED", "SIZE", "PATH"}, rows);
+                 : print_table({"ITEM", "KIND", "SAVED", "SIZE", "COMMON PREFIX", "PATH"}, rows);
   });
   return Exit::kDone;
 }
@@ -187,6 +221,7 @@ Exit resend_saved_messages(const Arguments& arguments) {
 Command& picks_saved_messages(Command& command) {
   return names_directory(command)
       .argument("ITEM", "Its number in the list")
+      .flag("--unshipped", "Only the messages that were stored after the common prefix, and not consumed")
       .option("--address", "ADDRESS", "Only the messages that were sent to this address")
       .option("--first", "N", "Start at this message")
       .option("--last", "N", "End with this message")

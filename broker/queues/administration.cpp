@@ -167,6 +167,7 @@ void Administration::move(const std::string& name, const std::string& to, const 
     };
   }
   auto put = [this, target_name = target.definition().name](Message message, Reference body) {
+    log_move(components_.context.batcher.changes(), 1);
     components_.router.put(target_name, std::move(message), body);
   };
   remove_each(components_.sweeps, queue,
@@ -186,6 +187,7 @@ void Administration::retry(const std::string& name, const Selection& selection, 
   };
   const auto send_back = [this, homes](Message message, Reference body) {
     message.origin.reset();
+    log_move(components_.context.batcher.changes(), homes->size());
     components_.router.put(*homes, std::move(message), body);
   };
   remove_each(components_.sweeps, queue,

@@ -40,6 +40,7 @@ void DeadLetters::route(Queue& from, DeadLetter letter) {
   if (to.empty()) return;
   context_.disk.on_moved(DiskBudget::Move::kAside,
                          context_.bodies.bytes_to_move(body.body_id, message.payload.size()));
+  log_move(context_.batcher.changes(), 1);
   router_.put(to, std::move(message), body);
 }
 

@@ -86,6 +86,7 @@ void Mover::move_first(const StoredMessage& stored) {
                                {std::move(message), body, state.dead.value_or(DeadCause::kUnreadable)});
   context_.disk.on_moved(DiskBudget::Move::kToConsumers, bytes);
   message.failed_deliveries = state.failures;
+  log_move(context_.batcher.changes(), 1);
   queue_.schedule().add(context_.bodies.share_moved(std::move(message), 1, body),
                         context_.loop.wall_time() + queue_.policy().redelivery_delay);
 }

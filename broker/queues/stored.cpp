@@ -251,6 +251,14 @@ DeliveryState decode_delivery_state(std::string_view value) {
   return state;
 }
 
+void log_move(Changes& changes, std::uint64_t rows) { changes.erase(state_key(StateRow::kMoved, rows)); }
+
+std::optional<std::uint64_t> logged_move(const Change& change) {
+  if (change.operation != Operation::kErase || !change.key.starts_with(state_key(StateRow::kMoved)))
+    return std::nullopt;
+  return last_number(change.key);
+}
+
 std::string message_key(std::uint64_t queue_id, Place place) {
   return key_of("m", queue_id, place.subqueue, place.sequence);
 }
@@ -260,6 +268,20 @@ std::string scheduled_key(std::uint64_t schedule_id, DuePlace place) {
 }
 
 std::string body_key(std::uint64_t body_id) { return key_of("b", body_id); }
+
+bool is_body_key(std::string_view key) { return key.starts_with('b'); }
+bool is_scheduled_key(std::string_view key) { return key.starts_with('s'); }
+
+bool is_due_key(std::string_view key) {
+  constexpr std::size_t kSubqueueAt = 1 + sizeof(std::uint64_t);
+  return key.starts_with('m') && key.size() > kSubqueueAt && key[kSubqueueAt] % 2 == 1;
+}
+
+std::uint64_t first_number(std::string_view key) {
+  ByteReader in(key);
+  in.take(1);
+  return in.fixed<std::uint64_t>();
+}
 
 std::uint64_t last_number(std::string_view key) {
   return ByteReader(key.substr(key.size() - std::min(key.size(), sizeof(std::uint64_t))))
@@ -272,6 +294,11 @@ DuePlace due_place(std::string_view key) {
 
 std::string message_head(const Message& message, bool backlog_copy) {
   return packed_head(kPackedTag, message, backlog_copy);
+}
+
+bool is_backlog_copy(std::string_view value) {
+  const auto head = decode_head(value);
+  return head && (head->bits & kBacklogCopyBit) != 0;
 }
 
 std::string encode_sharing_message(const Message& message, bool backlog_copy, Reference body) {

@@ -27,6 +27,7 @@ enum class StateRow : char {
   kDuplicateId = 'u',
   kReleased = 'v',    // Changes to the reference counts of shared bodies that are not applied yet.
   kReferences = 'w',  // The reference count of a shared body. A body without this row has one reference.
+  kMoved = 'x',       // Never stored: see log_move().
 };
 
 std::string state_key(StateRow row);
@@ -60,16 +61,30 @@ std::string encode_delivery_state(DeliveryState state, FeatureLevel level);
 DeliveryState decode_delivery_state(std::string_view value);
 std::string failures_key(std::uint64_t queue_id, Place place);
 
+// Notes in the log that the next `rows` rows of queues hold the message whose row was removed last. Without
+// the note, a move would look like an acknowledgement and a send. It is the erasure of a key that never
+// exists, which changes nothing in any release.
+void log_move(Changes& changes, std::uint64_t rows);
+// The `rows` of such a note. Empty for any other change.
+std::optional<std::uint64_t> logged_move(const Change& change);
+
 // Keys of Table::kMessages.
 std::string message_key(std::uint64_t queue_id, Place place);
 std::string scheduled_key(std::uint64_t schedule_id, DuePlace place);
 std::string body_key(std::uint64_t body_id);
+bool is_body_key(std::string_view key);
+bool is_scheduled_key(std::string_view key);
+// Whether it is the key of a scheduled message that has become due.
+bool is_due_key(std::string_view key);
+// The ID of the queue, schedule or body, with which a key of Table::kMessages begins.
+std::uint64_t first_number(std::string_view key);
 // The number that ends a key.
 std::uint64_t last_number(std::string_view key);
 DuePlace due_place(std::string_view key);
 
 // What precedes the payload in a message's row. A backlog's copy keeps what only the other site needs.
 std::string message_head(const Message& message, bool backlog_copy);
+bool is_backlog_copy(std::string_view value);
 
 // A row that stands for a body which several queues share.
 struct Reference {

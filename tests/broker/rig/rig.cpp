@@ -9,6 +9,7 @@ namespace baton::test {
 
 LogIndex WatchedStore::append(Changes changes) {
   ++entries;
+  if (on_append) on_append(changes);
   changes.for_each([this](const Change&) { ++changes_written; });
   bytes_written += changes.bytes().size();
   return store_.append(std::move(changes));

@@ -31,6 +31,7 @@ class WatchedStore final : public Store, private Tables {
   Tables& tables() override { return *this; }
   [[nodiscard]] JournalId journal_id() const override { return store_.journal_id(); }
 
+  std::function<void(const Changes&)> on_append;
   std::uint64_t entries = 0;
   std::uint64_t changes_written = 0;
   std::uint64_t bytes_written = 0;

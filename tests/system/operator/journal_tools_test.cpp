@@ -162,6 +162,7 @@ TEST(JournalTools, ACutTailCanBeListedAndSentElsewhere) {
   const auto shown = pair.a.cli_json({"journal", "saved", "show", "1"});
   ASSERT_EQ(shown.size(), 1);
   EXPECT_EQ(shown[0].at("address"), "orders");
+  EXPECT_EQ(pair.a.cli_json({"journal", "saved", "show", "1", "--unshipped"}), shown);
   EXPECT_TRUE(pair.a.cli_json({"journal", "saved", "show", "1", "--address", "other"}).empty());
   EXPECT_THAT(pair.a.cli({"journal", "saved", "show", "2"}).err, HasSubstr("nothing under saved/"));
   EXPECT_EQ(
