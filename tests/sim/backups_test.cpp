@@ -33,7 +33,7 @@ TEST(SeveralBackups, TheLastOfThreeServesWheneverTheOtherTwoCrash) {
       if (taking_over || (first == kA && group.disk(second).synced.state.marks.pending)) continue;
       group.crash(second);
       group.world.run_for(5s);
-      ASSERT_EQ(group.serving(), last);
+      run_until_serving(group, last, 1s);
       EXPECT_THAT(group.status(last)->reason, testing::HasSubstr("held back until 2 copies are in sync"));
     }
   }
@@ -52,6 +52,33 @@ TEST(SeveralBackups, LosingOneCostsOneAdvanceAndKeepsTheOtherLink) {
   EXPECT_EQ(sequence_of(group.disk(kB).synced.state.marks.held), next(before));
   EXPECT_EQ(group.status(kB)->copies, 2U);
   EXPECT_TRUE(group.status(kA)->backup_can_take_over);
+}
+
+TEST(SeveralBackups, ACarriedBackupThatHasNotSyncedItsGrantStaysStale) {
+  Story group(9, {.members = 3});
+  start_members(group);
+  group.crash(kB);
+  group.world.run_for(5s);
+  group.start(kB);
+  const LogIndex behind = group.disk(kB).synced.state.last;
+  group.world.run_until("B has cut its log, and takes entries",
+                        [&] { return group.disk(kB).synced.state.last > behind; });
+  group.disk(kB).stalled_until = group.world.now() + 800ms;
+  group.world.run_for(400ms);
+  group.crash(kC);
+  group.world.run_until(
+      "the record carries B",
+      [&] {
+        return group.zookeeper().record()->carried.members ==
+               std::vector{group.disk(kB).synced.state.marks.member_id};
+      },
+      200ms);
+  group.crash(kA);
+  group.crash(kB);
+  group.disk(kB).synced.lose_after(behind);
+  group.start(kB);
+  group.world.run_for(10s);
+  EXPECT_FALSE(group.serving());
 }
 
 // B's first claim is on its way to ZooKeeper when a lagging server shows it the version that it held.
@@ -183,7 +210,7 @@ TEST(SeveralBackups, AMemberThatWasReplacedRepairsNothing) {
     group.repair_record(kA);
     group.world.run_for(20ms);
   }
-  EXPECT_FALSE(group.zookeeper().record());
+  if (group.zookeeper().record()) throw Violation("a member that was replaced has written the record");
 }
 
 }  // namespace

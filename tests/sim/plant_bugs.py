@@ -16,7 +16,12 @@ from pathlib import Path
 import tomllib
 
 ROOT = Path(__file__).resolve().parents[2]
-RANDOM_RUNS = {"one queue": "Simulator.RandomFaultsLose*", "mixed": "Simulator.RandomFaultsBreak*"}
+RANDOM_RUNS = {
+    "one queue": "Simulator.RandomFaultsLose*",
+    "mixed": "Simulator.RandomFaultsBreak*",
+    "standby": "Simulator.RandomFaultsDuringSite*",
+    "disasters": "Simulator.RandomFaultsAndDisasters*",
+}
 
 
 class Failure(Exception):
@@ -77,7 +82,7 @@ def simulate(program, test, first_seed, seeds):
 
 def plant(build, bug, seeds):
     """Returns how the bug was caught."""
-    test = f"SimulatedStory.{bug['story']}" if "story" in bug else RANDOM_RUNS[bug.get("load", "one queue")]
+    test = f"*.{bug['story']}" if "story" in bug else RANDOM_RUNS[bug.get("load", "one queue")]
     with tempfile.TemporaryDirectory() as scratch:
         objects = []
         for name, text in edited_sources(bug).items():

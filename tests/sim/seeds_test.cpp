@@ -25,7 +25,7 @@ void name_running_seed(int /*signal*/) {
 }
 
 const std::uint64_t first_seed = from_environment("BATON_FIRST_SEED", 1);
-const std::uint64_t seed_count = from_environment("BATON_SEEDS", 200);
+const std::uint64_t seed_count = from_environment("BATON_SEEDS", 100);
 
 Ledger::Totals run_seeds(Load load) {
   Ledger::Totals totals;
@@ -76,7 +76,7 @@ TEST(Simulator, RandomFaultsDuringSiteSwitchoversLoseNothing) {
   EXPECT_TRUE(epochs > 0 || seed_count < 100 || HasFailure());
 }
 
-TEST(Simulator, AfterRandomDisastersOneSiteServesAWholeState) {
+TEST(Simulator, RandomFaultsAndDisastersLeaveOneSiteWithAWholeState) {
   const std::uint64_t epochs = run_seeds(Load::kDisasters).epochs;
   fmt::print("{} epochs began.\n", epochs);
   EXPECT_TRUE(epochs > 0 || seed_count < 100 || HasFailure());

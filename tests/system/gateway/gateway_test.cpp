@@ -3,6 +3,7 @@
 
 #include "base/bytes.h"
 #include "tests/support/certificates.h"
+#include "tests/support/example.h"
 #include "tests/support/http.h"
 #include "tests/support/ports.h"
 #include "tests/support/workload.h"
@@ -95,18 +96,8 @@ TEST(Gateway, ARelayHoldsTheSiteBeforeItBackInTheEnd) {
 TEST(Gateway, TheTwoSiteExampleRuns) {
   const TempDir folder;
   std::map<std::string, Address> moved;
-  std::vector<std::unique_ptr<Process>> sites;
-  for (const std::string name : {"west.toml", "east.toml"}) {
-    std::string text = read_file(source_file("config/two-sites/" + name));
-    for (auto at = text.find("\"127."); at != std::string::npos; at = text.find("\"127.", at + 1)) {
-      const std::string address = text.substr(at + 1, text.find('"', at + 1) - at - 1);
-      ASSERT_FALSE(moved.contains(address));
-      text.replace(at + 1, address.size(), (moved[address] = free_address()).text());
-    }
-    write_file(folder / name, text);
-    sites.push_back(
-        std::make_unique<Process>(Command{{built_program("baton"), "serve", "--config", folder / name}}));
-  }
+  const auto west = serve_example("two-sites/west.toml", folder, moved);
+  const auto east = serve_example("two-sites/east.toml", folder, moved);
   wait_until("the west serves", [&] { return accepts_connections(moved.at("127.0.0.1:5672")); });
   ASSERT_EQ(run_baton({"gateway", "create", "to-east", "--receiver", moved.at("127.0.0.1:7471").text(),
                        "--address", "orders.#", "--config", folder / "west.toml"})

@@ -123,13 +123,12 @@ TEST(JournalTools, AgeGivesEveryVerdictOfAGroup) {
 
 TEST(JournalTools, ForceRefusesBesideALiveMemberThatZooKeeperHasForgotten) {
   Pair pair;
-  Member& spare = pair.add("c");
-  spare.launch();
-  pair.a.launch();
-  pair.b.launch();
-  pair.wait_until_in_sync();
-  Member& idle = spare.status().state == "in-sync" ? pair.b : spare;
+  Member& idle = pair.add("c");
+  idle.launch();
+  pair.start();
+  const std::uint64_t sequence = idle.wait_for("in-sync").sequence;
   EXPECT_EQ(idle.stop(), 0);
+  wait_until("a has advanced without it", [&] { return pair.b.status().sequence > sequence; });
   pair.zookeeper().wipe();
   pair.zookeeper().start();
   EXPECT_THAT(idle.cli({"quorum", "force", "--yes"}).err, HasSubstr("a is live"));

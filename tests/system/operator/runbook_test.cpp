@@ -1,60 +1,21 @@
-#include <deque>
-#include <map>
 #include <nlohmann/json.hpp>
-#include <sstream>
 
-#include "base/error.h"
-#include "base/parse.h"
+#include "tests/system/operator/runbook_page.h"
 #include "tests/system/pair/story.h"
 
-// Runs the commands of docs/runbook.md as they stand there, and does what its prose says in between.
 namespace baton::test {
 namespace {
 
 using Bodies = std::vector<std::string>;
 
-class Runbook : public testing::Test {
+class Runbook : public RunbookPage {
  protected:
-  void TearDown() override {
-    if (!HasFailure()) {
-      EXPECT_THAT(commands_, testing::IsEmpty());
-    }
-  }
-
-  void turn_to(const std::string& heading) {
-    EXPECT_THAT(commands_, testing::IsEmpty());
-    std::istringstream page(read_file(source_file("docs/runbook.md")));
-    bool in_section = false;
-    bool in_block = false;
-    for (std::string line; std::getline(page, line);) {
-      if (line.starts_with("## ")) in_section = line == "## " + heading;
-      if (line.starts_with("```")) {
-        in_block = !in_block;
-      } else if (in_section && in_block) {
-        commands_.push_back(line);
-      }
-    }
-  }
-
-  // Runs the section's next command, says yes to any question, and returns all that it prints.
-  std::string next(int status = 0) {
-    if (commands_.empty()) throw Error("the section has no more commands");
-    const std::map<std::string, std::string> stands_for{
-        {"baton", built_program("baton")}, {"a.toml", a.config_file()},   {"b.toml", b.config_file()},
-        {"/var/lib/baton", a.data_dir()},  {"/backups", backups_.path()}, {"amqp://b.example", b.url()}};
-    Command command{.input = "y\n"};
-    for (std::string word : split(commands_.front(), ' ')) {
-      for (const auto& [name, real] : stands_for) {
-        if (!word.starts_with(name)) continue;
-        word.replace(0, name.size(), real);
-        break;
-      }
-      command.arguments.push_back(word);
-    }
-    const Outcome outcome = run(command);
-    EXPECT_EQ(outcome.status, status) << commands_.front() << "\n" << outcome;
-    commands_.pop_front();
-    return outcome.out + outcome.err;
+  [[nodiscard]] std::map<std::string, std::string> names() const override {
+    return {{"a.toml", a.config_file()},
+            {"b.toml", b.config_file()},
+            {"/var/lib/baton", a.data_dir()},
+            {"/backups", backups_.path()},
+            {"amqp://b.example", b.url()}};
   }
 
   void start_with(const Bodies& bodies) {
@@ -81,7 +42,6 @@ class Runbook : public testing::Test {
 
  private:
   TempDir backups_;
-  std::deque<std::string> commands_;
 };
 
 TEST_F(Runbook, AMemberIsLostAndAnotherIsDamaged) {
@@ -132,15 +92,52 @@ TEST_F(Runbook, BothAreLostAndWhatForceLosesIsSentAgain) {
   expect_both_hold({"1", "2", "3", "only on a"});
 }
 
-TEST_F(Runbook, ZooKeepersDataIsLost) {
+TEST_F(Runbook, ZooKeepersDataIsLostWhileTheGroupServes) {
+  pair.start();
+  Producer producer(pair.amqp_addresses());
+  EXPECT_THAT(a.cli({"quorum", "repair"}).err, HasSubstr("has the current record"));
+  pair.zookeeper().wipe();
+  pair.zookeeper().start();
+  a.wait_for_reason("baton quorum repair");
+
+  turn_to("ZooKeeper's data is lost");
+  EXPECT_THAT(next(), HasSubstr("no record"));
+  EXPECT_THAT(next(), HasSubstr("written again"));
+  producer.wait_for_more();
+  EXPECT_EQ(producer.connections_lost(), 0);
+  a.kill();
+  EXPECT_TRUE(serves_with_nothing_lost(pair, producer));
+}
+
+TEST_F(Runbook, AMemberIsAddedAndAnotherRemovedUnderLoad) {
+  pair.start();
+  Member& c = pair.add("c");
+  Producer producer(pair.amqp_addresses());
+  c.start();
+  c.wait_for("in-sync");
+  wait_until("c can take over", [&] {
+    return c.get("/api/status").at("backup_can_take_over") == true && a.get("/api/status").at("copies") == 3;
+  });
+  EXPECT_EQ(producer.connections_lost(), 0);
+
+  turn_to("Adding and removing members");
+  EXPECT_THAT(next(), testing::ContainsRegex("Copies +3"));
+  EXPECT_THAT(next(), HasSubstr("c is live"));
+  EXPECT_EQ(a.stop(), 0);
+  b.wait_for("in-sync");
+  wait_until("c has lost a", [&] { return c.get("/api/status").at("backups").size() == 1; });
+  EXPECT_THAT(next(), HasSubstr("Removed a"));
+  EXPECT_TRUE(serves_with_nothing_lost(pair, producer));
+}
+
+TEST_F(Runbook, ZooKeepersDataIsLostAndNobodyServes) {
   start_with({"1", "2"});
   EXPECT_EQ(b.stop(), 0);
   send_all({a.amqp}, "orders", {"3"});
   pair.zookeeper().wipe();
   pair.zookeeper().start();
 
-  turn_to("ZooKeeper's data is lost");
-  EXPECT_THAT(next(), HasSubstr("no record"));
+  turn_to("ZooKeeper's data is lost, and nobody serves");
   EXPECT_EQ(a.stop(), 0);
   EXPECT_THAT(a.cli({"quorum", "init"}).err, HasSubstr("has been in a group"));
   EXPECT_THAT(next(3), testing::AllOf(HasSubstr("no-record"), HasSubstr("a holds the newest journal")));
