@@ -57,6 +57,12 @@ std::vector<AskedPeer> StoppedMember::ask(const std::set<Address>& addresses) {
 void StoppedMember::advance(Cause cause) {
   if (!journal_) open();
   if (cause != Cause::kForced && state().marks.in_group) throw Error("the data directory changed meanwhile");
+  // A former standby that was catching up keeps only what is whole.
+  if (const auto whole = state().whole_point(); whole && state().lacks_messages()) {
+    bool cut = false;
+    journal_->log().follow(state().journal_id, whole->index, [&cut] { cut = true; });
+    wait([&cut] { return cut; });
+  }
   std::optional<std::string> error;
   const Advance advance({session_.loop(),
                          journal_->log(),

@@ -26,17 +26,12 @@ Backups::Backups(const MemberContext& context, LiveLog& live_log, Events events)
 void Backups::add(std::unique_ptr<net::Link> link, const message::Follow& follow) {
   const MemberId member_id = link->peer().member_id;
   BATON_ASSERT(size() < kMaxBackups && find(member_id) == nullptr);
-  const auto place = places_.emplace(places_.end(), Pace(context_.loop().now()),
-                                     std::ranges::count(slow_members_, member_id) > 0);
-  const auto may_grant = [this, place] {
-    return !live_log_.progress().paused &&
-           (!place->was_slow || needs_another() || place->pace.keeps_up(context_.loop().now()));
-  };
-  place->link.emplace(context_.loop(), context_.log(), live_log_, std::move(link), follow,
-                      context_.link_options(),
-                      BackupLink::Events{may_grant, [this] { update_ceiling(); }, [this] { on_change(); },
-                                         events_.on_heartbeat,
-                                         [this, place](const std::string& cause) { lose(place, cause); }});
+  const auto place = places_.emplace(places_.end(), Pace(context_.loop().now()), is_on_probation(member_id));
+  place->link.emplace(
+      context_.loop(), context_.log(), live_log_, std::move(link), follow, context_.link_options(),
+      BackupLink::Events{[this, place] { return may_grant(*place); }, [this] { update_ceiling(); },
+                         [this] { on_change(); }, events_.on_heartbeat,
+                         [this, place](const std::string& cause) { lose(place, cause); }});
   place->link->set_has_lock(has_lock_);
 }
 
@@ -83,6 +78,29 @@ bool Backups::needs_another() const {
   return waited_for == 0 || 1 + waited_for < context_.ha.min_copies;
 }
 
+// A grant makes every commit wait for that backup, and its loss cost an advance. So one that is not needed
+// gets it only when neither would hurt.
+bool Backups::may_grant(const Place& place) const {
+  if (live_log_.progress().paused) return false;
+  if (needs_another()) return true;
+  const Instant now = context_.loop().now();
+  return events_.has_record() && place.pace.close(now) && (!place.on_probation || place.pace.keeps_up(now));
+}
+
+bool Backups::is_on_probation(const MemberId& member_id) const {
+  std::size_t silences = 0;
+  for (const Setback& setback : setbacks_) {
+    if (setback.member_id != member_id || context_.loop().now() - setback.time > kSetbackMemory) continue;
+    if (setback.slow || ++silences == 2) return true;
+  }
+  return false;
+}
+
+void Backups::note_setback(const Place& place, bool slow) {
+  if (setbacks_.size() >= kMaxSetbacks) setbacks_.erase(setbacks_.begin());
+  setbacks_.push_back({place.link->follower().member_id, context_.loop().now(), slow});
+}
+
 // Commits are slowed only for a backup that is needed, and only if none of those that catch up is gaining.
 std::optional<LogIndex> Backups::throttled_ceiling() {
   const bool needed = needs_another();
@@ -123,19 +141,22 @@ void Backups::update_paces() {
 }
 
 void Backups::drop_slow() {
-  if (in_sync() < std::max<std::size_t>(context_.ha.min_copies, 2)) return;
   const auto slow = std::ranges::find_if(
       places_, [](const Place& place) { return place.link->in_sync() && place.pace.slow(); });
   if (slow == places_.end()) return;
-  if (slow_members_.size() >= kMaxSlowMembers) slow_members_.erase(slow_members_.begin());
-  slow_members_.push_back(slow->link->follower().member_id);
+  const std::size_t left = std::ranges::count_if(places_, [&slow](const Place& place) {
+    return &place != &*slow && place.link->in_sync() && !runs_first_release(*place.link);
+  });
+  if (left == 0 || 1 + left < context_.ha.min_copies) return;
+  note_setback(*slow, true);
   slow->link->send_last(message::Goodbye{"this member is much slower than the other backups"});
   lose(slow, "it is much slower than the other backups, and counts as a copy again once it keeps up");
 }
 
 void Backups::on_change() {
   for (Place& place : places_) {
-    if (place.link->in_sync()) std::erase(slow_members_, place.link->follower().member_id);
+    // Being late while it caught up, or beside other copies than these, says nothing now.
+    if (place.link->in_sync()) place.pace = Pace(context_.loop().now());
     // Each learns its turn in a failover at once.
     place.link->send_heartbeat();
   }
@@ -147,6 +168,7 @@ void Backups::lose(Places::iterator place, const std::string& cause) {
                   !place->link->fitness().hindrance.empty()};
   // The backup may hold this version, so nothing more is committed under it.
   if (lost.granted) live_log_.pause();
+  if (lost.granted && place->link->fell_silent()) note_setback(*place, false);
   places_.erase(place);
   update_ceiling();
   const auto on_lost = events_.on_lost;

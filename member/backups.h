@@ -26,6 +26,7 @@ class Backups {
   };
 
   struct Events {
+    std::function<bool()> has_record;  // ZooKeeper answers, with the current record.
     Task on_change;
     std::function<void(message::Append&)> on_heartbeat;  // May add to the frame.
     std::function<void(const Lost&)> on_lost;            // May destroy the Backups.
@@ -56,17 +57,27 @@ class Backups {
   [[nodiscard]] std::vector<const BackupLink*> by_preference() const;
 
  private:
-  // Beyond this, the record of a slow member is forgotten.
-  static constexpr std::size_t kMaxSlowMembers = 16;
+  // A backup that falls silent twice within this time is treated like a slow one.
+  static constexpr Duration kSetbackMemory = 10min;
+  static constexpr std::size_t kMaxSetbacks = 16;
+
+  struct Setback {
+    MemberId member_id;
+    Instant time;
+    bool slow = false;
+  };
 
   struct Place {
     Pace pace;
-    bool was_slow = false;  // It is granted only once it has kept up for a while, or is needed.
+    bool on_probation = false;  // It is granted only once it has kept up for a while, or is needed.
     std::optional<BackupLink> link;
   };
   using Places = std::list<Place>;
 
   [[nodiscard]] bool needs_another() const;
+  [[nodiscard]] bool may_grant(const Place& place) const;
+  [[nodiscard]] bool is_on_probation(const MemberId& member_id) const;
+  void note_setback(const Place& place, bool slow);
   [[nodiscard]] std::optional<LogIndex> throttled_ceiling();
   void update_ceiling();
   void update_paces();
@@ -77,7 +88,7 @@ class Backups {
   LiveLog& live_log_;
   Events events_;
   Places places_;
-  std::vector<MemberId> slow_members_;
+  std::vector<Setback> setbacks_;  // Oldest first.
   bool has_lock_ = false;
 };
 

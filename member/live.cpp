@@ -43,7 +43,8 @@ Live::Live(const MemberContext& context, std::string lock, const std::optional<A
            },
            [this](const Record& record) { on_deposed(record); }}),
       backups_(context, live_log_,
-               {[this] { on_backups_change(); },
+               {[this] { return context_.quorum().connected() && !lock_holder_.record_lost(); },
+                [this] { on_backups_change(); },
                 [this](message::Append& heartbeat) { heartbeat.group = report(); },
                 [this](const Backups::Lost& lost) { on_backup_lost(lost); }}),
       standbys_(context, live_log_, [this] { continue_site_switchover(); }),
@@ -235,7 +236,7 @@ void Live::on_higher_epoch(const Epoch& epoch) {
   log::error("Site {} has been promoted to epoch {}, so this site stops serving.", epoch.site, epoch.number);
   begin_handover({.cause = Cause::kSteppedDown, .told = true});
   runner_.stop();
-  lock_holder_.step_down({.role = SiteRole::kDeposed, .deposed_by = epoch});
+  lock_holder_.step_down({.role = SiteRole::kDeposed, .met_epoch = epoch});
 }
 
 bool Live::may_serve() {
@@ -246,6 +247,10 @@ bool Live::may_serve() {
   return false;
 }
 
+bool Live::can_advance() const {
+  return context_.quorum().connected() && (!own_check_ || own_check_->passed());
+}
+
 void Live::review() {
   review_timer_ = context_.loop().after(kReviewInterval, [this] { review(); });
   if (!may_serve() || handover_) return;
@@ -253,13 +258,12 @@ void Live::review() {
   if (live_log_.progress().paused) return;
 
   const JournalState& state = context_.log().state();
-  const bool can_advance = context_.quorum().connected() && (!own_check_ || own_check_->passed());
   // A standby needs an epoch, which only an advance at feature level 2 can open.
-  if (can_advance && !context_.ha.site.name.empty() && state.epoch() == Epoch{} &&
+  if (can_advance() && !context_.ha.site.name.empty() && state.epoch() == Epoch{} &&
       state.feature_level() >= FeatureLevel::k2)
     return advance(Cause::kSiteNamed);
   review_handover(successor());
-  if (can_advance && !handover_) backups_.drop_slow();
+  if (can_advance() && !handover_) backups_.drop_slow();
 }
 
 void Live::review_handover(const BackupLink* backup) {
@@ -322,12 +326,16 @@ void Live::switch_site(const std::string& site, Done refused) {
 
 void Live::repair_record(Done done) {
   check_serving();
-  if (repair_) throw Error("a repair is under way already");
+  if (repair_.waiting()) throw Error("a repair is under way already");
   if (!lock_holder_.record_lost())
     throw Error("ZooKeeper has the current record, or does not answer. `baton quorum show` prints it");
   // Once every backup has acknowledged this entry, none can have taken over under the lost record.
   repair_after_ = live_log_.append({});
-  repair_ = std::move(done);
+  repair_.begin(std::move(done), 2 * context_.ha.session_timeout, [this] {
+    repair_after_.reset();
+    lock_holder_.repair(nullptr);
+    return "ZooKeeper or a backup did not answer in time. `baton quorum show` says how the record stands";
+  });
 }
 
 void Live::continue_repair() {
@@ -335,7 +343,7 @@ void Live::continue_repair() {
   repair_after_.reset();
   lock_holder_.repair([this](const std::string& error) {
     if (error.empty()) log::info("Wrote the record again, at the sequence that this member holds.");
-    context_.loop().post([done = std::exchange(repair_, nullptr), error] { done(error); });
+    repair_.end(error);
   });
 }
 

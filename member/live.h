@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "member/advance_check.h"
+#include "member/awaited.h"
 #include "member/backups.h"
 #include "member/debouncer.h"
 #include "member/live_roster.h"
@@ -94,6 +95,7 @@ class Live {
   [[nodiscard]] const BackupLink* successor() const;
   // The journal's level, counting a raise that the service has not appended yet.
   [[nodiscard]] FeatureLevel feature_level() const;
+  [[nodiscard]] bool can_advance() const;
   void check_serving() const;
   [[nodiscard]] std::string places_taken_from(const MemberId& asker) const;
   [[nodiscard]] message::GroupReport report() const;
@@ -144,7 +146,7 @@ class Live {
   std::optional<ReservedPlace> reserved_place_;
   std::optional<Instant> failback_possible_since_;
   std::optional<Instant> cut_off_since_;
-  Done repair_;
+  Awaited repair_{context_.loop()};
   std::optional<LogIndex> repair_after_;  // The record is written once this entry is committed.
   Handle deadline_;                       // Ends the role if an advance or a handover takes too long.
   Handle review_timer_;

@@ -210,9 +210,12 @@ message::PeerStatus Membership::answer(const net::Identity& asker) {
   if (live_ || search_) status.stalled = context_.log().stalled_for();
   if (record_watch_) {
     const bool is_eligible = record_ && context_.quorum().connected() && eligible(state, *record_);
-    status.site = {context_.ha.site.name, record_ ? std::optional(record_->role) : std::nullopt,
-                   state.epoch(),         record_ ? record_->demotion : std::nullopt,
-                   state.whole_point(),   live_ || is_eligible};
+    status.site = {context_.ha.site.name,
+                   record_ ? std::optional(record_->role) : std::nullopt,
+                   state.marks.rejoined ? Epoch{} : state.epoch(),
+                   record_ ? record_->demotion : std::nullopt,
+                   state.whole_point(),
+                   live_ || is_eligible};
   }
   if (live_) live_->describe(status, asker);
   return status;
@@ -236,6 +239,7 @@ std::string Membership::switchover(const std::string& to, Done done) {
 }
 
 void Membership::switch_site(const std::string& site, const Done& refused, Done done) {
+  if (site_switchover_.waiting()) return refused("a site switchover is under way already");
   site_switchover_.begin(std::move(done), 8 * context_.ha.failure_timeout + 5s,
                          [this] { return "the other site has not been seen to serve. " + status().reason; });
   const Done refuse = [this, refused](const std::string& refusal) {

@@ -111,9 +111,13 @@ void Search::consider(const Peer* answered, std::unique_ptr<net::Link> link) {
   if (step.kind == NextStep::Kind::kYield && !yielding_since_) yielding_since_ = context_.loop().now();
   if (step.kind == NextStep::Kind::kFollow && &situation_.peers[*step.live] == answered)
     return std::exchange(events_.on_found_live, nullptr)(std::move(link));
-  if (step.kind == NextStep::Kind::kStandBy && &situation_.remotes[*step.live_remote] == answered)
+  if (step.kind == NextStep::Kind::kStandBy) {
+    Peer& source = situation_.remotes[*step.live_remote];
+    // Its answer may have come before ZooKeeper's, and its link is then gone. No pass begins meanwhile.
+    if (&source != answered) return hold_pass_for(source);
     return std::exchange(events_.on_found_source, nullptr)(std::move(link),
-                                                           std::string(answered->answer->status->site.name));
+                                                           std::string(source.answer->status->site.name));
+  }
   if (step.kind == NextStep::Kind::kStepDown) return step_down(step.step_down);
   if (step.kind == NextStep::Kind::kPromote) {
     cause_ = Cause::kSiteSwitchover;
@@ -126,6 +130,13 @@ void Search::consider(const Peer* answered, std::unique_ptr<net::Link> link) {
     step.imminent = true;
   }
   if (in_pass_ || situation_.read) explain(step);
+}
+
+void Search::hold_pass_for(Peer& remote) {
+  in_pass_ = true;
+  awaiting_answers_ = false;
+  timer_.reset();
+  ask_remote(remote);
 }
 
 void Search::explain(const NextStep& step) {

@@ -60,6 +60,7 @@ class Search {
   void ask_remote(Peer& remote);
   // `link` is open to `answered`.
   void consider(const Peer* answered = nullptr, std::unique_ptr<net::Link> link = nullptr);
+  void hold_pass_for(Peer& remote);
   void explain(const NextStep& step);
   void step_down(const StepDown& step_down);
   void check_and_advance(const QuorumView& view, const std::optional<Epoch>& promotion);

@@ -18,8 +18,8 @@ std::string promotion_note(const JournalState& state, const PromotionPlan& plan,
   return fmt::format(
       "{} {} Messages that the other site acknowledged beyond that entry will be missing here, and those "
       "that it delivered will "
-      "come again. If it still serves somewhere, both sites will until they reach each other.{}{}",
-      start, lag, plan.risk.empty() ? "" : " ", plan.risk);
+      "come again. If it still serves somewhere, both sites will until they reach each other.{}",
+      start, lag, plan.risk);
 }
 
 }  // namespace
@@ -68,9 +68,10 @@ void SiteCommands::decide(const Situation& situation) {
     return promote(situation);
   if (request_.kind != RequestKind::kFollow) throw Error("the request came out of turn");
 
-  if (!plan_follow(context_.log().state(), situation)) return finish("");
+  const auto step_down = plan_follow(context_.log().state(), situation);
+  if (!step_down) return finish("");
   context_.quorum().claim(
-      step_down_claim(context_.claimant, *situation.read->view, {SiteRole::kStandby}),
+      step_down_claim(context_.claimant, *situation.read->view, *step_down),
       lifetime_.guard([this](const ClaimResult& result) {
         result_.changed = result.outcome == ClaimOutcome::kUnknown;
         finish(result.outcome == ClaimOutcome::kWon
@@ -111,7 +112,8 @@ void SiteCommands::collect_refusals(const Search::Promotion& promotion, Promotio
           [this, promotion, plan](const message::SiteReply& reply) {
             if (reply.error.empty()) return collect_refusals(promotion, plan);
             finish("nothing was promoted, because the other site did not confirm that it stays a standby: " +
-                   reply.error);
+                   reply.error +
+                   ". To promote this site without that, stop that site's members and run the command again");
           });
 }
 
@@ -122,7 +124,8 @@ void SiteCommands::store_refusal(int attempts_left) {
     if (!record || record->site != context_.ha.site.name) return finish("it has no record of its own");
     if (record->serving()) return finish("it has been promoted");
     if (request_.epoch != Epoch{} && record->activation.epoch > request_.epoch)
-      return finish("it has served since this site stepped down. Run `baton site promote` there");
+      return finish(
+          "it has served since this site stepped down, so `baton site promote` there would lose less");
     context_.quorum().claim(step_down_claim(context_.claimant, *read.view, {record->role, request_.epoch}),
                             lifetime_.guard([this, attempts_left](const ClaimResult& result) {
                               if (result.outcome == ClaimOutcome::kWon) return finish("");

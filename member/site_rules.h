@@ -18,12 +18,12 @@ struct PromotionPlan {
   std::vector<Address> must_refuse;
   Epoch undone;  // The epoch whose demotion they must refuse too, if this site stepped down last.
   bool loses_nothing = false;
-  std::string risk;  // For the operator, beyond the lag. May be empty.
+  std::string risk;  // For the operator, beyond the lag. Each sentence starts with a space.
 };
 
 PromotionPlan plan_promotion(const JournalState& state, const Situation& situation);
-// Returns whether the record has yet to say that this site is a standby.
-bool plan_follow(const JournalState& state, const Situation& situation);
+// Returns what the record has yet to say, if anything.
+std::optional<StepDown> plan_follow(const JournalState& state, const Situation& situation);
 // Returns the live member, of either site, that is to step down.
 Address plan_site_switchover(const Situation& situation);
 

@@ -11,9 +11,8 @@ namespace {
 
 NextStep waits_for(std::string reason) { return {NextStep::Kind::kWait, std::move(reason)}; }
 
-NextStep steps_down(SiteRole role, Epoch deposed_by = {}) {
-  return {.kind = NextStep::Kind::kStepDown,
-          .step_down = {.role = role, .deposed_by = std::move(deposed_by)}};
+NextStep steps_down(SiteRole role, Epoch met_epoch = {}) {
+  return {.kind = NextStep::Kind::kStepDown, .step_down = {.role = role, .met_epoch = std::move(met_epoch)}};
 }
 
 // A demotion for this site that has been neither refused nor overtaken.
@@ -146,7 +145,7 @@ NextStep standby_step(const JournalState& state, const Situation& situation) {
   if (std::max(sequence_of(state.marks.held), sequence_of(state.marks.pending)) >
       record.activation.version.sequence)
     return steps_down(record.role);
-  if (record.role == SiteRole::kDeposed) return waits_for(reason::deposed(record.deposed_by));
+  if (record.role == SiteRole::kDeposed) return waits_for(reason::deposed(record.met_epoch));
 
   if (const auto demotion = open_demotion(state, situation)) {
     if (state.lacks_messages() || state.position_of(state.last) != demotion->last)
@@ -157,6 +156,10 @@ NextStep standby_step(const JournalState& state, const Situation& situation) {
   if (!live) return without_live_remote(state, situation);
   NextStep step = beside_live_remote(state, *situation.remotes[*live].answer);
   step.live_remote = live;
+  // A promotion must outrank that epoch, even if it comes before this log has reached it.
+  const Epoch& epoch = situation.remotes[*live].answer->status->site.epoch;
+  if (step.kind == NextStep::Kind::kStandBy && epoch > std::max(state.epoch(), record.met_epoch))
+    return steps_down(record.role, epoch);
   return step;
 }
 

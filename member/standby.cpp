@@ -25,8 +25,7 @@ void Standby::prepare() {
       return follower_.reply({"its record does not say that it is a standby"});
     if (record->activation.epoch >= context_.log().state().epoch())
       return follower_.reply(
-          {"its record refuses a switchover from this epoch, since a promotion was begun at the other site. "
-           "Stop the serving site and run `baton site promote`"});
+          {"its record still has an epoch of the journal that it gave up. Run `baton site follow` there"});
     context_.quorum().rehearse(*record,
                                lifetime_.guard([this](const std::string& error) { on_rehearsed(error); }));
   }));

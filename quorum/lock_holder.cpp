@@ -112,7 +112,8 @@ void LockHolder::start_repair(const QuorumView& view) {
     const bool won = result.outcome == ClaimOutcome::kWon;
     after_write(won);
     // A success is reported once the record has been read back.
-    if (!won) std::exchange(must_repair_, nullptr)("the record could not be written: " + result.error);
+    if (won || !must_repair_) return;
+    std::exchange(must_repair_, nullptr)(result.error + ". `baton quorum show` says how the record stands");
   }));
 }
 

@@ -36,7 +36,7 @@ class LockHolder {
   // The same for a step down, which ends in on_deposed. The member must have stopped serving for good.
   void step_down(StepDown step_down);
   // Makes one attempt to write a lost record again, with the version that this member holds. The caller must
-  // have proved, since the record was lost, that no backup has taken over.
+  // have proved, since the record was lost, that no backup has taken over. Null gives the attempt up.
   void repair(Done done);
 
   // ZooKeeper answers, but has no record or an older one.

@@ -146,7 +146,7 @@ std::string encode(const Record& record) {
     for (const MemberId& member : record.carried.members) carried["members"].push_back(member.text());
   }
   if (activation.epoch != Epoch{}) fields["epoch"] = epoch_fields(activation.epoch);
-  if (record.deposed_by != Epoch{}) fields["deposed_by"] = epoch_fields(record.deposed_by);
+  if (record.met_epoch != Epoch{}) fields["met_epoch"] = epoch_fields(record.met_epoch);
   if (!record.site.empty()) fields.update({{"site", record.site}, {"site_role", name_of(record.role)}});
   if (const auto& demotion = record.demotion) {
     (fields["demotion"] = version_fields(demotion->last.version))
@@ -176,7 +176,7 @@ Record decode_record(std::string_view text) {
   if (!fields.text("lock").empty()) record.lock = fields.parsed("lock", parse_znode_name);
   record.incarnation = fields.parsed("incarnation", parse_znode_name);
   record.activation.epoch = fields.epoch("epoch");
-  record.deposed_by = fields.epoch("deposed_by");
+  record.met_epoch = fields.epoch("met_epoch");
   if (fields.has("carried")) {
     const ZnodeFields carried = fields.object("carried");
     record.carried = {carried.version(), carried.member_ids("members")};

@@ -51,7 +51,7 @@ struct Record {
   // whose demotion the site refuses.
   SiteRole role = SiteRole::kServing;
   std::optional<Demotion> demotion;
-  Epoch deposed_by;  // The highest epoch that the site has met since it last served.
+  Epoch met_epoch;  // The highest that the site has met since it last served. A promotion goes above it.
 
   [[nodiscard]] bool serving() const { return role == SiteRole::kServing; }
   bool operator==(const Record&) const = default;

@@ -9,8 +9,12 @@ namespace baton {
 Claim step_down_claim(const Claimant& claimant, const QuorumView& view, const StepDown& step_down) {
   BATON_ASSERT(!claimant.site.empty() && step_down.role != SiteRole::kServing);
   const JournalState& state = claimant.log.state();
-  const Record before =
+  Record before =
       view.record.value_or(Record{.journal_id = state.journal_id, .incarnation = fresh_name(claimant)});
+  if (step_down.starts_afresh) {
+    before.activation.epoch = before.met_epoch = {};
+    before.demotion.reset();
+  }
   // A sequence that is not below this member's own shows later that none of its claims is still on its way.
   const Sequence sequence = std::max({next(before.activation.version.sequence), sequence_of(state.marks.held),
                                       sequence_of(state.marks.pending)});
@@ -25,7 +29,7 @@ Claim step_down_claim(const Claimant& claimant, const QuorumView& view, const St
                       .site = claimant.site,
                       .role = step_down.role,
                       .demotion = step_down.demotion ? step_down.demotion : before.demotion,
-                      .deposed_by = std::max(before.deposed_by, step_down.deposed_by)};
+                      .met_epoch = std::max(before.met_epoch, step_down.met_epoch)};
   return {view, record, claimant.self};
 }
 

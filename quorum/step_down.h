@@ -12,7 +12,8 @@ struct StepDown {
   SiteRole role = SiteRole::kStandby;
   Epoch refused;
   std::optional<Demotion> demotion;
-  Epoch deposed_by;
+  Epoch met_epoch;
+  bool starts_afresh = false;  // The record keeps none of them: the site has given up its own history.
 };
 
 // A claim that gives the record a version which nobody holds, so that no member of the site is eligible, not

@@ -48,6 +48,7 @@ class BackupLink {
     return throttle_.ceiling(acknowledged());
   }
   [[nodiscard]] const std::optional<DiskRoom>& room() const { return room_; }
+  [[nodiscard]] bool fell_silent() const { return stream_.fell_silent(); }
   [[nodiscard]] bool in_sync() const { return in_sync_; }
   [[nodiscard]] bool can_take_over() const { return in_sync_ && fitness_.can_take_over; }
   [[nodiscard]] const message::Fitness& fitness() const { return fitness_; }

@@ -39,6 +39,7 @@ void Pace::update(Instant now, LogIndex others, LogIndex acknowledged, std::size
     const bool late = now > timed_->due;
     if (late && late_times_ == 0) late_since_ = timed_->due;
     if (late) kept_up_since_ = now;
+    in_time_ = !late;
     late_times_ = late ? std::min(late_times_ + 1, kLateTimesUntilSlow) : 0;
     slow_ = late_times_ == kLateTimesUntilSlow && now - late_since_ >= kTimeUntilSlow;
     timed_.reset();

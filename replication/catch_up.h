@@ -43,6 +43,8 @@ class Pace {
   void update(Instant now, LogIndex others, LogIndex acknowledged, std::size_t waiting_bytes);
   // It has been late with every entry for a while.
   [[nodiscard]] bool slow() const { return slow_; }
+  // It has all that the others have, or was in time with the latest entry.
+  [[nodiscard]] bool close(Instant now) const { return !timed_ || (in_time_ && now <= timed_->due); }
   // It has been late with none for a while.
   [[nodiscard]] bool keeps_up(Instant now) const;
 
@@ -65,6 +67,7 @@ class Pace {
   Instant kept_up_since_;
   Instant late_since_;
   int late_times_ = 0;
+  bool in_time_ = false;
   bool slow_ = false;
 };
 

@@ -74,6 +74,7 @@ void LogStream::plan(const JournalState& follower) {
   phase_ = Phase::kAwaitingCut;
   sent_ = acknowledged_ = catch_up.prefix;
   keep_log_after(sent_);
+  watch_gain();
   transfer_.reset();
   link_.send(current(plan));
 }
@@ -117,8 +118,8 @@ void LogStream::on_message(std::optional<message::Message> decoded) {
 
 void LogStream::on_ack(const message::Ack& ack) {
   if (!standby_ && ack.stalled >= silence_limit())
-    return lose("its disk has synced nothing for " + format_duration(ack.stalled));
-  if (ack.unheard >= silence_limit()) return lose("it has heard nothing for " + format_duration(ack.unheard));
+    return lose_to_silence("its disk has synced nothing", ack.stalled);
+  if (ack.unheard >= silence_limit()) return lose_to_silence("it has heard nothing", ack.unheard);
   if (ack.clock && clock_offset_.learn(*ack.clock, loop_.wall_time())) events_.on_change();
   if (checkpoint() != nullptr) checkpoint()->on_staged(ack.staged_bytes);
   if (!ack.synced) return;
@@ -136,10 +137,25 @@ void LogStream::on_ack(const message::Ack& ack) {
 
 void LogStream::on_beat() {
   const Duration unheard = link_.heartbeat().unheard();
-  if (unheard >= silence_limit()) return lose("it was silent for " + format_duration(unheard));
+  if (unheard >= silence_limit()) return lose_to_silence("it was silent", unheard);
   if (checkpoint() != nullptr && checkpoint()->overdue())
     return lose("it has stopped storing its checkpoint");
   send_entries({});
+}
+
+void LogStream::lose_to_silence(const std::string& what, Duration duration) {
+  fell_silent_ = true;
+  lose(what + " for " + format_duration(duration));
+}
+
+void LogStream::watch_gain() {
+  const LogIndex committed = live_log_.progress().committed;
+  gain_timer_ = loop_.after(kGainInterval, [this, committed, acknowledged = acknowledged_] {
+    gaining_ = acknowledged_ >= committed ||
+               acknowledged_ - acknowledged > live_log_.progress().committed - committed;
+    if (!gaining_) pin_.reset();
+    watch_gain();
+  });
 }
 
 void LogStream::read_committed() {

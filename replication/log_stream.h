@@ -55,13 +55,19 @@ class LogStream {
   // Lets what was sent leave, even if this is then destroyed.
   void finish() { link_.finish(); }
   // Keeps the log's entries after `index`, instead of those after the common prefix. Empty keeps none.
-  void keep_log_after(std::optional<LogIndex> index) { pin_ = index ? log_.pin(*index) : nullptr; }
+  // Neither are any kept for a follower that is not gaining().
+  void keep_log_after(std::optional<LogIndex> index) {
+    pin_ = index && gaining_ ? log_.pin(*index) : nullptr;
+  }
   // Null unless a checkpoint is being sent. Call it only just before destroying this.
   [[nodiscard]] std::unique_ptr<CheckpointTransfer> take_transfer();
   void lose(const std::string& cause);
 
   [[nodiscard]] const net::Identity& follower() const { return link_.peer(); }
-  [[nodiscard]] bool streaming() const { return phase_ == Phase::kStreaming; }
+  // False if the follower has fallen further behind in the last kGainInterval.
+  [[nodiscard]] bool gaining() const { return gaining_; }
+  // The link is being lost because the follower or its disk has stopped, not because it was closed.
+  [[nodiscard]] bool fell_silent() const { return fell_silent_; }
   [[nodiscard]] bool reading() const { return reading_; }
   [[nodiscard]] LogIndex sent() const { return sent_; }
   [[nodiscard]] LogIndex acknowledged() const { return acknowledged_; }
@@ -73,6 +79,8 @@ class LogStream {
   static constexpr std::size_t kBackupWindowBytes = 8 * kMiB;
   // Enough for 160 MiB a second over a round trip of 100 ms.
   static constexpr std::size_t kStandbyWindowBytes = 16 * kMiB;
+
+  static constexpr Duration kGainInterval = 30s;
 
   enum class Phase { kCheckpoint, kAwaitingCut, kStreaming };
   struct InFlight {
@@ -91,6 +99,8 @@ class LogStream {
   void on_message(std::optional<message::Message> decoded);
   void on_ack(const message::Ack& ack);
   void on_beat();
+  void lose_to_silence(const std::string& what, Duration duration);
+  void watch_gain();
 
   Scheduler& loop_;
   Log& log_;
@@ -109,6 +119,9 @@ class LogStream {
   std::deque<InFlight> in_flight_;
   std::size_t in_flight_bytes_ = 0;
   bool reading_ = false;
+  bool gaining_ = true;
+  Handle gain_timer_;
+  bool fell_silent_ = false;
   ClockOffset clock_offset_;
   Lifetime lifetime_;
 };

@@ -21,7 +21,7 @@ struct Ask {};
 struct SiteReport {
   std::string name;
   std::optional<SiteRole> role;  // As it last read its record. So are `demotion` and `eligible`.
-  Epoch epoch;                   // Its journal's.
+  Epoch epoch;                   // Its journal's, unless an operator has given that up.
   std::optional<Demotion> demotion;
   std::optional<JournalAge> whole_point;
   bool eligible = false;       // It could go live now.

@@ -15,7 +15,6 @@ StandbyLink::StandbyLink(Scheduler& loop, Log& log, LiveLog& live_log, std::uniq
       site_(follow.site),
       follower_is_primary_(follow.primary),
       lacks_from_(follow.state.last_write),
-      gain_timer_(loop.after(kGainInterval, [this] { check_gain(); })),
       stream_(loop, log, live_log, std::move(link), follow, std::move(options),
               {.on_ack = [this](const message::Ack& ack) { on_ack(ack); },
                .on_read =
@@ -91,20 +90,11 @@ void StandbyLink::on_ack(const message::Ack& ack) {
   whole_ = std::min(ack.whole, live_log_.progress().committed);
   for (; !unapplied_.empty() && unapplied_.front().last <= whole_; unapplied_.pop_front())
     lacks_from_ = unapplied_.front().oldest;
-  if (!gaining_ && whole_ < log_.state().trimmed)
+  if (!stream_.gaining() && whole_ < log_.state().trimmed)
     return stream_.lose("it has fallen behind by more than journal.log_retention");
-  stream_.keep_log_after(gaining_ ? std::optional(whole_) : std::nullopt);
+  stream_.keep_log_after(whole_);
   if (!linger_timer_) pump();
   events_.on_progress();
-}
-
-void StandbyLink::check_gain() {
-  gain_timer_ = loop_.after(kGainInterval, [this] { check_gain(); });
-  if (!stream_.streaming()) return;
-  const std::uint64_t lag_entries = live_log_.progress().committed - stream_.acknowledged();
-  const bool close = lag() && *lag() < kGainInterval;
-  gaining_ = close || !earlier_lag_entries_ || lag_entries < *earlier_lag_entries_;
-  earlier_lag_entries_ = lag_entries;
 }
 
 }  // namespace baton

@@ -42,7 +42,6 @@ class StandbyLink {
   // less.
   static constexpr Duration kLinger = 10ms;
   static constexpr std::size_t kMaxRecentBytes = 8 * kMiB;
-  static constexpr Duration kGainInterval = 30s;
 
   struct Frame {
     LogIndex last;
@@ -53,7 +52,6 @@ class StandbyLink {
   void on_ack(const message::Ack& ack);
   void on_sending(message::Append& append);
   void drop_recent();
-  void check_gain();
 
   Scheduler& loop_;
   Log& log_;
@@ -71,10 +69,6 @@ class StandbyLink {
   LogIndex recent_end_{};
   std::size_t recent_bytes_ = 0;
   Handle linger_timer_;
-  // The log is kept for a standby only while that gains on it.
-  bool gaining_ = true;
-  std::optional<std::uint64_t> earlier_lag_entries_;
-  Handle gain_timer_;
   LogStream stream_;
 };
 

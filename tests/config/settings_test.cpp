@@ -222,6 +222,33 @@ TEST(Settings, ASecretHoldsNothingInvisible) {
     EXPECT_THROW(secret_in(text, "it"), UsageError);
 }
 
+TEST(Settings, RequireBackupMeansTwoCopies) {
+  const std::string member = kMember;
+  EXPECT_EQ(settings_of(member).ha->min_copies, 1);
+  EXPECT_EQ(settings_of(member + "require_backup = true").ha->min_copies, 2);
+  EXPECT_EQ(settings_of(member + "require_backup = true\nmin_copies = 3").ha->min_copies, 3);
+  EXPECT_THAT(complaint_about(member + "require_backup = true\nmin_copies = 1"),
+              HasSubstr("asks for 2 copies"));
+  EXPECT_THAT(complaint_about(member + "min_copies = 6"), HasSubstr("min_copies"));
+}
+
+TEST(Settings, ASiteNeedsItsNameAndTheOtherSitesMembers) {
+  const std::string member = kMember;
+  const std::string site = "[ha.site]\nname = \"east\"\nremote = [\"west:7450\"]\n";
+  EXPECT_FALSE(settings_of(member + site).ha->standalone());
+  EXPECT_THAT(complaint_about(member + "[ha.site]\nremote = \"west:7450\""), HasSubstr("name this site"));
+  EXPECT_THAT(complaint_about(member + "[ha.site]\nname = \"east\""),
+              HasSubstr("the other site's member ports"));
+  EXPECT_THAT(complaint_about(member + "peers = [\"west:7450\"]\n" + site), HasSubstr("is in ha.peers too"));
+  EXPECT_THAT(complaint_about(member + "[ha.site]\nname = \"east\"\nremote = \"127.0.0.1:7450\""),
+              HasSubstr("own port"));
+
+  // Forgetting ZooKeeper must not turn a member of a group into a standalone broker.
+  const std::string without_zookeeper = member_with("zookeeper = \"127.0.0.1:2181\"", "");
+  EXPECT_THAT(complaint_about(without_zookeeper + site), HasSubstr("a member of a group needs this key"));
+  EXPECT_EQ(role_name(settings_of(member.substr(0, member.find("role")) + site)), "standalone");
+}
+
 TEST(Settings, EveryExampleIsValid) {
   const test::TempDir folder;
   for (const char* secret : {"group.secret", "zookeeper.secret"}) test::write_file(folder / secret, "s");

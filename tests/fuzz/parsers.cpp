@@ -109,8 +109,11 @@ std::vector<std::string> member_frame_seeds() {
            Chunk{"bytes"},
            Append{LogIndex{4}, {std::make_shared<Entry>(some_entry())}, LogIndex{3}, LogIndex{4}},
            Grant{kSomeActivation.version, LogIndex{4}}, Ack{LogIndex{4}}, TakeOver{Cause::kSwitchover},
-           Goodbye{"why"}})
+           Goodbye{"why"}, Successor{"b"}, SiteRequest{SiteRequest::Kind::kRefuse, "east", {1, "east"}},
+           SiteReply{"no", "note"}, Demotion{"west", {1, "east"}, {LogIndex{4}, kSomeActivation.version}},
+           Append{.group = GroupReport{2, {{"b"}}, {{.name = "c", .site = "west", .lag = 1s}}}}})
     seeds.push_back(encode(frame));
+  seeds.push_back(compressed(encode(Chunk{std::string(1000, 'x')})));
   return seeds;
 }
 

@@ -33,6 +33,19 @@ TEST(Record, KeepsItsStoredForm) {
   EXPECT_EQ(decode_record(kRecordText), record);
 }
 
+TEST(Record, KeepsTheCarriedMembersAndItsSitesState) {
+  Record record = decode_record(kRecordText);
+  record.activation.epoch = {3, "east"};
+  record.carried = {{Sequence{6}, 1}, {MemberId::random(), MemberId::random()}};
+  record.site = "east";
+  record.role = SiteRole::kDeposed;
+  record.demotion = {"west", {3, "east"}, {LogIndex{9}, {Sequence{6}, 1}}};
+  record.met_epoch = {4, "west"};
+  EXPECT_EQ(decode_record(encode(record)), record);
+  EXPECT_THAT([] { decode_record(record_with("{", R"({"site":"east","site_role":"boss",)")); },
+              ThrowsMessage<Error>(HasSubstr("site_role")));
+}
+
 TEST(Record, AcceptsWhatALaterReleaseMayAddWithinTheFormat) {
   EXPECT_EQ(decode_record(record_with("{", R"({"extra":[1],)")), decode_record(kRecordText));
   EXPECT_EQ(decode_record(record_with("failover", "moved")).activation.cause, Cause::kUnknown);

@@ -152,6 +152,19 @@ TEST(SeveralBackups, ASlowOneIsLetGoUntilItKeepsUpOrIsNeeded) {
   run_until_copies(group, 3, 15s);
 }
 
+TEST(SeveralBackups, OneThatKeepsFreezingMustKeepUpBeforeItCountsAgain) {
+  Story group(10, {.members = 3});
+  start_members(group);
+  for (const std::size_t copies_soon_after : {3U, 2U}) {
+    group.freeze(kC);
+    group.world.run_for(1500ms);
+    group.thaw(kC);
+    group.world.run_for(3s);
+    EXPECT_EQ(group.copies(), copies_soon_after);
+  }
+  run_until_copies(group, 3, 15s);
+}
+
 TEST(SeveralBackups, ASlowOneStaysWhileMinCopiesNeedsIt) {
   Story group(6, {.members = 3, .min_copies = 3});
   start_members(group);

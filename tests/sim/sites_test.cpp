@@ -251,6 +251,47 @@ TEST(StandbySite, ASiteThatCannotWriteItsRecordGetsNoSwitchover) {
   EXPECT_EQ(sites.east.zookeeper().record(), record);
 }
 
+TEST(StandbySite, AStandbyFollowsThoughItsZooKeeperIsSlowerThanTheOtherSite) {
+  TwoSites sites(11);
+  sites.west.zookeeper().set_latency(80ms);
+  EXPECT_NO_THROW(sites.start());
+}
+
+TEST(StandbySite, AStandbyRemembersAnEpochThatItsLogHasNotReached) {
+  TwoSites sites(12, true, 100'000);
+  sites.start();
+  sites.east.world.run_for(20s);
+  for (Group* next : {&sites.west, static_cast<Group*>(&sites.east)}) {
+    EXPECT_EQ(sites.run(sites.east, kA, {SiteCommand::kSwitchover}).error, "");
+    sites.run_until_serving_at(*next);
+  }
+  TwoSites::crash(sites.west);
+  sites.west.zookeeper().wipe();
+  sites.west.replace_disk(kA);
+  sites.west.start(kA);
+  const JournalState& standby = sites.west.disk(kA).synced.state;
+  sites.east.world.run_until("it has its first entries", [&] { return !standby.empty(); });
+  TwoSites::crash(sites.east);
+  sites.east.world.run_for(1s);
+  ASSERT_EQ(standby.epoch().number, 1U);
+  EXPECT_EQ(sites.west.zookeeper().record()->met_epoch, (Epoch{3, "east"}));
+}
+
+TEST(StandbySite, ASiteThatWasWipedAfterADrillGetsASwitchover) {
+  TwoSites sites(13, true);
+  sites.start();
+  sites.cut(20s);
+  sites.east.world.run_for(3s);
+  EXPECT_EQ(sites.run(sites.west, kA, {SiteCommand::kPromote}).error, "");
+  TwoSites::crash(sites.west);
+  for (const std::size_t member : {kA, kB}) sites.west.replace_disk(member);
+  sites.east.world.run_for(20s);
+  TwoSites::start(sites.west);
+  EXPECT_EQ(sites.run(sites.west, kA, {SiteCommand::kFollow}).error, "");
+  sites.run_until_serving_at(sites.east);
+  EXPECT_EQ(sites.run(sites.west, kA, {SiteCommand::kSwitchover}).error, "");
+}
+
 TEST(StandbySite, AStandbyWhoseRecordIsLostStaysOne) {
   TwoSites sites(10);
   sites.start();

@@ -181,7 +181,7 @@ void ZooKeeper::request(const std::shared_ptr<Connection>& connection, std::func
   world_.at(world_.within(late ? (world_.chance(50) ? 50ms : 3000ms) : 2ms),
             [this, serve = std::move(serve), answer, reply_lost] {
               const Task reply = serve();
-              if (!reply_lost) answer(world_.within(2ms), reply);
+              if (!reply_lost) answer(world_.within(2ms) + latency_, reply);
             });
 }
 

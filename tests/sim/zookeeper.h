@@ -32,6 +32,8 @@ class ZooKeeper {
   // The next claim fails for its sender at once, yet arrives at `until`. Up to then, reads show `stale` and
   // other claims are lost.
   void hold_next_claim(Instant until, QuorumView stale) { held_claim_ = {until, std::move(stale)}; }
+  // Every request takes this much longer.
+  void set_latency(Duration latency) { latency_ = latency; }
   void heal();
 
   [[nodiscard]] const QuorumView& view() const { return views_.back(); }
@@ -69,6 +71,7 @@ class ZooKeeper {
   std::optional<HeldClaim> held_claim_;
   Duration session_timeout_;
   unsigned trouble_ = 0;
+  Duration latency_{};
   std::deque<QuorumView> views_{1};  // The last is current.
   std::uint64_t lock_session_ = 0;
   std::uint64_t sessions_ = 0;

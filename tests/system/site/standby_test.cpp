@@ -1,3 +1,5 @@
+#include <fmt/core.h>
+
 #include <nlohmann/json.hpp>
 
 #include "tests/support/example.h"
@@ -28,12 +30,14 @@ void wait_until_shipped(const TwoSites::Site& source) {
 }
 
 TEST(StandbySite, ASwitchoverLosesAndRepeatsNothingWhateverEachSiteIs) {
-  for (const auto& [east, west] : {std::pair{SiteShape::kPair, SiteShape::kStandalone}, {SiteShape::kStandalone, SiteShape::kPair}}) {
+  for (const auto& [east, west] :
+       {std::pair{SiteShape::kPair, SiteShape::kStandalone}, {SiteShape::kStandalone, SiteShape::kPair}}) {
     TwoSites sites(east, west);
     sites.start();
     for (Proxy& proxy : sites.proxies) proxy.delay(10ms);
     Producer producer(sites.amqp_addresses(), {.resend = false});
-    for (const Member* asked : {sites.west.back(), sites.west.back(), sites.east.back(), sites.east.front()}) {
+    for (const Member* asked :
+         {sites.west.back(), sites.west.back(), sites.east.back(), sites.east.front()}) {
       producer.wait_for_more();
       const auto epoch = site_of(*asked).at("epoch").get<int>();
       expect_done(*asked, {"site", "switchover"});
@@ -49,7 +53,8 @@ TEST(StandbySite, ASwitchoverLosesAndRepeatsNothingWhateverEachSiteIs) {
 
 TEST(StandbySite, ItIsSeededThroughABreakAndStaysCurrentThroughAFailover) {
   TwoSites sites(SiteShape::kPair, SiteShape::kStandalone);
-  for (Member* member : sites.east) member->set("journal.log_retention", "16KiB").set("journal.checkpoint_rate", "8MiB");
+  for (Member* member : sites.east)
+    member->set("journal.log_retention", "16KiB").set("journal.checkpoint_rate", "8MiB");
   TwoSites::start(sites.east);
   Member& live = TwoSites::live_of(sites.east);
   Producer backlog(sites.amqp_addresses(), {.count = 3000, .window = 200, .size = 8 * kKiB, .pause = 0ms});
@@ -57,7 +62,9 @@ TEST(StandbySite, ItIsSeededThroughABreakAndStaysCurrentThroughAFailover) {
 
   Member& standby = *sites.west.front();
   standby.start();
-  wait_until("a part of the checkpoint has come", [&] { return standby.get("/api/status").value("/partner/checkpoint/done_bytes"_json_pointer, 0) > 0; });
+  wait_until("a part of the checkpoint has come", [&] {
+    return standby.get("/api/status").value("/partner/checkpoint/done_bytes"_json_pointer, 0) > 0;
+  });
   sites.cut();
   sites.heal();
   TwoSites::wait_until_standing_by(sites.west);
@@ -80,7 +87,8 @@ TEST(StandbySite, ItsLagShowsAtBothEndsAndNobodyWaitsForIt) {
   Member& standby = *sites.west.front();
   EXPECT_EQ(site_of(source).at("serving"), true);
   EXPECT_EQ(site_of(standby).at("serving"), false);
-  EXPECT_THAT(standby.cli({"status"}).out, testing::AllOf(HasSubstr("standalone"), HasSubstr("west (standby)")));
+  EXPECT_THAT(standby.cli({"status"}).out,
+              testing::AllOf(HasSubstr("standalone"), HasSubstr("west (standby)")));
   EXPECT_EQ(standby.cli_json({"journal", "age"}).at("verdict"), "standby");
 
   standby.freeze();
@@ -90,7 +98,9 @@ TEST(StandbySite, ItsLagShowsAtBothEndsAndNobodyWaitsForIt) {
   expect_refusal(source, {"site", "switchover"}, "site west is behind");
   sites.cut();
   standby.thaw();
-  wait_until("the standby shows the lag", [&] { return site_of(standby).at("connected") == false && site_of(standby).at("lag_seconds") > 0; });
+  wait_until("the standby shows the lag", [&] {
+    return site_of(standby).at("connected") == false && site_of(standby).at("lag_seconds") > 0;
+  });
   for (const Member* member : {&source, &standby}) {
     wait_until("the link has ended", [&] { return site_of(*member).at("connected") == false; });
     EXPECT_THAT(http_get(member->admin, "/metrics").body, HasSubstr("\nbaton_site_lag_seconds{"));
@@ -129,9 +139,11 @@ TEST(StandbySite, APromotedSiteHoldsTheSourcesWholeState) {
   EXPECT_EQ(standby.get("/api/queues/news::reader").at("policy").at("max_deliveries"), 7);
   send_all({standby.amqp}, "news", {"after the promotion"});
   far.start();
-  wait_until("the gateway has sent the rest", [&] { return standby.get("/api/gateways/out").at("backlog") == 0; });
+  wait_until("the gateway has sent the rest",
+             [&] { return standby.get("/api/gateways/out").at("backlog") == 0; });
   for (const auto& [member, name] : {std::pair{&standby, "news::reader"}, {&far, "news::copy"}})
-    EXPECT_THAT(drain({member->amqp}, name), testing::ElementsAre("sent on", "in the backlog", "after the promotion"));
+    EXPECT_THAT(drain({member->amqp}, name),
+                testing::ElementsAre("sent on", "in the backlog", "after the promotion"));
 }
 
 TEST(StandbySite, WrongCommandsNameTheRightOne) {
@@ -139,12 +151,14 @@ TEST(StandbySite, WrongCommandsNameTheRightOne) {
   sites.start();
   Member& source = *sites.east.back();
   Member& standby = *sites.west.back();
-  expect_refusal(standby, {"site", "promote", "--yes"}, "answers as live at the other site. Run `baton site switchover`");
+  expect_refusal(standby, {"site", "promote", "--yes"},
+                 "answers as live at the other site. Run `baton site switchover`");
   expect_refusal(source, {"site", "promote", "--yes"}, "is the serving one already");
   expect_refusal(source, {"site", "follow"}, "`baton site switchover`");
   expect_done(standby, {"site", "follow"});
   EXPECT_EQ(standby.stop(), 0);
-  for (const char* command : {"force", "init"}) expect_refusal(standby, {"quorum", command, "--yes"}, "`baton site promote`");
+  for (const char* command : {"force", "init"})
+    expect_refusal(standby, {"quorum", command, "--yes"}, "`baton site promote`");
 
   TwoSites::kill(sites.east);
   expect_refusal(*sites.west.front(), {"site", "switchover"}, "run `baton site promote`");
@@ -203,7 +217,9 @@ TEST(StandbySite, TheExampleRuns) {
   send_all({moved.at("127.0.0.1:5672")}, "orders", {"hello"});
   ASSERT_EQ(run_baton({"status", "--wait", "ready", "--config", folder / "west.toml"}).status, 0);
   wait_until("west has caught up", [&] {
-    return nlohmann::json::parse(run_baton({"site", "status", "--json", "--config", folder / "east.toml"}).out).at("lag_entries") == 0;
+    return nlohmann::json::parse(
+               run_baton({"site", "status", "--json", "--config", folder / "east.toml"}).out)
+               .at("lag_entries") == 0;
   });
   ASSERT_EQ(run_baton({"site", "switchover", "--config", folder / "west.toml"}).status, 0);
   EXPECT_THAT(drain({moved.at("127.0.0.1:5692")}), testing::ElementsAre("hello"));
@@ -212,9 +228,10 @@ TEST(StandbySite, TheExampleRuns) {
 class SiteRunbook : public RunbookPage {
  protected:
   [[nodiscard]] std::map<std::string, std::string> names() const override {
-    return {{"east-a.toml", sites.east.front()->config_file()},
-            {"west-a.toml", sites.west.front()->config_file()},
-            {"amqp://west-a.example", fmt::format("{},{}", sites.west.front()->url(), sites.west.back()->url())}};
+    return {
+        {"east-a.toml", sites.east.front()->config_file()},
+        {"west-a.toml", sites.west.front()->config_file()},
+        {"amqp://west-a.example", fmt::format("{},{}", sites.west.front()->url(), sites.west.back()->url())}};
   }
 
   TwoSites sites;
@@ -229,7 +246,8 @@ TEST_F(SiteRunbook, ASiteIsAddedToARunningGroupAndTheServiceMovesThere) {
   sites.west.front()->wait_for_reason("add [ha.site] to its settings");
 
   turn_to("Adding a standby site");
-  const std::string remote = fmt::format(R"(["{}", "{}"])", sites.west.front()->member.text(), sites.west.back()->member.text());
+  const std::string remote =
+      fmt::format(R"(["{}", "{}"])", sites.west.front()->member.text(), sites.west.back()->member.text());
   for (Member* member : {sites.east.back(), sites.east.front()}) {
     EXPECT_EQ(member->stop(), 0);
     member->set("ha.site.name", "east").set_toml("ha.site.remote", remote).start();
@@ -259,7 +277,8 @@ TEST_F(SiteRunbook, ASiteIsLostAndReturnsWithWhatItHadNotShipped) {
 
   turn_to("A site is lost");
   EXPECT_THAT(next(), HasSubstr("baton site promote"));
-  EXPECT_THAT(next(), testing::AllOf(HasSubstr("When it last heard from site east"), HasSubstr("Site west serves")));
+  EXPECT_THAT(next(),
+              testing::AllOf(HasSubstr("When it last heard from site east"), HasSubstr("Site west serves")));
   EXPECT_THAT(drain(sites.amqp_addresses()), testing::ElementsAre("shipped"));
 
   turn_to("The lost site returns");

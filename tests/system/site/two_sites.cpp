@@ -1,5 +1,7 @@
 #include "tests/system/site/two_sites.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
@@ -17,7 +19,10 @@ TwoSites::Site TwoSites::make_site(const std::string& name, Shape shape) {
   Site site;
   if (shape == Shape::kStandalone) {
     site = {&standalones_.emplace_back(name + "-a")};
-    site[0]->set("ha.group", "orders").set("ha.secret", "shared by the group").set("ha.failure_timeout", "10s");
+    site[0]
+        ->set("ha.group", "orders")
+        .set("ha.secret", "shared by the group")
+        .set("ha.failure_timeout", "10s");
   } else {
     if (!zookeeper_) zookeeper_ = std::make_shared<ZooKeeper>();
     Group& group = groups_.emplace_back(GroupOptions{.zookeeper = zookeeper_});
@@ -30,7 +35,8 @@ TwoSites::Site TwoSites::make_site(const std::string& name, Shape shape) {
 
 void TwoSites::point_at(const Site& from, const Site& to) {
   std::string remote;
-  for (const Member* member : to) remote += fmt::format("\"{}\",", proxies.emplace_back(member->member).address().text());
+  for (const Member* member : to)
+    remote += fmt::format("\"{}\",", proxies.emplace_back(member->member).address().text());
   for (Member* member : from) member->set_toml("ha.site.remote", "[" + remote + "]");
 }
 
@@ -67,7 +73,8 @@ void TwoSites::wait_until_standing_by(const Site& site) {
   for (const Member* member : site) {
     wait_until(member->name + " stands by with no lag", [&] {
       const nlohmann::json status = member->get("/api/status");
-      return status.value("state", "") == "standby" && status.at("ready") == true && status.at("site").at("lag_entries") == 0;
+      return status.value("state", "") == "standby" && status.at("ready") == true &&
+             status.at("site").at("lag_entries") == 0;
     });
   }
 }
