@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "member/reasons.h"
+#include "member/site_reasons.h"
 #include "quorum/eligibility.h"
 
 namespace baton {
@@ -34,7 +35,7 @@ Membership::Membership(MemberContext context, Events events)
     record_watch_.emplace(context_.loop(), context_.quorum(),
                           [this](const QuorumView& view) { on_record(view); });
   search({.cause = Cause::kStart, .restarted = true}, context_.ha.standalone()
-                                                          ? "Asking the other site whether it serves."
+                                                          ? reason::asking_other_site()
                                                           : "Asking ZooKeeper and the peers who is live.");
   searching_.state = MemberState::kStarting;
 }

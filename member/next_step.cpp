@@ -159,7 +159,7 @@ NextStep when_eligible(const JournalState& state, const Situation& situation, co
   }
   // A failover does not wait for the other site, which the live member has been asking all along.
   for (const Peer& remote : situation.remotes)
-    if (!remote.answer && !holder_suffices) return {Kind::kUndecided, reason::asking(remote.address)};
+    if (!remote.answer && !holder_suffices) return {Kind::kUndecided, reason::asking_other_site()};
   return {Kind::kAdvance};
 }
 

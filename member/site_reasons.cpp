@@ -60,6 +60,8 @@ std::string standalone_without_record() {
          "follow`.";
 }
 
+std::string asking_other_site() { return "Asking the other site whether it serves."; }
+
 std::string deposed(const Epoch& by) {
   return fmt::format(
       "This site has stopped serving, because site {} was promoted (epoch {}). Run `baton site follow` to "

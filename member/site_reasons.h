@@ -18,6 +18,7 @@ std::string remote_serves_other_journal(const std::string& live);
 std::string remote_at_level_1(const std::string& live);
 std::string standalone_without_record();
 
+std::string asking_other_site();
 std::string deposed(const Epoch& by);
 std::string standby_ahead_of_live(const std::string& live, const std::string& site);
 // `why` says what became of asking one of its members.

@@ -53,7 +53,7 @@ NextStep without_live_remote(const JournalState& state, const Situation& situati
   if (demotion && state.epoch() <= demotion->epoch) return waits_for(reason::stepped_down_for(demotion->to));
   std::string why;
   for (const Peer& remote : situation.remotes) {
-    if (!remote.answer) return {NextStep::Kind::kUndecided, "Asking the other site who is live."};
+    if (!remote.answer) return {NextStep::Kind::kUndecided, reason::asking_other_site()};
     const auto& status = remote.answer->status;
     if (status && status->site.name == situation.site.name)
       return waits_for(reason::remote_is_own_site(remote.address, status->site.name));
@@ -125,7 +125,7 @@ std::optional<NextStep> site_without_record(const JournalState& state, const Sit
   if (is_standby_journal(state, situation.site)) return steps_down(SiteRole::kStandby);
 
   for (const Peer& remote : situation.remotes) {
-    if (!remote.answer) return NextStep{NextStep::Kind::kUndecided, reason::asking(remote.address)};
+    if (!remote.answer) return NextStep{NextStep::Kind::kUndecided, reason::asking_other_site()};
     const auto* status = situation.remote_status_of(remote);
     if (status == nullptr || !status->marks.in_group || status->last == LogIndex{}) continue;
     // The group's journal exists, so a site that was rebuilt from nothing must not start another.
@@ -150,7 +150,8 @@ NextStep standby_step(const JournalState& state, const Situation& situation) {
   if (const auto demotion = open_demotion(state, situation)) {
     if (state.lacks_messages() || state.position_of(state.last) != demotion->last)
       return waits_for(reason::awaiting_successor(demotion->epoch.site));
-    return {.kind = NextStep::Kind::kPromote, .epoch = {demotion->epoch.number + 1, situation.site.name}};
+    return {.kind = NextStep::Kind::kPromote,
+            .epoch = {std::max(demotion->epoch, record.met_epoch).number + 1, situation.site.name}};
   }
   const auto live = find_live_remote(situation);
   if (!live) return without_live_remote(state, situation);

@@ -1,6 +1,7 @@
 #include "quorum/step_down.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/assert.h"
 
@@ -12,7 +13,7 @@ Claim step_down_claim(const Claimant& claimant, const QuorumView& view, const St
   Record before =
       view.record.value_or(Record{.journal_id = state.journal_id, .incarnation = fresh_name(claimant)});
   if (step_down.starts_afresh) {
-    before.activation.epoch = before.met_epoch = {};
+    before.met_epoch = std::max(before.met_epoch, std::exchange(before.activation.epoch, {}));
     before.demotion.reset();
   }
   // A sequence that is not below this member's own shows later that none of its claims is still on its way.

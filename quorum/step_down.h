@@ -13,7 +13,8 @@ struct StepDown {
   Epoch refused;
   std::optional<Demotion> demotion;
   Epoch met_epoch;
-  bool starts_afresh = false;  // The record keeps none of them: the site has given up its own history.
+  bool starts_afresh =
+      false;  // The site has given up its journal, so the record drops its refusal and its demotion.
 };
 
 // A claim that gives the record a version which nobody holds, so that no member of the site is eligible, not

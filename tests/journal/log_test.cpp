@@ -108,6 +108,29 @@ TEST(JournalLog, AFollowerCatchesUpWithoutTheMessagesThatAreGone) {
   EXPECT_EQ(follower.state().needs, std::nullopt);
 }
 
+TEST(JournalLog, AStandbysWholePointAndEpochSurviveARestartAndACutGoesBackToThem) {
+  OpenJournal standby;
+  Entry opening = *standby.opening(1);
+  opening.opens->epoch = {7, "east"};
+  standby.log().append(std::make_shared<const Entry>(std::move(opening)));
+  const LogIndex whole = standby.insert("whole", "1");
+  standby.log().commit(whole);
+  standby.log().require({whole + 5, {}}, whole);
+  standby.insert("beyond", "2");
+  standby.reopen();
+  ASSERT_TRUE(standby.state().lacks_messages());
+  EXPECT_EQ(standby.state().whole_point(), (JournalAge{{7, "east"}, Sequence{1}, whole}));
+
+  standby.cut_after(whole);
+  standby.reopen();
+  EXPECT_EQ(standby.state().needs, std::nullopt);
+  EXPECT_THAT(standby.contents(Table::kMessages), ElementsAre(Pair("whole", "1")));
+
+  // A backup applies whatever it gets, and so has no such point until it has caught up.
+  standby.log().require({whole + 5, {}}, std::nullopt);
+  EXPECT_EQ(standby.state().whole_point(), std::nullopt);
+}
+
 TEST(JournalLog, ACutIsSavedWithItsValuesAndItsKeysCanBeUsedAgain) {
   OpenJournal open;
   const LogIndex prefix = open.insert("1", "kept");

@@ -55,7 +55,7 @@ TEST(SeveralBackups, LosingOneCostsOneAdvanceAndKeepsTheOtherLink) {
 }
 
 TEST(SeveralBackups, ACarriedBackupThatHasNotSyncedItsGrantStaysStale) {
-  Story group(9, {.members = 3});
+  Story group(9, {.members = 3, .min_copies = 3});
   start_members(group);
   group.crash(kB);
   group.world.run_for(5s);

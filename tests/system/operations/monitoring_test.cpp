@@ -9,6 +9,7 @@
 #include "tests/support/http.h"
 #include "tests/support/ports.h"
 #include "tests/support/workload.h"
+#include "tests/system/site/two_sites.h"
 
 namespace baton::test {
 namespace {
@@ -80,11 +81,16 @@ TEST_F(Monitoring, MetricsPassPromtoolAndHoldWhatTheAlertRulesAndTheManualName) 
   EXPECT_THAT(backup, HasSubstr(R"(baton_state{state="in-sync"} 1)"));
   EXPECT_THAT(backup, Not(HasSubstr("baton_queue_depth")));
 
+  TwoSites sites(TwoSites::Shape::kStandalone, TwoSites::Shape::kStandalone);
+  sites.start();
+  const std::string standby = http_get(sites.west.front()->admin, "/metrics").body;
+  EXPECT_EQ(promtool({"check", "metrics"}, standby).status, 0);
+  const std::string all = live + standby;
   const std::string named = read_file(source_file("packaging/prometheus/alerts.yml")) +
                             read_file(source_file("docs/operations.md"));
   const std::regex metric("baton_[a-z_]+");
   for (std::sregex_iterator name(named.begin(), named.end(), metric); name != std::sregex_iterator(); ++name)
-    EXPECT_TRUE(live.find("\n" + name->str()) != std::string::npos) << name->str();
+    EXPECT_TRUE(all.find("\n" + name->str()) != std::string::npos) << name->str();
 }
 
 TEST_F(Monitoring, TheConsoleOfABackupDrawsTheGroupAndKeepsNamesAsText) {

@@ -276,6 +276,7 @@ TEST_F(SiteRunbook, ASiteIsLostAndReturnsWithWhatItHadNotShipped) {
   sites.heal();
 
   turn_to("A site is lost");
+  sites.west.front()->wait_for_reason("If that site is lost");
   EXPECT_THAT(next(), HasSubstr("baton site promote"));
   EXPECT_THAT(next(),
               testing::AllOf(HasSubstr("When it last heard from site east"), HasSubstr("Site west serves")));
@@ -287,7 +288,7 @@ TEST_F(SiteRunbook, ASiteIsLostAndReturnsWithWhatItHadNotShipped) {
   next();
   next();
   TwoSites::wait_until_standing_by(sites.east);
-  EXPECT_THAT(next(), HasSubstr("replaced"));
+  EXPECT_THAT(next(), HasSubstr("saved/000001"));
   EXPECT_THAT(next(), HasSubstr("Sent 1 message."));
   expect_done(*sites.east.back(), {"site", "switchover"});
   EXPECT_THAT(drain({TwoSites::live_of(sites.east).amqp}), testing::ElementsAre("unshipped"));
