@@ -1,4 +1,5 @@
 # Alert rules for Prometheus. They assume that each group is scraped as one job, whose name starts with "baton".
+# Give each of two sites its own job: a standby in the same job would silence BatonNotServing for the serving site.
 groups:
   - name: baton
     rules:

@@ -6,12 +6,17 @@ const QUEUES_PER_POLL = 2000;
 const MAX_QUEUE_ROWS = 100;
 const MAX_ACTIVATIONS = 6;
 const MAX_DRAWN_GATEWAYS = 3;
+const MAX_BACKUPS = 4;
+// As in the alert rule BatonStandbyBehind.
+const MAX_SITE_LAG_SECONDS = 30;
 const TONES = {
   live: "good", running: "good", connected: "good", "in-sync": "info", syncing: "warn", starting: "warn",
   waiting: "warn", stopping: "warn", connecting: "warn", "not linked": "warn", disconnected: "bad",
+  serving: "good", standby: "info", away: "warn",
 };
 const CAUSE_TONES = {
   failover: "bad", forced: "bad", "backup-lost": "warn", "zookeeper-lost": "warn", "handover-failed": "warn",
+  promoted: "bad",
 };
 
 const model = { status: null, history: [], queues: [], gateways: [], queuesProblem: "Loading", rates: new Map() };
@@ -33,6 +38,8 @@ const row = (...cells) => html("tr", {}, ...cells.map((cell) => html("td", {}, .
 const count = (number) => Math.round(number).toLocaleString("en-US");
 const shortened = (text, length) => (text.length > length ? `${text.slice(0, length - 1)}…` : text);
 const toneOf = (state) => TONES[state] ?? "idle";
+const entries = (number) => `${count(number)} ${number === 1 ? "entry" : "entries"}`;
+const progressOf = (checkpoint) => `${size(checkpoint.done_bytes)} of ${size(checkpoint.total_bytes)}`;
 
 function size(bytes) {
   const power = Math.min(4, Math.floor(Math.log2(Math.max(bytes, 1)) / 10));
@@ -51,45 +58,125 @@ function notice(id, text) {
   byId(id).textContent = text ?? "";
 }
 
-// ---- The group
+// ---- What the status says
 
-function stateOfOther(status, member) {
-  if (status.partner) return "spare";
-  if (status.state === "live") return "not linked";
-  return status.zookeeper.lock?.member_id === member.member_id ? "has the lock" : "registered";
+const isStandby = (status) => status.site?.role === "standby";
+const isDeposed = (status) => status.site?.role === "deposed";
+const isFarBehind = (site) => site.lag_seconds > MAX_SITE_LAG_SECONDS;
+const holdsSendsBack = (status) => status.copies > 0 && status.copies < status.min_copies;
+
+// For a backup, a standby member or a site.
+function lagOf({ checkpoint, lag_entries: lag, lag_seconds: seconds }) {
+  if (checkpoint) return `checkpoint ${progressOf(checkpoint)}`;
+  if (typeof lag !== "number") return "lag unknown";
+  if (lag === 0) return "up to date";
+  return `${entries(lag)}${typeof seconds === "number" ? `, ${age(seconds)}` : ""} behind`;
 }
 
-// This member knows its own state and its partner's. Of the others it knows only what ZooKeeper says.
+function standbyLagOf({ site, partner }) {
+  if (site.connected) return lagOf({ ...site, checkpoint: partner?.checkpoint });
+  // Without a link a standby cannot know what the other site has written since.
+  return site.lag_seconds === null ? "lag unknown" : `up to ${age(site.lag_seconds)} behind`;
+}
+
+// Of a member that has no replication link in the group, only what ZooKeeper says is known.
+function stateOfUnlinked(status, member) {
+  if (!status.copies) return status.zookeeper.lock?.member_id === member.member_id ? "has the lock" : "registered";
+  return status.backups.length < MAX_BACKUPS ? "not linked" : "spare";
+}
+
+// The members of this site by name, those with a replication link first.
 function membersOf(status) {
-  const live = status.state === "live";
-  const registered = (id) => status.members.find((member) => member.member_id === id) ?? {};
-  const pair = [{ ...status.addresses, name: status.name, member_id: status.member_id, state: status.state, self: true }];
-  if (status.partner) {
-    const state = !live ? "live" : status.backup_in_sync ? "in-sync" : "syncing";
-    pair.push({ ...registered(status.partner.member_id), ...status.partner, state });
+  const members = new Map(status.members.map((member) =>
+    [member.member_id, { ...member, state: stateOfUnlinked(status, member), registered: true }]));
+  const link = (member) => members.set(member.member_id, { ...members.get(member.member_id), ...member, linked: true });
+  for (const backup of status.backups) link({ ...backup, backup: true });
+  // A standby's partner is at the other site.
+  if (status.partner && status.state !== "live" && !isStandby(status)) {
+    link({ name: status.partner.name, member_id: status.partner.member_id, state: "live" });
   }
-  const others = status.members
-    .filter((member) => !pair.some((known) => known.member_id === member.member_id))
-    .map((member) => ({ ...member, state: stateOfOther(status, member) }));
-  const byName = (one, other) => one.name.localeCompare(other.name);
-  const members = [...pair.sort(byName), ...others.sort(byName)].slice(0, 4);
-  if (status.group && members.length === 1) members.push({ name: "No other member", state: "", absent: true });
-  return members;
+  link({ ...status.addresses, name: status.name, member_id: status.member_id, state: status.state, self: true });
+  return [...members.values()].sort((one, other) => !one.linked - !other.linked || one.name.localeCompare(other.name));
+}
+
+function standbyVerdictOf({ site, state, ready }) {
+  if (!site.connected) return ["Standby site, not following the other site", state === "waiting" ? "bad" : "warn"];
+  return ready && !isFarBehind(site) ? [`Standing by for site ${site.other_site}`, "good"] : ["Standby site, catching up", "warn"];
 }
 
 function verdictOf(status) {
-  if (!status.group) return status.serving ? ["Serving from one copy", "good"] : ["Not serving", "warn"];
-  if (status.backup_in_sync && !status.backup_can_take_over) return ["Serving, but the backup cannot take over", "warn"];
-  if (status.backup_in_sync || status.state === "in-sync") return ["Serving, with two synced copies", "good"];
+  if (isDeposed(status)) return ["This site is deposed, and does not serve", "bad"];
+  if (isStandby(status)) return standbyVerdictOf(status);
+  if (!status.zookeeper) return status.serving ? ["Serving from one copy", "good"] : ["Not serving", "warn"];
+  if (holdsSendsBack(status)) return [`Sends are held back, with ${status.copies} of ${status.min_copies} copies in sync`, "bad"];
+  const inSync = status.backups.filter((backup) => backup.state === "in-sync");
+  if (inSync.length && !inSync.some((backup) => backup.can_take_over)) {
+    return [`Serving, but ${inSync.length > 1 ? "no backup can" : "the backup cannot"} take over`, "warn"];
+  }
+  if (status.copies > 1) return [`Serving, with ${["two", "three", "four", "five"][status.copies - 2]} synced copies`, "good"];
   if (status.serving) return ["Serving, with no backup in sync", "warn"];
   if (status.state === "syncing") return ["The backup is catching up", "warn"];
   return model.queuesProblem ? ["No live member is in reach", "bad"] : ["Another member serves, and this one waits", "info"];
 }
 
-function box({ x, y, width, height }, name, state, details, extraClass = "") {
+// ---- Cards: the words for each part of the topology, whether it is drawn or listed
+
+const roleOf = (status, member) => (member.self ? `${status.role}, this member` : "peer");
+const addressOf = (member) =>
+  (member.state === "live" && member.amqp ? `AMQP ${member.amqp}` : `admin ${member.admin ?? "unknown"}`);
+
+// In a pair the lag is on the wire, which leaves room for the ID.
+function pairMemberCard(status, member) {
+  const id = member.member_id ? `ID ${member.member_id.slice(0, 8)}` : "";
+  return { name: member.name, state: member.state, details: [roleOf(status, member), addressOf(member), id] };
+}
+
+function memberCard(status, member) {
+  const unfit = member.state === "in-sync" && !member.can_take_over;
+  const facts = [
+    member.backup && lagOf(member), unfit && "cannot take over",
+    status.zookeeper && !member.registered && "not in ZooKeeper", member.self && roleOf(status, member),
+  ];
+  const details = [facts.filter(Boolean).join(" · ") || "peer", addressOf(member)];
+  return { name: member.name, state: member.state, tone: unfit ? "warn" : undefined, details };
+}
+
+function zooKeeperCard({ servers, connected, record }) {
+  const details = [servers, record ? `sequence ${record.sequence}, by ${record.member}` : "no record"];
+  return { name: "ZooKeeper", state: connected ? "connected" : "disconnected", details };
+}
+
+function otherSiteCard(status) {
+  const { site } = status;
+  const name = site.other_site ? `Site ${site.other_site}` : "Other site";
+  if (isStandby(status)) {
+    const lag = `this member: ${standbyLagOf(status)}`;
+    return site.connected
+      ? { name, state: "serving", details: [`${status.partner.name} is live`, lag] }
+      : { name, state: "not linked", details: [lag] };
+  }
+  // At the serving site, only the live member and its backups hear of the standby.
+  if (!site.serving && !isDeposed(status)) return { name, state: "unknown", details: [] };
+  if (!site.standbys.length) return { name, state: "not linked", details: [] };
+  const details = site.standbys.toSorted((one, other) => one.name.localeCompare(other.name))
+    .map((standby) => `${shortened(standby.name, 14)}: ${standby.connected ? "" : "away, "}${lagOf(standby)}`);
+  return { name, state: site.connected ? "standby" : "away", tone: isFarBehind(site) ? "warn" : undefined, details };
+}
+
+const gatewayCard = ({ name, state, receiver, backlog }) =>
+  ({ name, state, details: [`gateway to ${receiver}`, `backlog ${count(backlog)}`] });
+
+// ---- The topology
+
+const middleOf = (place) => place.y + place.height / 2;
+const rightOf = (place) => place.x + place.width;
+const heightOf = (card) => 42 + 18 * card.details.length;
+const curve = (from, to) => `M${from.x} ${from.y} C${from.x + 50} ${from.y} ${to.x - 60} ${to.y} ${to.x} ${to.y}`;
+
+function box({ x, y, width, height }, { name, state, details, tone = toneOf(state) }, extraClass = "") {
   const letters = Math.floor((width - 28) / 7);
   const text = (attributes, words) => svg("text", { x: x + 14, ...attributes }, words);
-  return svg("g", { class: `${toneOf(state)} ${extraClass}` },
+  return svg("g", { class: `${tone} ${extraClass}` },
     svg("title", {}, [name, state, ...details].join("\n")),
     svg("rect", { class: "box", x, y, width, height, rx: 9 }),
     text({ class: "name", y: y + 25 }, shortened(name, Math.floor((letters - state.length) * 0.7))),
@@ -104,83 +191,141 @@ function wire(path, tone, { broken = false, tip = null, labels = [] } = {}) {
     ...labels.map(([x, y, words]) => svg("text", { class: "label", x, y, "text-anchor": "middle" }, words)));
 }
 
-function drawReplication(status, members, places) {
-  const { checkpoint, lag_entries: lag = 0 } = status.partner;
+// Dashed if the member has no session with ZooKeeper.
+function zooKeeperWire(zookeeper, member, path, [x, y]) {
+  const holds = zookeeper.lock?.member_id === member.member_id;
+  const broken = member.self ? !zookeeper.connected : !member.registered;
+  return wire(path, broken ? "bad" : holds ? "good" : "idle", { broken, labels: holds ? [[x, y, "lock"]] : [] });
+}
+
+function drawPairReplication({ checkpoint, lag_entries: lag }, members, places) {
   const inSync = members.some((member) => member.state === "in-sync");
-  const [left, right, y] = [places[0].x + places[0].width, places[1].x, places[0].y + places[0].height / 2];
+  const [left, right, y] = [rightOf(places[0]), places[1].x, middleOf(places[0])];
   const way = members[0].state === "live" ? 1 : -1;
-  const progress = checkpoint
-    ? `${size(checkpoint.done_bytes)} of ${size(checkpoint.total_bytes)}`
-    : inSync ? "synced on both" : `${count(lag)} entries to go`;
+  const progress = checkpoint ? progressOf(checkpoint) : inSync ? "synced on both" : `${entries(lag)} to go`;
   return wire(`M${left} ${y} H${right}`, inSync ? "good" : "warn", {
     tip: { x: way > 0 ? right : left, y, way },
     labels: [[(left + right) / 2, y - 10, "replication"], [(left + right) / 2, y + 20, progress]],
   });
 }
 
-function drawZooKeeper({ zookeeper, members: registry }, members, places) {
-  const middle = (places[0].x + places.at(-1).x + places.at(-1).width) / 2;
-  const place = { x: middle - 135, y: 2, width: 270, height: 78 };
-  const record = zookeeper.record ? `sequence ${zookeeper.record.sequence}, by ${zookeeper.record.member}` : "no record";
+function drawPairZooKeeper(zookeeper, members, places) {
+  const middle = (places[0].x + rightOf(places[1])) / 2;
   const wires = members.map((member, i) => {
-    if (member.absent) return null;
     const x = places[i].x + places[i].width / 2;
-    const holds = zookeeper.lock?.member_id === member.member_id;
-    const broken = member.self ? !zookeeper.connected : !registry.some((entry) => entry.member_id === member.member_id);
     const start = middle + Math.sign(x - middle) * 60;
-    return wire(`M${start} 80 C${start} 118 ${x} 100 ${x} ${places[i].y}`, broken ? "bad" : holds ? "good" : "idle",
-      { broken, labels: holds ? [[x + (x > middle ? 22 : -22), places[i].y - 24, "lock"]] : [] });
+    return zooKeeperWire(zookeeper, member, `M${start} 80 C${start} 118 ${x} 100 ${x} ${places[i].y}`,
+      [x + (x > middle ? 22 : -22), places[i].y - 24]);
   });
-  return [...wires, box(place, "ZooKeeper", zookeeper.connected ? "connected" : "disconnected", [zookeeper.servers, record])];
+  return [...wires, box({ x: middle - 135, y: 2, width: 270, height: 78 }, zooKeeperCard(zookeeper))];
 }
 
-function drawGateways(from, x) {
-  return model.gateways.slice(0, MAX_DRAWN_GATEWAYS).flatMap((gateway, i, drawn) => {
-    const y = Math.min(from.y - 39, 260 - 86 * drawn.length + 8) + 86 * i;
-    const running = gateway.state === "running";
-    return [
-      wire(`M${from.x} ${from.y} C${from.x + 50} ${from.y} ${x - 60} ${y + 39} ${x} ${y + 39}`, toneOf(gateway.state),
-        { broken: !running, tip: { x, y: y + 39, way: 1 } }),
-      box({ x, y, width: 240, height: 78 }, gateway.name, gateway.state,
-        [`gateway to ${gateway.receiver}`, `backlog ${count(gateway.backlog)}`]),
-    ];
-  });
-}
-
-function drawTopology(status) {
-  const members = membersOf(status);
-  const top = status.group || model.gateways.length > 1 ? 146 : 16;
-  const places = members.map((_, i) => ({ x: 16 + i * 270 + (i ? 130 : 0), y: top, width: 250, height: 96 }));
-  const right = places.at(-1).x + 250 + 14;
-  const boxes = members.map((member, i) => box(places[i], member.name, member.state, member.absent ? [] : [
-    member.self ? `${status.role}, this member` : "peer",
-    member.state === "live" && member.amqp ? `AMQP ${member.amqp}` : `admin ${member.admin ?? "unknown"}`,
-    member.member_id ? `ID ${member.member_id.slice(0, 8)}` : "",
-  ], member.absent ? "absent" : ""));
-
+// One or two members side by side, under ZooKeeper.
+function drawPair(status, members) {
+  const top = status.zookeeper || model.gateways.length > 1 ? 146 : 16;
+  const places = (status.zookeeper ? [16, 416] : [16]).map((x) => ({ x, y: top, width: 250, height: 96 }));
   const parts = [
-    svg("rect", { class: "frame", x: 2, y: top - 14, width: right - 2, height: 124, rx: 14 }),
-    ...(status.group ? drawZooKeeper(status, members, places) : []),
-    status.partner ? drawReplication(status, members, places) : null,
-    ...boxes,
-    ...drawGateways({ x: right, y: top + 48 }, right + 100),
+    ...(status.zookeeper ? drawPairZooKeeper(status.zookeeper, members, places) : []),
+    status.backups.length ? drawPairReplication(status.partner, members, places) : null,
+    ...places.map((place, i) => (members[i]
+      ? box(place, pairMemberCard(status, members[i]))
+      : box(place, { name: "No other member", state: "", details: [] }, "absent"))),
   ];
-  const width = right + (model.gateways.length ? 342 : 2);
-  byId("topology").replaceChildren();
-  fill(byId("topology"), { viewBox: `0 0 ${width} ${top + 116}`, height: top + 116 }, parts);
+  return { parts, frame: { x: 2, y: top - 14, width: rightOf(places.at(-1)) + 12, height: 124 } };
 }
+
+// A member that does not know who is live puts the one with the lock first, or else itself.
+function liveFirst(members) {
+  const first = members.find((member) => member.state === "live")
+    ?? members.find((member) => member.state === "has the lock") ?? members.find((member) => member.self);
+  return [first, ...members.filter((member) => member !== first)];
+}
+
+// From left to right: ZooKeeper, the first member, and a column of the others.
+function drawLargeGroup(status, members) {
+  const [first, ...others] = liveFirst(members);
+  const frame = { x: 330, y: 2, width: 668, height: 86 * others.length + 20 };
+  const y = middleOf(frame);
+  const firstPlace = { x: 344, y: y - 39, width: 250, height: 78 };
+  const parts = [
+    zooKeeperWire(status.zookeeper, first, `M272 ${y} H${firstPlace.x}`, [300, y - 10]),
+    box({ x: 2, y: y - 39, width: 270, height: 78 }, zooKeeperCard(status.zookeeper)),
+    box(firstPlace, memberCard(status, first)),
+    ...others.flatMap((member, i) => {
+      const place = { x: 684, y: 16 + 86 * i, width: 300, height: 78 };
+      const tip = { x: place.x, y: middleOf(place), way: 1 };
+      const tone = member.state === "in-sync" ? "good" : "warn";
+      return [member.backup ? wire(curve({ x: rightOf(firstPlace), y }, tip), tone, { tip }) : null,
+        box(place, memberCard(status, member))];
+    }),
+  ];
+  return { parts, frame };
+}
+
+// The other site and the gateways, in a column to the right of the frame.
+function drawRemotes(status, frame) {
+  const remotes = model.gateways.slice(0, MAX_DRAWN_GATEWAYS)
+    .map((gateway) => ({ card: gatewayCard(gateway), linked: gateway.state === "running" }));
+  if (status.site) {
+    const inward = isStandby(status) || isDeposed(status);
+    remotes.unshift({ card: otherSiteCard(status), linked: status.site.connected, inward });
+  }
+  const from = { x: rightOf(frame), y: middleOf(frame) };
+  const height = remotes.reduce((sum, { card }) => sum + heightOf(card) + 8, -8);
+  const centred = from.y - (remotes.length ? heightOf(remotes[0].card) / 2 : 0);
+  let y = Math.max(2, Math.min(centred, frame.y + frame.height + 4 - height));
+  const places = [];
+  const parts = remotes.flatMap(({ card, linked, inward }) => {
+    const place = { x: from.x + 100, y, width: status.site ? 320 : 240, height: heightOf(card) };
+    const to = { x: place.x, y: middleOf(place) };
+    places.push(place);
+    y += place.height + 8;
+    const tip = inward ? { ...from, way: -1 } : { ...to, way: 1 };
+    return [wire(curve(from, to), toneOf(card.state), { broken: !linked, tip }), box(place, card)];
+  });
+  return { parts, places };
+}
+
+// A narrow screen shows this list instead of a drawing that would be too small to read.
+function listTopology(status, members) {
+  const cards = [
+    ...liveFirst(members).map((member) => memberCard(status, member)),
+    status.site && otherSiteCard(status),
+    status.zookeeper && zooKeeperCard(status.zookeeper),
+  ];
+  return cards.filter(Boolean).map(({ name, state, details, tone = toneOf(state) }) =>
+    html("li", { class: tone }, html("b", {}, name), tag(state, tone), ...details.map((line) => html("small", {}, line))));
+}
+
+function drawTopology(status, members) {
+  const large = members.length > 2;
+  const { parts, frame } = large ? drawLargeGroup(status, members) : drawPair(status, members);
+  const remotes = drawRemotes(status, frame);
+  const width = Math.max(...[frame, ...remotes.places].map(rightOf)) + 2;
+  const height = Math.max(frame.y + frame.height + 6, ...remotes.places.map((place) => place.y + place.height + 2));
+  byId("topology").replaceChildren();
+  fill(byId("topology"), { viewBox: `0 0 ${width} ${height}`, height },
+    [svg("rect", { class: "frame", ...frame, rx: 14 }), ...parts, ...remotes.parts]);
+  const listed = large || status.site || status.min_copies > 1;
+  byId("topology-list").replaceChildren(...(listed ? listTopology(status, members) : []));
+}
+
+// ---- The overview
 
 function drawOverview(status) {
   const [verdict, tone] = verdictOf(status);
+  const members = membersOf(status);
+  const { site } = status;
   document.title = `${status.name}: ${status.state} · Baton`;
-  byId("group").textContent = status.group ?? "standalone";
+  byId("group").textContent = site ? `${status.group} · site ${site.site}` : status.group ?? "standalone";
   byId("viewpoint").textContent = `seen from ${status.name} · release ${status.release} · feature level ${status.feature_level ?? "–"}`;
   if (byId("verdict").textContent !== verdict) byId("verdict").textContent = verdict;
   byId("verdict").className = tone;
   byId("reason").textContent = status.reason;
   notice("warning", status.warning);
   notice("upgrade", status.upgrade?.advice);
-  drawTopology(status);
+  notice("site-warning", site?.serving && !site.connected ? site.reason : "");
+  drawTopology(status, members);
 
   const total = (figure) => (model.queuesProblem ? "–" : count(model.queues.reduce((sum, queue) => sum + figure(queue), 0)));
   const figures = {
@@ -188,7 +333,11 @@ function drawOverview(status) {
     "Added /s": total((queue) => latestRate(queue).added),
     "Acknowledged /s": total((queue) => latestRate(queue).acknowledged),
     Consumers: total((queue) => queue.consumers),
-    Sequence: count(status.sequence),
+    ...(status.copies && (members.length > 2 || status.min_copies > 1)
+      ? { "Copies in sync": `${status.copies} (min ${status.min_copies})` } : {}),
+    // A standby holds no sequence of its own.
+    Sequence: isStandby(status) ? "–" : count(status.sequence),
+    ...(site ? { Epoch: count(site.epoch) } : {}),
     Journal: status.disk ? size(status.disk.journal_bytes) : "–",
     "Disk free": status.disk ? size(status.disk.free_bytes) : "–",
   };
@@ -249,6 +398,7 @@ function drawQueues() {
     count(latestRate(queue).added), count(latestRate(queue).acknowledged), chart(model.rates.get(keyOf(queue)).points))));
 
   let note = model.queuesProblem;
+  if (note && (isStandby(model.status) || isDeposed(model.status))) note = "Only the site that serves shows the queues.";
   if (!note && !model.queues.length) note = "There are no queues yet. Try: baton send orders hello";
   if (!note && !matching.length) note = "No queue matches the filter.";
   if (!note && shown.length < matching.length) note = `The ${shown.length} deepest of ${count(matching.length)} are shown.`;
@@ -315,7 +465,7 @@ async function keep(refresh, delay) {
   draw();
 }
 
-byId("filter").addEventListener("input", drawQueues);
+byId("filter").addEventListener("input", draw);
 keep(refreshMember, () => POLL_MS);
 // Listing queues takes the live member's time, so a long list is asked for less often.
 keep(refreshGroup, () => POLL_MS * Math.max(1, model.queues.length / QUEUES_PER_POLL));

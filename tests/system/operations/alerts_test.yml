@@ -90,3 +90,62 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, job: baton, instance: a}
             exp_annotations: {summary: a stalled for long enough to risk a failover.}
+  # Of three members with min_copies = 2, b and c drop out of sync. A member that waits reports no copies.
+  - interval: 1m
+    input_series:
+      - {series: 'baton_serving{job="baton", instance="a"}', values: 1x6}
+      - {series: 'baton_serving{job="baton", instance="b"}', values: 0x6}
+      - {series: 'baton_copies{job="baton", instance="a"}', values: 3 2 2 1x3}
+      - {series: 'baton_copies{job="baton", instance="b"}', values: 3 0x5}
+      - {series: 'baton_min_copies{job="baton", instance="a"}', values: 2x6}
+      - {series: 'baton_min_copies{job="baton", instance="b"}', values: 2x6}
+    alert_rule_test:
+      - {eval_time: 2m, alertname: BatonTooFewCopies, exp_alerts: []}
+      - eval_time: 4m
+        alertname: BatonTooFewCopies
+        exp_alerts:
+          - exp_labels: {severity: critical, job: baton, instance: a}
+            exp_annotations: {summary: "a holds sends back, since too few copies are in sync."}
+  # The link between the sites breaks after five minutes. East has a spare, which never hears of the other site.
+  - interval: 1m
+    input_series:
+      - {series: 'baton_site_connected{job="baton-east", instance="a", site="east"}', values: 1x5 0x4}
+      - {series: 'baton_site_connected{job="baton-east", instance="spare", site="east"}', values: 0x10}
+      - {series: 'baton_site_connected{job="baton-west", instance="b", site="west"}', values: 1x5 0x4}
+      - {series: 'baton_site_lag_seconds{job="baton-east", instance="a", site="east"}', values: 0 45 0.1x3 60+60x4}
+      - {series: 'baton_site_lag_seconds{job="baton-west", instance="b", site="west"}', values: 0 45 0.1x3 60+60x4}
+    alert_rule_test:
+      - {eval_time: 1m, alertname: BatonStandbyBehind, exp_alerts: []}
+      - {eval_time: 5m, alertname: BatonStandbyBehind, exp_alerts: []}
+      - {eval_time: 7m, alertname: BatonSitesApart, exp_alerts: []}
+      - eval_time: 8m
+        alertname: BatonStandbyBehind
+        exp_alerts:
+          - exp_labels: {severity: warning, job: baton-east, site: east}
+            exp_annotations: {summary: Site east sees the standby site more than 30 s behind.}
+          - exp_labels: {severity: warning, job: baton-west, site: west}
+            exp_annotations: {summary: Site west sees the standby site more than 30 s behind.}
+      - eval_time: 8m
+        alertname: BatonSitesApart
+        exp_alerts:
+          - exp_labels: {severity: warning, job: baton-east, site: east}
+            exp_annotations: {summary: Site east has no link to the other site. `baton site status` says why.}
+          - exp_labels: {severity: warning, job: baton-west, site: west}
+            exp_annotations: {summary: Site west has no link to the other site. `baton site status` says why.}
+  # West stands by, and is promoted after three minutes. East is then deposed, and follows west four minutes later.
+  - interval: 1m
+    input_series:
+      - {series: 'up{job="baton-east", instance="a"}', values: 1x10}
+      - {series: 'up{job="baton-west", instance="b"}', values: 1x10}
+      - {series: 'baton_serving{job="baton-east", instance="a"}', values: 1x3 0x6}
+      - {series: 'baton_serving{job="baton-west", instance="b"}', values: 0x3 1x6}
+      - {series: 'baton_site_standby{job="baton-east", instance="a", site="east"}', values: 0x7 1x2}
+      - {series: 'baton_site_standby{job="baton-west", instance="b", site="west"}', values: 1x3 0x6}
+    alert_rule_test:
+      - {eval_time: 3m, alertname: BatonNotServing, exp_alerts: []}
+      - eval_time: 6m
+        alertname: BatonNotServing
+        exp_alerts:
+          - exp_labels: {severity: critical, job: baton-east}
+            exp_annotations: {summary: No member of baton-east serves. `baton status` says why.}
+      - {eval_time: 9m, alertname: BatonNotServing, exp_alerts: []}

@@ -9,6 +9,7 @@
 #include "tests/support/http.h"
 #include "tests/support/ports.h"
 #include "tests/support/workload.h"
+#include "tests/system/site/two_sites.h"
 
 namespace baton::test {
 namespace {
@@ -68,7 +69,10 @@ class Monitoring : public testing::Test {
 TEST_F(Monitoring, MetricsPassPromtoolAndHoldWhatTheAlertRulesAndTheManualName) {
   const std::string live = http_get(pair.b.admin, "/metrics").body;
   const std::string backup = http_get(pair.a.admin, "/metrics").body;
-  for (const std::string& metrics : {live, backup}) {
+  TwoSites sites(TwoSites::Shape::kStandalone, TwoSites::Shape::kStandalone);
+  sites.start();
+  const std::string standby = http_get(sites.west[0]->admin, "/metrics").body;
+  for (const std::string& metrics : {live, backup, standby}) {
     const Outcome checked = promtool({"check", "metrics"}, metrics);
     EXPECT_EQ(checked.status, 0) << checked;
   }
@@ -82,9 +86,10 @@ TEST_F(Monitoring, MetricsPassPromtoolAndHoldWhatTheAlertRulesAndTheManualName) 
 
   const std::string named = read_file(source_file("packaging/prometheus/alerts.yml")) +
                             read_file(source_file("docs/operations.md"));
+  const std::string offered = live + standby;
   const std::regex metric("baton_[a-z_]+");
   for (std::sregex_iterator name(named.begin(), named.end(), metric); name != std::sregex_iterator(); ++name)
-    EXPECT_TRUE(live.find("\n" + name->str()) != std::string::npos) << name->str();
+    EXPECT_TRUE(offered.find("\n" + name->str()) != std::string::npos) << name->str();
 }
 
 TEST_F(Monitoring, TheConsoleOfABackupDrawsTheGroupAndKeepsNamesAsText) {
@@ -96,6 +101,62 @@ TEST_F(Monitoring, TheConsoleOfABackupDrawsTheGroupAndKeepsNamesAsText) {
   EXPECT_THAT(page, Not(HasSubstr(kMarkupName)));
   EXPECT_THAT(http_get(pair.a.admin, "/").headers["content-security-policy"],
               HasSubstr("default-src 'none'"));
+}
+
+TEST(Console, ShowsThreeMembersAndSaysWhenSendsAreHeldBack) {
+  Group group;
+  Member& a = group.add("a", "primary");
+  Member& b = group.add("b");
+  Member& c = group.add("c");
+  for (Member* member : group.members()) member->set_toml("ha.min_copies", "2").launch();
+  wait_until("c knows of three copies", [&] { return c.get("/api/status").value("copies", 0) == 3; });
+  const std::string whole = console_of(c);
+  for (const char* shown :
+       {"Serving, with three synced copies", ">3 (min 2)<", R"(>a</b><span class="tag good">live<)",
+        R"(>b</b><span class="tag info">in-sync</span><small>up to date<)",
+        R"(>c</b><span class="tag info">in-sync</span><small>up to date)"})
+    EXPECT_THAT(whole, HasSubstr(shown));
+
+  b.kill();
+  c.kill();
+  a.wait_for_reason("held back");
+  const std::string alone = console_of(a);
+  EXPECT_THAT(alone, HasSubstr(R"(class="bad">Sends are held back, with 1 of 2 copies in sync<)"));
+  EXPECT_THAT(alone, Not(HasSubstr(">in-sync<")));
+  EXPECT_THAT(alone, Not(HasSubstr(">spare<")));
+}
+
+TEST(Console, ShowsTheStandbysLagAtBothEndsAndKeepsNamesAsText) {
+  TwoSites sites(TwoSites::Shape::kStandalone, TwoSites::Shape::kStandalone);
+  const Member& east = sites.east[0]->set("name", "<i>a");
+  const Member& west = sites.west[0]->set("name", "<i>b");
+  sites.start();
+  wait_until("east knows that west has no lag", [&] { return site_of(east).at("lag_entries") == 0; });
+  const std::string source = console_of(east);
+  for (const char* shown : {"Serving from one copy", ">Site west<", ">standby<", "&lt;i&gt;b: up to date"})
+    EXPECT_THAT(source, HasSubstr(shown));
+  const std::string standby = console_of(west);
+  for (const char* shown : {R"(class="good">Standing by for site east<)", ">Site east<", "&lt;i&gt;a is live",
+                            "this member: up to date", "Only the site that serves shows the queues."})
+    EXPECT_THAT(standby, HasSubstr(shown));
+  EXPECT_THAT(source + standby, Not(HasSubstr("<i>")));
+}
+
+TEST(Console, OfADeposedSiteNamesTheCommand) {
+  TwoSites sites(TwoSites::Shape::kStandalone, TwoSites::Shape::kStandalone);
+  Member& east = *sites.east[0];
+  Member& west = *sites.west[0];
+  sites.start();
+  east.kill();
+  west.wait_for_reason("baton site promote");
+  const Outcome promoted = west.cli({"site", "promote", "--yes"});
+  ASSERT_EQ(promoted.status, 0) << promoted;
+  west.wait_until_serving();
+  east.start();
+  east.wait_for_reason("baton site follow");
+  const std::string page = console_of(east);
+  EXPECT_THAT(page, HasSubstr(R"(class="bad">This site is deposed)"));
+  EXPECT_THAT(page, HasSubstr("Run `baton site follow`"));
 }
 
 TEST(AlertRules, FireWhenTheyShould) {
