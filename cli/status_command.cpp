@@ -55,6 +55,12 @@ std::string copies_line(const Json& status) {
          (status.at("min_copies") == 1 ? "" : ", and sends need " + shown(status.at("min_copies")));
 }
 
+std::string away_line(const Json& members) {
+  std::vector<std::string> names;
+  for (const Json& member : members) names.push_back(shown(member.at("name")));
+  return fmt::format("{}", fmt::join(names, ", "));
+}
+
 std::string site_line(const Json& site) {
   if (site.is_null()) return "";
   const bool has_lag = site.at("serving") == true || site.at("role") == "standby";
@@ -83,6 +89,7 @@ void print_status(const Json& status) {
                : "Follows",
        partner.empty() && live && grouped ? "none: there is only one copy" : partner},
       {"Copies", grouped ? copies_line(status) : ""},
+      {"Away", away_line(status.value("away", Json::array()))},
       {"Site", site_line(status.value("site", Json()))},
       {"Sequence", grouped ? shown(status.at("sequence")) : ""},
       {"ZooKeeper",

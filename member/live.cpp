@@ -54,7 +54,8 @@ Live::Live(const MemberContext& context, std::string lock, const std::optional<A
               {events_.on_change,
                [this](const MemberId& member_id) {
                  return backups_.find(member_id) != nullptr || standbys_.find(member_id) != nullptr;
-               }}),
+               },
+               [this](const MemberId& member_id) { return backups_.find(member_id) != nullptr; }}),
       runner_(context.loop(), context.service, live_log_,
               {[this] { on_serving(); }, [this](const std::string& cause) { on_start_failed(cause); }}) {
   const Cause cause = context_.log().state().history.back().cause;
@@ -161,6 +162,7 @@ void Live::accept(std::unique_ptr<net::Link> link, const message::Follow& follow
   if (follow.standby) return standbys_.add(std::move(link), follow);
   if (reserved_place_ && reserved_place_->member_id == peer.member_id) reserved_place_.reset();
   backups_.add(std::move(link), follow);
+  roster_.on_backup_added();
   events_.on_change();
 }
 
@@ -439,7 +441,8 @@ void Live::end(const std::string& cause) {
 }
 
 message::GroupReport Live::report() const {
-  message::GroupReport group{.min_copies = context_.ha.min_copies, .standbys = standbys_.reports()};
+  message::GroupReport group{
+      .min_copies = context_.ha.min_copies, .standbys = standbys_.reports(), .away = roster_.away()};
   for (const BackupLink* backup : backups_.by_preference()) group.backups.push_back(backup->report());
   return group;
 }

@@ -103,7 +103,22 @@ void LiveRoster::probe_unanswered() {
   if (any) probe_timer_ = context_.loop().after(kProbeInterval, [this] { probe_unanswered(); });
 }
 
+std::vector<message::FollowerReport> LiveRoster::away() const {
+  std::vector<message::FollowerReport> members;
+  for (const RosterEntry& entry : entries()) {
+    if (entry.copy_at == context_.ha.site.name && entry.member_id && !in_service(entry))
+      members.push_back({.name = entry.name, .member_id = *entry.member_id, .connected = false});
+  }
+  return members;
+}
+
 void LiveRoster::write_if_changed() {
+  if (!loaded_) return;
+  for (const RosterEntry& entry : entries()) {
+    if (entry.member_id &&
+        (entry.member_id == context_.claimant.self.member_id || events_.is_backup(*entry.member_id)))
+      roster_.note_copy(*entry.member_id, context_.ha.site.name);
+  }
   if (!writing_ || written_ == entries()) return;
   written_ = entries();
   Changes changes;

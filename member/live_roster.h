@@ -10,6 +10,7 @@
 #include "journal/store.h"
 #include "member/member_context.h"
 #include "member/roster.h"
+#include "replication/messages.h"
 
 namespace baton {
 
@@ -20,17 +21,21 @@ class LiveRoster {
   struct Events {
     Task on_change;
     std::function<bool(const MemberId&)> is_follower;
+    std::function<bool(const MemberId&)> is_backup;
   };
 
   // Must be made right after the advance that makes this member live.
   LiveRoster(const MemberContext& context, Store& store, Events events);
 
   void heard_from(const net::Identity& peer);
+  void on_backup_added() { write_if_changed(); }
   // Takes a name or a member ID. Throws an Error if it names nobody, this member or its follower.
   void forget(const std::string& name);
   // Appends nothing from now on, so that a handover can wait for the log's last entry.
   void stop_writing() { writing_ = false; }
 
+  // The members of this site that have been live or a backup, and are neither now.
+  [[nodiscard]] std::vector<message::FollowerReport> away() const;
   // Empty until the row has been read, and never afterwards.
   [[nodiscard]] const std::vector<RosterEntry>& entries() const { return roster_.entries(); }
 

@@ -15,7 +15,8 @@ std::optional<Roster> Roster::decode(std::string_view row) {
   for (const stored::RosterMember& member : in.members()) {
     const auto member_id = MemberId::parse(member.member_id());
     if (!member_id && !member.member_id().empty()) return std::nullopt;
-    roster.add({member.name(), member_id, feature_level_from(member.highest_level()), member.address()});
+    roster.add({member.name(), member_id, feature_level_from(member.highest_level()), member.address(),
+                member.has_copy_at() ? std::optional(member.copy_at()) : std::nullopt});
   }
   return roster;
 }
@@ -29,6 +30,7 @@ std::string Roster::encode(LogIndex last) const {
     if (entry.member_id) member.set_member_id(entry.member_id->text());
     member.set_highest_level(number(entry.highest_level));
     member.set_address(entry.address);
+    if (entry.copy_at) member.set_copy_at(*entry.copy_at);
   }
   return out.SerializeAsString();
 }
@@ -67,6 +69,11 @@ void Roster::record(const std::string& name, const MemberId& member_id, FeatureL
   if (known == entries_.end()) return add({name, member_id, highest_level});
   known->name = name;
   known->highest_level = highest_level;
+}
+
+void Roster::note_copy(const MemberId& member_id, const std::string& site) {
+  const auto known = std::ranges::find(entries_, member_id, &RosterEntry::member_id);
+  if (known != entries_.end()) known->copy_at = site;
 }
 
 void Roster::resolve(const std::string& address, const MemberId& member_id) {

@@ -19,6 +19,8 @@ struct RosterEntry {
   std::optional<MemberId> member_id;
   FeatureLevel highest_level = FeatureLevel::k1;  // That its program reads, as far as is known.
   std::string address;                            // As in ha.peers, if it was looked for there.
+  // Set once it has been live or a backup: the name of its site then, which is empty without [ha.site].
+  std::optional<std::string> copy_at;
 
   [[nodiscard]] bool is_named(std::string_view name_or_id) const {
     return name == name_or_id || (member_id && member_id->text() == name_or_id);
@@ -48,6 +50,8 @@ class Roster {
 
   // Adds or updates the entry with this member ID.
   void record(const std::string& name, const MemberId& member_id, FeatureLevel highest_level);
+  // Does nothing unless that member has been recorded.
+  void note_copy(const MemberId& member_id, const std::string& site);
   // Drops the entry that stood for the peer at `address`, now that the recorded member has answered there.
   void resolve(const std::string& address, const MemberId& member_id);
   // Returns how many entries it has removed.

@@ -27,15 +27,18 @@ void check_that_nobody_serves(const Situation& situation) {
         "site {} is the serving one already. `baton site switchover` moves the service to the other site",
         situation.site.name);
   }
+  std::string active;
   for (const Peer& remote : situation.remotes) {
     const auto* status = situation.remote_status_of(remote);
-    if (status == nullptr || !(status->live || status->site.eligible)) continue;
-    throw Error(
-        "{} {} at the other site. Run `baton site switchover` to move the service here without losing "
-        "anything. To promote "
-        "this site all the same, stop that site's members first",
-        remote.answer->name, status->live ? "answers as live" : "is about to go live");
+    if (status != nullptr && status->live) active = remote.answer->name + " answers as live";
+    if (status != nullptr && status->site.eligible && active.empty())
+      active = remote.answer->name + " is about to go live";
   }
+  if (active.empty()) return;
+  throw Error(
+      "{} at the other site. Run `baton site switchover` to move the service here without losing anything. "
+      "To promote this site all the same, stop that site's members first",
+      active);
 }
 
 std::optional<Address> further_peer(const JournalState& state, const Situation& situation) {

@@ -44,6 +44,7 @@ SiteStatus site_status_of(const MemberContext& context, const MemberStatus& memb
     add_source_view(site, member, state.feature_level());
     return site;
   }
+  if (site.role == SiteRole::kDeposed) site.other_site = record->met_epoch.site;
   if (site.role != SiteRole::kStandby) return site;
 
   site.connected = member.state == MemberState::kStandby && member.partner;

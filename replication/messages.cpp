@@ -124,9 +124,10 @@ void put(pb::GroupReport* out, const GroupReport& group) {
   out->set_min_copies(static_cast<std::uint32_t>(group.min_copies));
   for (const FollowerReport& backup : group.backups) put(out->add_backups(), backup);
   for (const FollowerReport& standby : group.standbys) put(out->add_standbys(), standby);
+  for (const FollowerReport& member : group.away) put(out->add_away(), member);
 }
 GroupReport get(const pb::GroupReport& in) {
-  return {in.min_copies(), get(in.backups()), get(in.standbys())};
+  return {in.min_copies(), get(in.backups()), get(in.standbys()), get(in.away())};
 }
 
 void put(pb::Activation* out, const Activation& activation) {

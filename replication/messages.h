@@ -101,6 +101,7 @@ struct GroupReport {
   std::size_t min_copies = 1;
   std::vector<FollowerReport> backups;  // The one that is to take over comes first.
   std::vector<FollowerReport> standbys;
+  std::vector<FollowerReport> away;  // Former copies at this site. Only their names and IDs are set.
 };
 
 // Also the live member's heartbeat, without entries.

@@ -40,9 +40,8 @@ Json state_of(const MemberId& other, const MemberId& self, const MemberStatus& s
   if (other == self) return name_of(status.state);
   for (const message::FollowerReport& backup : status.group.backups)
     if (backup.member_id == other) return state_of(backup);
-  if (status.copies == 0) return nullptr;
-  return name_of(status.partner && status.partner->member_id == other ? MemberState::kLive
-                                                                      : MemberState::kWaiting);
+  const bool is_live = status.copies > 0 && status.partner && status.partner->member_id == other;
+  return is_live ? Json(name_of(MemberState::kLive)) : Json();
 }
 
 Json backups_json(const MemberStatus& status) {
@@ -56,6 +55,13 @@ Json backups_json(const MemberStatus& status) {
          {"checkpoint", checkpoint_json(backup.checkpoint_done_bytes, backup.checkpoint_total_bytes)}});
   }
   return backups;
+}
+
+Json away_json(const MemberStatus& status) {
+  Json members = Json::array();
+  for (const message::FollowerReport& member : status.group.away)
+    members.push_back({{"name", member.name}, {"member_id", member.member_id.text()}});
+  return members;
 }
 
 Json zookeeper_json(const Member& member, const config::HaSettings& ha) {
@@ -146,6 +152,7 @@ Json status_json(const Member& member, const config::Settings& settings) {
   for (std::size_t i = 0; i < own.group.backups.size(); ++i)
     status["backups"][i]["lag_entries"] = own.group.backups[i].lag_entries;
   const auto site = member.site_status();
+  status["away"] = away_json(own);
   status["site"] = site ? site_json(*site) : Json();
   if (const auto& partner = own.partner) {
     status["partner"]["lag_entries"] = partner->lag_entries;

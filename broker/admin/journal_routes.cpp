@@ -25,8 +25,10 @@ void add_journal_routes(RouteTable& routes, Member& member, const config::Settin
          const auto answer = [&, reply](const QuorumRead& read) {
            Json report{{"name", settings.name}};
            report.update(age_report(member.journal_state(), {!settings.ha, read}));
-           report["copies"] = member.status().copies;
-           report["members"] = status_event_json(member, settings).at("members");
+           if (settings.ha) {
+             report["copies"] = member.status().copies;
+             report["members"] = status_event_json(member, settings).at("members");
+           }
            reply.ok(report);
          };
          member.quorum() != nullptr ? member.quorum()->read(answer) : answer({});

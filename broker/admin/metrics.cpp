@@ -44,6 +44,8 @@ void write_group_metrics(MetricsText& out, const Member& member, const MemberSta
       .sample(member.quorum() != nullptr && member.quorum()->connected());
   out.gauge("replication_lag_entries", "Log entries that this follower, or the first backup, still lacks.")
       .sample(partner.lag_entries);
+  out.gauge("members_away", "Members that have held a copy, and are neither live nor following now.")
+      .sample(status.group.away.size());
   out.gauge("backup_member_in_sync", "Whether that backup holds every acknowledged write.");
   for (const auto& backup : status.group.backups)
     out.sample(backup.in_sync, {{"member", backup.name}, {"member_id", backup.member_id.text()}});

@@ -55,30 +55,26 @@ TEST(SeveralBackups, LosingOneCostsOneAdvanceAndKeepsTheOtherLink) {
 }
 
 TEST(SeveralBackups, ACarriedBackupThatHasNotSyncedItsGrantStaysStale) {
-  Story group(9, {.members = 3, .min_copies = 3});
-  start_members(group);
-  group.crash(kB);
-  group.world.run_for(5s);
-  group.start(kB);
-  const LogIndex behind = group.disk(kB).synced.state.last;
-  group.world.run_until("B has cut its log, and takes entries",
-                        [&] { return group.disk(kB).synced.state.last > behind; });
-  group.disk(kB).stalled_until = group.world.now() + 800ms;
-  group.world.run_for(400ms);
-  group.crash(kC);
-  group.world.run_until(
-      "the record carries B",
-      [&] {
-        return group.zookeeper().record()->carried.members ==
-               std::vector{group.disk(kB).synced.state.marks.member_id};
-      },
-      200ms);
-  group.crash(kA);
-  group.crash(kB);
-  group.disk(kB).synced.lose_after(behind);
-  group.start(kB);
-  group.world.run_for(10s);
-  EXPECT_FALSE(group.serving());
+  std::size_t stale_and_carried = 0;
+  for (std::size_t steps = 0; steps < 30; ++steps) {
+    Story group(steps, {.members = 3, .min_copies = 3});
+    start_members(group);
+    group.crash(kB);
+    group.world.run_for(2s);
+    group.start(kB);
+    group.world.run_steps(steps);
+    group.network.cut(kA, kB, group.world.now() + 1h);
+    group.world.run_for(300ms);
+    group.crash(kC);
+    group.world.run_for(300ms);
+    const Carried carried = group.zookeeper().record()->carried;
+    if (carried.members.empty() || group.disk(kB).synced.state.marks.held == carried.version) continue;
+    ++stale_and_carried;
+    group.crash(kA);
+    group.world.run_for(10s);
+    EXPECT_FALSE(group.serving());
+  }
+  EXPECT_GT(stale_and_carried, 0U);
 }
 
 // B's first claim is on its way to ZooKeeper when a lagging server shows it the version that it held.

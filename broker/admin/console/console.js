@@ -89,6 +89,9 @@ function stateOfUnlinked(status, member) {
 function membersOf(status) {
   const members = new Map(status.members.map((member) =>
     [member.member_id, { ...member, state: stateOfUnlinked(status, member), registered: true }]));
+  for (const member of status.away ?? []) {
+    if (!members.has(member.member_id)) members.set(member.member_id, { ...member, state: "away" });
+  }
   const link = (member) => members.set(member.member_id, { ...members.get(member.member_id), ...member, linked: true });
   for (const backup of status.backups) link({ ...backup, backup: true });
   // A standby's partner is at the other site.

@@ -46,6 +46,11 @@ TEST(ForwardedCommands, Story19ThroughAMemberThatStillBelievesInTheDeposedOne) {
   pair.start();
   send_all({pair.a.amqp}, "orders", numbered("m", 3));
   Member& spare = pair.add("c");
+  // With a journal of its own it follows nobody, and so knows only what ZooKeeper tells it.
+  Member alone;
+  alone.set("data_dir", spare.data_dir()).start();
+  send_all({alone.amqp}, "other", {"m"});
+  ASSERT_EQ(alone.stop(), 0);
   spare.start();
   wait_until("the spare believes in a",
              [&] { return spare.get("/api/status")["zookeeper"]["lock"]["name"] == "a"; });

@@ -128,6 +128,7 @@ TEST(JournalTools, ForceRefusesBesideALiveMemberThatZooKeeperHasForgotten) {
   pair.start();
   const std::uint64_t sequence = idle.wait_for("in-sync").sequence;
   EXPECT_EQ(idle.stop(), 0);
+  std::filesystem::remove_all(idle.data_dir());
   wait_until("a has advanced without it", [&] { return pair.b.status().sequence > sequence; });
   pair.zookeeper().wipe();
   pair.zookeeper().start();

@@ -51,6 +51,8 @@ TEST(SeveralBackups, TheLastOfThreeServesConsumersAndHoldsProducers) {
       if (member != &last) member->kill();
     last.wait_for_reason("held back until 2 copies are in sync (min_copies)");
     producer.stop();
+    wait_until("it names the two that are away",
+               [&] { return last.get("/api/status").at("away").size() == 2; });
 
     Producer held({last.amqp}, {.address = "held"});
     wait_until("it has sent", [&] { return held.sent() > 0; });
