@@ -11,7 +11,7 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 
-from bench import report, results, trials
+from bench import copies, report, results, standby, trials
 from bench.rows import GROUPS, NAMES, ROWS
 from bench.session import Session
 
@@ -83,6 +83,8 @@ def measure(arguments: argparse.Namespace) -> bool:
     )
     try:
         trials.measure(session)
+        copies.measure(session)
+        standby.measure(session)
     finally:
         with suppress(OSError):
             session.folder.rmdir()

@@ -1,7 +1,6 @@
 """Measures how fast a gateway drains a backlog of 1 KiB messages. docs/gateways.md describes the method."""
 
 import argparse
-import asyncio
 import json
 import shutil
 import signal
@@ -9,12 +8,11 @@ import statistics
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import ExitStack, closing
 from http.client import HTTPConnection
 from pathlib import Path
-from threading import Event, Thread
 
+from bench.delay import delayed
 from bench.generator import Options, generate
 from bench.systems.baton import Baton
 from bench.systems.processes import LOOPBACK, Failure, free_port, wait_until
@@ -39,51 +37,6 @@ class Site(Baton):
         with closing(HTTPConnection(LOOPBACK, self.admin[self.nodes[0]], timeout=30)) as connection:
             connection.request("GET", "/api/gateways/bench")
             return int(json.load(connection.getresponse())["backlog"])
-
-
-async def carry(source: asyncio.StreamReader, sink: asyncio.StreamWriter, delay: float) -> None:
-    """Needs no limit of its own: the gateway's window bounds the bytes that wait here."""
-    held: asyncio.Queue[tuple[float, bytes]] = asyncio.Queue()
-
-    async def deliver() -> None:
-        while (piece := await held.get())[1]:
-            await asyncio.sleep(piece[0] - time.monotonic())
-            sink.write(piece[1])
-        sink.close()
-
-    delivering = asyncio.create_task(deliver())
-    with suppress(OSError):
-        while data := await source.read(2**20):
-            held.put_nowait((time.monotonic() + delay, data))
-    held.put_nowait((0, b""))
-    await delivering
-
-
-@contextmanager
-def delayed(target: int, delay: float) -> Iterator[int]:
-    """A port that leads to `target`, with all bytes held for `delay` in each direction."""
-    if not delay:
-        yield target
-        return
-    port, done = free_port(), Event()
-
-    async def relay(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        with suppress(OSError), closing(writer):
-            far_reader, far_writer = await asyncio.open_connection(LOOPBACK, target, limit=2**20)
-            await asyncio.gather(carry(reader, far_writer, delay), carry(far_reader, writer, delay))
-
-    async def serve() -> None:
-        async with await asyncio.start_server(relay, LOOPBACK, port, limit=2**20):
-            await asyncio.to_thread(done.wait)
-            await asyncio.sleep(4 * delay)  # For the closes that are on their way.
-
-    thread = Thread(target=asyncio.run, args=[serve()])
-    thread.start()
-    try:
-        yield port
-    finally:
-        done.set()
-        thread.join()
 
 
 def drain_rate(folder: Path, arguments: argparse.Namespace, delay: float, dispatchers: int) -> float:

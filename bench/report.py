@@ -5,7 +5,19 @@ from contextlib import suppress
 from pathlib import Path
 
 from bench.results import Cell, Cells
-from bench.rows import ALONE, BROKERS, NAMES, PEERS, RATE, ROWS, Row
+from bench.rows import (
+    ALONE,
+    BROKERS,
+    COPIES_ROWS,
+    NAMES,
+    PAIR_ROWS,
+    PEERS,
+    RATE,
+    SITES,
+    STANDBY_ROWS,
+    THREE_NODES,
+    Row,
+)
 
 COLOURS = {"baton": "#0b6e99", "artemis": "#c98a1b", "rabbitmq": "#8a8f98"}
 
@@ -67,28 +79,58 @@ def table(
     return "".join(f"| {' | '.join(line)} |\n" for line in lines) + "\n" if rows else ""
 
 
-def markdown(cells: Cells) -> str:
-    runs = [run for cell in cells.values() for run in cell.runs]
-    limits = [row for row in ROWS if (row.key, "rocksdb") in cells or (row.key, "standalone") in cells]
-    text = table(cells, [row for row in ROWS if row.systems != ALONE], BROKERS, PEERS, targets=True)
-    if any(run.system == "artemis" for run in runs):
+def pair_tables(cells: Cells) -> str:
+    limits = [row for row in PAIR_ROWS if (row.key, "rocksdb") in cells or (row.key, "standalone") in cells]
+    text = table(cells, [row for row in PAIR_ROWS if row.systems != ALONE], BROKERS, PEERS, targets=True)
+    if any(system == "artemis" for _, system in cells):
         text += "Artemis's backup does not sync before the primary acknowledges.\n\n"
-    text += table(cells, [row for row in ROWS if row.systems == ALONE], ALONE, (), targets=True)
-    text += table(cells, limits, ("baton", "standalone", "rocksdb"), ("rocksdb",), targets=False)
+    text += table(cells, [row for row in PAIR_ROWS if row.systems == ALONE], ALONE, (), targets=True)
+    return text + table(cells, limits, ("baton", "standalone", "rocksdb"), ("rocksdb",), targets=False)
+
+
+def copies_tables(cells: Cells) -> str:
+    text = table(cells, [row for row in COPIES_ROWS if row.load], THREE_NODES, ("rabbitmq",), targets=True)
+    return text + table(cells, [row for row in COPIES_ROWS if not row.load], ALONE, (), targets=True)
+
+
+def standby_tables(cells: Cells) -> str:
+    return table(cells, list(STANDBY_ROWS), SITES, (), targets=True)
+
+
+def sources(cells: Cells) -> str:
+    runs = [run for cell in cells.values() for run in cell.runs]
     versions = sorted(
         {f"{NAMES[run.system]} {run.version}" for run in runs if run.version and run.system in BROKERS}
     )
-    text += ". ".join(["Medians, with ranges in brackets", *versions]) + ".\n\n"
+    text = ". ".join(["Medians, with ranges in brackets", *versions]) + ".\n\n"
     return text + "".join(
         f"- {started}: {setup}\n" for started, setup in sorted({(r.started, r.setup) for r in runs})
     )
+
+
+def sections(cells: Cells) -> dict[str, str]:
+    """The text of each section that has results, by the name in its marker."""
+    texts = {}
+    for name, rows, tables in (
+        ("pair", PAIR_ROWS, pair_tables),
+        ("copies", COPIES_ROWS, copies_tables),
+        ("standby", STANDBY_ROWS, standby_tables),
+    ):
+        keys = {row.key for row in rows}
+        if own := {key: cell for key, cell in cells.items() if key[0] in keys}:
+            texts[name] = tables(own) + sources(own)
+    return texts
+
+
+def markdown(cells: Cells) -> str:
+    return "\n".join(sections(cells).values())
 
 
 def chart(cells: Cells) -> str:
     """Bars for the medians and lines for the ranges. Each row has its own scale."""
     left, width, y = 100, 520, 10
     shapes = []
-    for row in ROWS:
+    for row in PAIR_ROWS:
         bars = {s: cell for s in BROKERS if (cell := cells.get((row.key, s))) and cell.values}
         if len(bars) < 2 or row.target is None:
             continue
@@ -114,12 +156,16 @@ def chart(cells: Cells) -> str:
 
 
 def publish(cells: Cells, page: Path) -> None:
-    """Replaces what stands between the page's two markers, and puts the chart beside it."""
-    picture = page.with_suffix(".svg")
-    picture.write_text(chart(cells))
-    content = f"![The rows that have a target, as bars]({picture.name})\n\n{markdown(cells)}"
-    pattern = r"(?s)(?<=<!-- bench/run --publish -->\n).*?(?=<!-- end -->)"
-    text, count = re.subn(pattern, lambda _: content, page.read_text(), count=1)
-    if count == 0:
-        raise SystemExit(f"{page} has lost its markers")
+    """Rewrites each section that has results, between its markers. The chart goes beside the page."""
+    text = page.read_text()
+    for name, content in sections(cells).items():
+        found = re.search(rf"(?s)<!-- bench/run --publish: {name} -->\n(.*?)<!-- end -->", text)
+        if found is None:
+            raise SystemExit(f"{page} has lost the markers of the section {name}")
+        heading = ""
+        if name == "pair":
+            picture = page.with_suffix(".svg")
+            picture.write_text(chart(cells))
+            heading = f"![The rows that have a target, as bars]({picture.name})\n\n"
+        text = text[: found.start(1)] + heading + content + text[found.end(1) :]
     page.write_text(text)

@@ -1,7 +1,7 @@
 """What is measured, on which systems, and what Baton is meant to reach."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from bench.generator import Options
 
@@ -76,7 +76,7 @@ SCALE_ROWS = (
     *scale_rows("transaction", "One transaction of 10,000 sends", "message"),
 )
 
-ROWS = (
+PAIR_ROWS = (
     Row("window-1", "One sender, window 1", RATE, tuple(NAMES), AHEAD, {"window": 1}),
     Row("window-1000", "One sender, window 1000", RATE, tuple(NAMES), AHEAD, {"window": 1000}),
     Row(
@@ -126,10 +126,58 @@ ROWS = (
     *SCALE_ROWS,
 )
 
+THREE_NODES = ("baton", "rabbitmq")
+WELL_AHEAD = Target("2.5× RabbitMQ", lambda median: median("", "baton") >= 2.5 * median("", "rabbitmq"))
+
+COPIES_ROWS = (
+    *(
+        replace(row, key=f"copies-{row.key}", systems=THREE_NODES, target=WELL_AHEAD)
+        for row in PAIR_ROWS
+        if row.target is AHEAD
+    ),
+    Row("kill-live", "Longest gap after `kill -9` of the live member", "ms", ALONE, at_most(250, "ms")),
+    Row("kill-first-backup", "… of the first backup", "ms", ALONE, at_most(250, "ms")),
+    Row("kill-second-backup", "… of the second backup", "ms", ALONE, at_most(250, "ms")),
+    Row("third-away", "Window 1000 with the third member away", RATE, ALONE),
+    Row("third-catching-up", "… while it catches up from an empty directory", RATE, ALONE),
+    Row("third-in-sync", "… once it is in sync", RATE, ALONE),
+    Row("catch-up", "Its time to catch up under that load", "s", ALONE),
+    Row("catch-up-gap", "Longest gap meanwhile", "ms", ALONE, at_most(250, "ms")),
+    Row("paced-catching-up", "Rate while it catches up, with 10,000 offered", RATE, ALONE),
+    Row("paced-catch-up", "Its time to catch up under that load", "s", ALONE),
+    Row("paced-catch-up-gap", "Longest gap meanwhile", "ms", ALONE, at_most(250, "ms")),
+)
+
+# Each site is a pair, or each is a standalone broker.
+SITES = ("baton", "standalone")
+KEEPS_UP = Target("within 1% of that", lambda median: median("", "baton") >= 19_800)
+
+STANDBY_ROWS = (
+    Row("standby-rate", "Rate with 20,000 offered", RATE, SITES, KEEPS_UP),
+    Row("source-lag", "Lag shown at the source, median", "s", SITES),
+    Row("source-lag-max", "… highest", "s", SITES, at_most(1, "s")),
+    Row("standby-lag", "Lag shown at the standby, median", "s", SITES),
+    Row("standby-lag-max", "… highest", "s", SITES, at_most(1, "s")),
+    Row("seed", "Seeding an empty site with the backlog", "s", SITES),
+    Row(
+        "site-away",
+        "Longest gap in a site switchover, away from the client",
+        "ms",
+        SITES,
+        at_most(2000, "ms"),
+    ),
+    Row("site-back", "… and back", "ms", SITES, at_most(2000, "ms")),
+    Row("site-repeats", "Repeated in a site switchover", "messages", SITES, at_most(0, "messages")),
+)
+
+ROWS = (*PAIR_ROWS, *COPIES_ROWS, *STANDBY_ROWS)
+
 GROUPS = {
-    "rates": [row.key for row in ROWS if row.load],
+    "rates": [row.key for row in PAIR_ROWS if row.load],
     "failover": ["kill", "freeze", "rejoin", "sigterm", "switchover", "failback"],
     "backlog": ["restart", "memory", "deep-restart", "deep-memory", "shallow", "drain"],
     "scale": [row.key for row in SCALE_ROWS],
     "soak": [row.key for row in ROWS if row.key.startswith("soak-")],
+    "copies": [row.key for row in COPIES_ROWS],
+    "standby": [row.key for row in STANDBY_ROWS],
 }

@@ -3,7 +3,7 @@
 import shutil
 import sys
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -34,6 +34,7 @@ class Session:
     soak_seconds: float
     started: str = field(default_factory=lambda: time.strftime("%Y-%m-%d %H:%M:%S UTC", time.gmtime()))
     failed: bool = False
+    _group: Callable[[Path, Path], Baton] = Baton
     _running: dict[str, System] = field(default_factory=dict)
     _unstartable: dict[str, str] = field(default_factory=dict)
     _versions: dict[str, str] = field(default_factory=dict)
@@ -51,7 +52,7 @@ class Session:
             self.results, results.Result(self.started, self.setup, key, system, version, value, note)
         )
         shown = "failed:" if value is None else f"{value:,.2f}"
-        print(f"{time.strftime('%H:%M:%S')} {key:13} {system:11} {shown} {note}", file=sys.stderr)
+        print(f"{time.strftime('%H:%M:%S')} {key:22} {system:11} {shown} {note}", file=sys.stderr)
 
     @contextmanager
     def attempt(self, system: str, *keys: str) -> Iterator[None]:
@@ -81,6 +82,17 @@ class Session:
         assert isinstance(system, Baton)
         return system
 
+    @contextmanager
+    def baton_as(self, group: Callable[[Path, Path], Baton]) -> Iterator[None]:
+        """Meanwhile the system "baton" is this group instead of a pair."""
+        self.stop()
+        self._group = group
+        try:
+            yield
+        finally:
+            self.stop()
+            self._group = Baton
+
     def new_folder(self, name: str) -> Path:
         self._starts += 1
         return self.folder / f"{name}-{self._starts}"
@@ -88,8 +100,10 @@ class Session:
     def _start(self, name: str) -> None:
         folder = self.new_folder(name)
         system: System
-        if name in ("baton", "standalone"):
-            system = Baton(folder, self.build / "baton", pair=name == "baton")
+        if name == "baton":
+            system = self._group(folder, self.build / "baton")
+        elif name == "standalone":
+            system = Baton(folder, self.build / "baton", pair=False)
         else:
             system = Artemis(folder) if name == "artemis" else RabbitMq(folder)
         self._running[name] = system

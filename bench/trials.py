@@ -1,18 +1,18 @@
-"""How each row is measured."""
+"""How the rows of a pair are measured."""
 
 import json
 import shutil
 import signal
 import statistics
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
 from bench import scale
 from bench.generator import Options, aim, generate, seconds
-from bench.rows import BROKERS, GROUPS, RATE, ROWS, Row
+from bench.rows import BROKERS, GROUPS, PAIR_ROWS, RATE, Row
 from bench.session import Session
 from bench.systems.baton import Baton
 from bench.systems.processes import Failure, run, wait_until
@@ -20,6 +20,8 @@ from bench.systems.system import Node, System
 
 # The same run and size let one generator check the messages that another left.
 BACKLOG: Options = {"size": 256, "run": 1}
+# For the rows that copy a backlog, whose time depends on its bytes.
+LARGE_BACKLOG: Options = BACKLOG | {"size": 1024}
 
 
 def rocksdb_rate(session: Session, row: Row) -> float:
@@ -58,9 +60,9 @@ def run_load(session: Session, row: Row, name: str, turn: int) -> float:
     return float(result["rate" if row.unit == RATE else "p99_ms"])
 
 
-def rates(session: Session) -> None:
+def rates(session: Session, candidates: Sequence[Row]) -> None:
     """The systems take turns, and a different one goes first in each round."""
-    rows = [row for row in ROWS if row.load]
+    rows = [row for row in candidates if row.load]
     for name in session.systems:
         if name != "rocksdb" and session.wants(name, *(row.key for row in rows if row.key != "shallow")):
             with session.attempt(name):
@@ -73,9 +75,9 @@ def rates(session: Session) -> None:
                     session.record(row.key, name, run_load(session, row, name, turn))
 
 
-def fill(session: Session, system: System, count: int) -> None:
+def fill(session: Session, system: System, count: int, messages: Options = BACKLOG) -> None:
     if count > 0:
-        session.load(aim(system, "backlog") | BACKLOG | {"count": count, "receivers": 0})
+        session.load(aim(system, "backlog") | messages | {"count": count, "receivers": 0})
     system.wait_until_in_sync()
 
 
@@ -234,7 +236,7 @@ def soak(session: Session) -> None:
 
 def measure(session: Session) -> None:
     try:
-        rates(session)
+        rates(session, PAIR_ROWS)
         # Only Baton is restarted, to drop its thousand queues and its TLS before the failover rows.
         session.stop("baton", "standalone")
         failovers(session)

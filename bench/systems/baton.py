@@ -1,14 +1,21 @@
-"""Baton, as a pair or standalone."""
+"""Baton, standalone, as a pair or with three members."""
 
 import http.client
 import json
 import re
+import shutil
 from contextlib import closing
 from pathlib import Path
 from typing import Any
 
 from bench.systems.processes import LOOPBACK, Failure, Process, free_port, run
 from bench.systems.system import Node, System
+
+SECRET = "only ever used on loopback"
+
+
+def toml(values: dict[str, object]) -> str:
+    return "".join(f"{key} = {json.dumps(value)}\n" for key, value in values.items())
 
 
 class Baton(System):
@@ -21,10 +28,15 @@ class Baton(System):
         self.tls = False
         self.failback = False
         self.zookeeper = ""
+        self.admin: dict[Node, int] = {}
         for name in "ab" if pair else "a":
-            serve = Process([program, "serve", "--config", folder / f"{name}.toml"], folder / f"{name}.log")
-            self.nodes.append(Node(name, serve))
-        self.admin = {node: free_port() for node in self.nodes}
+            self._add(name)
+
+    def _add(self, name: str) -> None:
+        file = self.folder / f"{name}.toml"
+        node = Node(name, Process([self.program, "serve", "--config", file], file.with_suffix(".log")))
+        self.nodes.append(node)
+        self.admin[node] = free_port()
 
     def start(self) -> None:
         if len(self.nodes) > 1:
@@ -45,6 +57,11 @@ class Baton(System):
             (self.folder / f"{node.name}.toml").write_text(self._settings_of(node))
         self.revive()
 
+    def erase(self, node: Node) -> None:
+        """Kills the member and removes its journal."""
+        node.process.kill()
+        shutil.rmtree(self.folder / node.name, ignore_errors=True)
+
     def _settings_of(self, node: Node) -> str:
         values: dict[str, object] = {
             "name": node.name,
@@ -59,12 +76,12 @@ class Baton(System):
                 "ha.role": "primary" if node is self.nodes[0] else "backup",
                 "ha.zookeeper": self.zookeeper,
                 "ha.peers": [f"{LOOPBACK}:{peer.cluster}" for peer in self.nodes if peer is not node],
-                "ha.secret": "only ever used on loopback",
+                "ha.secret": SECRET,
                 "ha.failback": self.failback,
             }
         if self.tls:
             values |= {"tls.amqp.certificate_file": str(self.certificate), "tls.amqp.key_file": str(self.key)}
-        return "".join(f"{key} = {json.dumps(value)}\n" for key, value in values.items()) + self.settings
+        return toml(values) + self.settings
 
     def version(self) -> str:
         return run([self.program, "--version"]).split()[-1]
@@ -96,7 +113,7 @@ class Baton(System):
 
     def in_sync(self) -> bool:
         states = sorted(self.status(node).get("state", "") for node in self.nodes)
-        return states == (["in-sync", "live"] if self.zookeeper else ["live"])
+        return states == ["in-sync"] * (len(self.nodes) - 1) + ["live"]
 
     def urls(self, tls: bool = False) -> list[str]:
         self.reconfigure(tls, self.failback)
@@ -105,3 +122,13 @@ class Baton(System):
     def command(self, *arguments: str) -> str:
         """Runs a `baton` command against the live member."""
         return run([self.program, *arguments, "--admin", f"{LOOPBACK}:{self.admin[self.wait_for_live()]}"])
+
+
+class ThreeMembers(Baton):
+    def __init__(self, folder: Path, program: Path) -> None:
+        super().__init__(folder, program, settings="ha.min_copies = 2\n")
+        self._add("c")
+
+    def backups(self) -> list[Node]:
+        live = self.wait_for_live()
+        return [node for node in self.nodes if node is not live]
