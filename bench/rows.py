@@ -151,6 +151,7 @@ COPIES_ROWS = (
 # Each site is a pair, or each is a standalone broker.
 SITES = ("baton", "standalone")
 KEEPS_UP = Target("within 1% of that", lambda median: median("", "baton") >= 19_800)
+NONE = Target("none", lambda median: median("", "baton") == 0)
 
 STANDBY_ROWS = (
     Row("standby-rate", "Rate with 20,000 offered", RATE, SITES, KEEPS_UP),
@@ -167,7 +168,9 @@ STANDBY_ROWS = (
         at_most(2000, "ms"),
     ),
     Row("site-back", "… and back", "ms", SITES, at_most(2000, "ms")),
-    Row("site-repeats", "Repeated in a site switchover", "messages", SITES, at_most(0, "messages")),
+    Row("site-stored-twice", "Stored twice in either switchover", "messages", SITES, NONE),
+    Row("site-away-repeats", "Delivered twice in the switchover away", "messages", SITES, NONE),
+    Row("site-back-repeats", "… and back", "messages", SITES, NONE),
 )
 
 ROWS = (*PAIR_ROWS, *COPIES_ROWS, *STANDBY_ROWS)

@@ -1,5 +1,6 @@
 """How the rows of a standby site are measured. West serves at first, and the client is beside it."""
 
+import json
 import shutil
 import statistics
 import time
@@ -16,7 +17,7 @@ from bench.trials import LARGE_BACKLOG, fill
 
 DELAY = 0.05  # Seconds in each direction.
 FOLLOWING = ("standby-rate", "source-lag", "source-lag-max", "standby-lag", "standby-lag-max")
-SWITCHING = ("site-away", "site-back", "site-repeats")
+SWITCHING = ("site-away", "site-back", "site-stored-twice", "site-away-repeats", "site-back-repeats")
 
 
 @dataclass
@@ -84,18 +85,35 @@ def follow(session: Session, name: str, sites: TwoSites) -> None:
     sites.wait_until_in_sync(sites.west)
 
 
+def depth(site: Site, name: str) -> int:
+    queues = json.loads(site.command("queue", "list", "--json"))
+    return sum(queue["depth"] for queue in queues if queue["name"] == name)
+
+
 def switch_over(session: Session, name: str, sites: TwoSites) -> None:
+    common: Options = {"url": sites.url, "warmup": seconds(session.seconds / 4), "duration": "1h"}
     # Half of what a window of 1000 carries over this round trip.
-    load: Options = {"url": sites.url, "rate": 5000, "warmup": seconds(session.seconds / 4), "duration": "1h"}
+    consumed: Options = {"rate": 5000}
+    # Nobody consumes this queue, so its depth tells a message stored twice from one delivered twice.
+    kept: Options = {"address": "kept", "rate": 1000, "receivers": 0}
     for key, source, target in ("site-away", sites.west, sites.east), ("site-back", sites.east, sites.west):
-        with generate(session.build, load) as generator:
-            generator.wait_until_measuring()
+        before = depth(source, "kept")
+        with (
+            generate(session.build, common | consumed) as load,
+            generate(session.build, common | kept) as keeper,
+        ):
+            load.wait_until_measuring()
+            keeper.wait_until_measuring()
             source.command("site", "switchover")
             target.wait_for_live()
             time.sleep(min(1, session.seconds))
-            result = generator.finish()
+            result, accepted = load.finish(), keeper.finish()["accepted"]
+        surplus = depth(target, "kept") - before - accepted
+        if surplus < 0:
+            raise Failure(f"{-surplus} lost")
         session.record(key, name, result["longest_gap_ms"])
-        session.record("site-repeats", name, result["duplicates"], f"{result['resent']} sent again")
+        session.record(f"{key}-repeats", name, result["duplicates"])
+        session.record("site-stored-twice", name, surplus)
         sites.wait_until_in_sync(target)
 
 
