@@ -21,6 +21,12 @@ class Checker {
       if (last->transaction) ++effects_.at(*last->transaction).applied;
     for (TransactionId id = 0; id < effects_.size(); ++id) check_transaction(id);
     for (const std::string& stall : history_.stalls) violations_.push_back({Rule::kRecoversAlone, stall});
+    for (const std::string& member : history_.acknowledged_alone)
+      violations_.push_back({Rule::kEnoughCopies, member + " acknowledged a send that only it had"});
+    for (const Sighting& sighting : history_.sightings) check_sighting(sighting);
+    for (const auto& [member, lag] : history_.standby_lag)
+      if (lag > 0)
+        violations_.push_back({Rule::kStandbyCatchesUp, fmt::format("{} lacks {} entries", member, lag)});
     return std::move(violations_);
   }
 
@@ -87,9 +93,30 @@ class Checker {
                                                applied + undone, rolled_back ? "rolled-back " : "", id)});
   }
 
+  // Epochs order the sites' turns, so no site may serve once the other has been seen serving a later one.
+  void check_sighting(const Sighting& sighting) {
+    std::uint64_t& highest = highest_sequence_[sighting.site];
+    highest = std::max(highest, sighting.sequence);
+    if (!sighting.serving) return;
+    first_serving_.try_emplace({sighting.epoch, sighting.site}, &sighting);
+    // A peer has replaced this member, which does not know yet. It can commit nothing.
+    if (sighting.sequence < highest) return;
+    for (auto turn = first_serving_.lower_bound({sighting.epoch, ""}); turn != first_serving_.end(); ++turn) {
+      const Sighting& other = *turn->second;
+      if (other.site == sighting.site || other.answered > sighting.asked) continue;
+      violations_.push_back(
+          {Rule::kOneSiteServes,
+           fmt::format("{} of {} served in epoch {} after {} of {} had in epoch {}", sighting.member,
+                       sighting.site, sighting.epoch, other.member, other.site, other.epoch)});
+      return;
+    }
+  }
+
   const History& history_;
   std::map<std::pair<Site, MessageId>, const Delivery*> last_delivery_;
   std::map<std::tuple<Site, std::string, std::string>, std::uint64_t> highest_;
+  std::map<std::string, std::uint64_t> highest_sequence_;                           // By site.
+  std::map<std::pair<std::uint64_t, std::string>, const Sighting*> first_serving_;  // By epoch and site.
   std::vector<Effects> effects_;
   std::vector<Violation> violations_;
 };
@@ -97,9 +124,10 @@ class Checker {
 }  // namespace
 
 std::string_view name_of(Rule rule) {
-  constexpr std::array kNames{"nothing lost",       "nothing invented", "nothing back after a commit",
-                              "transactions whole", "order kept",       "one copy",
-                              "sites agree",        "recovers alone"};
+  constexpr std::array kNames{"nothing lost",       "nothing invented",  "nothing back after a commit",
+                              "transactions whole", "order kept",        "one copy",
+                              "sites agree",        "recovers alone",    "enough copies",
+                              "one site serves",    "standby catches up"};
   return kNames.at(static_cast<std::size_t>(rule));
 }
 

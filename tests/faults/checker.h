@@ -17,6 +17,9 @@ enum class Rule {
   kOneCopy,
   kSitesAgree,
   kRecoversAlone,
+  kEnoughCopies,
+  kOneSiteServes,
+  kStandbyCatchesUp,
 };
 
 // "nothing lost", ...

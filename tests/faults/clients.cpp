@@ -72,6 +72,7 @@ Clients::Clients(const std::vector<Address>& brokers) : brokers_(brokers) {
   start("orderer", [this](auto& actor, auto& client) { return produce(actor, client, "orders", true); });
   start("sender", [this](auto& actor, auto& client) { return produce(actor, client, "events", false); });
   start("transactor", [this](auto& actor, auto& client) { return produce_in_transaction(actor, client); });
+  for (Actor& actor : actors_) actor.only_sends = true;
   start("reader", [this](auto&, auto& client) { return consume(client, "events"); });
   start("clerk",
         [this](auto& actor, auto& client) { return consume_in_transaction(actor, client, "orders"); });
@@ -101,12 +102,23 @@ void Clients::start(std::string name, Turn turn) {
   });
 }
 
-std::function<bool()> Clients::watch_progress() const {
-  std::vector<std::pair<const Actor*, std::uint64_t>> goals;
+std::vector<Clients::Goal> Clients::next_goals() const {
+  std::vector<Goal> goals;
   // The next confirmation may be for a turn that is already under way.
   for (const Actor& actor : actors_) goals.emplace_back(&actor, actor.confirmed + 2);
-  return [goals] {
-    return std::ranges::all_of(goals, [](auto goal) { return goal.first->confirmed >= goal.second; });
+  return goals;
+}
+
+std::function<bool()> Clients::watch_progress() const {
+  return [goals = next_goals()] {
+    return std::ranges::all_of(goals, [](Goal goal) { return goal.first->confirmed >= goal.second; });
+  };
+}
+
+std::function<bool()> Clients::watch_producers() const {
+  return [goals = next_goals()] {
+    return std::ranges::any_of(
+        goals, [](Goal goal) { return goal.first->only_sends && goal.first->confirmed >= goal.second; });
   };
 }
 

@@ -9,7 +9,9 @@
 #include <string>
 #include <vector>
 
-// What the clients of a fault run did and saw.
+#include "base/time.h"
+
+// What the clients of a fault run did and saw, and what the members said of themselves.
 namespace baton::faults {
 
 struct MessageId {
@@ -32,6 +34,7 @@ struct Send {
   std::optional<TransactionId> transaction;  // If set, its fate counts instead.
 };
 
+// kLocal is whichever of east and west serves. kRemote is where the gateway leads.
 enum class Site { kLocal, kRemote };
 
 struct Delivery {
@@ -43,6 +46,17 @@ struct Delivery {
   bool final = false;  // Part of the drain at the end, which no fault disturbs.
 };
 
+// A member's status, which was true at some time between the question and the answer.
+struct Sighting {
+  std::string site;
+  std::string member;
+  bool serving = false;
+  std::uint64_t epoch = 0;
+  std::uint64_t sequence = 0;
+  Instant asked;
+  Instant answered;
+};
+
 // Each queue has one consumer at a time, and is drained at the end.
 struct History {
   std::map<MessageId, Send> sends;
@@ -50,6 +64,11 @@ struct History {
   std::vector<Delivery> deliveries;  // In the order of arrival.
   std::set<std::string> copied;      // The queues that the gateway copies to the remote site.
   std::vector<std::string> stalls;   // Each time that service did not come back by itself.
+  std::vector<Sighting> sightings;   // Of the members of east and west, in the order of the answers.
+  std::map<std::string, std::uint64_t>
+      standby_lag;  // The entries that each standby member lacked at the end.
+  std::vector<std::string>
+      acknowledged_alone;  // Members that acknowledged a send with fewer than min_copies.
 };
 
 }  // namespace baton::faults

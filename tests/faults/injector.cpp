@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "base/error.h"
+#include "base/parse.h"
 #include "tests/support/ports.h"
 
 namespace baton::faults {
@@ -15,20 +16,58 @@ void announce(const std::string& line) {
   std::cout << format_time(wall_now()) << " " << line << "\n" << std::flush;
 }
 
-void Injector::break_one() { inject(/*alone=*/true); }
+void Injector::break_one(const test::Member& live) { inject(&live); }
+
+test::Member& Injector::break_two() { return kill_two(/*with_disks=*/pick(2) == 0); }
 
 void Injector::break_several() {
   for (std::size_t left = 3 + pick(6); left > 0; --left) {
-    inject(/*alone=*/false);
-    // Mostly within the reaction to the last fault, and sometimes beyond the timeouts.
-    constexpr std::array kLongestPauseMs{10, 100, 400, 2000};
-    std::this_thread::sleep_for(Duration(pick(kLongestPauseMs.at(pick(kLongestPauseMs.size())))));
+    inject(nullptr);
+    pause();
     if (pick(3) != 0) mend(pick(active_.size()));
   }
 }
 
+test::Member& Injector::switch_site(const test::Member& live) {
+  test::Member* successor = nullptr;
+  // A busy machine can put the standby too far behind, and the command then rightly refuses.
+  test::wait_until("a site switchover moves the service", [&] {
+    start_site_switchover();
+    mend_all();
+    successor = &sites_.wait_until_whole();
+    return &sites_.site_of(*successor) != &sites_.site_of(live);
+  });
+  return *successor;
+}
+
+void Injector::break_site_switchover(const test::Member& live) {
+  start_site_switchover();
+  // The steps that matter begin when the live member turns its clients away, and take a few milliseconds.
+  if (pick(4) != 0) std::ignore = test::eventually([&] { return !test::accepts_connections(live.amqp); }, 1s);
+  std::this_thread::sleep_for(Duration(pick(pick(2) == 0 ? 3 : 30)));
+  const auto members = sites_.members();
+  const auto any = members[pick(members.size())];
+  test::Member& victim = pick(3) == 0 ? **std::ranges::find(members, &live) : *any;
+  const std::size_t choice = pick(8);
+  if (choice < 3) {
+    break_process(victim);
+  } else if (choice < 5) {
+    break_disk(victim, /*alone=*/false);
+  } else if (choice < 7) {
+    cut(nullptr, Beyond::kOtherSite);
+  }
+  break_several();
+}
+
 void Injector::mend_all() {
   while (!active_.empty()) mend(pick(active_.size()));
+  await_site_switchovers();
+}
+
+// Mostly within the reaction to the last fault, and sometimes beyond the timeouts.
+void Injector::pause() {
+  constexpr std::array kLongestPauseMs{10, 100, 400, 2000};
+  std::this_thread::sleep_for(Duration(pick(kLongestPauseMs.at(pick(kLongestPauseMs.size())))));
 }
 
 std::uint64_t Injector::faults() const {
@@ -37,21 +76,41 @@ std::uint64_t Injector::faults() const {
   return total;
 }
 
-void Injector::inject(bool alone) {
+void Injector::inject(const test::Member* live) {
+  const bool alone = live != nullptr;
+  const bool west_must_serve = alone && &sites_.site_of(*live) == &sites_.west;
+  const Shape& shape = sites_.shape;
   // A choice whose target is already broken does nothing.
   for (const std::size_t before = active_.size(); active_.size() == before;) {
-    const test::Group& group = pick(4) == 0 ? sites_.remote : sites_.local;
-    const std::size_t choice = pick(20);
+    const test::Group& group = choose_group();
+    if (&group == &sites_.west && west_must_serve && shape.standby == StandbySite::kStandalone) continue;
+    const std::size_t choice = pick(shape.standby == StandbySite::kNone ? 21 : 24);
     if (choice < 7) {
       break_process(choose_member(group));
     } else if (choice < 10) {
       break_disk(choose_member(group), alone);
     } else if (choice < 13) {
-      break_zookeeper(alone);
+      if (&group != &sites_.west) {
+        break_zookeeper(alone);
+      } else if (shape.standby == StandbySite::kPair && !west_must_serve) {
+        break_west_zookeeper();
+      }
+    } else if (choice < 17) {
+      // With proxies this parts all members from each other, so that no two copies are left.
+      if (alone && &group == &sites_.east && shape.min_copies > 1 && !shape.firewalled) continue;
+      cut(&choose_member(group), Beyond::kPeers);
     } else if (choice < 19) {
-      cut(&choose_member(group), choice < 17 ? Beyond::kPeers : Beyond::kZooKeeper);
-    } else {
+      if (group.members().size() > 1) cut(&choose_member(group), Beyond::kZooKeeper);
+    } else if (choice < 20) {
+      cut(nullptr, Beyond::kGateway);
+    } else if (choice < 21) {
+      if (!alone &&
+          std::ranges::none_of(sites_.east.members(), [this](auto* member) { return broken(member->name); }))
+        kill_two(/*with_disks=*/false);
+    } else if (choice < 23) {
       cut(nullptr, Beyond::kOtherSite);
+    } else if (!alone) {
+      start_site_switchover();
     }
   }
 }
@@ -77,6 +136,12 @@ bool Injector::ensemble_is_whole() const {
   for (std::size_t node = 0; node < sites_.zookeeper->size(); ++node)
     if (broken(std::to_string(node)) || !sites_.zookeeper->serves(node)) return false;
   return true;
+}
+
+const test::Group& Injector::choose_group() {
+  const std::size_t choice = pick(sites_.shape.standby == StandbySite::kNone ? 4 : 7);
+  if (choice == 0) return sites_.remote;
+  return choice < 4 ? sites_.east : sites_.west;
 }
 
 test::Member& Injector::choose_member(const test::Group& group) {
@@ -111,13 +176,33 @@ void Injector::break_process(test::Member& member) {
           }});
   } else if (choice < 7) {
     // It may be refused, or be cut short by the next fault.
-    const auto command = std::make_shared<test::Process>(test::Command{
-        .arguments = {test::built_program("baton"), "switchover", "--admin", member.admin.text()}});
-    note({"switchover", "through " + member.name, [command] { command->kill(); }});
+    test::Command switchover{
+        .arguments = {test::built_program("baton"), "switchover", "--admin", member.admin.text()}};
+    const auto peers = sites_.site_of(member).members();
+    const std::string successor = pick(2) == 0 ? "" : peers[pick(peers.size())]->name;
+    if (!successor.empty()) switchover.arguments.insert(switchover.arguments.end(), {"--to", successor});
+    const auto command = std::make_shared<test::Process>(switchover);
+    note({successor.empty() ? "switchover" : "switchover --to",
+          (successor.empty() ? "" : successor + " ") + "through " + member.name,
+          [command] { command->kill(); }});
   } else {
     member.kill();
     note({"kill", member.name, [&member] { member.launch(); }});
   }
+}
+
+test::Member& Injector::kill_two(bool with_disks) {
+  auto victims = sites_.east.members();
+  test::Member& survivor = *victims[pick(victims.size())];
+  std::erase(victims, &survivor);
+  for (test::Member* member : victims) member->process().signal(SIGKILL);
+  for (test::Member* member : victims) {
+    member->kill();
+    if (with_disks) std::filesystem::remove_all(member->data_dir());
+    note({with_disks ? "lose disk, as one of two" : "kill, as one of two", member->name,
+          [member] { member->launch(); }});
+  }
+  return survivor;
 }
 
 void Injector::break_disk(test::Member& member, bool alone) {
@@ -133,7 +218,7 @@ void Injector::break_disk(test::Member& member, bool alone) {
   } else if (choice < 6) {
     cut_power({&member});
   } else if (!alone) {
-    cut_power(sites_.local.members());
+    cut_power(sites_.site_of(member).members());
   } else {
     // Survivable only while another copy is known to be current.
     member.kill();
@@ -174,19 +259,53 @@ void Injector::break_zookeeper(bool alone) {
   }
 }
 
+void Injector::break_west_zookeeper() {
+  test::ZooKeeper& zookeeper = sites_.west.zookeeper();
+  if (broken("west")) return;
+  if (pick(2) == 0) {
+    zookeeper.stop();
+    note({"kill the ZooKeeper of", "west", [&zookeeper] { zookeeper.launch(); }});
+  } else {
+    zookeeper.freeze();
+    note({"freeze the ZooKeeper of", "west", [&zookeeper] { zookeeper.thaw(); }});
+  }
+}
+
 void Injector::cut(const test::Member* member, Beyond beyond) {
-  constexpr std::array kKinds{"cut from peers", "cut from ZooKeeper", "cut from the other site"};
+  constexpr std::array kKinds{"cut from peers", "cut from ZooKeeper", "cut from the gateway",
+                              "cut from the other site"};
   constexpr std::array kDirections{" (outgoing)", " (incoming)", " (both ways)"};
   const std::size_t direction = std::min<std::size_t>(pick(4), 2);
   const Cut cut{member, beyond, static_cast<Direction>(direction)};
   if (std::ranges::count(cuts_, cut) != 0) return;
   cuts_.push_back(cut);
   sites_.network->set_cuts(cuts_);
+  const std::string site = beyond == Beyond::kGateway ? "remote" : "east";
   note({kKinds.at(static_cast<std::size_t>(beyond)),
-        (member != nullptr ? member->name : "remote") + kDirections.at(direction), [this, cut] {
+        (member != nullptr ? member->name : site) + kDirections.at(direction), [this, cut] {
           std::erase(cuts_, cut);
           sites_.network->set_cuts(cuts_);
         }});
+}
+
+// Through any member of either site. It is left to run, since it may wait for what is still broken.
+void Injector::start_site_switchover() {
+  const auto members = sites_.members();
+  const test::Member& member = *members[pick(members.size())];
+  site_commands_.emplace_back(test::Command{
+      .arguments = {test::built_program("baton"), "site", "switchover", "--admin", member.admin.text()}});
+  note({"site switchover", "through " + member.name, [] {}});
+}
+
+// The next round counts on sites that stand still.
+void Injector::await_site_switchovers() {
+  for (; !site_commands_.empty(); site_commands_.pop_front()) {
+    test::Process& command = site_commands_.front();
+    const int status = command.wait();
+    ++site_switchovers_[fmt::format("exit status {}", status)];
+    announce(
+        fmt::format("  site switchover ended with {}: {}", status, trimmed(command.out() + command.err())));
+  }
 }
 
 }  // namespace baton::faults

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <list>
 #include <map>
 #include <optional>
 #include <random>
@@ -22,14 +23,24 @@ class Injector {
       : sites_(sites), random_(seed), zookeeper_faults_(zookeeper_faults) {}
 
   // Brings about one fault in healthy sites. Service must go on, or come back, while it lasts.
-  void break_one();
+  void break_one(const test::Member& live);
+  // Kills two of healthy east's three members at once, perhaps with their disks. Returns the third.
+  test::Member& break_two();
   // Brings about several faults that overlap, and mends some of them on the way.
   void break_several();
+  // Moves the service away from `live`'s site while nothing is broken. Returns the new live member.
+  test::Member& switch_site(const test::Member& live);
+  // Starts such a move, strikes in the middle of it, and goes on as break_several() does.
+  void break_site_switchover(const test::Member& live);
   void mend_all();
 
   [[nodiscard]] std::size_t pick(std::size_t choices) { return random_() % choices; }
   [[nodiscard]] std::uint64_t faults() const;
   [[nodiscard]] const std::map<std::string, std::uint64_t>& faults_by_kind() const { return counts_; }
+  // How many site switchover commands ended in each way.
+  [[nodiscard]] const std::map<std::string, std::uint64_t>& site_switchovers() const {
+    return site_switchovers_;
+  }
 
  private:
   struct Fault {
@@ -38,19 +49,26 @@ class Injector {
     std::function<void()> mend;
   };
 
-  void inject(bool alone);
+  // With `live`, the fault is the only one, and must leave a way to serve.
+  void inject(const test::Member* live);
+  void pause();
   void note(Fault fault);
   void mend(std::size_t index);
   [[nodiscard]] bool broken(const std::string& target) const;
   [[nodiscard]] bool ensemble_is_whole() const;
+  const test::Group& choose_group();
   // Mostly the live one.
   test::Member& choose_member(const test::Group& group);
 
   void break_process(test::Member& member);
+  test::Member& kill_two(bool with_disks);
   void break_disk(test::Member& member, bool alone);
   void cut_power(std::vector<test::Member*> members);
   void break_zookeeper(bool alone);
+  void break_west_zookeeper();
   void cut(const test::Member* member, Beyond beyond);
+  void start_site_switchover();
+  void await_site_switchovers();
 
   Sites& sites_;
   std::mt19937_64 random_;
@@ -58,6 +76,8 @@ class Injector {
   std::vector<Fault> active_;
   std::vector<Cut> cuts_;
   std::map<std::string, std::uint64_t> counts_;
+  std::list<test::Process> site_commands_;
+  std::map<std::string, std::uint64_t> site_switchovers_;
 };
 
 // Prints a line, with the time as the members' logs give it.

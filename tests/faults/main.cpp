@@ -1,4 +1,4 @@
-// Runs two sites as real processes under clients and random faults, and checks the clients' history.
+// Runs sites as real processes under clients and random faults, and checks the clients' history.
 
 #include <gtest/gtest.h>
 #include <unistd.h>
@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <iostream>
 #include <map>
+#include <set>
 
 #include "base/error.h"
 #include "base/ids.h"
@@ -13,27 +14,37 @@
 #include "tests/faults/checker.h"
 #include "tests/faults/clients.h"
 #include "tests/faults/injector.h"
+#include "tests/faults/site_watch.h"
 
 namespace baton::faults {
 namespace {
 
 constexpr std::size_t kShownForEachRule = 5;
+// Ample for producers to reach a member that has just gone live.
+constexpr Duration kTimeOnOneCopy = 700ms;
 
 struct RunOptions {
   std::uint64_t seed = random_number() % 1'000'000;
   std::optional<Duration> duration;
   std::optional<std::uint64_t> faults;
+  Shape shape;
   bool proxies = false;
   std::filesystem::path logs;
   std::optional<std::string> zookeeper_class_path;
 };
+
+std::optional<StandbySite> parse_standby(const std::string& text) {
+  if (text == "pair") return StandbySite::kPair;
+  if (text == "standalone") return StandbySite::kStandalone;
+  return std::nullopt;
+}
 
 RunOptions parse_options(const std::vector<std::string>& arguments) {
   const auto valid = [](auto parsed) {
     if (parsed) return *parsed;
     throw UsageError(
         "usage: fault_runner [--seed N] [--duration 10min] [--faults N] [--proxies] [--logs DIR] "
-        "[--zookeeper-class-path PATH]");
+        "[--min-copies 1|2] [--standby pair|standalone] [--zookeeper-class-path PATH]");
   };
   RunOptions options;
   for (std::size_t index = 0; index < arguments.size(); ++index) {
@@ -49,6 +60,11 @@ RunOptions parse_options(const std::vector<std::string>& arguments) {
       options.duration = valid(parse_duration(value()));
     } else if (name == "--faults") {
       options.faults = valid(parse_number(value()));
+    } else if (name == "--min-copies") {
+      const auto copies = parse_number(value());
+      options.shape.min_copies = valid(copies == 1U || copies == 2U ? copies : std::nullopt);
+    } else if (name == "--standby") {
+      options.shape.standby = valid(parse_standby(value()));
     } else if (name == "--logs") {
       options.logs = value();
     } else if (name == "--zookeeper-class-path") {
@@ -70,55 +86,97 @@ Injector::ZooKeeperFaults zookeeper_faults(const RunOptions& options) {
 
 class Run {
  public:
-  Run(const RunOptions& options, bool firewalled)
+  explicit Run(const RunOptions& options)
       : options_(options),
-        sites_(firewalled, options.zookeeper_class_path.value_or(test::ZooKeeper::kDebiansClassPath)),
+        sites_(options.shape, options.zookeeper_class_path.value_or(test::ZooKeeper::kDebiansClassPath)),
         injector_(sites_, options.seed, zookeeper_faults(options)) {}
 
   // Returns whether every rule held.
   bool execute() {
     sites_.start();
-    Clients clients(sites_.local.amqp_addresses());
+    SiteWatch watch(has_standby() ? sites_.members() : std::vector<test::Member*>{});
+    Clients clients(sites_.amqp_addresses());
     History history;
     try {
       inject_faults(clients);
-      clients.stop();
-      sites_.wait_for_gateway();
-      history = clients.finish(sites_.remote.amqp_addresses());
+      history = finish(clients);
     } catch (const Error& error) {
-      // Without the final drain, the other rules cannot be judged.
-      history = {.stalls = {error.what()}};
+      // Without the final drain, the rules about messages cannot be judged.
+      history = {.stalls = {error.what() + sites_.describe()}};
     }
+    history.sightings = watch.finish();
+    history.acknowledged_alone = acknowledged_alone_;
     return report(history);
   }
 
  private:
+  [[nodiscard]] bool has_standby() const { return sites_.shape.standby != StandbySite::kNone; }
+
   void inject_faults(const Clients& clients) {
     const Instant start = std::chrono::steady_clock::now();
     const auto over = [&] {
       return (options_.faults && injector_.faults() >= *options_.faults) ||
              (options_.duration && std::chrono::steady_clock::now() - start >= *options_.duration);
     };
-    for (recover(clients); !over(); recover(clients)) {
-      if (injector_.pick(3) == 0) {
-        injector_.break_one();
-        test::wait_until("clients are served despite a single fault", clients.watch_progress());
-      } else {
-        injector_.break_several();
-      }
+    for (const test::Member* live = &recover(clients); !over(); live = &recover(clients)) {
+      play_round(clients, *live);
       injector_.mend_all();
     }
   }
 
-  void recover(const Clients& clients) {
+  void play_round(const Clients& clients, const test::Member& live) {
+    const std::size_t choice = injector_.pick(has_standby() ? 12 : 8);
+    if (choice < 2) {
+      injector_.break_one(live);
+      test::wait_until("clients are served despite a single fault", clients.watch_progress());
+    } else if (choice < 3 && &sites_.site_of(live) == &sites_.east) {
+      serve_on_one_copy(clients, injector_.break_two());
+    } else if (choice < 8) {
+      injector_.break_several();
+    } else if (choice < 9) {
+      injector_.switch_site(live);
+    } else {
+      injector_.break_site_switchover(live);
+    }
+  }
+
+  void serve_on_one_copy(const Clients& clients, test::Member& survivor) {
+    if (sites_.shape.min_copies == 1)
+      return test::wait_until("clients are served by the last member", clients.watch_progress());
+    const auto acknowledged = clients.watch_producers();
+    survivor.wait_for("live");
+    if (test::eventually(acknowledged, kTimeOnOneCopy)) acknowledged_alone_.push_back(survivor.name);
+  }
+
+  // Returns the live member.
+  const test::Member& recover(const Clients& clients) {
     const Instant start = std::chrono::steady_clock::now();
     test::wait_until("clients are served after the faults have ended", clients.watch_progress());
     const Duration taken = elapsed(start, std::chrono::steady_clock::now());
     recoveries_.push_back(taken);
     sites_.zookeeper->start();
+    sites_.west.zookeeper().start();
     sites_.remote.wait_until_in_sync();
-    announce(fmt::format("served after {}; {} is live", format_duration(taken),
-                         sites_.local.wait_until_in_sync().name));
+    const test::Member& live = sites_.wait_until_whole();
+    announce(fmt::format("served after {}; {} is live", format_duration(taken), live.name));
+    return live;
+  }
+
+  History finish(Clients& clients) {
+    // Even the shortest run moves the service under load.
+    if (has_standby()) {
+      injector_.switch_site(sites_.wait_until_whole());
+      recover(clients);
+    }
+    clients.stop();
+    sites_.wait_for_gateway();
+    const test::Member& live = sites_.wait_until_whole();
+    const auto lag = sites_.wait_for_standby(live);
+    if (std::ranges::any_of(lag, [](const auto& each) { return each.second > 0; }))
+      return {.standby_lag = lag};
+    // The queues are read at the standby, so that its copy is the one that is checked.
+    if (has_standby()) injector_.switch_site(live);
+    return clients.finish(sites_.remote.amqp_addresses());
   }
 
   bool report(const History& history) {
@@ -128,6 +186,15 @@ class Run {
     std::cout << fmt::format("{} messages, {} deliveries, {} transactions ({} in doubt)\n",
                              history.sends.size(), history.deliveries.size(), history.transactions.size(),
                              std::ranges::count(history.transactions, Fate::kInDoubt));
+    if (has_standby()) {
+      std::set<std::pair<std::uint64_t, std::string>> turns;
+      for (const Sighting& sighting : history.sightings)
+        if (sighting.serving) turns.emplace(sighting.epoch, sighting.site);
+      std::cout << fmt::format("{} sightings, with a site serving in {} epochs\n", history.sightings.size(),
+                               turns.size());
+      for (const auto& [ending, count] : injector_.site_switchovers())
+        std::cout << fmt::format("{:8} site switchovers ended with {}\n", count, ending);
+    }
     std::ranges::sort(recoveries_);
     if (!recoveries_.empty())
       std::cout << fmt::format(
@@ -155,13 +222,15 @@ class Run {
   Sites sites_;
   Injector injector_;
   std::vector<Duration> recoveries_;
+  std::vector<std::string> acknowledged_alone_;
 };
 
-int run_faults(const RunOptions& options) {
+int run_faults(RunOptions options) {
   const std::string obstacle = options.proxies ? "as asked" : enter_own_network();
   announce(fmt::format("seed {}, cutting links with {}", options.seed,
                        obstacle.empty() ? "nftables in a network namespace" : "proxies (" + obstacle + ")"));
-  const bool held = Run(options, obstacle.empty()).execute();
+  options.shape.firewalled = obstacle.empty();
+  const bool held = Run(options).execute();
   // The harness reports a crash, or a sanitizer's finding, as a test failure when a member goes away.
   if (!held || testing::Test::HasFailure()) return 1;
   std::cout << "Every rule held.\n";

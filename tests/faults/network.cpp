@@ -44,9 +44,8 @@ std::string marking_rule(gid_t group) {
 
 class FirewalledNetwork final : public Network {
  public:
-  FirewalledNetwork(const std::vector<test::Group*>& groups, Address entrance)
-      : entrance_(std::move(entrance)) {
-    for (const test::Group* group : groups) {
+  explicit FirewalledNetwork(Ends ends) : ends_(std::move(ends)) {
+    for (const test::Group* group : ends_.groups) {
       for (std::size_t node = 0; node < group->zookeeper().size(); ++node)
         dialled_[Beyond::kZooKeeper].insert(group->zookeeper().address(node).port);
       for (test::Member* member : group->members()) {
@@ -55,6 +54,10 @@ class FirewalledNetwork final : public Network {
         dialled_[Beyond::kPeers].insert(member->member.port);
       }
     }
+  }
+
+  [[nodiscard]] Address address_between_sites(const test::Member& member) const override {
+    return member.member;
   }
 
   void set_cuts(const std::vector<Cut>& cuts) override {
@@ -71,18 +74,33 @@ class FirewalledNetwork final : public Network {
   // Any number that no other member has.
   static gid_t mark_of(const test::Member& member) { return member.member.port; }
 
-  [[nodiscard]] std::string rules_for(const Cut& cut, bool outgoing) const {
+  static std::string rules_between(const std::vector<test::Member*>& senders,
+                                   const std::vector<test::Member*>& receivers) {
     std::string rules;
-    if (cut.beyond != Beyond::kOtherSite)
-      rules += fmt::format("ct mark {} tcp {} {{ {} }} drop\n", mark_of(*cut.member),
-                           outgoing ? "dport" : "sport", fmt::join(dialled_.at(cut.beyond), ", "));
-    if (cut.beyond != Beyond::kZooKeeper)
-      rules += fmt::format("tcp {} {} drop\n", outgoing ? "sport" : "dport",
-                           (cut.beyond == Beyond::kPeers ? cut.member->member : entrance_).port);
+    for (const test::Member* sender : senders) {
+      for (const test::Member* receiver : receivers) {
+        rules += fmt::format("ct mark {} tcp dport {} drop\n", mark_of(*sender), receiver->member.port);
+        rules += fmt::format("ct mark {} tcp sport {} drop\n", mark_of(*receiver), sender->member.port);
+      }
+    }
     return rules;
   }
 
-  Address entrance_;
+  [[nodiscard]] std::string rules_for(const Cut& cut, bool outgoing) const {
+    if (cut.beyond == Beyond::kOtherSite)
+      return outgoing ? rules_between(ends_.east, ends_.west) : rules_between(ends_.west, ends_.east);
+    std::string rules;
+    if (cut.beyond != Beyond::kGateway)
+      rules += fmt::format("ct mark {} tcp {} {{ {} }} drop\n", mark_of(*cut.member),
+                           outgoing ? "dport" : "sport", fmt::join(dialled_.at(cut.beyond), ", "));
+    if (cut.beyond != Beyond::kZooKeeper)
+      rules +=
+          fmt::format("tcp {} {} drop\n", outgoing ? "sport" : "dport",
+                      (cut.beyond == Beyond::kPeers ? cut.member->member : ends_.entrance.address()).port);
+    return rules;
+  }
+
+  Ends ends_;
   std::string marks_;
   std::map<Beyond, std::set<std::uint16_t>> dialled_;
 };
@@ -90,17 +108,31 @@ class FirewalledNetwork final : public Network {
 // A proxy cannot tell who dialled it, so a cut from the peers also parts those from each other.
 class ProxiedNetwork final : public Network {
  public:
-  ProxiedNetwork(const std::vector<test::Group*>& groups, test::Proxy& entrance) : entrance_(entrance) {
-    for (const test::Group* group : groups) {
+  explicit ProxiedNetwork(Ends ends) : ends_(std::move(ends)) {
+    for (const test::Group* group : ends_.groups) {
       for (const test::Member* member : group->members()) groups_[member] = group;
     }
+    if (ends_.west.empty()) return;
+    for (const auto* site : {&ends_.east, &ends_.west})
+      for (const test::Member* member : *site) between_sites_.try_emplace(member, member->member);
+  }
+
+  [[nodiscard]] Address address_between_sites(const test::Member& member) const override {
+    return between_sites_.at(&member).address();
   }
 
   void set_cuts(const std::vector<Cut>& cuts) override {
     for (test::Proxy* proxy : std::exchange(stalled_, {})) proxy->heal();
     for (const Cut& cut : cuts) {
+      if (cut.beyond == Beyond::kGateway) {
+        stall(ends_.entrance, cut.direction, /*member_dials=*/false);
+        continue;
+      }
       if (cut.beyond == Beyond::kOtherSite) {
-        stall(entrance_, cut.direction, /*member_dials=*/false);
+        for (const test::Member* member : ends_.east)
+          stall(between_sites_.at(member), cut.direction, /*member_dials=*/false);
+        for (const test::Member* member : ends_.west)
+          stall(between_sites_.at(member), cut.direction, /*member_dials=*/true);
         continue;
       }
       const test::Group* group = groups_.at(cut.member);
@@ -120,7 +152,8 @@ class ProxiedNetwork final : public Network {
     stalled_.push_back(&proxy);
   }
 
-  test::Proxy& entrance_;
+  Ends ends_;
+  std::map<const test::Member*, test::Proxy> between_sites_;
   std::map<const test::Member*, const test::Group*> groups_;
   std::vector<test::Proxy*> stalled_;
 };
@@ -139,12 +172,10 @@ std::string enter_own_network() {
   return loaded.status == 0 ? "" : fmt::format("nft ended with {} {}", loaded.status, loaded.err);
 }
 
-std::unique_ptr<Network> firewalled_network(const std::vector<test::Group*>& groups, test::Proxy& entrance) {
-  return std::make_unique<FirewalledNetwork>(groups, entrance.address());
+std::unique_ptr<Network> firewalled_network(const Ends& ends) {
+  return std::make_unique<FirewalledNetwork>(ends);
 }
 
-std::unique_ptr<Network> proxied_network(const std::vector<test::Group*>& groups, test::Proxy& entrance) {
-  return std::make_unique<ProxiedNetwork>(groups, entrance);
-}
+std::unique_ptr<Network> proxied_network(const Ends& ends) { return std::make_unique<ProxiedNetwork>(ends); }
 
 }  // namespace baton::faults

@@ -9,15 +9,24 @@
 namespace baton::faults {
 
 // What a cut separates a member from.
-enum class Beyond { kPeers, kZooKeeper, kOtherSite };
+enum class Beyond { kPeers, kZooKeeper, kGateway, kOtherSite };
 enum class Direction { kOut, kIn, kBoth };
 
 struct Cut {
-  const test::Member* member = nullptr;  // Null for kOtherSite, which cuts the whole remote site off.
+  // Null for kGateway, which cuts the whole remote site off, and for kOtherSite, which cuts east from west.
+  const test::Member* member = nullptr;
   Beyond beyond = Beyond::kPeers;
   Direction direction = Direction::kBoth;
 
   bool operator==(const Cut&) const = default;
+};
+
+// What a network connects.
+struct Ends {
+  std::vector<test::Group*> groups;
+  std::vector<test::Member*> east;
+  std::vector<test::Member*> west;  // Empty without a standby site.
+  test::Proxy& entrance;            // Gateways reach the remote site through it.
 };
 
 // Carries the traffic of members, but not that of clients. A cut is silent: nothing is closed or refused.
@@ -25,6 +34,8 @@ class Network {
  public:
   virtual ~Network() = default;
 
+  // Where the other site reaches a member of east or west.
+  [[nodiscard]] virtual Address address_between_sites(const test::Member& member) const = 0;
   // Replaces the cuts that are in force.
   virtual void set_cuts(const std::vector<Cut>& cuts) = 0;
 };
@@ -34,8 +45,7 @@ class Network {
 std::string enter_own_network();
 
 // Both come before the members start. The first needs enter_own_network(), the second proxied groups.
-// Gateways reach the remote site through `entrance`.
-std::unique_ptr<Network> firewalled_network(const std::vector<test::Group*>& groups, test::Proxy& entrance);
-std::unique_ptr<Network> proxied_network(const std::vector<test::Group*>& groups, test::Proxy& entrance);
+std::unique_ptr<Network> firewalled_network(const Ends& ends);
+std::unique_ptr<Network> proxied_network(const Ends& ends);
 
 }  // namespace baton::faults

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
 #include <map>
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "tests/faults/network.h"
 #include "tests/support/faulty_disk.h"
@@ -11,25 +13,55 @@
 
 namespace baton::faults {
 
-// What a fault run tests: a pair with a spare, a pair at a remote site, a gateway from the first to the
-// second, and a three-node ZooKeeper ensemble that both share.
+enum class StandbySite { kNone, kPair, kStandalone };
+
+struct Shape {
+  std::uint64_t min_copies = 1;  // Of east.
+  StandbySite standby = StandbySite::kNone;
+  bool firewalled = false;  // If so, enter_own_network() must have succeeded.
+};
+
+// What a fault run tests: a group of three at site east, a pair at a remote site, a gateway from the first to
+// the second, and a three-node ZooKeeper ensemble that both share. Site west, if the shape has it, starts as
+// east's standby. As a pair it has a ZooKeeper server of its own.
 class Sites {
  public:
-  // With `firewalled`, enter_own_network() must have succeeded.
-  Sites(bool firewalled, const std::string& zookeeper_class_path);
+  Sites(const Shape& wanted, const std::string& zookeeper_class_path);
 
-  // Starts everything, and returns once both groups are in sync.
+  // Starts everything, and returns once it is whole.
   void start();
+  // Waits until one site serves with all its members in sync, and all members of the other stand by.
+  // Returns the live member.
+  test::Member& wait_until_whole();
   // Returns once the remote site has all that the gateway was given.
   void wait_for_gateway();
+  // Waits for the standby site to get all that `live` has. Returns the entries that each member still lacks.
+  [[nodiscard]] std::map<std::string, std::uint64_t> wait_for_standby(const test::Member& live) const;
+
+  // Of east and west, which are those that clients know.
+  [[nodiscard]] std::vector<test::Member*> members() const;
+  [[nodiscard]] std::vector<Address> amqp_addresses() const;
+  [[nodiscard]] const test::Group& site_of(const test::Member& member) const;
+  [[nodiscard]] std::string name_of(const test::Group& site) const {
+    return &site == &east ? "east" : "west";
+  }
+
+  // A line for each member, with its state and reason.
+  [[nodiscard]] std::string describe() const;
   void save_logs(const std::filesystem::path& folder) const;
 
+  const Shape shape;
   const std::shared_ptr<test::ZooKeeper> zookeeper;
-  test::Group local;
+  test::Group east;
+  test::Group west;  // Without members if there is no standby site.
   test::Group remote;
   std::unique_ptr<test::Proxy> entrance;  // The load balancer before the remote pair.
   std::unique_ptr<Network> network;
   std::map<const test::Member*, test::FaultyDisk> disks;
+
+ private:
+  void join_sites();
+  [[nodiscard]] test::Member* live_if_whole() const;
 };
 
 }  // namespace baton::faults

@@ -41,6 +41,13 @@ class HistoryChecker : public testing::Test {
     history.sends[message] = {.queue = "q", .transaction = transaction};
   }
 
+  // Each is asked for after the one before was answered.
+  Sighting& see(Sighting sighting) {
+    sighting.asked = Instant{} + 2s * history.sightings.size();
+    sighting.answered = sighting.asked + 1s;
+    return history.sightings.emplace_back(std::move(sighting));
+  }
+
   [[nodiscard]] std::set<Rule> broken() const {
     std::set<Rule> rules;
     for (const Violation& violation : check(history)) rules.insert(violation.rule);
@@ -116,6 +123,35 @@ TEST_F(HistoryChecker, FindsAMessageThatOnlyOneSiteHas) {
 TEST_F(HistoryChecker, FindsAStall) {
   history.stalls.emplace_back("nobody went live");
   EXPECT_EQ(broken(), std::set{kRecoversAlone});
+}
+
+TEST_F(HistoryChecker, FindsAnAcknowledgementOnOneCopy) {
+  history.acknowledged_alone.emplace_back("a");
+  EXPECT_EQ(broken(), std::set{kEnoughCopies});
+}
+
+TEST_F(HistoryChecker, FindsASiteThatServesAfterItsSuccessor) {
+  see({.site = "east", .member = "a", .serving = true, .epoch = 1, .sequence = 1});
+  see({.site = "west", .member = "d", .serving = true, .epoch = 2, .sequence = 3});
+  see({.site = "east", .member = "a", .serving = false, .epoch = 1, .sequence = 1});
+  // A slow answer may describe the time before the switchover.
+  see({.site = "east", .member = "a", .serving = true, .epoch = 1, .sequence = 1}).asked = Instant{};
+  EXPECT_THAT(broken(), testing::IsEmpty());
+  see({.site = "east", .member = "a", .serving = true, .epoch = 1, .sequence = 1});
+  EXPECT_EQ(broken(), std::set{kOneSiteServes});
+}
+
+TEST_F(HistoryChecker, AcceptsAMemberThatDoesNotKnowThatAPeerReplacedIt) {
+  see({.site = "east", .member = "b", .serving = true, .epoch = 1, .sequence = 2});
+  see({.site = "west", .member = "d", .serving = true, .epoch = 2, .sequence = 4});
+  see({.site = "east", .member = "a", .serving = true, .epoch = 1, .sequence = 1});
+  EXPECT_THAT(broken(), testing::IsEmpty());
+}
+
+TEST_F(HistoryChecker, FindsAStandbyThatStaysBehind) {
+  history.standby_lag = {{"d", 0}, {"e", 1}};
+  EXPECT_EQ(broken(), std::set{kStandbyCatchesUp});
+  EXPECT_EQ(check(history).size(), 1);
 }
 
 TEST(FaultRun, AShortOneKeepsEveryRule) {
