@@ -42,8 +42,9 @@ test::Member& Injector::switch_site(const test::Member& live) {
 
 void Injector::break_site_switchover(const test::Member& live) {
   start_site_switchover();
-  // The steps that matter begin when the live member turns its clients away, and take a few milliseconds.
-  if (pick(4) != 0) std::ignore = test::eventually([&] { return !test::accepts_connections(live.amqp); }, 1s);
+  // The steps that matter begin when the live member stops serving. They are too quick for eventually().
+  const Instant limit = std::chrono::steady_clock::now() + (pick(4) == 0 ? 10ms : 1000ms);
+  while (std::chrono::steady_clock::now() < limit && live.serving()) std::this_thread::sleep_for(1ms);
   std::this_thread::sleep_for(Duration(pick(pick(2) == 0 ? 3 : 30)));
   const auto members = sites_.members();
   const auto any = members[pick(members.size())];
@@ -264,10 +265,10 @@ void Injector::break_west_zookeeper() {
   if (broken("west")) return;
   if (pick(2) == 0) {
     zookeeper.stop();
-    note({"kill the ZooKeeper of", "west", [&zookeeper] { zookeeper.launch(); }});
+    note({"kill own ZooKeeper", "west", [&zookeeper] { zookeeper.launch(); }});
   } else {
     zookeeper.freeze();
-    note({"freeze the ZooKeeper of", "west", [&zookeeper] { zookeeper.thaw(); }});
+    note({"freeze own ZooKeeper", "west", [&zookeeper] { zookeeper.thaw(); }});
   }
 }
 
