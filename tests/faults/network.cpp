@@ -54,6 +54,8 @@ class FirewalledNetwork final : public Network {
         dialled_[Beyond::kPeers].insert(member->member.port);
       }
     }
+    // Only new connections are marked, so the marks must be in force before the members start.
+    set_cuts({});
   }
 
   [[nodiscard]] Address address_between_sites(const test::Member& member) const override {
