@@ -55,6 +55,14 @@ std::vector<MemberId> Backups::granted() const {
   return members;
 }
 
+std::size_t Backups::fallen_silent() const {
+  const Instant now = context_.loop().now();
+  return std::ranges::count_if(setbacks_, [&](const Setback& setback) {
+    return !setback.slow && now - setback.time <= context_.ha.failure_timeout &&
+           find(setback.member_id) == nullptr;
+  });
+}
+
 const BackupLink* Backups::find(const MemberId& member_id) const {
   for (const Place& place : places_)
     if (place.link->follower().member_id == member_id) return &*place.link;

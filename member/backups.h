@@ -52,6 +52,8 @@ class Backups {
   [[nodiscard]] std::size_t size() const { return places_.size(); }
   [[nodiscard]] std::size_t in_sync() const;
   [[nodiscard]] std::vector<MemberId> granted() const;
+  // How many were lost to silence within the last failure_timeout.
+  [[nodiscard]] std::size_t fallen_silent() const;
   [[nodiscard]] const BackupLink* find(const MemberId& member_id) const;
   // The one that is to take over comes first.
   [[nodiscard]] std::vector<const BackupLink*> by_preference() const;

@@ -195,6 +195,12 @@ void Live::on_backup_lost(const Backups::Lost& lost) {
     return end(fmt::format("it lost {} during a handover ({})", name, lost.cause));
 
   log::warning("Lost the link to {}: {}.", name, lost.cause);
+  // This member may be the one that is cut off. Advancing would then keep the role where it can acknowledge
+  // nothing, and from backups that together could.
+  const std::size_t min_copies = context_.ha.min_copies;
+  if (lost.granted && 1 + backups_.granted().size() < min_copies && backups_.fallen_silent() >= min_copies)
+    return end("too many backups fell silent together, and they may be able to serve without it",
+               2 * context_.ha.failure_timeout);
   if (lost.granted) advance(Cause::kBackupLost);
   if (may_serve()) on_backups_change();
 }
@@ -400,9 +406,11 @@ void Live::begin_handover(Handover handover) {
   events_.on_withdraw();
   retry_timer_.reset();
   roster_.stop_writing();
-  runner_.drain([this] { on_drained(); });
-  deadline_ =
-      context_.loop().after(context_.ha.failure_timeout, [this] { end("its handover took too long"); });
+  const Duration grace = handover_->cause == Cause::kSiteSwitchover ? kConsumersGrace : Duration{};
+  const Task drained = [this] { on_drained(); };
+  grace > Duration{} ? runner_.drain_after_consumers(grace, drained) : runner_.drain(drained);
+  deadline_ = context_.loop().after(grace + context_.ha.failure_timeout,
+                                    [this] { end("its handover took too long"); });
   events_.on_change();
 }
 
@@ -434,10 +442,11 @@ void Live::continue_site_switchover() {
                           Demotion{handover_->site, state.epoch(), *state.position_of(state.last)}});
 }
 
-void Live::end(const std::string& cause) {
+void Live::end(const std::string& cause, Duration hold_off) {
+  if (handover_ && !handover_->leaves_site()) hold_off = context_.ha.failure_timeout;
   if (runner_.serving()) events_.on_withdraw();
   standbys_.finish();
-  std::exchange(events_.on_ended, nullptr)(std::string(cause), handover_ && !handover_->leaves_site());
+  std::exchange(events_.on_ended, nullptr)(std::string(cause), hold_off);
 }
 
 message::GroupReport Live::report() const {

@@ -29,7 +29,8 @@ class Live {
   struct Events {
     Task on_change;
     Task on_withdraw;  // The client listeners are about to close.
-    std::function<void(const std::string& cause, bool handed_over)> on_ended;  // Must destroy the Live.
+    // Must destroy the Live. The member is to leave the role to another for `hold_off`.
+    std::function<void(const std::string& cause, Duration hold_off)> on_ended;
   };
 
   // `previous` is the activation that was in the record before this member advanced.
@@ -69,6 +70,8 @@ class Live {
   static constexpr Duration kStartRetryDelay = 2s;
   // A refused member asks twice a second, so after this long it has stopped or been upgraded.
   static constexpr Duration kRefusalMemory = 3s;
+  // In a site switchover, whose clients may be a long round trip away. Producers do not wait for it.
+  static constexpr Duration kConsumersGrace = 500ms;
   // When neither member can serve, the role passes between them no faster than this.
   static constexpr Duration kHandBackDelay = 30s;
 
@@ -119,7 +122,7 @@ class Live {
   void begin_handover(Handover handover);
   void on_drained();
   void continue_site_switchover();
-  void end(const std::string& cause);
+  void end(const std::string& cause, Duration hold_off = {});
 
   const MemberContext& context_;
   Events events_;

@@ -169,9 +169,8 @@ void Membership::go_live(std::string lock, const std::optional<Activation>& prev
   };
   live_ = std::make_unique<Live>(
       context_, std::move(lock), previous,
-      Live::Events{on_change, events_.on_withdraw, [this](const std::string& cause, bool handed_over) {
-                     on_role_ended(cause, handed_over);
-                   }});
+      Live::Events{on_change, events_.on_withdraw,
+                   [this](const std::string& cause, Duration hold_off) { on_role_ended(cause, hold_off); }});
   search_.reset();
   promotion_.drop_deadline();  // Loading the queues takes as long as it must.
   if (context_.log().state().history.back().cause == Cause::kFailover) ++context_.counters.failovers;
@@ -179,7 +178,7 @@ void Membership::go_live(std::string lock, const std::optional<Activation>& prev
   on_local_live(context_.claimant.self.name);
 }
 
-void Membership::on_role_ended(const std::string& cause, bool handed_over) {
+void Membership::on_role_ended(const std::string& cause, Duration hold_off) {
   std::string reason = fmt::format("This member is no longer live: {}.", cause);
   role_end_ = cause;
   promotion_.end("this site was promoted, but its member is no longer live: " + cause);
@@ -194,9 +193,8 @@ void Membership::on_role_ended(const std::string& cause, bool handed_over) {
     log::info("{}", reason);
     return context_.loop().post(std::exchange(stopped_, nullptr));
   }
-  search(handed_over
-             ? Search::Options{.cause = Cause::kHandoverFailed, .hold_off = context_.ha.failure_timeout}
-             : Search::Options{.cause = Cause::kResumed, .delay = 50ms},
+  search(hold_off > Duration{} ? Search::Options{.cause = Cause::kHandoverFailed, .hold_off = hold_off}
+                               : Search::Options{.cause = Cause::kResumed, .delay = 50ms},
          std::move(reason));
   events_.on_change();
 }

@@ -62,7 +62,7 @@ class Membership {
   void stand_by(std::unique_ptr<net::Link> link, const std::string& source_site);
   void leave_source(const Search::Options& options, std::string reason);
   void go_live(std::string lock, const std::optional<Activation>& previous);
-  void on_role_ended(const std::string& cause, bool handed_over);
+  void on_role_ended(const std::string& cause, Duration hold_off);
   void on_local_live(const std::string& name);
   void on_record(const QuorumView& view);
   void warn(const std::string& warning);

@@ -23,6 +23,9 @@ class Service {
   // Only while it serves. Stores the journal's new level with its next entry, and may use that level from
   // then on.
   virtual void raise_feature_level(FeatureLevel level) = 0;
+  // Both only while it serves. Once deliveries have stopped, only quiesce() or stop() may follow.
+  virtual void stop_deliveries() = 0;
+  [[nodiscard]] virtual bool has_unsettled() const = 0;
   // Stops listening and taking work, and appends what it has taken. Acknowledgements still go out as their
   // entries commit. Nothing is appended after this returns.
   virtual void quiesce() = 0;

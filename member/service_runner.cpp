@@ -50,7 +50,21 @@ void ServiceRunner::drain(Task drained) {
   when_all_committed(std::move(drained));
 }
 
+void ServiceRunner::drain_after_consumers(Duration grace, Task drained) {
+  if (!serving()) return drain(std::move(drained));
+  service_.stop_deliveries();
+  await_consumers(loop_.now() + grace, std::move(drained));
+}
+
+void ServiceRunner::await_consumers(Instant until, Task drained) {
+  constexpr Duration kPollInterval = 10ms;
+  if (!service_.has_unsettled() || loop_.now() >= until) return drain(std::move(drained));
+  grace_timer_ = loop_.after(
+      kPollInterval, [this, until, drained = std::move(drained)] { await_consumers(until, drained); });
+}
+
 void ServiceRunner::stop() {
+  grace_timer_.reset();
   lifetime_.renew();
   on_all_committed_ = nullptr;
   if (std::exchange(phase_, Phase::kStopped) != Phase::kStopped) service_.stop();

@@ -24,6 +24,8 @@ class ServiceRunner {
   void start();
   // Stops taking work, and calls `drained` once all that was taken is committed. That may destroy the runner.
   void drain(Task drained);
+  // The same, but consumers first get up to `grace` to settle what they hold, so that it does not come again.
+  void drain_after_consumers(Duration grace, Task drained);
   // Closes the clients, and cancels a start or a drain.
   void stop();
 
@@ -33,6 +35,7 @@ class ServiceRunner {
   enum class Phase { kStopped, kLoading, kServing, kDraining };
 
   void load();
+  void await_consumers(Instant until, Task drained);
   void fail(const std::string& cause);
   void when_all_committed(Task next);
   void check_commits();
@@ -43,6 +46,7 @@ class ServiceRunner {
   Events events_;
   Phase phase_ = Phase::kStopped;
   Task on_all_committed_;
+  Handle grace_timer_;
   Lifetime lifetime_;
 };
 

@@ -67,6 +67,7 @@ struct Context {
   bool room_changed = false;                 // The room_waiters are to be woken at the next commit.
   std::uint64_t commits_being_prepared = 0;  // Transactions that wait for duplicate IDs from the disk.
   std::uint64_t backlog_count = 0;
+  bool deliveries_stopped = false;
   RepeatFilter warnings;
   Statistics statistics;
 

@@ -223,7 +223,7 @@ Distributor::Turn Distributor::serve(Reader& reader) {
     wake_on(context_.progress_waiters, awaiting_progress_);
     return reader.consumes() ? Turn::kNothing : Turn::kWaiting;
   }
-  if (reader.consumes() && queue_.definition().paused) return Turn::kNothing;
+  if (reader.consumes() && (queue_.definition().paused || context_.deliveries_stopped)) return Turn::kNothing;
   if (reader.consumes() && holds_too_much()) {
     wake_on(context_.room_waiters, awaiting_memory_);
     return Turn::kNothing;

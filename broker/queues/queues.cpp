@@ -24,6 +24,16 @@ Queues::Queues(Scheduler& loop, Store& store, config::BrokerSettings settings, S
 
 Queues::~Queues() = default;
 
+void Queues::stop_deliveries() { components_->context.deliveries_stopped = true; }
+
+bool Queues::has_unsettled() const {
+  for (const auto& [name, queue] : components_->catalog.queues()) {
+    for (const auto& [number, subqueue] : queue->subqueues())
+      if (subqueue.held().size() > 0) return true;
+  }
+  return false;
+}
+
 void Queues::quiesce() { components_->context.batcher.close(); }
 
 MemoryBudget& Queues::memory() { return components_->context.memory; }

@@ -50,6 +50,10 @@ class Queues {
   // Stores the journal's new level with the next entry. The caller has made sure that every member reads it.
   void raise_feature_level(FeatureLevel level);
 
+  // Gives consumers nothing more, for good. All else goes on.
+  void stop_deliveries();
+  // Whether any consumer holds a message.
+  [[nodiscard]] bool has_unsettled() const;
   // Appends the changes so far to the journal, and none afterwards. Later requests get no answer.
   void quiesce();
 

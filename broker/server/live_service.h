@@ -28,6 +28,8 @@ class LiveService final : public Service {
   void check(Tables& tables, Done done) override;
   void start(Store& store, Task serving, std::function<void(const std::string&)> failed) override;
   void raise_feature_level(FeatureLevel level) override;
+  void stop_deliveries() override { queues_->stop_deliveries(); }
+  [[nodiscard]] bool has_unsettled() const override { return queues_->has_unsettled(); }
   void quiesce() override;
   void stop() override;
 

@@ -97,12 +97,9 @@ void Injector::inject(const test::Member* live) {
         break_west_zookeeper();
       }
     } else if (choice < 17) {
-      const test::Member& member = choose_member(group);
-      // A live member that loses its peers keeps the role, and holds sends until it has min_copies again.
-      // With proxies, a cut of any member parts them all.
-      const bool holds_sends =
-          &group == &sites_.east && shape.min_copies > 1 && (&member == live || !shape.firewalled);
-      if (!alone || !holds_sends) cut(&member, Beyond::kPeers);
+      // With proxies this parts all members from each other, so that no two copies are left.
+      if (alone && &group == &sites_.east && shape.min_copies > 1 && !shape.firewalled) continue;
+      cut(&choose_member(group), Beyond::kPeers);
     } else if (choice < 19) {
       if (group.members().size() > 1) cut(&choose_member(group), Beyond::kZooKeeper);
     } else if (choice < 20) {

@@ -117,6 +117,28 @@ TEST(SeveralBackups, ASwitchoverGoesToTheNamedMemberAndAFailoverToThePrimary) {
   }
 }
 
+TEST(SeveralBackups, ALiveMemberThatIsCutOffLeavesTheRoleToThoseWhoHaveEnoughCopies) {
+  for (std::uint64_t seed = 1; seed <= 12; ++seed) {
+    Story group(seed, {.members = 3, .min_copies = 2});
+    start_members(group);
+    for (const std::size_t backup : {kB, kC}) {
+      if (seed % 3 != 0) group.network.cut(kA, backup, group.world.now() + 1h);
+      if (seed % 3 != 1) group.network.cut(backup, kA, group.world.now() + 1h);
+    }
+    group.world.run_for(1500ms);
+    run_until_copies(group, 2, 5s);
+    EXPECT_NE(group.serving(), kA);
+  }
+}
+
+TEST(SeveralBackups, ALiveMemberWhoseBackupsBothFreezeServesConsumersAgain) {
+  Story group(11, {.members = 3, .min_copies = 2});
+  start_members(group);
+  for (const std::size_t backup : {kB, kC}) group.freeze(backup);
+  group.world.run_for(1500ms);
+  run_until_serving(group, kA, 7s);
+}
+
 TEST(SeveralBackups, ThePrimaryGetsTheRoleBack) {
   Story group(4, {.members = 3, .min_copies = 2});
   start_members(group);

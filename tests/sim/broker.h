@@ -33,6 +33,8 @@ class Broker final : public Service {
   void check(Tables& tables, Done done) override;
   void start(Store& store, Task serving, std::function<void(const std::string&)> failed) override;
   void raise_feature_level(FeatureLevel level) override { queues_->raise_feature_level(level); }
+  void stop_deliveries() override { queues_->stop_deliveries(); }
+  [[nodiscard]] bool has_unsettled() const override { return queues_->has_unsettled(); }
   void quiesce() override;
   void stop() override;
 

@@ -277,5 +277,22 @@ TEST(QueueBacklog, TheOldestAgeFollowsTheHead) {
   EXPECT_LE(age, wall_now() - before_young);
 }
 
+TEST(QueueDelivery, OnceDeliveriesHaveStoppedSettlementsAndSendsStillCount) {
+  QueueRig rig;
+  rig.send("q", {"held", "next"});
+  {
+    Taker taker(rig, {.address = "q"});
+    ASSERT_EQ(taker.take(1), Texts{"held"});
+    rig->stop_deliveries();
+    rig.send("q", {"late"});
+    EXPECT_EQ(taker.take(), Texts{});
+    EXPECT_TRUE(rig->has_unsettled());
+    taker.settle_all(Outcome::kAccepted);
+    EXPECT_FALSE(rig->has_unsettled());
+  }
+  rig.restart();
+  EXPECT_EQ(rig.drain("q"), (Texts{"next", "late"}));
+}
+
 }  // namespace
 }  // namespace baton::test
