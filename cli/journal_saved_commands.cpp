@@ -193,8 +193,9 @@ Exit resend_saved_messages(const Arguments& arguments) {
   visit_picked(arguments, [&](std::uint64_t /*number*/, const Message& /*message*/) { return ++count > 0; });
   std::uint64_t sent = 0;
   if (count > 0) {
-    confirm(arguments,
-            fmt::format("Send {} again? Consumers may get some of them twice.", messages_text(count)));
+    confirm(arguments, fmt::format("Send {} again? Consumers may get some of them twice. Nothing records "
+                                   "that they were sent, so do this once, on one member.",
+                                   messages_text(count)));
     const auto other_address = arguments.text("--to");
     Resender resender(arguments);
     try {

@@ -71,7 +71,9 @@ Exit show_quorum(const Arguments& arguments) {
   }
   report(arguments, record, [&] {
     if (record.at("sequence").is_null()) {
-      print_line(fmt::format("ZooKeeper has no record of group {}.", shown(record.at("group"))));
+      print_line(fmt::format(
+          "ZooKeeper has no record of group {}. If a member serves, `baton quorum repair` writes it again.",
+          shown(record.at("group"))));
     } else {
       const Json& lock = record.at("lock");
       print_fields(

@@ -24,7 +24,7 @@ bool backup_can_take_over(const Json& status) { return status.value("backup_can_
 std::string partner_line(const Json& status) {
   const Json& partner = status.at("partner");
   if (partner.is_null()) return "";
-  const std::string name = partner.at("name");
+  std::string name = partner.at("name");
   if (const Json& copy = partner.at("checkpoint"); !copy.is_null())
     return name + ", " + shown_checkpoint(copy);
   if (status.at("state") == "standby") return name;

@@ -1,6 +1,7 @@
 #include "journal/journal_state.h"
 
 #include <algorithm>
+#include <iterator>
 
 #include "base/assert.h"
 #include "journal/entry.h"
@@ -11,9 +12,9 @@ namespace baton {
 std::optional<JournalAge> JournalState::whole_point() const {
   if (lacks_messages() && whole_at != committed) return std::nullopt;
   const LogIndex index = lacks_messages() ? committed : last;
-  for (auto opener = history.rbegin(); opener != history.rend(); ++opener)
-    if (opener->first_index <= index) return JournalAge{opener->epoch, opener->version.sequence, index};
-  return std::nullopt;
+  const auto later = std::ranges::upper_bound(history, index, {}, &Activation::first_index);
+  if (later == history.begin()) return std::nullopt;
+  return JournalAge{std::prev(later)->epoch, std::prev(later)->version.sequence, index};
 }
 
 void JournalState::require(const Position& position, std::optional<LogIndex> whole) {

@@ -301,7 +301,9 @@ std::string Live::switch_over(const std::string& to) {
   std::erase_if(backups,
                 [&](const BackupLink* backup) { return !to.empty() && backup->follower().name != to; });
   if (backups.empty() && !to.empty())
-    throw Error("no backup is named '{}'. `baton status` lists them", printable(to));
+    throw Error(
+        "no backup is named '{}'. It may be away, or at the other site: `baton status` lists the backups",
+        printable(to));
   if (backups.empty() || !backups.front()->in_sync())
     throw Error("{}", to.empty() ? "there is no backup in sync" : to + " is not in sync yet");
   const BackupLink* backup = backups.front();

@@ -148,6 +148,7 @@ class Member::Impl {
     const bool upgrade_changed = report_upgrade();
     const auto shown = [](const MemberStatus& s) {
       std::vector<std::tuple<MemberId, bool, bool>> backups;
+      backups.reserve(s.group.backups.size());
       for (const auto& backup : s.group.backups)
         backups.emplace_back(backup.member_id, backup.in_sync, backup.can_take_over);
       return std::tuple(s.state, s.reason, s.serving, s.backup_in_sync, s.warning, s.backup_can_take_over,

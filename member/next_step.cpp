@@ -108,6 +108,8 @@ NextStep when_not_eligible(const JournalState& state, const Situation& situation
   const auto& holder = situation.read->view->holder;
   if (holder && holder->member_id != state.marks.member_id)
     return {Kind::kWait, reason::holder_unreachable(*holder)};
+  if (const auto live = find_live_remote(situation); live && (state.marks.rejoined || state.empty()))
+    return {Kind::kWait, reason::may_follow(situation.remotes[*live].answer->name)};
   return {Kind::kWait, reason::stale(state, record)};
 }
 

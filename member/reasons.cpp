@@ -85,8 +85,7 @@ std::string record_lost(const std::string& group, const JournalState& state) {
 }
 
 std::string record_lost_while_in_sync() {
-  return "ZooKeeper has lost the group's current record. The group serves while it stays in sync, but cannot "
-         "fail over. "
+  return "ZooKeeper has lost the group's current record. The group serves, but stops if it loses any member. "
          "Run `baton quorum repair`, which stops nobody. Once no member serves, only `baton quorum force` "
          "helps.";
 }

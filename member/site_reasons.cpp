@@ -85,6 +85,13 @@ std::string source_away(const std::string& why) {
       why);
 }
 
+std::string may_follow(const std::string& live) {
+  return fmt::format(
+      "This member has no current journal, and {} is live at the other site. Run `baton site follow` to make "
+      "this site its standby.",
+      live);
+}
+
 std::string nobody_serves(const std::string& other_site) {
   return fmt::format(
       "Neither this site nor site {} serves. Run `baton site promote` at the one that is to serve.",

@@ -23,6 +23,7 @@ std::string deposed(const Epoch& by);
 std::string standby_ahead_of_live(const std::string& live, const std::string& site);
 // `why` says what became of asking one of its members.
 std::string source_away(const std::string& why);
+std::string may_follow(const std::string& live);
 std::string nobody_serves(const std::string& other_site);
 std::string stepped_down_for(const std::string& site);
 std::string awaiting_successor(const std::string& source);

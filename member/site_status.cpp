@@ -35,13 +35,16 @@ SiteStatus site_status_of(const MemberContext& context, const MemberStatus& memb
                           const std::optional<Record>& record, const std::optional<SourceContact>& contact) {
   const JournalState& state = context.log().state();
   SiteStatus site{.name = context.ha.site.name,
-                  .role = record ? std::optional(record->role) : std::nullopt,
+                  .role = record && (record->site.empty() || record->site == context.ha.site.name)
+                              ? std::optional(record->role)
+                              : std::nullopt,
                   .serving = member.serving || (member.copies > 0 && member.state != MemberState::kLive),
                   .epoch = state.epoch(),
                   .reason = member.reason};
   if (site.serving) {
     site.role = SiteRole::kServing;
     add_source_view(site, member, state.feature_level());
+    if (!site.connected && !member.warning.empty()) site.reason += " " + member.warning;
     return site;
   }
   if (site.role == SiteRole::kDeposed) site.other_site = record->met_epoch.site;

@@ -55,6 +55,9 @@ NextStep without_live_remote(const JournalState& state, const Situation& situati
   for (const Peer& remote : situation.remotes) {
     if (!remote.answer) return {NextStep::Kind::kUndecided, reason::asking_other_site()};
     const auto& status = remote.answer->status;
+    // That member is running, so its site is not lost.
+    if (!status && remote.answer->failure == net::DialFailure::kRejected)
+      return waits_for(reason::refused(remote.address, remote.answer->cause));
     if (status && status->site.name == situation.site.name)
       return waits_for(reason::remote_is_own_site(remote.address, status->site.name));
     if (status && status->site.role && status->site.role != SiteRole::kServing)

@@ -57,7 +57,9 @@ class Follower {
 
   // Of a standby: how far a promotion now would be behind, as the live member said at heard_at().
   [[nodiscard]] std::optional<std::uint64_t> lag_entries() const;
-  [[nodiscard]] std::optional<Duration> lag() const { return lag_; }
+  [[nodiscard]] std::optional<Duration> lag() const {
+    return !lag_ && lag_entries() == 0 ? Duration{} : lag_;
+  }
   [[nodiscard]] Instant heard_at() const { return heard_at_; }
 
  private:

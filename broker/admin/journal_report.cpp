@@ -72,7 +72,14 @@ Verdict verdict_of(const JournalState& state, const RecordLookup& lookup) {
         "to serve it alone for good."};
   }
   const auto& view = lookup.read.view;
+  if (view && view->record && lookup.in_service && is_current(state, *view->record))
+    return {"current", "It holds every acknowledged message."};
   if (view && view->record) return verdict_against(state, *view->record);
+  if (view && lookup.in_service) {
+    return {"no-record",
+            "ZooKeeper has no record of the group, which still serves. Run `baton quorum repair` at once: "
+            "until then, losing any member stops the service."};
+  }
   if (state.empty()) return {"empty", "It has never held anything. Start the group's members."};
   if (!view) {
     return {"unknown",

@@ -16,6 +16,7 @@ namespace baton::admin {
 struct RecordLookup {
   bool standalone = false;  // The settings have no [ha].
   QuorumRead read;          // With [ha]: ZooKeeper's answer, or why there was none.
+  bool in_service = false;  // The member runs, and is live or follows the live one.
 };
 
 // `known` is empty if the member has never started.

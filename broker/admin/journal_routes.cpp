@@ -24,7 +24,8 @@ void add_journal_routes(RouteTable& routes, Member& member, const config::Settin
   add({"GET", "/api/journal", Scope::kMember, Need::kLogin, {}, [&](const Request&, const Reply& reply) {
          const auto answer = [&, reply](const QuorumRead& read) {
            Json report{{"name", settings.name}};
-           report.update(age_report(member.journal_state(), {!settings.ha, read}));
+           report.update(
+               age_report(member.journal_state(), {!settings.ha, read, member.status().copies > 0}));
            if (settings.ha) {
              report["copies"] = member.status().copies;
              report["members"] = status_event_json(member, settings).at("members");

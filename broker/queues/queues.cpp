@@ -29,7 +29,7 @@ void Queues::stop_deliveries() { components_->context.deliveries_stopped = true;
 bool Queues::has_unsettled() const {
   for (const auto& [name, queue] : components_->catalog.queues()) {
     for (const auto& [number, subqueue] : queue->subqueues())
-      if (subqueue.held().size() > 0) return true;
+      if (!subqueue.held().empty()) return true;
   }
   return false;
 }

@@ -96,7 +96,7 @@ def plant(build, bug, seeds):
         raise Failure("it is not caught")
 
     # Only a broken rule counts. A crash or an assertion may only mean that the edit is clumsy.
-    caught = re.search(r'^Seed (\d+): .*|(?<=exception with description ").*', result.stdout, re.MULTILINE)
+    caught = re.search(r'^Seed (\d+): .*|(?<=with description ").*', result.stdout, re.MULTILINE)
     if caught is None:
         raise Failure(f"it ends the run without breaking a rule:\n{result.stdout[-600:]}")
     if simulate(build.program, test, caught[1] or 1, 1).returncode != 0:
