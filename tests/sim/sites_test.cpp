@@ -77,13 +77,15 @@ TEST(StandbySite, ASwitchoverWorksFromEveryMemberOfEitherSite) {
   sites.east.workload.drain();
 }
 
-// The victims are a bit for each member: east's two, then west's.
-void crash_during_a_switchover(std::size_t steps, unsigned victims, bool& finished) {
+// The victims are a bit for each member: east's two, then west's. The steps count from the command, or from
+// when east stops taking work. Returns whether the command had ended by then.
+bool crash_during_a_switchover(bool from_drain, std::size_t steps, unsigned victims) {
   TwoSites sites(steps);
   sites.start();
   const auto reply = sites.east.site_command(kA, {SiteCommand::kSwitchover});
+  if (from_drain) sites.east.world.run_until("east has stopped", [&] { return !sites.east.serving(); });
   sites.east.world.run_steps(steps);
-  finished = reply->has_value();
+  const bool finished = reply->has_value();
   const auto for_each_victim = [&](void (Group::*act)(std::size_t)) {
     for (std::size_t bit = 0; bit < 4; ++bit)
       if ((victims >> bit & 1U) != 0) ((bit < 2 ? sites.east : sites.west).*act)(bit % 2);
@@ -94,14 +96,17 @@ void crash_during_a_switchover(std::size_t steps, unsigned victims, bool& finish
   sites.east.world.run_until("one site serves, and the other stands by", [&] {
     return (sites.east.whole() && sites.west.stands_by()) || (sites.west.whole() && sites.east.stands_by());
   });
+  return finished;
 }
 
 TEST(StandbySite, ACrashAtAnyStepOfASwitchoverNeedsNoOperator) {
   bool finished = false;
-  for (std::size_t steps = 0; steps < 150 || !finished; ++steps) {
-    for (const unsigned victims : {0b0001U, 0b0011U, 0b0100U, 0b1100U, 0b1111U})
-      ASSERT_NO_THROW(crash_during_a_switchover(steps, victims, finished))
-          << steps << " steps, victims " << victims;
+  for (std::size_t steps = 0; !finished; ++steps) {
+    for (const unsigned victims : {0b0001U, 0b0011U, 0b0100U, 0b1100U, 0b1111U}) {
+      SCOPED_TRACE(fmt::format("{} steps, victims {:04b}", steps, victims));
+      if (steps < 30) crash_during_a_switchover(false, steps, victims);
+      finished = crash_during_a_switchover(true, steps, victims);
+    }
   }
 }
 

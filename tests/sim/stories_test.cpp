@@ -400,12 +400,16 @@ TEST(SimulatedStory, AMemberThatHasOnlyBegunToFollowStillPreventsASecondFirstSta
   }
 }
 
-TEST(SimulatedStory, AGatewayWhoseReceiverIsAwayLeavesMemoryForLocalClients) {
+TEST(SimulatedStory, AGatewayWhoseReceiverIsFullLeavesMemoryForLocalClients) {
   GroupOptions options;
   options.broker.limits.max_memory = kMiB;
   Story group(20, options);
   Group east(group, {.site = 1, .broker = options.broker});
   group.workload.add_large_messages_through_gateway(group, east);
+  for (const std::size_t member : {kA, kB}) {
+    east.disk(member).full_until = group.world.now() + 24h;
+    east.start(member);
+  }
   start_pair(group);
   group.world.run_until("the backlog is far larger than the memory", [&] {
     const auto gateways = group.reachable_broker()->gateways().list();
@@ -417,7 +421,7 @@ TEST(SimulatedStory, AGatewayWhoseReceiverIsAwayLeavesMemoryForLocalClients) {
     return queues.find("files")->depth == 0 && queues.memory().used() < kMiB / 2;
   });
 
-  for (const std::size_t member : {kA, kB}) east.start(member);
+  east.heal();
   group.workload.drain();
   EXPECT_GT(group.ledger.totals().from_other_site, 100U);
 }
