@@ -337,10 +337,10 @@ void expect_b_to_wait_after_the_record_is_put_back(Story& group) {
     EXPECT_THAT(group.status(kB)->reason, HasSubstr("ZooKeeper has lost a write"));
   }
 
-  group.crash(kA);
+  // B first, since only A's answers keep it from going live.
+  for (const std::size_t member : {kB, kA}) group.crash(member);
   group.force(kA);
-  group.start(kA);
-  group.run_until_whole();
+  start_pair(group);
 }
 
 TEST(SimulatedStory, AStaleMemberBelievesItsPeerOverARecordThatWasPutBack) {

@@ -37,7 +37,7 @@ TEST(QueueSafety, APauseHoldsBackCommittedMessagesToo) {
   EXPECT_TRUE(taker.held.empty());
   EXPECT_FALSE(accepted);
 
-  rig.log().go_alone();
+  rig.log().resume();
   rig.wait_for([&] { return accepted && taker.held.size() == 1; });
 }
 

@@ -97,22 +97,26 @@ TEST(Rejoining, CostsWhatWasMissedAndNotWhatIsStored) {
   EXPECT_TRUE(missed.check(bodies));
 }
 
-TEST(Spare, BecomesTheBackupWhenEitherMemberIsLost) {
+TEST(Spare, TakesThePlaceOfAnyOfFiveMembersThatIsLost) {
   Pair pair;
   pair.start();
-  Member& c = pair.add("c");
+  for (const char* name : {"c", "d", "e"}) {
+    Member& backup = pair.add(name);
+    backup.launch();
+    backup.wait_for("in-sync");
+  }
+  Member& spare = pair.add("f");
   Producer producer(pair.amqp_addresses());
-  c.launch();
-  EXPECT_EQ(c.wait_for_reason("spare").state, "waiting");
+  spare.launch();
+  EXPECT_EQ(spare.wait_for_reason("spare").state, "waiting");
 
   pair.b.kill();
-  c.wait_for("in-sync");
+  spare.wait_for("in-sync");
   pair.b.launch();
   pair.b.wait_for_reason("spare");
 
   pair.a.kill();
-  EXPECT_EQ(&pair.wait_until_in_sync(), &c);
-  c.kill();
+  pair.b.wait_for("in-sync");
   EXPECT_TRUE(serves_with_nothing_lost(pair, producer));
 }
 

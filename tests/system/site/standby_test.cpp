@@ -29,6 +29,15 @@ void wait_until_shipped(const TwoSites::Site& source) {
   wait_until("the source shows no lag", [&] { return site_of(live).at("lag_entries") == 0; });
 }
 
+// A standby shows no lag a moment before the source has heard of that.
+void wait_until_close(const TwoSites::Site& source) {
+  const Member& live = TwoSites::live_of(source);
+  wait_until("the source shows little lag", [&] {
+    const nlohmann::json lag = site_of(live).at("lag_seconds");
+    return lag.is_number() && lag < 0.2;
+  });
+}
+
 TEST(StandbySite, ASwitchoverLosesAndRepeatsNothingWhateverEachSiteIs) {
   for (const auto& [east, west] :
        {std::pair{SiteShape::kPair, SiteShape::kStandalone}, {SiteShape::kStandalone, SiteShape::kPair}}) {
@@ -40,6 +49,7 @@ TEST(StandbySite, ASwitchoverLosesAndRepeatsNothingWhateverEachSiteIs) {
          {sites.west.back(), sites.west.back(), sites.east.back(), sites.east.front()}) {
       producer.wait_for_more();
       const auto epoch = site_of(*asked).at("epoch").get<int>();
+      wait_until_close(epoch % 2 == 1 ? sites.east : sites.west);
       expect_done(*asked, {"site", "switchover"});
       const auto& serving = epoch % 2 == 1 ? sites.west : sites.east;
       EXPECT_EQ(site_of(TwoSites::live_of(serving)).at("epoch"), epoch + 1);
@@ -189,6 +199,7 @@ TEST(StandbySite, AForeignJournalIsFollowedOnlyAfterARejoin) {
   other.start();
   expect_done(other, {"site", "follow"});
   TwoSites::wait_until_standing_by(sites.west);
+  wait_until_close(sites.east);
   expect_done(other, {"site", "switchover"});
   EXPECT_THAT(drain({other.amqp}), testing::ElementsAre("east-a"));
 }
@@ -258,6 +269,7 @@ TEST_F(SiteRunbook, ASiteIsAddedToARunningGroupAndTheServiceMovesThere) {
 
   turn_to("Moving the service to the other site");
   TwoSites::wait_until_standing_by(sites.west);
+  wait_until_close(sites.east);
   EXPECT_THAT(next(), HasSubstr("Nothing was lost"));
   producer.wait_for_more();
   producer.finish();
@@ -290,6 +302,7 @@ TEST_F(SiteRunbook, ASiteIsLostAndReturnsWithWhatItHadNotShipped) {
   TwoSites::wait_until_standing_by(sites.east);
   EXPECT_THAT(next(), HasSubstr("saved/000001"));
   EXPECT_THAT(next(), HasSubstr("Sent 1 message."));
+  wait_until_close(sites.west);
   expect_done(*sites.east.back(), {"site", "switchover"});
   EXPECT_THAT(drain({TwoSites::live_of(sites.east).amqp}), testing::ElementsAre("unshipped"));
 }
