@@ -35,8 +35,12 @@ void Backups::add(std::unique_ptr<net::Link> link, const message::Follow& follow
   place->link->set_has_lock(has_lock_);
 }
 
-void Backups::pump() {
-  for (Place& place : places_) place.link->pump();
+void Backups::pump(FeatureLevel level) {
+  for (Place& place : places_) {
+    const net::Identity& follower = place.link->follower();
+    BATON_ASSERT(follower.highest_level >= level, "{} cannot read level {}", follower.name, number(level));
+    place.link->pump();
+  }
 }
 
 void Backups::set_has_lock(bool has_lock) {

@@ -37,7 +37,7 @@ class Backups {
   // There must be a free place, and no link to that member.
   void add(std::unique_ptr<net::Link> link, const message::Follow& follow);
   // Sends what was appended.
-  void pump();
+  void pump(FeatureLevel level);  // Every backup must read entries of `level`.
   void set_has_lock(bool has_lock);
 
   // Before an advance: closes the links of the first release, which cannot be carried into a new version.

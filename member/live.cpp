@@ -65,7 +65,7 @@ Live::Live(const MemberContext& context, std::string lock, const std::optional<A
                                     context_.loop().now() + context_.ha.failure_timeout};
   }
   if (cause == Cause::kCannotServe) keep_trying_until_ = context_.loop().now() + kHandBackDelay;
-  live_log_.watch_appends([this] { backups_.pump(); });
+  live_log_.watch_appends([this] { backups_.pump(feature_level()); });
   review_timer_ = context_.loop().after(kReviewInterval, [this] { review(); });
   runner_.start();
 }
@@ -224,7 +224,7 @@ void Live::on_advanced(const std::vector<MemberId>& carried) {
     return lock_holder_.advance(Cause::kBackupLost);
   deadline_.reset();
   live_log_.resume();
-  backups_.pump();
+  backups_.pump(feature_level());
   events_.on_change();
 }
 
