@@ -81,13 +81,13 @@ class Artemis(System):
         # Its own timeouts, 18 s and 60 s, would decide the failover rows. The session is as long as Baton's.
         network = f"""
           <acceptors>
-            <acceptor name="core">tcp://{LOOPBACK}:{node.cluster}?protocols=CORE;{buffers}</acceptor>
+            <acceptor name="core">tcp://{LOOPBACK}:{node.core}?protocols=CORE;{buffers}</acceptor>
             <acceptor name="amqp">tcp://{LOOPBACK}:{node.amqp}?{amqp}</acceptor>
             <acceptor name="amqps">tcp://{LOOPBACK}:{node.amqps}?{amqp};{tls}</acceptor>
           </acceptors>
           <connectors>
-            <connector name="self">tcp://{LOOPBACK}:{node.cluster}</connector>
-            <connector name="peer">tcp://{LOOPBACK}:{peer.cluster}</connector>
+            <connector name="self">tcp://{LOOPBACK}:{node.core}</connector>
+            <connector name="peer">tcp://{LOOPBACK}:{peer.core}</connector>
           </connectors>
           <cluster-user>bench</cluster-user>
           <cluster-password>loopback</cluster-password>
@@ -134,6 +134,7 @@ class SingleArtemis(System):
     def start(self) -> None:
         install()
         (node,) = self.nodes
+        node.core = node.amqp
         file = create(self.folder / node.name, autotune=False)
         main_acceptor = r'<acceptors>.*?(<acceptor name="artemis">tcp://)[^?]*(.*?</acceptor>).*</acceptors>'
         on_loopback = rf"<acceptors>\g<1>{LOOPBACK}:{node.amqp}\g<2></acceptors>"

@@ -19,10 +19,13 @@ def toml(values: dict[str, object]) -> str:
 
 
 class Baton(System):
-    """`settings` is further TOML, with dotted keys, for every member."""
+    """`settings` is further TOML, with dotted keys, for every member. `core` opens the Core ports."""
 
-    def __init__(self, folder: Path, program: Path, pair: bool = True, settings: str = "") -> None:
+    def __init__(
+        self, folder: Path, program: Path, pair: bool = True, settings: str = "", core: bool = False
+    ) -> None:
         super().__init__(folder)
+        self.core = core
         self.program = program
         self.settings = settings
         self.tls = False
@@ -69,6 +72,8 @@ class Baton(System):
             "listen.amqp": f"{LOOPBACK}:{node.amqps if self.tls else node.amqp}",
             "listen.admin": f"{LOOPBACK}:{self.admin[node]}",
         }
+        if self.core:
+            values["listen.core"] = f"{LOOPBACK}:{node.core}"
         if self.zookeeper:
             values |= {
                 "listen.member": f"{LOOPBACK}:{node.cluster}",
@@ -125,8 +130,8 @@ class Baton(System):
 
 
 class ThreeMembers(Baton):
-    def __init__(self, folder: Path, program: Path) -> None:
-        super().__init__(folder, program, settings="ha.min_copies = 2\n")
+    def __init__(self, folder: Path, program: Path, core: bool = False) -> None:
+        super().__init__(folder, program, settings="ha.min_copies = 2\n", core=core)
         self._add("c")
 
     def backups(self) -> list[Node]:

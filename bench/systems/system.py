@@ -17,6 +17,7 @@ class Node:
     process: Process
     amqp: int = field(default_factory=free_port)
     amqps: int = field(default_factory=free_port)
+    core: int = field(default_factory=free_port)
     cluster: int = field(default_factory=free_port)
 
 
