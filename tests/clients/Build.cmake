@@ -21,4 +21,7 @@ endfunction()
 
 baton_compare_test(checks COMMAND /usr/bin/python3 -m unittest tests.compare.test_results)
 baton_compare_test(amqp COMMAND /usr/bin/python3 -m tests.compare --client amqp)
-baton_compare_test(jms CONFIGURATIONS all-clients COMMAND /usr/bin/python3 -m tests.compare --client jms)
+foreach(name IN ITEMS jms core core-old cross)
+  baton_compare_test(${name} CONFIGURATIONS all-clients
+                     COMMAND /usr/bin/python3 -m tests.compare --client ${name})
+endforeach()
