@@ -11,7 +11,14 @@ from pathlib import Path
 from bench.systems.processes import Failure
 from tests.compare import amqp, brokers, jms, results
 
-CLIENTS = ["amqp", "jms"]
+CLIENTS = {
+    "amqp": "Proton",
+    "jms": "Qpid JMS and Spring",
+    "core": "Artemis's newest JMS client",
+    "core-old": "its oldest that Baton supports",
+    "cross": "between Core and AMQP",
+}
+NEED_CORE = {"core", "core-old", "cross"}
 
 
 def parse_arguments():
@@ -19,7 +26,8 @@ def parse_arguments():
     parser = argparse.ArgumentParser(prog="scripts/compare", description=__doc__)
     add = parser.add_argument
     add("pattern", nargs="?", default="", help="a regular expression; only scenarios whose name has it run")
-    add("--client", choices=CLIENTS, help="run only the scenarios with Proton (amqp), or with JMS and Spring")
+    sets = ", ".join(f"{name} ({what})" for name, what in CLIENTS.items())
+    add("--client", action="append", choices=CLIENTS, metavar="SET", help=f"run only these sets: {sets}")
     add("--artemis", action="store_true", help="run on Artemis, which is installed if need be")
     add("--record", action="store_true", help="with --artemis: store the results")
     add("--program", type=Path, default=build / "baton", help="the Baton to run (default: %(default)s)")
@@ -31,7 +39,7 @@ def parse_arguments():
         arguments.pattern = re.compile(arguments.pattern)
     except re.error as error:
         parser.error(f"the pattern is not a regular expression: {error}")
-    arguments.clients = [arguments.client] if arguments.client else CLIENTS
+    arguments.clients = set(arguments.client or CLIENTS)
     return arguments
 
 
@@ -39,12 +47,9 @@ def run_scenarios(arguments, folder):
     if arguments.artemis:
         broker = brokers.artemis(folder / "broker")
     else:
-        broker = brokers.baton(folder / "broker", arguments.program.resolve())
+        core = bool(arguments.clients & NEED_CORE)
+        broker = brokers.baton(folder / "broker", arguments.program.resolve(), core)
     (node,) = broker.nodes
-    runners = {
-        "amqp": lambda: amqp.run(node.amqp, arguments.pattern),
-        "jms": lambda: jms.run(jms.build(folder), node.amqp, arguments.pattern),
-    }
 
     def restart():
         node.process.check_running()
@@ -55,8 +60,10 @@ def run_scenarios(arguments, folder):
     try:
         broker.start()
         with ThreadPoolExecutor() as pool:
-            for part in pool.map(lambda client: runners[client](), arguments.clients):
-                found |= part
+            with_java = pool.submit(jms.run, folder, arguments.clients - {"amqp"}, node, arguments.pattern)
+            if "amqp" in arguments.clients:
+                found |= amqp.run(node.amqp, arguments.pattern)
+            found |= with_java.result()
         if "amqp" in arguments.clients:
             found |= amqp.run_with_restart(node.amqp, arguments.pattern, restart)
         node.process.check_running()

@@ -60,5 +60,5 @@ class ConfiguredBaton(Baton):
             self.command("queue", "create", name, *options)
 
 
-def baton(folder, program):
-    return ConfiguredBaton(folder, program, pair=False, settings=LIKE_ARTEMIS)
+def baton(folder, program, core):
+    return ConfiguredBaton(folder, program, pair=False, settings=LIKE_ARTEMIS, core=core)

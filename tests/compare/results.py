@@ -32,24 +32,63 @@ def broke(result):
     return isinstance(result, dict) and "broke" in result
 
 
+def for_the_old_client(results):
+    """The results of the set core, under the names that core-old gives them."""
+    return {
+        name.replace("core.", "core-old.", 1): result
+        for name, result in results.items()
+        if name.startswith("core.")
+    }
+
+
+def with_shared(stored):
+    return for_the_old_client(stored) | stored
+
+
+def without_shared(results):
+    """A result of core-old is stored only where it is not that of core."""
+    shared = for_the_old_client(results)
+    return {
+        name: result
+        for name, result in results.items()
+        if not (name in shared and same(result, shared[name]))
+    }
+
+
 def read_recorded():
-    return json.loads(RECORDED.read_text())
+    return with_shared(json.loads(RECORDED.read_text()))
 
 
 def write_recorded(results):
     """One scenario a line, so that a change reads well in a diff."""
-    lines = [f"{as_text(name)}: {as_text(result)}" for name, result in sorted(results.items())]
+    lines = [
+        f"{as_text(name)}: {as_text(result)}" for name, result in sorted(without_shared(results).items())
+    ]
     RECORDED.write_text("{\n" + ",\n".join(lines) + "\n}\n")
 
 
-def read_differences():
+def expand(pattern):
+    """The names that a pattern such as "{core,core-old}.x.{a,b}" stands for, as in a shell."""
+    braces = re.search(r"\{([^{}]*)\}", pattern)
+    if not braces:
+        return [pattern]
+    before, after = pattern[: braces.start()], pattern[braces.end() :]
+    return [before + choice + rest for choice in braces[1].split(",") for rest in expand(after)]
+
+
+def parse_differences(text):
     differences = {}
-    for row, scenarios in tomllib.loads(DIFFERENCES.read_text()).items():
-        for name, result in scenarios.items():
-            if name in differences:
-                raise ValueError(f"{DIFFERENCES.name} lists {name} twice")
-            differences[name] = Difference(row, json.loads(result))
+    for row, scenarios in tomllib.loads(text).items():
+        for pattern, result in scenarios.items():
+            for name in expand(pattern):
+                if name in differences:
+                    raise ValueError(f"{DIFFERENCES.name} lists {name} twice")
+                differences[name] = Difference(row, json.loads(result))
     return differences
+
+
+def read_differences():
+    return parse_differences(DIFFERENCES.read_text())
 
 
 def explained_rows(manual):

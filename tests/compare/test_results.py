@@ -2,7 +2,14 @@
 
 import unittest
 
-from tests.compare.results import Difference, check_listing, check_results
+from tests.compare.results import (
+    Difference,
+    check_listing,
+    check_results,
+    parse_differences,
+    with_shared,
+    without_shared,
+)
 
 MANUAL = """
 | Feature | What was compared |
@@ -57,3 +64,21 @@ class Listing(unittest.TestCase):
     def test_a_difference_needs_a_recorded_result_that_is_another(self):
         self.assertIn("no recorded result", self.problems("t", "Explained", 2)[0])
         self.assertIn("the result that Artemis gives", self.problems("s", "Explained", 1)[0])
+
+    def test_braces_list_one_difference_for_several_names(self):
+        differences = parse_differences('[Row]\n"{core,core-old}.s.{a,b}" = "2"\n"jms.s" = "2"')
+        names = ["core.s.a", "core.s.b", "core-old.s.a", "core-old.s.b", "jms.s"]
+        self.assertEqual(differences, dict.fromkeys(names, Difference("Row", 2)))
+
+    def test_a_name_is_listed_once(self):
+        with self.assertRaisesRegex(ValueError, "core.s twice"):
+            parse_differences('[Row]\n"{jms,core}.s" = "2"\n"core.s" = "3"')
+
+
+class Storage(unittest.TestCase):
+    def test_the_old_client_has_a_line_only_where_it_differs(self):
+        stored = {"core.alike": 1, "core.unlike": 1, "core-old.unlike": True, "jms.alike": 1}
+        results = stored | {"core-old.alike": 1}
+        self.assertEqual(without_shared(results), stored)
+        self.assertEqual(with_shared(stored), results)
+        self.assertIs(with_shared(stored)["core-old.unlike"], True)

@@ -49,8 +49,8 @@ class Destinations extends Scenario {
   public Object browserOfANewQueue() { return observe(() -> browse(queue)); }
 
   public Object withoutPrefetchConsumersTakeWhatTheyAskFor() throws Exception {
-    MessageConsumer idle = connectWithPrefetch(0).createSession().createConsumer(queue);
-    MessageConsumer busy = connectWithPrefetch(0).createSession().createConsumer(queue);
+    MessageConsumer idle = connectWithoutPrefetch().createSession().createConsumer(queue);
+    MessageConsumer busy = connectWithoutPrefetch().createSession().createConsumer(queue);
     send(queue, "a", "b", "c", "d");
     return List.of(show(next(busy, 2)), show(next(idle)), available(busy));
   }

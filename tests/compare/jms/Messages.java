@@ -7,7 +7,14 @@ import java.util.concurrent.*;
 class Messages extends Scenario {
   enum Kind { QUEUE, TOPIC }
 
-  enum Delivery { PERSISTENT, NON_PERSISTENT }
+  enum Delivery {
+    PERSISTENT(DeliveryMode.PERSISTENT),
+    NON_PERSISTENT(DeliveryMode.NON_PERSISTENT);
+
+    final int code;
+
+    Delivery(int code) { this.code = code; }
+  }
 
   static final List<Object> PRIMITIVES = List.of(
       true, Byte.MIN_VALUE, Short.MIN_VALUE, Integer.MIN_VALUE, Long.MIN_VALUE, 1.5f, 1e-300, "größe 🍕");
@@ -59,7 +66,8 @@ class Messages extends Scenario {
   }
 
   public Object noBody() throws Exception {
-    return typed(passedThrough(session.createMessage()).getBody(Object.class));
+    Message received = passedThrough(session.createMessage());
+    return observe(() -> typed(received.getBody(Object.class)));
   }
 
   public Object properties() throws Exception {
@@ -82,8 +90,7 @@ class Messages extends Scenario {
     sent.setJMSCorrelationID("correlation");
     sent.setJMSType("type");
     sent.setJMSReplyTo(topic);
-    int mode = delivery == Delivery.PERSISTENT ? DeliveryMode.PERSISTENT : DeliveryMode.NON_PERSISTENT;
-    session.createProducer(destination).send(sent, mode, 7, 3_600_000);
+    session.createProducer(destination).send(sent, delivery.code, 7, 3_600_000);
     Message got = next(consumer);
     Map<String, Object> seen = result("mode", got.getJMSDeliveryMode(), "priority", got.getJMSPriority());
     seen.put("correlation", got.getJMSCorrelationID());

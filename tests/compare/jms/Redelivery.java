@@ -41,7 +41,9 @@ class Redelivery extends Scenario {
       }
     }
 
-    void startAgain() throws JMSException {
+    void startAgain() throws Exception {
+      // Core's recovery counts the first message that was only prefetched, so there must be no race for it.
+      if (client.isCore()) await("all are delivered", () -> browse(queue).isEmpty());
       if (session.getTransacted()) {
         session.rollback();
       } else {

@@ -23,18 +23,22 @@ abstract class Scenario {
     void run() throws Exception;
   }
 
+  interface Opener {
+    Connection open(ConnectionFactory factory) throws JMSException;
+  }
+
   /** One word, for addresses and client IDs. */
   String name;
   Session session;
   Queue queue;
   Topic topic;
+  Client client;
 
-  private int port;
   private final List<Connection> connections = new ArrayList<>();
   private final Map<Connection, Wire> wires = new HashMap<>();
 
-  void start(int port, String name) throws Exception {
-    this.port = port;
+  void start(Client client, String name) throws Exception {
+    this.client = client;
     this.name = name.replace('.', '-');
     session = connect().createSession();
     queue = session.createQueue(this.name);
@@ -45,26 +49,37 @@ abstract class Scenario {
     for (Connection connection : connections) attempt(connection::close);
   }
 
-  ConnectionFactory factory() { return Client.factory(port, Client.DEFAULT_PREFETCH); }
+  ConnectionFactory factory() { return client.factory(""); }
 
   Connection connect() throws JMSException { return connect(factory(), null); }
 
   Connection connectAs(String clientId) throws JMSException { return connect(factory(), clientId); }
 
-  Connection connectWithPrefetch(int prefetch) throws JMSException {
-    return connect(Client.factory(port, prefetch), null);
+  Connection connectWithoutPrefetch() throws JMSException { return connectWith(client.noPrefetch()); }
+
+  /** The options are those of the client's URL. */
+  Connection connectWith(String options) throws JMSException {
+    return connect(client.factory(options), null);
   }
 
   /** A connection that `crash` can end. The client ID may be null. */
   Connection connectToCrash(String clientId) throws Exception {
-    Wire wire = new Wire(port);
-    Connection connection = connect(Client.factory(wire.port(), Client.DEFAULT_PREFETCH), clientId);
+    return connectToCrash(clientId, factory -> factory.createConnection());
+  }
+
+  Connection connectToCrash(String clientId, Opener opener) throws Exception {
+    Wire wire = new Wire(client.port());
+    Connection connection = adopt(opener.open(client.through(wire).factory("")), clientId);
     wires.put(connection, wire);
     return connection;
   }
 
   private Connection connect(ConnectionFactory factory, String clientId) throws JMSException {
-    Connection connection = factory.createConnection();
+    return adopt(factory.createConnection(), clientId);
+  }
+
+  /** Starts the connection, and closes it after the scenario. */
+  <T extends Connection> T adopt(T connection, String clientId) throws JMSException {
     connections.add(connection);
     if (clientId != null) connection.setClientID(clientId);
     connection.start();
@@ -73,8 +88,26 @@ abstract class Scenario {
 
   /** Ends the socket without a goodbye, after the broker has read all that the client sent. */
   void crash(Connection connection) throws Exception {
-    roundTrip(connection);
+    if (!client.isCore()) {
+      roundTrip(connection);
+      wires.get(connection).cut();
+      return;
+    }
+    // Artemis serves each Core session apart, and a stop waits for all of them.
+    connection.stop();
+    connection.start();
+    // It also closes the socket before it cleans up, which it does from the oldest to the newest.
+    String newest = connection.createSession().createTemporaryQueue().getQueueName();
     wires.get(connection).cut();
+    await("the broker has cleaned up", () -> !Client.query(session, newest).isExists());
+  }
+
+  static void await(String what, Callable<Boolean> condition) throws Exception {
+    long deadline = System.nanoTime() + PATIENCE_MS * 1_000_000;
+    while (!condition.call()) {
+      if (System.nanoTime() - deadline > 0) throw new TimeoutException("waited in vain until " + what);
+      Thread.sleep(10);
+    }
   }
 
   static void roundTrip(Connection connection) throws JMSException { connection.createSession().close(); }
@@ -101,6 +134,8 @@ abstract class Scenario {
       for (Object message : messages)
         producer.send(message instanceof Message m ? m : text((String) message));
     }
+    // Core does not wait for a send in a transaction, so another session could overtake it.
+    if (client.isCore() && from.getTransacted()) Client.query(from, name);
   }
 
   /** Waits for a message. */
@@ -173,6 +208,16 @@ abstract class Scenario {
     List<String> bodies = new ArrayList<>();
     for (Message message : messages) bodies.add(message.getBody(String.class));
     return bodies;
+  }
+
+  /** The destination's kind and name, with NAME for this scenario's. A temporary one's name is left out. */
+  String nameOf(Destination destination) throws JMSException {
+    if (destination == null) return null;
+    if (destination instanceof TemporaryQueue) return "temporary queue";
+    if (destination instanceof TemporaryTopic) return "temporary topic";
+    String shown = destination instanceof Queue q ? "queue " + q.getQueueName()
+                                                  : "topic " + ((Topic) destination).getTopicName();
+    return shown.replace(name, "NAME");
   }
 
   /** Returns "ok", or the JMS exception's standard class. */

@@ -126,7 +126,7 @@ class Selectors extends Scenario {
 
   public Object deliveryCount() throws Exception {
     send(queue, "failed", "fresh");
-    Session failing = connectWithPrefetch(0).createSession(Session.SESSION_TRANSACTED);
+    Session failing = connectWithoutPrefetch().createSession(Session.SESSION_TRANSACTED);
     next(failing.createConsumer(queue));
     failing.rollback();
     failing.close();
@@ -161,7 +161,7 @@ class Selectors extends Scenario {
   public Object withPriorityAndRollback() throws Exception {
     MessageProducer producer = session.createProducer(queue);
     for (int n = 0; n < 6; n++) producer.send(text("" + n, "odd", n % 2 == 1), DeliveryMode.PERSISTENT, n, 0);
-    Session own = connectWithPrefetch(0).createSession(Session.SESSION_TRANSACTED);
+    Session own = connectWithoutPrefetch().createSession(Session.SESSION_TRANSACTED);
     MessageConsumer consumer = own.createConsumer(queue, "odd");
     next(consumer, 2);
     own.rollback();

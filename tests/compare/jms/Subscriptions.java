@@ -3,7 +3,23 @@ import java.util.*;
 
 /** Each kind of subscription with selectors, changes, endings and client IDs. */
 class Subscriptions extends Scenario {
-  enum Kind { DURABLE, SHARED, SHARED_DURABLE, GLOBAL, GLOBAL_DURABLE }
+  enum Kind {
+    DURABLE,
+    SHARED,
+    SHARED_DURABLE,
+    GLOBAL,
+    GLOBAL_DURABLE;
+
+    boolean isGlobal() { return this == GLOBAL || this == GLOBAL_DURABLE; }
+
+    MessageConsumer subscribe(Session on, Topic to, String name, String selector) throws JMSException {
+      return switch (this) {
+        case DURABLE -> on.createDurableConsumer(to, name, selector, false);
+        case SHARED, GLOBAL -> on.createSharedConsumer(to, name, selector);
+        case SHARED_DURABLE, GLOBAL_DURABLE -> on.createSharedDurableConsumer(to, name, selector);
+      };
+    }
+  }
 
   enum Durable { DURABLE, SHARED_DURABLE, GLOBAL_DURABLE }
 
@@ -15,16 +31,12 @@ class Subscriptions extends Scenario {
 
   static final String RED = "colour = 'red'";
 
-  String clientId(Kind kind) { return kind == Kind.GLOBAL || kind == Kind.GLOBAL_DURABLE ? null : name; }
+  String clientId(Kind kind) { return kind.isGlobal() ? null : name; }
 
   static Kind kind(Durable durable) { return Kind.valueOf(durable.name()); }
 
   MessageConsumer subscribe(Session on, Kind kind, Topic to, String selector) throws JMSException {
-    return switch (kind) {
-      case DURABLE -> on.createDurableConsumer(to, name, selector, false);
-      case SHARED, GLOBAL -> on.createSharedConsumer(to, name, selector);
-      case SHARED_DURABLE, GLOBAL_DURABLE -> on.createSharedDurableConsumer(to, name, selector);
-    };
+    return kind.subscribe(on, to, name, selector);
   }
 
   Session sessionFor(Kind kind) throws JMSException { return connectAs(clientId(kind)).createSession(); }
@@ -59,10 +71,12 @@ class Subscriptions extends Scenario {
     Session own = sessionFor(kind(durable));
     subscribe(own, kind(durable), topic, RED).close();
     publish(topic, "old ");
-    MessageConsumer consumer = changed(own, kind(durable), change);
-    publish(topic, "new ");
-    publish(session.createTopic(name + "-other"), "other ");
-    return available(consumer);
+    return observe(() -> {
+      MessageConsumer consumer = changed(own, kind(durable), change);
+      publish(topic, "new ");
+      publish(session.createTopic(name + "-other"), "other ");
+      return available(consumer);
+    });
   }
 
   public Object secondConsumer(Kind kind, Change change) throws Exception {

@@ -106,7 +106,7 @@ class Transactions extends Scenario {
 
   public Object rolledBackGoesToAnotherConsumerInOrder() throws Exception {
     send(queue, "a", "b", "c", "d");
-    Session own = connectWithPrefetch(0).createSession(Session.SESSION_TRANSACTED);
+    Session own = connectWithoutPrefetch().createSession(Session.SESSION_TRANSACTED);
     next(own.createConsumer(queue), 3);
     own.rollback();
     return drain(queue, 4);
@@ -161,7 +161,7 @@ class Transactions extends Scenario {
   }
 
   public Object groupStaysThroughARollback() throws Exception {
-    Session own = connectWithPrefetch(0).createSession(Session.SESSION_TRANSACTED);
+    Session own = connectWithoutPrefetch().createSession(Session.SESSION_TRANSACTED);
     MessageConsumer owner = own.createConsumer(queue);
     for (String body : List.of("1", "2", "3")) send(queue, text(body, "JMSXGroupID", "g"));
     next(owner, 2);
@@ -190,7 +190,10 @@ class Transactions extends Scenario {
     next(own.createConsumer(queue), 2);
     MessageConsumer other = session.createConsumer(queue);
     own.close();
-    return show(available(other, 3));
+    List<String> moved = show(available(other, 3));
+    // The Core client closes the consumer before it rolls back, so what was only prefetched may come first.
+    if (client.isCore()) Collections.sort(moved);
+    return moved;
   }
 
   public Object groupsAreNotSplit() throws Exception {

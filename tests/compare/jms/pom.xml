@@ -4,7 +4,39 @@
   <groupId>baton</groupId>
   <artifactId>compare</artifactId>
   <version>0</version>
+  <properties>
+    <artemis.group>org.apache.artemis</artemis.group>
+    <artemis.version>2.57.0</artemis.version>
+    <netty.version>4.1.137.Final</netty.version>
+  </properties>
+  <profiles>
+    <profile>
+      <id>old</id>
+      <properties>
+        <artemis.group>org.apache.activemq</artemis.group>
+        <artemis.version>2.19.1</artemis.version>
+        <netty.version>4.1.73.Final</netty.version>
+      </properties>
+    </profile>
+  </profiles>
+  <!-- The Netty of Artemis's client. Maven would mix its parts with those of Qpid's. -->
+  <dependencyManagement>
+    <dependencies>
+      <dependency>
+        <groupId>io.netty</groupId>
+        <artifactId>netty-bom</artifactId>
+        <version>${netty.version}</version>
+        <type>pom</type>
+        <scope>import</scope>
+      </dependency>
+    </dependencies>
+  </dependencyManagement>
   <dependencies>
+    <dependency>
+      <groupId>${artemis.group}</groupId>
+      <artifactId>artemis-jakarta-client</artifactId>
+      <version>${artemis.version}</version>
+    </dependency>
     <dependency>
       <groupId>org.apache.qpid</groupId>
       <artifactId>qpid-jms-client</artifactId>
