@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.25)
 file(STRINGS base/release.h release REGEX kRelease)
 string(REGEX MATCH "[0-9]+\\.[0-9]+\\.[0-9]+" release "${release}")
-project(Baton VERSION ${release} LANGUAGES CXX DESCRIPTION "A highly available AMQP 1.0 message broker")
+project(Baton VERSION ${release} LANGUAGES CXX DESCRIPTION "A highly available message broker for AMQP 1.0 and Artemis Core clients")
 
 option(BATON_TESTS "Build the tests" ON)
 set(BATON_SANITIZERS "" CACHE STRING "Value for -fsanitize=, such as address,undefined")
@@ -29,10 +29,12 @@ baton_library(broker/queues USES baton_broker_message baton_broker_state baton_c
 baton_library(broker/access USES baton_config PRIVATE OpenSSL::Crypto)
 baton_library(broker/session USES baton_broker_queues baton_broker_access baton_net)
 baton_library(broker/amqp USES baton_broker_session)
+baton_library(broker/core USES baton_broker_session
+                          PRIVATE ICU::uc ZLIB::ZLIB PkgConfig::Sodium nlohmann_json::nlohmann_json)
 baton_library(broker/gateway USES baton_broker_queues baton_replication)
 baton_library(broker/admin USES baton_member baton_broker_session nlohmann_json::nlohmann_json
                            PRIVATE baton_broker_gateway)
-baton_library(broker/server USES baton_broker_admin PRIVATE baton_broker_amqp baton_broker_gateway)
+baton_library(broker/server USES baton_broker_admin PRIVATE baton_broker_amqp baton_broker_core baton_broker_gateway)
 baton_library(client USES baton_net PRIVATE Proton::proton)
 baton_program(baton cli USES baton_broker_server baton_client CLI11::CLI11)
 # Quicker than the C library's allocator when one thread frees what another took. Sanitizers bring their own.

@@ -11,6 +11,7 @@ void add_member_commands(Command& program);
 void add_site_commands(Command& program);
 void add_upgrade_commands(Command& program);
 void add_queue_commands(Command& program);
+void add_transaction_commands(Command& program);
 void add_gateway_commands(Command& program);
 void add_journal_commands(Command& program);
 void add_quorum_commands(Command& program);

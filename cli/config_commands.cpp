@@ -24,6 +24,7 @@ Json summary_of(const config::Settings& settings) {
           {"address", address->text()}, {"advertised", advertised->text()}, {"tls", tls.has_value()}};
   };
   add("amqp", settings.listen.amqp, settings.advertise.amqp, settings.tls.amqp);
+  add("core", settings.listen.core, settings.advertise.core, settings.tls.core);
   add("admin", settings.listen.admin, settings.advertise.admin, settings.tls.admin);
   add("member", settings.listen.member, settings.advertise.member, settings.tls.member);
   add("gateway", settings.listen.gateway, settings.advertise.gateway, settings.tls.gateway);

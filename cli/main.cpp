@@ -7,12 +7,13 @@ int main(int argc, char** argv) {
   // Writing to a closed socket or pipe should fail with an error, not end the process.
   std::signal(SIGPIPE, SIG_IGN);
 
-  Command program{"baton", "A highly available AMQP 1.0 message broker"};
+  Command program{"baton", "A highly available message broker for AMQP 1.0 and Artemis Core clients"};
   add_serve_command(program);
   add_status_command(program);
   add_member_commands(program);
   add_site_commands(program);
   add_queue_commands(program);
+  add_transaction_commands(program);
   add_gateway_commands(program);
   add_send_command(program);
   add_receive_command(program);

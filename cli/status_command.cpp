@@ -77,6 +77,7 @@ void print_status(const Json& status) {
   const std::string partner = several ? backups_line(backups) : partner_line(status);
   // An older member has neither.
   const Json level = status.value("feature_level", Json());
+  const Json core = status.at("addresses").value("core", Json());
   const Json upgrade = status.value("upgrade", Json());
   print_fields({
       {"Member", fmt::format("{} ({}{})", shown(status.at("name")), shown(status.at("role")),
@@ -97,6 +98,7 @@ void print_status(const Json& status) {
                              shown(zookeeper.at("servers")))
                : ""},
       {"AMQP", status.at("serving") == true ? shown(status.at("addresses").at("amqp")) : ""},
+      {"Core", status.at("serving") == true && core.is_string() ? shown(core) : ""},
       {"Journal", status.contains("disk")
                       ? fmt::format("{}, with {} free", format_bytes(status["disk"].at("journal_bytes")),
                                     format_bytes(status["disk"].at("free_bytes")))

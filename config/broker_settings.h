@@ -52,13 +52,20 @@ struct Limits {
   std::uint64_t max_unread_output = 8 * kMiB;  // Bytes that may wait for one client. At least 1 MiB.
   // Producers are held back while the journal's disk has fewer bytes free. 0: never.
   std::uint64_t min_free_disk = 256 * kMiB;
-  Duration handshake_timeout = 10s;  // From connecting to the AMQP open.
+  Duration handshake_timeout = 10s;  // From connecting to the AMQP open, or to the first Core session.
   Duration idle_timeout = 60s;       // A client that is silent for this long is closed. 0: never.
+};
+
+// [core]. A Core client's name that starts with a prefix stands for the queue or topic without it.
+struct CoreSettings {
+  std::string queue_prefix;
+  std::string topic_prefix;
 };
 
 struct BrokerSettings {
   QueueSettings queues;
   Limits limits;
+  CoreSettings core;
 };
 
 }  // namespace baton::config

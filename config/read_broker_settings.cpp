@@ -68,12 +68,23 @@ Limits read_limits(Table table) {
   return limits;
 }
 
+CoreSettings read_core(Table table) {
+  CoreSettings core{read_queue_name(table, "queue_prefix").value_or(""),
+                    read_queue_name(table, "topic_prefix").value_or("")};
+  const auto& [queues, topics] = core;
+  if (!queues.empty() && !topics.empty() && (queues.starts_with(topics) || topics.starts_with(queues)))
+    table.refuse("topic_prefix",
+                 R"(a name must not have both prefixes: use "jms.queue." and "jms.topic.", for example)");
+  return core;
+}
+
 }  // namespace
 
 std::uint64_t default_max_memory() { return std::max(available_memory() / 2, kSmallestMaxMemory); }
 
 BrokerSettings read_broker_settings(Table& top, std::vector<std::string>& warnings) {
-  BrokerSettings settings{read_queues(top.table("queues")), read_limits(top.table("limits"))};
+  BrokerSettings settings{read_queues(top.table("queues")), read_limits(top.table("limits")),
+                          read_core(top.table("core"))};
   const MemoryBudget budget(settings.limits.max_memory);
   // Not an error: the default budget depends on the machine, and a file must stay valid on a smaller one.
   const auto warn_if_over = [&](Table::Key table, Table::Key key, std::uint64_t bytes, std::uint64_t most) {

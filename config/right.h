@@ -9,6 +9,12 @@ namespace baton::config {
 // What a user may do to the addresses that match a pattern.
 enum class Right { kSend, kReceive, kAdminister };
 
+// For an error: "may not send to".
+constexpr std::string_view verb_of(Right right) {
+  if (right == Right::kSend) return "send to";
+  return right == Right::kReceive ? "receive from" : "administer";
+}
+
 // Patterns are words between dots. `*` stands for one word, and `#` for any number, none included.
 struct Rights {
   std::vector<std::string> send;

@@ -26,6 +26,7 @@ struct ListenerKind {
   std::optional<TlsSettings> TlsByListener::* tls;
 };
 constexpr std::array kListenerKinds{ListenerKind{"amqp", &Listeners::amqp, &TlsByListener::amqp},
+                                    ListenerKind{"core", &Listeners::core, &TlsByListener::core},
                                     ListenerKind{"admin", &Listeners::admin, &TlsByListener::admin},
                                     ListenerKind{"member", &Listeners::member, &TlsByListener::member},
                                     ListenerKind{"gateway", &Listeners::gateway, &TlsByListener::gateway}};
@@ -142,10 +143,13 @@ Listeners read_listen(Table table, const Settings& settings) {
   for (const ListenerKind& kind : kListenerKinds) {
     const auto address = table.address(kind.name);
     if (kind.name == "member" && !settings.ha) continue;
-    for (const ListenerKind& other : kListenerKinds)
-      if (address && listen.*other.address && share_a_port(*address, *(listen.*other.address)))
-        table.refuse(kind.name,
-                     fmt::format("port {} is already that of listen.{}", address->port, other.name));
+    for (const ListenerKind& other : kListenerKinds) {
+      const auto& taken = listen.*other.address;
+      const bool may_share = kind.name == "core" && other.name == "amqp";
+      if (!address || !taken || !share_a_port(*address, *taken) || (may_share && address == taken)) continue;
+      table.refuse(kind.name, fmt::format("port {} is already that of listen.{}{}", address->port, other.name,
+                                          may_share ? "; to share it, write the same address in both" : ""));
+    }
     listen.*kind.address = address;
   }
   if (settings.ha && !listen.member)
@@ -206,6 +210,9 @@ TlsByListener read_tls(Table table, const Listeners& listen) {
                     "require_client_certificate needs the authority that signs those certificates");
     all.*kind.tls = tls;
   }
+  if (listen.core && listen.core == listen.amqp && all.core != all.amqp)
+    table.refuse(table.has("core") ? "core" : "amqp",
+                 "listen.amqp and listen.core share a port, so [tls.amqp] and [tls.core] must say the same");
   if (table.present() && !for_all && !any_named) table.refuse("certificate_file", "[tls] needs this key");
   return all;
 }
@@ -219,7 +226,7 @@ SecuritySettings read_security(Table table, Table listen_table, const Listeners&
     security.admin_hosts.push_back(lower_case(host));
   }
 
-  const auto named = table.choices("allow_anonymous", {"amqp", "admin", "metrics"});
+  const auto named = table.choices("allow_anonymous", {"amqp", "core", "admin", "metrics"});
   const auto is_named = [&](std::string_view name) { return std::ranges::find(named, name) != named.end(); };
   const auto is_anonymous = [&](std::string_view name, const std::optional<Address>& address) {
     if (is_named(name) || !security.users_file.empty()) return is_named(name);
@@ -230,6 +237,7 @@ SecuritySettings read_security(Table table, Table listen_table, const Listeners&
     return true;
   };
   security.anonymous_amqp = is_anonymous("amqp", listen.amqp);
+  security.anonymous_core = is_anonymous("core", listen.core);
   security.anonymous_admin = is_anonymous("admin", listen.admin);
   security.anonymous_metrics = security.anonymous_admin || is_named("metrics");
   return security;
@@ -244,6 +252,24 @@ void require_secrets(Table& top, const Settings& settings) {
   if (beyond_loopback(settings.listen.member) && settings.ha->secret.empty()) refuse("ha", "member");
   if (beyond_loopback(settings.listen.gateway) && settings.gateway.secret.empty())
     refuse("gateway", "gateway");
+}
+
+// A Core client fails over only if the address that the member announces is the one that it dialled.
+void warn_of_core_address(Settings& settings, bool advertised) {
+  const auto& bound = settings.listen.core;
+  if (!bound || !settings.ha) return;
+  const Address& announced = *settings.advertise.core;
+  if (is_loopback(announced.host) && (beyond_loopback(bound) || beyond_loopback(settings.advertise.member))) {
+    settings.warnings.push_back(fmt::format(
+        "Core clients are told to find this member at {}, so those on other machines cannot fail over to it; "
+        "set listen.core or advertise.core to an address that they dial",
+        announced.text()));
+  } else if (!advertised && is_wildcard(bound->host)) {
+    settings.warnings.push_back(fmt::format(
+        "Core clients are told to find this member at {}, and fail over only if they dial that address; set "
+        "advertise.core to the one that they dial",
+        announced.text()));
+  }
 }
 
 LogSettings read_log(Table table) {
@@ -287,6 +313,8 @@ Settings parse_settings(std::string_view text, const std::filesystem::path& file
   if (settings.ha && settings.ha->zookeeper.empty()) settings.ha->record_dir = settings.data_dir;
   settings.listen = read_listen(top.table("listen"), settings);
   settings.advertise = read_advertise(top.table("advertise"), settings.listen);
+  settings.amqp_advertised = top.table("advertise").has("amqp");
+  warn_of_core_address(settings, top.table("advertise").has("core"));
   settings.journal = read_journal(top.table("journal"));
   settings.broker = read_broker_settings(top, settings.warnings);
   settings.gateway.secret = top.table("gateway").secret("secret").value_or("");

@@ -19,6 +19,7 @@ struct Listeners {
   std::optional<Address> admin;
   std::optional<Address> member;
   std::optional<Address> gateway;
+  std::optional<Address> core;  // May be the same as `amqp`.
 };
 
 // [gateway]
@@ -26,13 +27,14 @@ struct GatewaySettings {
   std::string secret;
 };
 
-// The TLS settings of one port: those of [tls], overridden by [tls.amqp], [tls.admin], [tls.member] or
-// [tls.gateway].
+// The TLS settings of one port: those of [tls], overridden by the port's own table, such as [tls.amqp].
 struct TlsSettings {
   std::filesystem::path certificate_file;
   std::filesystem::path key_file;
   std::filesystem::path ca_file;  // Empty: the system's authorities.
   bool require_client_certificate = false;
+
+  bool operator==(const TlsSettings&) const = default;
 };
 
 // An entry is empty if that listener, and the dialler of the same kind, use plain TCP.
@@ -41,12 +43,14 @@ struct TlsByListener {
   std::optional<TlsSettings> admin;
   std::optional<TlsSettings> member;
   std::optional<TlsSettings> gateway;
+  std::optional<TlsSettings> core;
 };
 
 // [security]
 struct SecuritySettings {
   std::filesystem::path users_file;  // Empty: nobody logs in.
   bool anonymous_amqp = true;        // Clients that do not log in may do everything.
+  bool anonymous_core = true;
   bool anonymous_admin = true;
   bool anonymous_metrics = true;
   std::vector<std::string> admin_hosts;  // Further names under which the admin port answers.
@@ -65,6 +69,7 @@ struct Settings {
   std::filesystem::path data_dir = "baton-data";
   Listeners listen{.amqp = Address{"127.0.0.1", 5672}, .admin = Address{"127.0.0.1", 8161}};
   Listeners advertise;  // Every listener has an entry: its own address unless the file names another.
+  bool amqp_advertised = false;  // The file has advertise.amqp.
   std::optional<HaSettings> ha;  // Empty for a standalone broker, unless it is one of two sites.
   JournalSettings journal;
   BrokerSettings broker;

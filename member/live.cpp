@@ -173,6 +173,7 @@ void Live::on_backups_change() {
   } else if (!own_check_) {
     own_check_.emplace(context_, [this] { on_own_verdict(); });
   }
+  context_.service.set_group(report());
   backup_unfit_.update(std::ranges::any_of(backups_.by_preference(), [](const BackupLink* backup) {
     return backup->in_sync() && !backup->can_take_over();
   }));
@@ -262,6 +263,7 @@ bool Live::can_advance() const {
 void Live::review() {
   review_timer_ = context_.loop().after(kReviewInterval, [this] { review(); });
   if (!may_serve() || handover_) return;
+  context_.service.set_group(report());
   continue_repair();
   if (live_log_.progress().paused) return;
 
@@ -419,6 +421,9 @@ void Live::begin_handover(Handover handover) {
 void Live::on_drained() {
   handover_->drained = true;
   standbys_.flush();
+  const message::GroupReport group = report();
+  for (const auto& follower : handover_->leaves_site() ? group.standbys : group.backups)
+    if (follower.member_id == handover_->successor) context_.service.set_successor(follower);
   if (handover_->leaves_site()) {
     runner_.stop();
     return continue_site_switchover();

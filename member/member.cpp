@@ -96,7 +96,8 @@ class Member::Impl {
                                       counters_,
                                       ha,
                                       options_.journal.checkpoint_rate,
-                                      process_},
+                                      process_,
+                                      options_.client_addresses},
                         Membership::Events{[this] { on_change(); }, [this] { advertise(false); }});
   }
 

@@ -26,6 +26,7 @@ struct MemberOptions {
   std::optional<config::HaSettings> ha;  // Empty for a standalone broker.
   Endpoints endpoints;                   // The addresses that other members and clients dial.
   std::uint64_t min_free_disk = 0;
+  ClientAddresses client_addresses;
 };
 
 // A member's journal and its part in the group: opens the data directory, talks to ZooKeeper and the peers,

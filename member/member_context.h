@@ -19,6 +19,7 @@ struct MemberContext {
   config::HaSettings ha;
   std::uint64_t checkpoint_rate;
   std::uint64_t process;  // See message::PeerStatus.
+  ClientAddresses client_addresses;
 
   [[nodiscard]] Scheduler& loop() const { return claimant.loop; }
   [[nodiscard]] Log& log() const { return claimant.log; }
@@ -27,7 +28,7 @@ struct MemberContext {
   // Covers a survey, a handover and an advance at either site.
   [[nodiscard]] Duration site_request_timeout() const { return 12 * ha.failure_timeout + 10s; }
   [[nodiscard]] LinkOptions link_options() const {
-    return {ha.failure_timeout, checkpoint_rate, primary(), counters, ha.site.name};
+    return {ha.failure_timeout, checkpoint_rate, primary(), counters, ha.site.name, client_addresses};
   }
 };
 

@@ -5,6 +5,7 @@
 #include "base/scheduler.h"
 #include "journal/log.h"
 #include "journal/store.h"
+#include "replication/messages.h"
 
 namespace baton {
 
@@ -26,6 +27,10 @@ class Service {
   // Both only while it serves. Once deliveries have stopped, only quiesce() or stop() may follow.
   virtual void stop_deliveries() = 0;
   [[nodiscard]] virtual bool has_unsettled() const = 0;
+  // These say where clients should go next, and may come at any time. The second comes just before stop(), if
+  // the role is being handed over.
+  virtual void set_group(const message::GroupReport& /*group*/) {}
+  virtual void set_successor(const message::FollowerReport& /*successor*/) {}
   // Stops listening and taking work, and appends what it has taken. Acknowledgements still go out as their
   // entries commit. Nothing is appended after this returns.
   virtual void quiesce() = 0;

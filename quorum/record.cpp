@@ -19,7 +19,8 @@ constexpr std::uint64_t kMaxZnodeNumber = std::uint64_t{1} << 53;
 
 constexpr std::array kEndpointFields{
     std::pair{"member", &Endpoints::member}, std::pair{"admin", &Endpoints::admin},
-    std::pair{"amqp", &Endpoints::amqp}, std::pair{"gateway", &Endpoints::gateway}};
+    std::pair{"amqp", &Endpoints::amqp}, std::pair{"gateway", &Endpoints::gateway},
+    std::pair{"core", &Endpoints::core}};
 
 std::string znode_text(nlohmann::json fields) {
   fields["format"] = kZnodeFormat;

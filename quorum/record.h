@@ -16,6 +16,7 @@ struct Endpoints {
   std::optional<Address> admin;
   std::optional<Address> amqp;
   std::optional<Address> gateway;
+  std::optional<Address> core;
 
   bool operator==(const Endpoints&) const = default;
 };

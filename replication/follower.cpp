@@ -103,7 +103,7 @@ CatchUpProgress Follower::progress() const {
 void Follower::ask_to_follow() {
   phase_ = Phase::kAwaitingPlan;
   link_->send(message::Follow{log_.state(), options_.primary, options_.failure_timeout, options_.site,
-                              standby(), staged_});
+                              standby(), staged_, options_.client_addresses});
 }
 
 void Follower::on_message(std::optional<message::Message> decoded) {

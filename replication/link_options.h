@@ -6,6 +6,7 @@
 
 #include "base/time.h"
 #include "journal/disk_space.h"
+#include "replication/client_addresses.h"
 
 namespace baton {
 
@@ -22,6 +23,7 @@ struct LinkOptions {
   bool primary;
   ReplicationTraffic& traffic;
   std::string site;
+  ClientAddresses client_addresses;
 };
 
 // How far a follower has come.

@@ -20,6 +20,7 @@ LogStream::LogStream(Scheduler& loop, Log& log, LiveLog& live_log, std::unique_p
       options_(std::move(options)),
       events_(std::move(events)),
       standby_(follow.standby),
+      client_addresses_(follow.client_addresses),
       window_bytes_(standby_ ? kStandbyWindowBytes : kBackupWindowBytes) {
   link_.heartbeat().learn(follow.failure_timeout);
   if (standby_) link_.compress_from_now();
@@ -46,7 +47,8 @@ message::FollowerReport LogStream::report() const {
   return {.name = follower().name,
           .member_id = follower().member_id,
           .checkpoint_done_bytes = sender != nullptr ? sender->staged() : 0,
-          .checkpoint_total_bytes = sender != nullptr ? sender->size() : 0};
+          .checkpoint_total_bytes = sender != nullptr ? sender->size() : 0,
+          .client_addresses = client_addresses_};
 }
 
 std::unique_ptr<CheckpointTransfer> LogStream::take_transfer() {

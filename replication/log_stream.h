@@ -109,6 +109,7 @@ class LogStream {
   LinkOptions options_;
   Events events_;
   bool standby_;
+  ClientAddresses client_addresses_;
   std::size_t window_bytes_;
 
   Phase phase_ = Phase::kAwaitingCut;

@@ -256,6 +256,8 @@ void put(pb::Frame& frame, const Follow& follow) {
   out->set_failure_timeout_ms(to_wire(follow.failure_timeout));
   out->set_site(follow.site);
   out->set_standby(follow.standby);
+  if (const auto& core = follow.client_addresses.core) out->set_core_address(core->text());
+  if (const auto& amqp = follow.client_addresses.amqp) out->set_amqp_address(amqp->text());
   if (follow.staged) put(out->mutable_staged(), *follow.staged);
   if (follow.standby && follow.state.last_write) out->set_last_write_ms(to_millis(*follow.state.last_write));
 }
@@ -269,7 +271,8 @@ std::optional<Message> get(const pb::Follow& in) {
                 Duration{in.failure_timeout_ms()},
                 in.site().substr(0, kMaxSiteNameSize),
                 in.standby(),
-                get_if(in.has_staged(), in.staged())};
+                get_if(in.has_staged(), in.staged()),
+                {Address::parse(in.core_address()), Address::parse(in.amqp_address())}};
   if (in.has_last_write_ms()) follow.state.last_write = time_from(in.last_write_ms());
   if (in.committed() > in.last() || static_cast<std::size_t>(in.history_size()) > kMaxHistory)
     return std::nullopt;

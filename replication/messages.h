@@ -10,6 +10,7 @@
 #include "journal/disk_space.h"
 #include "journal/entry.h"
 #include "journal/site_role.h"
+#include "replication/client_addresses.h"
 
 // What members say on a replication link. A link starts with Ask and PeerStatus, and may go on with Follow.
 // Or it carries one SiteRequest and its SiteReply.
@@ -59,6 +60,7 @@ struct Follow {
   std::string site;
   bool standby = false;
   std::optional<Staged> staged;  // Left from an earlier link.
+  ClientAddresses client_addresses;
 };
 
 // The answer to Follow: entries come after `prefix`, or else a checkpoint comes first.
@@ -94,6 +96,7 @@ struct FollowerReport {
   std::optional<Duration> lag;  // Of a standby that has a copy: the age of the oldest entry that it lacks.
   std::uint64_t checkpoint_done_bytes = 0;
   std::uint64_t checkpoint_total_bytes = 0;  // 0 unless a checkpoint is on its way.
+  ClientAddresses client_addresses;          // Never sent, so only the live member has them.
 };
 
 // Lets every backup show the whole group, and know its turn in a failover.

@@ -38,13 +38,13 @@ const config::Rights& UserDirectory::rights_of(const std::string& user) const {
 
 LoginStatistics UserDirectory::statistics() const {
   LoginStatistics statistics = statistics_;
-  statistics.waiting = amqp_queue_.waiting_logins() + admin_queue_.waiting_logins();
+  statistics.waiting = client_queue_.waiting_logins() + admin_queue_.waiting_logins();
   return statistics;
 }
 
 Handle UserDirectory::log_in(LoginPort port, LoginRequest request, std::function<void(Login)> done) {
   std::string fingerprint = has_file() ? config::password_fingerprint(request.password) : "";
-  auto attempt = std::make_shared<Attempt>(Attempt{port == LoginPort::kAmqp ? amqp_queue_ : admin_queue_,
+  auto attempt = std::make_shared<Attempt>(Attempt{port == LoginPort::kClients ? client_queue_ : admin_queue_,
                                                    {std::move(request), std::move(fingerprint)},
                                                    std::move(done)});
   review_soon(attempt);
@@ -86,7 +86,7 @@ void UserDirectory::review(const std::shared_ptr<Attempt>& attempt) {
 // The two ports take turns, so that an operator does not wait behind all the clients after a failover.
 void UserDirectory::start_checks() {
   for (int empty_queues = 0; empty_queues < 2 && threads_.has_idle();) {
-    empty_queues = start_check(admin_is_next_ ? admin_queue_ : amqp_queue_) ? 0 : empty_queues + 1;
+    empty_queues = start_check(admin_is_next_ ? admin_queue_ : client_queue_) ? 0 : empty_queues + 1;
     admin_is_next_ = !admin_is_next_;
   }
 }
@@ -109,7 +109,7 @@ void UserDirectory::on_checked(LoginQueue& queue, const PasswordCheck& check, co
     queue.put_back(check);  // A reload changed the user, so check again. Most clients do not retry a refusal.
   } else if (matches) {
     matched_[hash] = check.fingerprint;
-    amqp_queue_.finish(check, Login::kAccepted);
+    client_queue_.finish(check, Login::kAccepted);
     admin_queue_.finish(check, Login::kAccepted);
   } else {
     queue.finish(check, Login::kRefused);

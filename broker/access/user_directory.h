@@ -18,7 +18,7 @@
 
 namespace baton {
 
-enum class LoginPort { kAmqp, kAdmin };
+enum class LoginPort { kClients, kAdmin };
 
 struct LoginStatistics {
   std::uint64_t waiting = 0;
@@ -31,7 +31,7 @@ struct LoginStatistics {
 // is accepted from then on without waiting. Used on the event loop, and must outlive its handles.
 class UserDirectory {
  public:
-  static constexpr std::size_t kMaxWaitingAmqpLogins = 4096;
+  static constexpr std::size_t kMaxWaitingClientLogins = 4096;
   // Well below the admin port's limit on connections, so that logins cannot take them all.
   static constexpr std::size_t kMaxWaitingAdminLogins = 64;
 
@@ -71,7 +71,7 @@ class UserDirectory {
   config::Users users_;
   std::vector<std::string> hashes_;             // Of all users, sorted.
   std::map<std::string, std::string> matched_;  // By hash: the fingerprint of the password that matched it.
-  LoginQueue amqp_queue_{kMaxWaitingAmqpLogins};
+  LoginQueue client_queue_{kMaxWaitingClientLogins};
   LoginQueue admin_queue_{kMaxWaitingAdminLogins};
   bool admin_is_next_ = false;
   std::deque<std::weak_ptr<Attempt>> to_review_;  // New logins, and those that a queue has answered.
@@ -81,14 +81,14 @@ class UserDirectory {
   PasswordThreads threads_;
 };
 
-// The AMQP listener's view of the users.
+// A client listener's view of the users.
 class ListenerAccess final : public Access {
  public:
   ListenerAccess(UserDirectory& users, bool anonymous) : users_(users), anonymous_(anonymous) {}
 
   [[nodiscard]] bool allows_anonymous() const override { return anonymous_; }
   [[nodiscard]] Handle log_in(const LoginRequest& request, std::function<void(Login)> done) override {
-    return users_.log_in(LoginPort::kAmqp, request, std::move(done));
+    return users_.log_in(LoginPort::kClients, request, std::move(done));
   }
   [[nodiscard]] bool knows(const std::string& user) const override {
     return !users_.has_file() || users_.has(user);

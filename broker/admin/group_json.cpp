@@ -13,6 +13,7 @@ Json address_json(const std::optional<Address>& address) { return address ? Json
 template <typename Ports>
 Json addresses_json(const Ports& ports) {
   return {{"amqp", address_json(ports.amqp)},
+          {"core", address_json(ports.core)},
           {"admin", address_json(ports.admin)},
           {"member", address_json(ports.member)},
           {"gateway", address_json(ports.gateway)}};

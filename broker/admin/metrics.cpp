@@ -125,12 +125,12 @@ void write_member_metrics(MetricsText& out, const Member& member, const config::
 }
 
 void write_client_metrics(MetricsText& out, const session::Statistics& clients) {
-  out.gauge("connections", "Open AMQP connections.").sample(clients.connections);
-  out.counter("connections_accepted_total", "AMQP connections accepted.")
+  out.gauge("connections", "Open client connections.").sample(clients.connections);
+  out.counter("connections_accepted_total", "Client connections accepted.")
       .sample(clients.connections_accepted);
-  out.counter("connections_refused_total", "AMQP connections refused for the limit.")
+  out.counter("connections_refused_total", "Client connections refused for the limit.")
       .sample(clients.connections_refused);
-  out.counter("logins_refused_total", "AMQP logins refused.").sample(clients.logins_refused);
+  out.counter("logins_refused_total", "Client logins refused.").sample(clients.logins_refused);
   out.gauge("memory_limit_bytes", "limits.max_memory.").sample(clients.memory_limit);
   out.gauge("memory_used_bytes", "What clients make the broker hold.").sample(clients.memory_used);
   out.gauge("memory_waiting_connections", "Connections that are not read until there is memory for them.")

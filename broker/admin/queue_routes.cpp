@@ -40,10 +40,7 @@ queues::QueueStatus named_queue(const Queues& queues, const Request& request) {
 // the rights to send and to receive.
 void require_right(const Request& request, config::Right right, std::string_view address) {
   if (request.allows(right, address) || request.allows(config::Right::kAdminister, address)) return;
-  const char* verb = right == config::Right::kSend      ? "send to"
-                     : right == config::Right::kReceive ? "receive from"
-                                                        : "administer";
-  throw Refused(Why::kForbidden, "you may not {} \"{}\"", verb, address);
+  throw Refused(Why::kForbidden, "you may not {} \"{}\"", config::verb_of(right), address);
 }
 
 void require_right_to_fill(const Queues& queues, const Request& request, const std::string& name) {

@@ -14,6 +14,7 @@ const char* condition_for(Refused::Why why) {
     case Refused::Why::kNotFound:
       return condition::kNotFound;
     case Refused::Why::kConflict:
+    case Refused::Why::kDuplicate:
       return condition::kResourceLocked;
     case Refused::Why::kLimit:
       return condition::kLimitExceeded;

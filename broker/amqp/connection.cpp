@@ -6,6 +6,7 @@
 
 #include "base/ids.h"
 #include "base/log.h"
+#include "broker/session/protocols.h"
 
 namespace baton::amqp {
 namespace {
@@ -34,6 +35,21 @@ session::IdClaim id_claim_of(const Frame& open, bool generated_id) {
   // The holder of such an ID is then a connection that the client has given up, and must not keep it out.
   return generated_id || asks_to_be_replaced(open) ? session::IdClaim::kReplaceable
                                                    : session::IdClaim::kExclusive;
+}
+
+// The key and the value of that property, or nothing. Without a scheme, the client keeps the one it uses.
+std::string failover_server_list(const std::vector<Address>& members) {
+  if (members.empty()) return "";
+  std::string items;
+  for (const Address& member : members) {
+    const bool ipv6 = member.host.find(':') != std::string::npos;
+    items += encode::map(encode::symbol("network-host") +
+                             encode::string(ipv6 ? "[" + member.host + "]" : member.host) +
+                             encode::symbol("port") + encode::ushort(member.port),
+                         4);
+  }
+  return encode::symbol("failover-server-list") +
+         encode::list(items, static_cast<std::uint32_t>(members.size()));
 }
 
 }  // namespace
@@ -85,7 +101,8 @@ std::size_t Connection::read_header(std::string_view bytes) {
     return 0;
   } else {
     wire_.output().append(may_log_in ? kSaslHeader : kAmqpHeader);
-    throw Condition(condition::kFramingError, "it does not speak AMQP 1.0: it began with '{}'", header);
+    throw Condition(condition::kFramingError, "it does not speak AMQP 1.0: it began with '{}'{}", header,
+                    session::advice_for_wrong_port(bytes, "amqp"));
   }
   return header.size();
 }
@@ -164,7 +181,11 @@ void Connection::send_open(bool admitted, bool replaceable) {
           encode::symbols({"ANONYMOUS-RELAY", "DELAYED_DELIVERY", "SHARED-SUBS", kSoleConnection}));
       std::string properties = encode::symbol("product") + encode::string("Baton");
       if (replaceable) properties += encode::symbol(kEnforcementPolicy) + encode::uint(kCloseExisting);
-      fields.null().encoded(encode::map(properties, replaceable ? 4 : 2));
+      const std::string members = peer_.is_qpid_jms ? failover_server_list(shared_.other_members) : "";
+      const bool lists =
+          !members.empty() && members.size() + FrameWriter::kSmallestLimit <= out_.frame_limit();
+      if (lists) properties += members;
+      fields.null().encoded(encode::map(properties, 2 + (replaceable ? 2 : 0) + (lists ? 2 : 0)));
     } else {
       fields.null().null().encoded(
           encode::map(encode::symbol("amqp:connection-establishment-failed").append(encode::kTrue), 2));

@@ -18,6 +18,7 @@ class Connection final : public session::Transport, private session::Wire::Reade
   // `on_finished` must not destroy it inside the call.
   Connection(Shared& shared, std::unique_ptr<net::Stream> stream, Task on_finished);
 
+  void take_first_bytes(std::string_view bytes) { wire_.take_first_bytes(bytes); }
   // Closes in the way that makes a client reconnect and send again. Its links are left as they are.
   void step_down();
 

@@ -7,23 +7,14 @@
 namespace baton::amqp {
 
 Server::Server(session::Clients& clients, Access& access, std::string name)
-    : shared_{clients, access, std::move(name)} {}
+    : shared_{clients, access, std::move(name)}, connections_(clients) {}
 
-Server::~Server() {
-  for (const auto& connection : connections_) connection->step_down();
+Server::~Server() = default;
+
+void Server::accept(std::unique_ptr<net::Stream> stream, std::string_view first_bytes) {
+  connections_.accept(shared_, std::move(stream), first_bytes);
 }
 
-void Server::accept(std::unique_ptr<net::Stream> stream) {
-  if (quiesced_ || !shared_.clients.make_room_for_connection()) return;
-  const auto place = connections_.emplace(connections_.end());
-  *place = std::make_unique<Connection>(shared_, std::move(stream), [this, place] {
-    shared_.clients.slicer().post(lifetime_.guard([this, place] { connections_.erase(place); }));
-  });
-}
-
-void Server::quiesce() {
-  quiesced_ = true;
-  for (const auto& connection : connections_) connection->hold_input();
-}
+void Server::quiesce() { connections_.quiesce(); }
 
 }  // namespace baton::amqp

@@ -1,10 +1,16 @@
 #include "broker/message/address.h"
 
+#include "base/ids.h"
 #include "base/pattern.h"
 #include "base/text.h"
 #include "broker/message/refused.h"
 
 namespace baton {
+
+bool is_unguessable(std::string_view name) {
+  constexpr std::size_t kUuidSize = 36;
+  return name.size() >= kUuidSize && Uuid::parse(name.substr(name.size() - kUuidSize));
+}
 
 QualifiedName split_name(std::string_view name) {
   const auto at = name.find("::");

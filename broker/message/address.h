@@ -10,6 +10,8 @@ namespace baton {
 inline constexpr std::size_t kMaxNameBytes = 1024;
 // Temporary queues and topics have names that start so, and that nobody can guess.
 inline constexpr std::string_view kTemporaryPrefix = "baton.temp.";
+// Those that their clients name themselves, as Core clients do, have that name behind this.
+inline constexpr std::string_view kNamedTemporaryPrefix = "baton.temp.named.";
 
 // Where a gateway's receiver puts the messages that it cannot publish.
 inline constexpr std::string_view kParkingQueue = "gateway.parked";
@@ -17,6 +19,8 @@ inline constexpr std::string_view kParkingQueue = "gateway.parked";
 inline constexpr std::string_view kUnreadableQueue = "baton.unreadable";
 
 inline bool is_temporary(std::string_view address) { return address.starts_with(kTemporaryPrefix); }
+// Whether the name ends with a UUID, so that only those who were told it can know it.
+bool is_unguessable(std::string_view name);
 
 // "address::queue" in its parts. `queue` is empty for a plain address.
 struct QualifiedName {

@@ -81,6 +81,8 @@ class Value {
   static Value read(std::string_view& bytes);
 
   [[nodiscard]] Type type() const { return type_; }
+  // The constructor's byte, which tells the types of one kind apart, such as int and long.
+  [[nodiscard]] std::uint8_t code() const { return code_; }
   [[nodiscard]] bool null() const { return type() == Type::kNull && !described(); }
   [[nodiscard]] bool described() const { return !descriptor_.empty(); }
   [[nodiscard]] Descriptor descriptor() const;

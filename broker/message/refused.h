@@ -20,6 +20,7 @@ class Refused : public Error {
     kTooLarge,       // A message is larger than the broker takes.
     kDeleted,        // The queue was deleted under its consumer.
     kNoTransaction,  // The transaction is not open.
+    kDuplicate,      // A transaction has a duplicate ID that was used before.
   };
 
   template <typename... Args>

@@ -43,4 +43,15 @@ std::string id_text(const Value& id) {
   return id.type() == Type::kBinary ? upper_hex(id.data()) : std::string(id.text());
 }
 
+std::string jms_id_text(const Value& id) {
+  std::string text = id_text(id);
+  if (id.type() == Type::kUuid) return "ID:AMQP_UUID:" + text;
+  if (id.type() == Type::kUnsigned) return "ID:AMQP_ULONG:" + text;
+  if (id.type() == Type::kBinary) return "ID:AMQP_BINARY:" + text;
+  for (const char* mark :
+       {"ID:AMQP_UUID:", "ID:AMQP_ULONG:", "ID:AMQP_BINARY:", "ID:AMQP_STRING:", "ID:AMQP_NO_PREFIX:"})
+    if (text.starts_with(mark)) return "ID:AMQP_STRING:" + text;
+  return text;
+}
+
 }  // namespace baton::amqp

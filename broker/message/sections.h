@@ -50,8 +50,25 @@ inline constexpr std::string_view kOriginAddress = "x-opt-ORIG-ADDRESS";
 inline constexpr std::string_view kOriginQueue = "x-opt-ORIG-QUEUE";
 inline constexpr std::string_view kOriginCause = "x-opt-baton-cause";
 
+// A message that came over Core has a list under this name in its delivery annotations, with what its other
+// sections cannot hold exactly. AMQP consumers get no delivery annotations.
+inline constexpr std::string_view kCoreRemainder = "x-baton-core";
+namespace remainder {
+enum : std::size_t {
+  kType,
+  kRouting,
+  kUserId,
+  kConnectionId,
+  kProperties,  // In Core's encoding: those that are not simply application properties.
+  kBody,        // In Core's encoding, if the body section has lost something.
+  kFields,
+};
+}
+
 Selector::Value selector_value(const Value& value);
 // A message ID or correlation ID of any type, as text.
 std::string id_text(const Value& id);
+// The same for JMS, which has only text for an ID. Other types are marked, as is a string that looks marked.
+std::string jms_id_text(const Value& id);
 
 }  // namespace baton::amqp

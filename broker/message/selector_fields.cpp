@@ -11,18 +11,6 @@ namespace {
 
 using namespace amqp;
 
-// JMS has only text for an ID, so Qpid JMS marks the other types, and a string that looks like one of those.
-std::string jms_form(const Value& id) {
-  std::string text = id_text(id);
-  if (id.type() == Type::kUuid) return "ID:AMQP_UUID:" + text;
-  if (id.type() == Type::kUnsigned) return "ID:AMQP_ULONG:" + text;
-  if (id.type() == Type::kBinary) return "ID:AMQP_BINARY:" + text;
-  for (const char* mark :
-       {"ID:AMQP_UUID:", "ID:AMQP_ULONG:", "ID:AMQP_BINARY:", "ID:AMQP_STRING:", "ID:AMQP_NO_PREFIX:"})
-    if (text.starts_with(mark)) return "ID:AMQP_STRING:" + text;
-  return text;
-}
-
 class SelectorFields {
  public:
   SelectorFields(const Message& message, std::uint32_t failed_deliveries)
@@ -32,6 +20,11 @@ class SelectorFields {
     if (name.starts_with("JMS") || name.starts_with("AMQ") || name.starts_with("_AMQ"))
       if (auto value = built_in(name)) return *value;
     const Value value = lookup(sections_.application_properties, name);
+    // Never NULL, or a Core consumer's no-local would leave out all that came over AMQP.
+    if (value.null() && name == "__AMQ_CID") {
+      const Value kept = lookup(sections_.delivery_annotations, kCoreRemainder);
+      return fields_of<remainder::kFields>(kept)[remainder::kConnectionId].text();
+    }
     if (value.null() && name.starts_with("m.")) return annotation(name.substr(2));
     return selector_value(value);
   }
@@ -80,7 +73,7 @@ class SelectorFields {
     const std::string text = id_text(id);
     const bool prefixed = text.starts_with("ID:");
     const bool is_string = id.type() == Type::kString || id.type() == Type::kSymbol;
-    std::vector spellings{is_string && !prefixed ? "ID:AMQP_NO_PREFIX:" + text : jms_form(id)};
+    std::vector spellings{is_string && !prefixed ? "ID:AMQP_NO_PREFIX:" + text : jms_id_text(id)};
     if (!prefixed) spellings.push_back("ID:" + text);
     if (is_string) spellings.push_back(text);
     return Selector::Spellings{texts_.emplace_back(std::move(spellings))};
@@ -91,7 +84,7 @@ class SelectorFields {
     if (id.null()) return {};
     const bool is_string = id.type() == Type::kString || id.type() == Type::kSymbol;
     if (is_string && !id.text().starts_with("ID:AMQP_")) return id.text();
-    std::vector spellings{jms_form(id)};
+    std::vector spellings{jms_id_text(id)};
     if (is_string) spellings.emplace_back(id.text());
     return Selector::Spellings{texts_.emplace_back(std::move(spellings))};
   }

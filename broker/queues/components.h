@@ -7,17 +7,18 @@
 
 namespace baton::queues {
 
-// The objects behind Queues and its four interfaces. Nothing outside this folder includes this file.
+// The objects behind Queues and its interfaces. Nothing outside this folder includes this file.
 struct Components {
   Components(Scheduler& loop, Store& store, config::BrokerSettings settings, SelectorCompiler compile)
       : context(loop, store, std::move(settings), std::move(compile)) {}
 
   Context context;
+  PreparedRows prepared{context.memory, context.batcher, context.disk};
   Sweeps sweeps{context.batcher};
   DeadLetters dead_letters{context, router};  // Uses the router only after construction.
   Catalog catalog{context, sweeps, dead_letters};
   Addresses addresses{context, catalog};
-  Router router{context, catalog, addresses};
+  Router router{context, catalog, addresses, prepared};
 };
 
 }  // namespace baton::queues

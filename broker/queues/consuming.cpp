@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "broker/message/address.h"
 #include "broker/queues/components.h"
+#include "broker/selector/core_spelling.h"
 
 namespace baton::queues {
 namespace {
@@ -25,9 +26,10 @@ Queue& subscription_for(Components& components, const ConsumeRequest& request) {
     if (stored.kind != QueueKind::kSubscription)
       throw Refused(Refused::Why::kConflict, "'{}' is a queue, so no subscription can have that name",
                     wanted.name);
-    const bool same = request.address.empty() ||
-                      (stored.address == request.address && stored.selector == request.selector &&
-                       stored.ignored_sender == request.ignored_sender && stored.temporary != wanted.durable);
+    const bool same =
+        request.address.empty() ||
+        (stored.address == request.address && same_selector(stored.selector, request.selector) &&
+         stored.ignored_sender == request.ignored_sender && stored.temporary != wanted.durable);
     const bool shareable = same && stored.shared && (wanted.shared || request.address.empty());
     if (old->distributor().consumer_count() > 0 && !shareable)
       throw Refused(Refused::Why::kConflict, "the subscription '{}' is in use{}", wanted.name,
@@ -68,6 +70,10 @@ Queue& subscription_for(Components& components, const ConsumeRequest& request) {
                          .shared = wanted.shared});
 }
 
+void remove_if_unused(Catalog& catalog, Queue& subscription) {
+  if (subscription.distributor().consumer_count() == 0 && !subscription.kept()) catalog.remove(subscription);
+}
+
 Queue& queue_for(Components& components, Address address, const ConsumeRequest& request) {
   // A consumer that asks for a queue keeps its selector to itself, and does not give it to a subscription.
   const bool subscribes = request.kind != AddressKind::kQueue && !request.browse;
@@ -76,7 +82,7 @@ Queue& queue_for(Components& components, Address address, const ConsumeRequest& 
     const std::string& stored = named->definition().selector;
     // Without this refusal, the consumer would silently get only what both selectors pick.
     if (request.kind == AddressKind::kTopic && subscribes && !stored.empty() && !request.selector.empty() &&
-        request.selector != stored) {
+        !same_selector(request.selector, stored)) {
       throw Refused(
           Refused::Why::kConflict,
           "the subscription '{}' has the selector \"{:.200}\": use that, or delete the subscription",
@@ -117,9 +123,7 @@ std::unique_ptr<Feed> Consuming::consume(const ConsumeRequest& request, Consumer
     queue = &queue_for(components_, address, request);
   }
   if (queue->definition().kind == QueueKind::kSubscription && queue->definition().temporary) {
-    options.on_detached = [&catalog, queue] {
-      if (queue->distributor().consumer_count() == 0) catalog.remove(*queue);
-    };
+    options.on_detached = [&catalog, queue] { remove_if_unused(catalog, *queue); };
   }
   return queue->distributor().attach(consumer, std::move(options));
 }
@@ -135,6 +139,18 @@ void Consuming::settle_lost(const std::vector<Receipt>& receipts, bool blame_fir
   if (queue != nullptr && !queue->definition().deleted) queue->failures().settle_lost(receipts, blame_first);
 }
 
+Handle Consuming::subscribe(const ConsumeRequest& request) {
+  Catalog& catalog = components_.catalog;
+  Queue& subscription = subscription_for(components_, request);
+  if (!subscription.definition().temporary || std::exchange(subscription.kept(), true)) return nullptr;
+  return {&catalog, [&catalog, id = subscription.definition().id](void* /*nothing*/) {
+            Queue* queue = catalog.find(id);
+            if (queue == nullptr || queue->definition().deleted) return;
+            queue->kept() = false;
+            remove_if_unused(catalog, *queue);
+          }};
+}
+
 void Consuming::unsubscribe(const std::string& name) {
   Queue* queue = components_.catalog.find(name);
   if (queue == nullptr || queue->definition().kind != QueueKind::kSubscription) return;
@@ -143,9 +159,13 @@ void Consuming::unsubscribe(const std::string& name) {
   components_.catalog.remove(*queue);
 }
 
-TemporaryAddress Consuming::create_temporary(AddressKind kind) {
+TemporaryAddress Consuming::create_temporary(AddressKind kind, std::string name) {
   Catalog& catalog = components_.catalog;
-  const std::string name = components_.addresses.temporary_name();
+  if (name.empty()) name = components_.addresses.temporary_name();
+  check_plain_name(name);
+  refuse_pattern(name);
+  if (catalog.find(name) != nullptr || catalog.find_topic(name) != nullptr)
+    throw Refused(Refused::Why::kConflict, "the temporary address '{}' already exists", name);
   Definition definition{.name = name, .address = name, .temporary = true};
   catalog.check_room();
   if (kind == AddressKind::kTopic) {

@@ -52,10 +52,14 @@ class Consuming {
   // first counts as failed, since a consumer that crashes was most likely working on it.
   void settle_lost(const std::vector<Receipt>& receipts, bool blame_first);
 
+  // Makes the subscription that consume() would make, without a consumer. A temporary one lasts at least
+  // until the handle is dropped.
+  [[nodiscard]] Handle subscribe(const ConsumeRequest& request);
   // Deletes a durable subscription that has no consumer.
   void unsubscribe(const std::string& name);
 
-  [[nodiscard]] TemporaryAddress create_temporary(AddressKind kind);
+  // Without `name`, it makes one up. A name must start with kNamedTemporaryPrefix, and be free.
+  [[nodiscard]] TemporaryAddress create_temporary(AddressKind kind, std::string name = {});
 
   // For how long reads from the disk have waited for room in the memory budget, with none starting
   // meanwhile. Zero if none waits.

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/text.h"
+#include "broker/message/address.h"
 #include "broker/message/refused.h"
 
 namespace baton::queues {
@@ -70,6 +71,21 @@ void Context::check_definitions_quota(std::uint64_t bytes) const {
   throw Refused(Refused::Why::kLimit,
                 "queues, topics and selectors may take {} of memory, an eighth of limits.max_memory",
                 format_bytes(definitions_quota.limit()));
+}
+
+bool Context::pin_duplicate_ids(const Message& message, Duplicates::Pins& pins, const Task& then) {
+  if (message.duplicate_id.empty()) return true;
+  const std::string_view address = split_name(message.address).address;
+  const auto resume = [this, then] {
+    --commits_waiting;
+    then();
+  };
+  if (!duplicates.prepare(address, resume)) {
+    ++commits_waiting;
+    return false;
+  }
+  duplicates.pin(address, pins);
+  return true;
 }
 
 void Context::reserve_until_commit(std::uint64_t bytes) {

@@ -35,9 +35,12 @@ struct Context {
 
   // Counts `bytes` against the memory budget until the open batch is committed.
   void reserve_until_commit(std::uint64_t bytes);
+  // Keeps the duplicate IDs of the message's address in memory for a transaction. If they must be read first,
+  // it returns false, holds producers back, and calls `then` later.
+  [[nodiscard]] bool pin_duplicate_ids(const Message& message, Duplicates::Pins& pins, const Task& then);
   // As Publishing::congested().
   [[nodiscard]] bool congested() const {
-    return batcher.congested() || commits_being_prepared > 0 || duplicates.pauses_producers();
+    return batcher.congested() || commits_waiting > 0 || duplicates.pauses_producers();
   }
 
   Scheduler& loop;
@@ -62,10 +65,10 @@ struct Context {
   DroppedSchedules dropped_schedules{batcher, disk_reader, bodies, settings.limits.max_message_size};
   Duplicates duplicates{slicer, batcher, disk_reader, duplicates_quota, settings.queues.duplicate_window};
 
-  Waiters progress_waiters{slicer};          // For the end of a pause or of congestion.
-  Waiters room_waiters{slicer};              // For room in a queue or on the disk.
-  bool room_changed = false;                 // The room_waiters are to be woken at the next commit.
-  std::uint64_t commits_being_prepared = 0;  // Transactions that wait for duplicate IDs from the disk.
+  Waiters progress_waiters{slicer};   // For the end of a pause or of congestion.
+  Waiters room_waiters{slicer};       // For room in a queue or on the disk.
+  bool room_changed = false;          // The room_waiters are to be woken at the next commit.
+  std::uint64_t commits_waiting = 0;  // Transactions that wait for duplicate IDs from the disk.
   std::uint64_t backlog_count = 0;
   bool deliveries_stopped = false;
   RepeatFilter warnings;

@@ -44,7 +44,7 @@ DiskBudget::DiskBudget(Scheduler& loop, Slicer& slicer, Store& store, const Batc
 
 template <typename Test>
 std::optional<DiskBudget::Disk> DiskBudget::find_disk(const Test& test) const {
-  const std::uint64_t open_bytes = batcher_.open_bytes();
+  const std::uint64_t open_bytes = batcher_.open_bytes() + promised_bytes_;
   if (auto room = store_.tables().disk_space().room) {
     room->spare_bytes -= disk_cost(open_bytes);
     room->min_free_bytes = min_free_disk_;

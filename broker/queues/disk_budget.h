@@ -35,6 +35,9 @@ class DiskBudget {
   // Throws Refused unless takes_send().
   void check_send(std::uint64_t bytes) const;
 
+  // Keeps room for bytes that must never be refused later, or with a negative number gives it back.
+  void promise(std::int64_t bytes) { promised_bytes_ += bytes; }
+
   // On a disk that is nearly full, moves go on slowly, and may use a part of the reserve.
   [[nodiscard]] bool takes_move(Move move, std::uint64_t payload_bytes) const;
   void on_moved(Move move, std::uint64_t payload_bytes);
@@ -70,6 +73,7 @@ class DiskBudget {
   const std::uint64_t min_free_disk_;
   Task on_check_;
 
+  std::uint64_t promised_bytes_ = 0;
   std::array<Moves, 2> moves_;
   std::unordered_set<std::uint64_t> producers_;  // That have asked for credit in this period.
   std::size_t producers_before_ = 0;             // In the last one.

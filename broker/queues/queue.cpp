@@ -84,6 +84,7 @@ QueueStatus Queue::status() const {
                      .kind = definition_.kind,
                      .address = definition_.address,
                      .selector = definition_.selector,
+                     .ignored_sender = definition_.ignored_sender,
                      .temporary = definition_.temporary,
                      .paused = definition_.paused,
                      .full = room(1) == 0,

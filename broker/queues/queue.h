@@ -45,6 +45,8 @@ class Queue {
   Failures& failures() { return failures_; }
   Schedule& schedule() { return schedule_; }
   QueueCounters& counters() { return counters_; }
+  // Of a temporary subscription: it stays without consumers, since the client that made it still wants it.
+  bool& kept() { return kept_; }
 
   [[nodiscard]] std::uint64_t depth() const;
   [[nodiscard]] std::uint64_t available() const;
@@ -97,6 +99,7 @@ class Queue {
   Filter filter_;
   QueueCounters counters_;
   bool has_references_;
+  bool kept_ = false;
   bool erased_ = false;
   Batch changed_in_{};
 

@@ -47,7 +47,8 @@ struct QueueStatus {
   std::string name;
   QueueKind kind = QueueKind::kQueue;
   std::string address;
-  std::string selector;  // Of a subscription.
+  std::string selector;        // Of a subscription.
+  std::string ignored_sender;  // The same.
   bool temporary = false;
   bool paused = false;
   bool full = false;        // Its producers are held back.

@@ -14,7 +14,7 @@ Queues::Queues(Scheduler& loop, Store& store, config::BrokerSettings settings, S
       state_key(StateRow::kHeader), state_key(StateRow::kDuplicateId),
       [this, loaded = std::move(loaded), failed = std::move(failed)](const std::vector<Row>& rows) {
         try {
-          restore(rows, components_->context, components_->catalog);
+          restore(rows, *components_);
         } catch (const Error& error) {
           return failed(error.what());
         }
@@ -41,6 +41,25 @@ MemoryBudget& Queues::memory() { return components_->context.memory; }
 AddressKind Queues::kind_of(const std::string& address, AddressKind asked) const {
   return components_->addresses.kind_of(components_->addresses.look_up(address), asked);
 }
+
+bool Queues::has_address(std::string_view address) const {
+  return !components_->catalog.bindings().on(address).queues.empty() || has_topic(address);
+}
+
+bool Queues::has_topic(std::string_view name) const {
+  return components_->catalog.find_topic(name) != nullptr;
+}
+
+std::vector<std::string> Queues::names_on(std::string_view address, std::size_t most) const {
+  const Bindings::Binding& binding = components_->catalog.bindings().on(address);
+  std::vector<std::string> names;
+  for (const Bindings::Queues* bound : {&binding.queues, &binding.subscriptions})
+    for (auto queue = bound->begin(); queue != bound->end() && names.size() < most; ++queue)
+      names.push_back((*queue)->definition().name);
+  return names;
+}
+
+const config::QueueSettings& Queues::settings() const { return components_->context.settings.queues; }
 
 std::optional<QueueStatus> Queues::find(const std::string& name) const {
   if (const Queue* queue = components_->catalog.find_any(name)) return queue->status();

@@ -4,11 +4,14 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
+#include <vector>
 
 #include "base/feature_level.h"
 #include "broker/queues/administration.h"
 #include "broker/queues/backlogs.h"
 #include "broker/queues/consuming.h"
+#include "broker/queues/preparing.h"
 #include "broker/queues/publishing.h"
 #include "config/broker_settings.h"
 #include "journal/store.h"
@@ -18,7 +21,7 @@ namespace baton::queues {
 // The live member's queues and topics. A member makes a new one each time it goes live, and uses it only on
 // the event loop.
 //
-// A call to any of the four interfaces either takes effect, or throws Refused and changes nothing. Its
+// A call to any of its interfaces either takes effect, or throws Refused and changes nothing. Its
 // callback runs later, once the journal has committed the change, and never if this object is dropped first.
 class Queues {
  public:
@@ -31,14 +34,22 @@ class Queues {
 
   [[nodiscard]] Publishing& publishing() { return publishing_; }
   [[nodiscard]] Consuming& consuming() { return consuming_; }
+  [[nodiscard]] Preparing& preparing() { return preparing_; }
+  [[nodiscard]] const Preparing& preparing() const { return preparing_; }
   [[nodiscard]] Administration& administration() { return administration_; }
   [[nodiscard]] const Administration& administration() const { return administration_; }
   [[nodiscard]] Backlogs& backlogs() { return backlogs_; }
   [[nodiscard]] const Backlogs& backlogs() const { return backlogs_; }
   [[nodiscard]] MemoryBudget& memory();
+  [[nodiscard]] const config::QueueSettings& settings() const;
 
   // What the address is, or would be created as.
   [[nodiscard]] AddressKind kind_of(const std::string& address, AddressKind asked) const;
+  // Whether it has a queue, or is a topic.
+  [[nodiscard]] bool has_address(std::string_view address) const;
+  [[nodiscard]] bool has_topic(std::string_view name) const;
+  // Some of the address's queues and subscriptions.
+  [[nodiscard]] std::vector<std::string> names_on(std::string_view address, std::size_t most) const;
   // The queue or subscription of that name, else the topic.
   [[nodiscard]] std::optional<QueueStatus> find(const std::string& name) const;
 
@@ -61,6 +72,7 @@ class Queues {
   std::unique_ptr<Components> components_;
   Publishing publishing_{*components_};
   Consuming consuming_{*components_};
+  Preparing preparing_{*components_};
   Administration administration_{*components_};
   Backlogs backlogs_{*components_};
 };

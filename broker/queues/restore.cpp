@@ -18,7 +18,8 @@ Value intact(std::optional<Value> value, const Row& row) {
 
 class Restorer {
  public:
-  Restorer(Context& context, Catalog& catalog) : context_(context), catalog_(catalog) {}
+  explicit Restorer(Components& components)
+      : context_(components.context), catalog_(components.catalog), prepared_(components.prepared) {}
 
   // The row must outlive this object.
   void read(const Row& row) {
@@ -40,6 +41,9 @@ class Restorer {
         break;
       case StateRow::kDroppedSchedule:
         dropped_schedules_.push_back(&row);
+        break;
+      case StateRow::kPrepared:
+        prepared_.add(intact(decode_prepared(last_number(row.key), row.value), row));
         break;
       case StateRow::kTally:
         tallies_[last_number(row.key)] = intact(decode_tally(row.value), row);
@@ -68,6 +72,23 @@ class Restorer {
     }
   }
 
+  // What a prepared transaction acknowledges must reach no consumer until that is decided.
+  void hold_prepared() {
+    for (const auto& [xid, row] : prepared_.by_xid()) {
+      for (const auto& [receipt, held] : row.acknowledgements) {
+        Queue* queue = catalog_.find(receipt.queue_id);
+        if (queue == nullptr || queue->definition().deleted) continue;
+        const auto subqueue = queue->subqueues().find(receipt.subqueue);
+        if (subqueue == queue->subqueues().end() || subqueue->second.available() == 0 ||
+            subqueue->second.held().find(receipt.sequence) != nullptr) {
+          throw Error("the journal's prepared transaction {} is damaged: '{}' lacks a message that it holds",
+                      xid, queue->definition().name);
+        }
+        subqueue->second.take_unloaded(receipt.sequence, held);
+      }
+    }
+  }
+
   void resume_removals() {
     for (Queue* queue : queues_to_remove_) {
       if (queue->definition().deleted) {
@@ -85,6 +106,7 @@ class Restorer {
  private:
   Context& context_;
   Catalog& catalog_;
+  PreparedRows& prepared_;
   std::vector<Definition> definitions_;
   std::map<std::uint64_t, Tally> tallies_;
   std::vector<const Row*> delivery_states_;
@@ -96,12 +118,13 @@ class Restorer {
 
 }  // namespace
 
-void restore(const std::vector<Row>& rows, Context& context, Catalog& catalog) {
-  Restorer restorer(context, catalog);
+void restore(const std::vector<Row>& rows, Components& components) {
+  Restorer restorer(components);
   for (const Row& row : rows) restorer.read(row);
   restorer.build_catalog();
+  restorer.hold_prepared();
   restorer.resume_removals();
-  if (const MemoryQuota& quota = context.definitions_quota; !quota.has_room()) {
+  if (const MemoryQuota& quota = components.context.definitions_quota; !quota.has_room()) {
     log::warning(
         "The queues, topics and selectors take about {}, which is over an eighth of limits.max_memory. "
         "They are served, but no more can be created",

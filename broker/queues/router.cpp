@@ -127,8 +127,13 @@ void Router::check_room(Cost cost) {
 }
 
 bool Router::is_duplicate(const Message& message) const {
-  return !message.duplicate_id.empty() &&
-         context_.duplicates.contains(plain_address(message), message.duplicate_id);
+  if (message.duplicate_id.empty()) return false;
+  if (prepared_.has_duplicate_id(message))
+    throw Refused(Refused::Why::kConflict,
+                  "a message to '{}' has the duplicate ID of one in a prepared XA transaction: send it again "
+                  "once that is decided",
+                  message.address);
+  return context_.duplicates.contains(plain_address(message), message.duplicate_id);
 }
 
 std::uint64_t Router::publish(Message& message, const std::string& sender) {
@@ -149,7 +154,7 @@ Router::Route Router::plan_in_transaction(Message& message, const std::string& s
   // Messages of one transaction may share an ID, which then stands for the whole transaction.
   if (is_duplicate(message)) {
     ++context_.statistics.duplicates;
-    throw Refused(Refused::Why::kConflict, "a message to '{}' has a duplicate ID that was used before",
+    throw Refused(Refused::Why::kDuplicate, "a message to '{}' has a duplicate ID that was used before",
                   message.address);
   }
   Route route;
@@ -173,6 +178,34 @@ void Router::store(Message message, const Route& route) {
   const StoredMessage stored = context_.bodies.share(std::move(message), rows, moves);
   for (Queue* queue : route.queues) queue->add(stored);
   for (Queue* backlog : route.backlogs) backlog->add(backlogs_share ? stored : StoredMessage{stored.message});
+}
+
+PreparedRow::Send Router::prepare(Message message, const Route& route) {
+  PreparedRow::Send send;
+  for (const Queue* queue : route.queues) send.queues.push_back(queue->definition().id);
+  for (const Queue* backlog : route.backlogs) send.queues.push_back(backlog->definition().id);
+  if (!send.queues.empty()) send.body = context_.bodies.store(message);
+  if (route.drops_reply) message.duplicate_id.clear();
+  message.payload = {};
+  send.head = std::move(message);
+  return send;
+}
+
+void Router::store_prepared(const PreparedRow::Send& send) {
+  Message message = send.head;
+  message.sent_at = context_.loop.wall_time();
+  if (!message.duplicate_id.empty()) context_.duplicates.add(plain_address(message), message.duplicate_id);
+  std::vector<Queue*> queues;
+  for (const std::uint64_t id : send.queues)
+    if (Queue* queue = catalog_.find(id); queue != nullptr && !queue->definition().deleted)
+      queues.push_back(queue);
+  if (queues.empty()) {
+    ++(is_temporary(message.address) ? context_.statistics.dropped_replies : context_.statistics.unrouted);
+    return;
+  }
+  log_send(context_.batcher.changes(), queues.size());
+  const StoredMessage stored = context_.bodies.share_moved(std::move(message), queues.size(), send.body);
+  for (Queue* queue : queues) queue->add(stored);
 }
 
 void Router::put(const std::vector<Queue*>& queues, Message message, Reference body) {

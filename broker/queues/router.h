@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "broker/queues/addresses.h"
+#include "broker/queues/prepared_rows.h"
 
 namespace baton::queues {
 
@@ -15,8 +16,8 @@ std::uint64_t most_entry_bytes(const Message& message, std::uint64_t queues, std
 // Puts messages in their queues, and says how many more those can take.
 class Router {
  public:
-  Router(Context& context, Catalog& catalog, Addresses& addresses)
-      : context_(context), catalog_(catalog), addresses_(addresses) {}
+  Router(Context& context, Catalog& catalog, Addresses& addresses, const PreparedRows& prepared)
+      : context_(context), catalog_(catalog), addresses_(addresses), prepared_(prepared) {}
 
   // What some messages add to an entry.
   struct Cost {
@@ -42,6 +43,10 @@ class Router {
   // duplicate. `planned` is the cost of the routes that are planned and not stored yet.
   Route plan_in_transaction(Message& message, const std::string& sender, Cost planned);
   void store(Message message, const Route& route);
+  // An XA transaction has two more halves in place of store(). The first stores only the payload. The second
+  // adds the message to those of its queues that still exist.
+  PreparedRow::Send prepare(Message message, const Route& route);
+  void store_prepared(const PreparedRow::Send& send);
 
   // Adds a message that is being moved, as if it had just been sent, and whether or not the queues are full.
   // `body` is what Queue::remove() returned for it in this entry.
@@ -59,11 +64,13 @@ class Router {
   const Route& widest_route(const std::string& address, AddressKind kind);
   void plan(Message& message, const std::string& sender, Route& route);
   void check_room(Cost cost);
+  // Throws Refused if that depends on how a prepared transaction ends.
   [[nodiscard]] bool is_duplicate(const Message& message) const;
 
   Context& context_;
   Catalog& catalog_;
   Addresses& addresses_;
+  const PreparedRows& prepared_;
   Route route_;  // Reused, so that its vectors are not allocated for each message.
 };
 

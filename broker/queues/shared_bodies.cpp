@@ -45,11 +45,16 @@ StoredMessage SharedBodies::share(Message message, std::uint64_t rows, bool like
   if (rows < (even_for_one ? 1U : 2U) || (own_head && !rows_can_have_heads()))
     return {std::make_shared<Message>(std::move(message))};
 
-  const Reference body{batcher_.new_id(), size};
+  const Reference body = store(message);
   if (body.size >= kRememberedBodyBytes) in_memory_.remember(body.body_id, message);
-  batcher_.changes().insert(body_key(body.body_id), message_head(message, false), message.payload);
   if (rows > 1) put_number(batcher_.changes(), state_key(StateRow::kReferences, body.body_id), rows);
   return {std::make_shared<Message>(std::move(message)), body, own_head};
+}
+
+Reference SharedBodies::store(const Message& message) {
+  const Reference body{batcher_.new_id(), message.payload.size()};
+  batcher_.changes().insert(body_key(body.body_id), message_head(message, false), message.payload);
+  return body;
 }
 
 void SharedBodies::note(std::uint64_t body_id, std::int64_t change) {

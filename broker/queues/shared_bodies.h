@@ -36,7 +36,9 @@ class SharedBodies {
   // Says how `rows` new rows are to store the message, and counts their references. The caller must write
   // them in the open batch.
   [[nodiscard]] StoredMessage share(Message message, std::uint64_t rows, bool likely_to_move);
-  // The same for a message that is being moved. `body` is what Queue::remove() returned for it.
+  // Stores the payload in a body with one reference, which is the caller's. Needs feature level 2.
+  [[nodiscard]] Reference store(const Message& message);
+  // As share(), for a message that is being moved. `body` is what Queue::remove() returned for it.
   [[nodiscard]] StoredMessage share_moved(Message message, std::uint64_t rows, Reference body);
   // The open batch removes a row that refers to this body.
   void release(std::uint64_t body_id) { note(body_id, -1); }

@@ -253,9 +253,10 @@ DeliveryState decode_delivery_state(std::string_view value) {
 
 void log_move(Changes& changes, std::uint64_t rows) { changes.erase(state_key(StateRow::kMoved, rows)); }
 
-std::optional<std::uint64_t> logged_move(const Change& change) {
-  if (change.operation != Operation::kErase || !change.key.starts_with(state_key(StateRow::kMoved)))
-    return std::nullopt;
+void log_send(Changes& changes, std::uint64_t rows) { changes.erase(state_key(StateRow::kSent, rows)); }
+
+std::optional<std::uint64_t> logged_rows(const Change& change, StateRow note) {
+  if (change.operation != Operation::kErase || !change.key.starts_with(state_key(note))) return std::nullopt;
   return last_number(change.key);
 }
 

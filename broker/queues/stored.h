@@ -23,11 +23,13 @@ enum class StateRow : char {
   kFailures = 'f',         // A DeliveryState for each message that has failed since it was stored.
   kDeduplicated = 'k',     // For each address that has kDuplicateId rows.
   kDroppedSchedule = 'o',  // From level 2: a purged schedule whose rows still refer to shared bodies.
+  kPrepared = 'p',         // From level 2: a PreparedRow for each XA transaction.
   kTally = 't',            // For each queue.
   kDuplicateId = 'u',
   kReleased = 'v',    // Changes to the reference counts of shared bodies that are not applied yet.
   kReferences = 'w',  // The reference count of a shared body. A body without this row has one reference.
   kMoved = 'x',       // Never stored: see log_move().
+  kSent = 'y',        // Never stored: see log_send().
 };
 
 std::string state_key(StateRow row);
@@ -65,8 +67,10 @@ std::string failures_key(std::uint64_t queue_id, Place place);
 // the note, a move would look like an acknowledgement and a send. It is the erasure of a key that never
 // exists, which changes nothing in any release.
 void log_move(Changes& changes, std::uint64_t rows);
-// The `rows` of such a note. Empty for any other change.
-std::optional<std::uint64_t> logged_move(const Change& change);
+// Notes in the same way that they hold one new message, whose body an earlier entry has stored.
+void log_send(Changes& changes, std::uint64_t rows);
+// The `rows` of such a note, which is kMoved or kSent. Empty for any other change.
+std::optional<std::uint64_t> logged_rows(const Change& change, StateRow note);
 
 // Keys of Table::kMessages.
 std::string message_key(std::uint64_t queue_id, Place place);

@@ -175,6 +175,14 @@ void Subqueue::take(std::uint64_t sequence, const Held& held) {
   count_memory();
 }
 
+void Subqueue::take_unloaded(std::uint64_t sequence, const Held& held) {
+  BATON_ASSERT(unloaded_ > 0 && ready_.empty(), "sequence {}", sequence);
+  if (--unloaded_ == 0) holes_.clear();
+  held_.insert(sequence, held);
+  held_bytes_ += held.size;
+  count_memory();
+}
+
 void Subqueue::put_back(std::uint64_t sequence) {
   const Held held = held_.extract(sequence);
   held_bytes_ -= held.size;

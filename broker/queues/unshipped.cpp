@@ -65,9 +65,12 @@ void Unshipped::add_entry(const Changes& changes) {
         break;
       case Operation::kErase:
       case Operation::kEraseRange:
-        if (const auto rows = logged_move(change)) {
-          rows_to_come_ = *rows;
+        if (const auto moved = logged_rows(change, StateRow::kMoved)) {
+          rows_to_come_ = *moved;
           coming_ = removed_;
+        } else if (const auto sent = logged_rows(change, StateRow::kSent)) {
+          rows_to_come_ = *sent;
+          coming_ = Send{++sends_, entries_};
         }
         break;
     }

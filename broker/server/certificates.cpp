@@ -45,6 +45,7 @@ bool is_only_for_dialling(const config::TlsSettings& gateway, const config::Sett
     return address && tls && tls->certificate_file == gateway.certificate_file;
   };
   return !settings.listen.gateway && !listens_with_it(settings.tls.amqp, settings.listen.amqp) &&
+         !listens_with_it(settings.tls.core, settings.listen.core) &&
          !listens_with_it(settings.tls.admin, settings.listen.admin) &&
          !listens_with_it(settings.tls.member, settings.listen.member);
 }
@@ -179,6 +180,10 @@ Certificates::Certificates(const config::Settings& settings) try {
   if (tls.amqp && at.amqp) {
     const net::TlsUse use{.separate_authorities = tls.amqp->require_client_certificate};
     amqp_listener = ports_.emplace_back("amqp", *tls.amqp, at.amqp, false, use).listener();
+  }
+  if (tls.core && at.core && settings.listen.core != settings.listen.amqp) {
+    const net::TlsUse use{.separate_authorities = tls.core->require_client_certificate};
+    core_listener = ports_.emplace_back("core", *tls.core, at.core, false, use).listener();
   }
   if (tls.admin && at.admin)
     admin_listener = ports_.emplace_back("admin", *tls.admin, at.admin, false, net::TlsUse{}).listener();

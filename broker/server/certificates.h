@@ -38,6 +38,7 @@ class Certificates {
 
   // Each is null where the settings ask for plain TCP.
   Context amqp_listener;
+  Context core_listener;  // Null too if it shares the AMQP port.
   Context admin_listener;
   Context member_listener;
   Context member_dialer;

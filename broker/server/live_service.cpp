@@ -5,8 +5,10 @@
 #include "base/assert.h"
 #include "broker/admin/gateway_metrics.h"
 #include "broker/admin/metrics.h"
+#include "broker/admin/transaction_routes.h"
 #include "broker/message/payload.h"
 #include "broker/queues/format_check.h"
+#include "broker/server/other_members.h"
 
 namespace baton {
 
@@ -17,31 +19,51 @@ LiveService::LiveService(net::EventLoop& loop, const config::Settings& settings,
                          std::shared_ptr<net::LinkCounters> link_counters)
     : loop_(loop),
       settings_(settings),
-      access_(users, settings.security.anonymous_amqp),
+      amqp_access_(users, settings.security.anonymous_amqp),
+      core_access_(users, settings.security.anonymous_core),
+      ports_(loop, settings, certificates),
       gateways_(loop, {settings.listen.gateway,
                        {std::move(identity), settings.gateway.secret, certificates.gateway_listener,
                         std::move(link_counters)},
                        certificates.gateway_dialer,
-                       std::move(journal)}) {
-  if (settings.listen.amqp) listener_.emplace(loop, *settings.listen.amqp, certificates.amqp_listener);
-}
+                       std::move(journal)}) {}
 
 void LiveService::check(Tables& tables, Done done) { queues::check_format(tables, std::move(done)); }
 
 void LiveService::start(Store& store, Task serving, std::function<void(const std::string&)> failed) {
   queues_ = std::make_unique<queues::Queues>(
       loop_, store, settings_.broker, compile_selector, while_serving_.guard([this, &store, serving, failed] {
-        gateways_.start(store, *queues_, [this, serving, failed] { listen(serving, failed); }, failed);
+        gateways_.start(
+            store, *queues_, [this, &store, serving, failed] { listen(store, serving, failed); }, failed);
       }),
       failed);
 }
 
-void LiveService::listen(const Task& serving, const std::function<void(const std::string&)>& failed) {
+void LiveService::start_core(Store& store) {
+  const auto off_loop = [this](Task work, Task done) {
+    if (!converter_) converter_.emplace("convert");
+    converter_->post([&loop = loop_, work = std::move(work), done = std::move(done)]() mutable {
+      work();
+      loop.post(std::move(done));
+    });
+  };
+  std::optional<core::Connector> self;
+  if (settings_.ha && !settings_.ha->standalone() && settings_.advertise.core)
+    self = {settings_.name, *settings_.advertise.core};
+  core_ = std::make_unique<core::Server>(
+      *clients_, core_access_,
+      core::Host{settings_.broker.core, off_loop, [&store] { return store.tables().disk_space(); }},
+      core::Topology(store.journal_id().text(), self, settings_.tls.core.has_value(), loop_.wall_time()));
+}
+
+void LiveService::listen(Store& store, const Task& serving,
+                         const std::function<void(const std::string&)>& failed) {
   clients_.emplace(loop_, *queues_, settings_.broker.limits);
-  server_ = std::make_unique<amqp::Server>(*clients_, access_, settings_.name);
+  amqp_ = std::make_unique<amqp::Server>(*clients_, amqp_access_, settings_.name);
+  start_core(store);
   try {
-    if (listener_)
-      listener_->listen([this](std::unique_ptr<net::Stream> stream) { server_->accept(std::move(stream)); });
+    ports_.listen(std::bind_front(&amqp::Server::accept, amqp_.get()),
+                  std::bind_front(&core::Server::accept, core_.get()));
   } catch (const Error& error) {
     return failed(error.what());
   }
@@ -52,7 +74,7 @@ void LiveService::listen(const Task& serving, const std::function<void(const std
 void LiveService::stop_taking_work() {
   serving_ = false;
   while_serving_.renew();
-  if (listener_) listener_->stop_listening();
+  ports_.stop_listening();
   gateways_.stop();
   for (auto& done : std::exchange(confirmations_, {}))
     loop_.post([refuse = std::move(done)] { refuse(false); });
@@ -60,17 +82,29 @@ void LiveService::stop_taking_work() {
 
 void LiveService::raise_feature_level(FeatureLevel level) { queues().raise_feature_level(level); }
 
+void LiveService::set_group(const message::GroupReport& group) {
+  if (!serving_) return;
+  amqp_->set_other_members(other_amqp_addresses(settings_, group));
+  core_->set_backup(group.backups.empty() ? std::nullopt : core_connector_of(group.backups.front()));
+}
+
+void LiveService::set_successor(const message::FollowerReport& successor) {
+  if (core_) core_->set_successor(core_connector_of(successor));
+}
+
 void LiveService::quiesce() {
   stop_taking_work();
   // Until the queues are loaded nothing has been taken, and they take no call.
-  if (!server_) return queues_.reset();
-  server_->quiesce();
+  if (!amqp_) return queues_.reset();
+  amqp_->quiesce();
+  core_->quiesce();
   queues_->quiesce();
 }
 
 void LiveService::stop() {
   stop_taking_work();
-  server_.reset();
+  amqp_.reset();
+  core_.reset();
   clients_.reset();
   queues_.reset();
 }
@@ -97,6 +131,7 @@ void LiveService::write_metrics(admin::MetricsText& out) const {
   if (!serving_) return;
   admin::write_queue_metrics(out, *queues_);
   admin::write_client_metrics(out, clients_->statistics());
+  admin::write_transaction_metrics(out, queues_->preparing().list(), loop_.wall_time());
   admin::write_gateway_metrics(out, gateways_);
 }
 

@@ -6,11 +6,13 @@
 #include <optional>
 #include <string>
 
+#include "base/worker.h"
 #include "broker/access/user_directory.h"
 #include "broker/admin/metrics_text.h"
 #include "broker/amqp/server.h"
+#include "broker/core/server.h"
 #include "broker/gateway/gateways.h"
-#include "broker/server/certificates.h"
+#include "broker/server/client_ports.h"
 #include "config/settings.h"
 #include "member/service.h"
 #include "net/event_loop.h"
@@ -20,7 +22,7 @@ namespace baton {
 // The queues, their clients and the gateways, for as long as this member is live.
 class LiveService final : public Service {
  public:
-  // Takes the AMQP and gateway ports, or throws an Error.
+  // Takes the client and gateway ports, or throws an Error.
   LiveService(net::EventLoop& loop, const config::Settings& settings, const Certificates& certificates,
               UserDirectory& users, std::function<net::Identity()> identity,
               std::function<const JournalState&()> journal, std::shared_ptr<net::LinkCounters> link_counters);
@@ -30,6 +32,8 @@ class LiveService final : public Service {
   void raise_feature_level(FeatureLevel level) override;
   void stop_deliveries() override { queues_->stop_deliveries(); }
   [[nodiscard]] bool has_unsettled() const override { return queues_->has_unsettled(); }
+  void set_group(const message::GroupReport& group) override;
+  void set_successor(const message::FollowerReport& successor) override;
   void quiesce() override;
   void stop() override;
 
@@ -47,16 +51,20 @@ class LiveService final : public Service {
   void write_metrics(admin::MetricsText& out) const;
 
  private:
-  void listen(const Task& serving, const std::function<void(const std::string&)>& failed);
+  void start_core(Store& store);
+  void listen(Store& store, const Task& serving, const std::function<void(const std::string&)>& failed);
   void stop_taking_work();
 
   net::EventLoop& loop_;
   const config::Settings& settings_;
-  ListenerAccess access_;
-  std::optional<net::Listener> listener_;
+  ListenerAccess amqp_access_;
+  ListenerAccess core_access_;
+  ClientPorts ports_;
+  std::optional<Worker> converter_;  // For large Core messages. Started when it is first needed.
   std::unique_ptr<queues::Queues> queues_;
   std::optional<session::Clients> clients_;
-  std::unique_ptr<amqp::Server> server_;
+  std::unique_ptr<amqp::Server> amqp_;
+  std::unique_ptr<core::Server> core_;
   gateway::Gateways gateways_;
   std::list<std::function<void(bool)>> confirmations_;
   bool serving_ = false;

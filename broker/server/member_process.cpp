@@ -19,6 +19,7 @@
 #include "broker/admin/metrics.h"
 #include "broker/admin/queue_routes.h"
 #include "broker/admin/site_routes.h"
+#include "broker/admin/transaction_routes.h"
 #include "broker/admin/upgrade_routes.h"
 #include "broker/server/host.h"
 #include "broker/server/live_service.h"
@@ -38,8 +39,9 @@ MemberOptions member_options(const config::Settings& settings) {
           settings.data_dir,
           settings.journal,
           settings.ha,
-          {.member = at.member, .admin = at.admin, .amqp = at.amqp, .gateway = at.gateway},
-          settings.broker.limits.min_free_disk};
+          {.member = at.member, .admin = at.admin, .amqp = at.amqp, .gateway = at.gateway, .core = at.core},
+          settings.broker.limits.min_free_disk,
+          {at.core, settings.amqp_advertised ? at.amqp : std::nullopt}};
 }
 
 void log_start(const config::Settings& settings) {
@@ -53,6 +55,7 @@ void log_start(const config::Settings& settings) {
   };
   const bool users = !settings.security.users_file.empty();
   describe("amqp", settings.listen.amqp, settings.tls.amqp.has_value(), users);
+  describe("core", settings.listen.core, settings.tls.core.has_value(), users);
   describe("admin", settings.listen.admin, settings.tls.admin.has_value(), users);
   describe("member", settings.listen.member, settings.tls.member.has_value(), false);
   describe("gateway", settings.listen.gateway, settings.tls.gateway.has_value(), false);
@@ -96,6 +99,8 @@ class MemberProcess final : admin::GroupView {
     admin::add_site_routes(routes_, member_);
     admin::add_journal_routes(routes_, member_, settings_);
     admin::add_queue_routes(routes_, [this]() -> queues::Queues& { return service_.queues(); });
+    admin::add_transaction_routes(routes_, member_,
+                                  [this]() -> queues::Queues& { return service_.queues(); });
     admin::add_gateway_routes(routes_, service_.gateways());
   }
 

@@ -1,5 +1,7 @@
 #include "broker/session/client.h"
 
+#include <algorithm>
+#include <optional>
 #include <utility>
 
 #include "base/log.h"
@@ -14,6 +16,13 @@ namespace {
 constexpr std::uint64_t kConnectionBytes = 6 * kKiB;
 constexpr std::uint64_t kTlsBytes = 40 * kKiB;
 constexpr std::uint64_t kPendingBytes = 256;
+
+// The name that a client gave a temporary address, unless that is a secret. It then needs the same rights as
+// a queue of that name.
+std::optional<std::string_view> guessable_name(std::string_view address) {
+  if (!address.starts_with(kNamedTemporaryPrefix) || is_unguessable(address)) return std::nullopt;
+  return address.substr(kNamedTemporaryPrefix.size());
+}
 
 }  // namespace
 
@@ -36,13 +45,13 @@ Client::~Client() {
   if (left_) return;
   clients_.clients_.erase(place_);
   for (const auto& [address, handle] : temporaries_) clients_.private_addresses_.erase(address);
-  if (!open_) return;
-  clients_.ids_.remove(id_);
-  --clients_.statistics_.connections;
+  release_id();
+  if (open_) --clients_.statistics_.connections;
 }
 
 void Client::log_in(const std::string& user, const std::string& password, std::function<void(Login)> done) {
   login_ = access_.log_in({user, password, source_}, [this, user, done = std::move(done)](Login login) {
+    if (open_ && user != user_) login = Login::kRefused;
     on_login(user, login);
     // The protocol may leave() now, which drops this callback.
     const auto answer = done;
@@ -52,9 +61,9 @@ void Client::log_in(const std::string& user, const std::string& password, std::f
 
 void Client::on_login(const std::string& user, Login login) {
   // A name that is no user's may be a password typed in the wrong place, and must stay out of the log.
-  if (access_.knows(user)) user_ = user;
-  logged_in_ = login == Login::kAccepted;
-  if (logged_in_) return;
+  if (!open_) user_ = access_.knows(user) ? user : "";
+  if (!open_) logged_in_ = login == Login::kAccepted;
+  if (login == Login::kAccepted) return;
 
   ++clients_.statistics_.logins_refused;
   if (login == Login::kBusy) {
@@ -70,38 +79,65 @@ void Client::refuse_login(std::string_view cause) {
   clients_.warn(fmt::format("Refused the login of {} client {}: {}", protocol_, origin(), cause));
 }
 
-void Client::open(const std::string& id, IdClaim claim) {
+void Client::admit(std::uint64_t id_bytes, bool replaces_another) {
   Statistics& statistics = clients_.statistics_;
   handshake_.reset();
   if (!logged_in_ && must_log_in()) {
     ++statistics.logins_refused;
     throw Refused(Refused::Why::kForbidden, "this broker needs a user name and password");
   }
+  if (!logged_in_) user_.clear();  // It may have named a user without knowing the password.
   if (logged_in_ && !access_.knows(user_))
     throw Refused(Refused::Why::kForbidden, "user '{}' has been removed", user_);
-
-  const ClientIds::Verdict verdict = clients_.ids_.judge(id, claim, user_);
-  Handle record;
   try {
-    if (statistics.connections >= limits().max_connections && verdict.replaces == nullptr)
+    if (statistics.connections >= limits().max_connections && !replaces_another)
       throw Refused(Refused::Why::kLimit, "the broker has {} connections (limits.max_connections)",
                     statistics.connections);
-    record = reserve_record(kConnectionBytes + (encrypted_ ? kTlsBytes : 0) + 2 * id.size());
+    record_ = reserve_record(kConnectionBytes + (encrypted_ ? kTlsBytes : 0) + 3 * id_bytes);
   } catch (const Refused&) {
     ++statistics.connections_refused;
     throw;
   }
-  if (!verdict.allowed) throw Refused(Refused::Why::kConflict, "the client ID '{}' is in use", id);
+}
+
+void Client::open() {
+  if (!record_) admit(kMaxNameBytes, false);
+  open_ = true;
+  ++clients_.statistics_.connections;
+  ++clients_.statistics_.connections_accepted;
+}
+
+void Client::open(const std::string& id, IdClaim claim) {
+  const ClientIds::Verdict verdict = clients_.ids_.judge(id, claim, logged_in_ ? user_ : "");
+  admit(id.size(), verdict.replaces != nullptr);
+  if (!verdict.allowed) {
+    record_.reset();
+    throw Refused(Refused::Why::kConflict, "the client ID '{}' is in use", id);
+  }
   if (verdict.replaces != nullptr)
     verdict.replaces->transport_.disconnect(
         Refused(Refused::Why::kConflict, "another connection has taken over the client ID '{}'", id));
+  take_id(id, claim);
+  open();
+}
 
-  record_ = std::move(record);
-  id_ = id;
-  open_ = true;
+void Client::claim_id(const std::string& id) {
+  if (id.size() > kMaxNameBytes)
+    throw Refused(Refused::Why::kInvalid, "a client ID may have {} bytes", kMaxNameBytes);
+  const ClientIds::Verdict verdict = clients_.ids_.judge(id, IdClaim::kExclusive, user_);
+  if (!verdict.allowed || verdict.replaces != nullptr)
+    throw Refused(Refused::Why::kConflict, "the client ID '{}' is in use", id);
+  take_id(id, IdClaim::kExclusive);
+}
+
+void Client::take_id(const std::string& id, IdClaim claim) {
+  sender_ = id_ = id;
+  has_id_ = true;
   clients_.ids_.add(id_, claim, user_, *this);
-  ++statistics.connections;
-  ++statistics.connections_accepted;
+}
+
+void Client::release_id() {
+  if (std::exchange(has_id_, false)) clients_.ids_.remove(std::exchange(id_, {}));
 }
 
 std::unique_ptr<Producer> Client::produce(const std::string& address, AddressKind kind,
@@ -120,11 +156,12 @@ void Client::check_link_count() const {
     throw Refused(Refused::Why::kLimit, "the connection has {} links (limits.max_links)", limits().max_links);
 }
 
-std::string Client::create_temporary(AddressKind kind, bool is_private) {
+std::string Client::create_temporary(AddressKind kind, bool is_private, const std::string& name) {
+  if (const auto plain = guessable_name(name)) check_right(config::Right::kReceive, *plain);
   if (temporaries_.size() >= limits().max_links)
     throw Refused(Refused::Why::kLimit, "the connection has {} temporary addresses (limits.max_links)",
                   temporaries_.size());
-  auto [address, handle] = queues().consuming().create_temporary(kind);
+  auto [address, handle] = queues().consuming().create_temporary(kind, name);
   temporaries_.emplace(address, std::move(handle));
   if (is_private) clients_.private_addresses_.insert(address);
   return address;
@@ -150,13 +187,13 @@ void Client::leave(Ending ending) {
   lifetime_.renew();
   intake_.close();
   clients_.clients_.erase(place_);
-  if (!open_) return;
-  clients_.ids_.remove(id_);
-  --clients_.statistics_.connections;
+  if (std::exchange(has_id_, false)) clients_.ids_.remove(id_);
+  if (open_) --clients_.statistics_.connections;
 }
 
 bool Client::has_right(config::Right right, std::string_view address) const {
   const std::string_view plain = split_name(address).address;
+  if (const auto name = guessable_name(plain)) return access_.allows(user_, right, *name);
   // Knowing a temporary address is the right to reply to it.
   const bool temporary = right == config::Right::kSend ? is_temporary(plain) : temporaries_.contains(plain);
   return temporary || access_.allows(user_, right, plain);
@@ -164,8 +201,8 @@ bool Client::has_right(config::Right right, std::string_view address) const {
 
 void Client::check_right(config::Right right, std::string_view address) const {
   if (!has_right(right, address))
-    throw Refused(Refused::Why::kForbidden, "user '{}' may not {} '{}'", user_,
-                  right == config::Right::kSend ? "send to" : "receive from", split_name(address).address);
+    throw Refused(Refused::Why::kForbidden, "user '{}' may not {} '{}'", user_, config::verb_of(right),
+                  split_name(address).address);
 }
 
 void Client::check_may_consume(std::string_view address) const {
@@ -208,6 +245,14 @@ Handle Client::reserve_record_below(std::uint64_t bytes, std::uint64_t limit) {
             total -= reservation->bytes();
             delete reservation;
           }};
+}
+
+bool Client::may_borrow(std::uint64_t bytes, Task then) {
+  // The message itself is in memory too, and the largest must still get through.
+  const std::uint64_t counted = std::min(bytes, memory().largest_item() / 2);
+  if (intake_.may_take(Intake::Need::kPassing, counted)) return true;
+  intake_.wait(Intake::Need::kPassing, counted, std::move(then));
+  return false;
 }
 
 Task Client::hold_input() {
@@ -278,7 +323,8 @@ void Client::close_for_not_reading() {
 std::string Client::description() const {
   std::string text = remote_;
   if (!user_.empty()) text += fmt::format(" (user {:.100})", user_);
-  if (!id_.empty()) text += fmt::format(" (container {:.100})", id_);
+  if (!id_.empty())
+    text += fmt::format(" ({} {:.100})", protocol_ == "AMQP" ? "container" : "client ID", id_);
   return text;
 }
 

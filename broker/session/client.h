@@ -11,6 +11,7 @@
 #include "base/address.h"
 #include "broker/session/clients.h"
 #include "broker/session/consumer.h"
+#include "broker/session/destinations.h"
 #include "broker/session/producer.h"
 #include "broker/session/transactions.h"
 #include "broker/session/transport.h"
@@ -41,24 +42,35 @@ class Client {
   // ---- The handshake
 
   [[nodiscard]] bool must_log_in() const { return !access_.allows_anonymous(); }
-  // Answers later. After anything but kAccepted the protocol closes the connection.
+  // Answers later. Once the client is open, this only checks a password again, and accepts no other user.
   void log_in(const std::string& user, const std::string& password, std::function<void(Login)> done);
   // Counts and logs a login that the protocol refuses itself, as for an unknown mechanism.
   void refuse_login(std::string_view cause);
   // Admits the client. An ID that is in use is refused with kConflict.
   void open(const std::string& id, IdClaim claim);
+  // The same for a client that may name its ID later.
+  void open();
 
   // ---- Once it is open
+
+  // Only while it has no ID. Throws Refused with kConflict if the ID is in use.
+  void claim_id(const std::string& id);
+  void release_id();
+  // The name under which no-local subscriptions know its messages. It follows the ID.
+  void send_as(const std::string& sender) { sender_ = sender; }
 
   // An empty address makes a producer whose messages each name their own.
   [[nodiscard]] std::unique_ptr<Producer> produce(const std::string& address, AddressKind kind,
                                                   std::function<void(const Refused&)> on_ended);
   [[nodiscard]] std::unique_ptr<Consumer> subscribe(const SubscribeRequest& request, Consumer::Sink& sink);
   [[nodiscard]] Transactions& transactions() { return transactions_; }
+  [[nodiscard]] Destinations destinations() { return Destinations(*this); }
 
   // Makes a queue or topic that lasts until it is deleted or the client leaves, and returns its name. Anyone
   // may send to it. With `is_private`, only this client may consume from it.
-  std::string create_temporary(AddressKind kind, bool is_private);
+  // `name` is as for Consuming::create_temporary().
+  std::string create_temporary(AddressKind kind, bool is_private, const std::string& name = {});
+  [[nodiscard]] bool owns_temporary(std::string_view address) const { return temporaries_.contains(address); }
   void delete_temporary(const std::string& address);
 
   // These call `task` once all that any client has done so far is committed, or may be confirmed to
@@ -79,6 +91,9 @@ class Client {
   [[nodiscard]] Handle reserve_refusal(std::uint64_t bytes);
   [[nodiscard]] MemoryBudget& memory() { return queues().memory(); }
   [[nodiscard]] Intake::Account& intake() { return intake_; }
+  // Whether it may take so many bytes for a moment, as to convert a message. If not, `then` is called once it
+  // is worth asking again.
+  [[nodiscard]] bool may_borrow(std::uint64_t bytes, Task then);
   // The bytes that wait for the client to read them. `some_left` says that it has read some since the last
   // call.
   void set_unread_output(std::uint64_t bytes, bool some_left);
@@ -86,6 +101,7 @@ class Client {
   // ---- For the log
 
   [[nodiscard]] const std::string& id() const { return id_; }
+  [[nodiscard]] const std::string& user() const { return user_; }
   [[nodiscard]] const std::string& protocol() const { return protocol_; }
   // With the port and the client ID.
   [[nodiscard]] std::string description() const;
@@ -97,12 +113,16 @@ class Client {
  private:
   friend class Clients;
   friend class Consumer;
+  friend class Destinations;
   friend class Producer;
   friend class Transactions;
+  friend class XaSession;
 
   [[nodiscard]] queues::Queues& queues() const { return clients_.queues_; }
   [[nodiscard]] const config::Limits& limits() const { return clients_.limits_; }
 
+  void admit(std::uint64_t id_bytes, bool replaces_another);
+  void take_id(const std::string& id, IdClaim claim);
   void on_login(const std::string& user, Login login);
   [[nodiscard]] bool has_right(config::Right right, std::string_view address) const;
   void check_right(config::Right right, std::string_view address) const;
@@ -138,6 +158,8 @@ class Client {
   Handle record_;
   std::string user_;
   std::string id_;
+  std::string sender_;
+  bool has_id_ = false;
   bool logged_in_ = false;
   bool open_ = false;
   bool left_ = false;

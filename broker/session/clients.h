@@ -14,6 +14,7 @@
 #include "broker/session/client_ids.h"
 #include "broker/session/intake.h"
 #include "broker/session/statistics.h"
+#include "broker/session/xa_transactions.h"
 #include "config/broker_settings.h"
 
 namespace baton::session {
@@ -36,6 +37,7 @@ class Clients {
   // Shared by all connections, so that many busy ones together cannot hold the loop.
   [[nodiscard]] Slicer& slicer() { return slicer_; }
   [[nodiscard]] const config::Limits& limits() const { return limits_; }
+  [[nodiscard]] XaTransactions& xa_transactions() { return xa_transactions_; }
   // Logs a warning, unless the same line was logged a moment ago.
   void warn(const std::string& line) { warnings_.warn(loop_.now(), line); }
 
@@ -56,6 +58,8 @@ class Clients {
   SourceLimit handshakes_;  // The clients that have not opened yet.
   ClientIds ids_;
   std::set<std::string, std::less<>> private_addresses_;  // Temporary ones that only their maker may consume.
+
+  XaTransactions xa_transactions_{loop_, queues_, limits_};
 
   Intake intake_;
   std::uint64_t record_bytes_ = 0;  // See Client::reserve_record().

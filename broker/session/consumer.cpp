@@ -20,6 +20,7 @@ Consumer::Consumer(Client& client, const SubscribeRequest& request, Sink& sink)
     : client_(client),
       sink_(sink),
       number_(++client.last_consumer_),
+      streams_(request.streams),
       record_(client.reserve_record(kConsumerBytes + request.address.size() + request.selector.size())) {
   feed_ = client_.queues().consuming().consume(resolve(request), *this);
   place_ = client_.consumers_.insert(client_.consumers_.end(), this);
@@ -164,7 +165,7 @@ bool Consumer::is_acquired(Tag tag) const {
 
 void Consumer::settle(Tag tag, const Settlement& settlement, Task stored) {
   const Held held = held_.extract(tag).mapped();
-  const bool partly_sent = tag == latest_tag_ && std::exchange(latest_piece_at_, std::nullopt);
+  const bool partly_sent = !streams_ && tag == latest_tag_ && std::exchange(latest_piece_at_, std::nullopt);
   if (stored) stored = counted_until_called(std::move(stored));
   client_.count_unsettled(-1);
   if (browsing_) return stored ? stored() : void();
@@ -218,7 +219,7 @@ void Consumer::end(Ending ending, bool rolled_back) {
   if (!browsing_) {
     std::vector<queues::Receipt> perhaps_seen;
     for (const auto& [tag, delivery] : held) {
-      const bool whole = tag != latest_tag_ || !latest_piece_at_;
+      const bool whole = streams_ || tag != latest_tag_ || !latest_piece_at_;
       if (ending == Ending::kLost && whole) {
         perhaps_seen.push_back(delivery.receipt);
       } else {

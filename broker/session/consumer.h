@@ -25,6 +25,8 @@ struct SubscribeRequest {
   AddressKind kind = AddressKind::kAny;
   std::string selector;
   bool browse = false;  // On a queue: look without taking.
+  // The application gets a message with its first piece, and may settle it while it reads the rest.
+  bool streams = false;
 
   // These two count only on a topic.
   std::optional<Subscription> subscription;
@@ -81,11 +83,15 @@ class Consumer final : private queues::Consumer {
   void acquire_in(std::optional<TransactionId> transaction);
   [[nodiscard]] std::optional<TransactionId> acquiring_in() const;
 
-  // For a message that goes out in pieces: call it after each, with whether more are to come. The application
-  // cannot have seen a message that is not whole.
+  // For a message that goes out in pieces: call it after each, with whether more are to come. Unless it
+  // streams, the application cannot have seen a message that is not whole.
   void note_piece_sent(bool more);
 
   [[nodiscard]] bool holds(Tag tag) const { return held_.contains(tag); }
+  // The oldest delivery that it holds, if any.
+  [[nodiscard]] std::optional<Tag> first_held() const {
+    return held_.empty() ? std::nullopt : std::optional(held_.begin()->first);
+  }
   // Whether an open transaction has acquired that delivery. Its settlement then belongs to that transaction.
   [[nodiscard]] bool is_acquired(Tag tag) const;
   // It must hold the delivery. If `stored` is given, it is called when the settlement is committed or its
@@ -124,6 +130,7 @@ class Consumer final : private queues::Consumer {
   Client& client_;
   Sink& sink_;
   const std::uint64_t number_;
+  const bool streams_;
   Handle record_;
   std::list<Consumer*>::iterator place_;
   std::string address_;

@@ -64,12 +64,12 @@ void Producer::give_up_part(const Refused& cause) {
   if (part_.size() > 0) fail(cause);
 }
 
-std::uint64_t Producer::credit() {
+std::uint64_t Producer::credit(const std::string& address, AddressKind kind) {
   if (unanswered_ > (client_.pending_fill_their_share() ? 0 : kMaxUnanswered)) return 0;
   const std::uint64_t limit = client_.limits().max_message_size;
   queues::Publishing& publishing = client_.queues().publishing();
-  return std::min(publishing.room(address_, kind_, largest_message_.value_or(limit)),
-                  publishing.disk_credit(number_, address_, kind_, recent_size_.value_or(limit)));
+  return std::min(publishing.room(address, kind, largest_message_.value_or(limit)),
+                  publishing.disk_credit(number_, address, kind, recent_size_.value_or(limit)));
 }
 
 void Producer::when_credit(Task task) {
@@ -115,15 +115,25 @@ void Producer::send(const Piece& piece, const Answer& done) {
   const std::optional<TransactionId> transaction = leave_transaction();
   const std::uint64_t was_kept = part_.size();
   Buffer payload = take_payload(piece.bytes);
-  largest_message_ = std::max<std::uint64_t>(largest_message_.value_or(0), payload.size());
-  recent_size_ = std::max<std::uint64_t>(recent_size_.value_or(0) * 63 / 64, payload.size());
   // Within a transaction the bytes stay, so this client has not finished anything yet.
   transaction ? client_.intake_.pass_on(was_kept) : client_.intake_.release(was_kept);
+  send_whole(std::move(payload), transaction, false, done);
+}
 
+Buffer Producer::take_pieces() {
+  leave_transaction();
+  client_.intake_.release(part_.size());
+  return take_payload({});
+}
+
+void Producer::send_whole(Buffer payload, std::optional<TransactionId> transaction, bool on_credit,
+                          const Answer& done) {
+  largest_message_ = std::max<std::uint64_t>(largest_message_.value_or(0), payload.size());
+  recent_size_ = std::max<std::uint64_t>(recent_size_.value_or(0) * 63 / 64, payload.size());
   Message message;
   try {
     message = parse_message(std::move(payload), client_.clients_.loop().wall_time());
-    route(message, transaction.has_value());
+    route(message, transaction.has_value(), on_credit);
   } catch (const Refused& refused) {
     return refuse(refused, transaction, done);
   }
@@ -179,7 +189,7 @@ std::optional<TransactionId> Producer::leave_transaction() {
   return std::exchange(part_transaction_, std::nullopt);
 }
 
-void Producer::route(Message& message, bool in_transaction) {
+void Producer::route(Message& message, bool in_transaction, bool on_credit) {
   if (!address_.empty()) {
     message.address = address_;
     message.kind = kind_;
@@ -193,20 +203,21 @@ void Producer::route(Message& message, bool in_transaction) {
   // unknown.
   if (in_transaction && !is_temporary(message.address))
     publishing.open_address(message.address, message.kind);
-  // This producer's credit is for all addresses, so it cannot be withheld for one.
-  if (publishing.room(message.address, message.kind, message.payload.size()) == 0)
+  // Credit that is for all addresses cannot be withheld for one.
+  if (!on_credit && publishing.room(message.address, message.kind, message.payload.size()) == 0)
     throw Refused(Refused::Why::kLimit, "'{}' is full", message.address);
 }
 
 void Producer::store(Message message, std::optional<TransactionId> transaction, const Answer& done) {
   try {
     if (!transaction) {
-      client_.queues().publishing().publish(std::move(message), client_.id(), lifetime_.guard([this, done] {
-        --unanswered_;
-        client_.count_pending(-1);
-        done(nullptr);
-        if (awaiting_answers_) std::exchange(awaiting_answers_, {})();
-      }));
+      client_.queues().publishing().publish(std::move(message), client_.sender_,
+                                            lifetime_.guard([this, done] {
+                                              --unanswered_;
+                                              client_.count_pending(-1);
+                                              done(nullptr);
+                                              if (awaiting_answers_) std::exchange(awaiting_answers_, {})();
+                                            }));
       ++unanswered_;
       return client_.count_pending(1);
     }

@@ -31,7 +31,9 @@ class Producer {
   ~Producer();
 
   // How many more messages the client should be invited to send.
-  [[nodiscard]] std::uint64_t credit();
+  [[nodiscard]] std::uint64_t credit() { return credit(address_, kind_); }
+  // The same for one of the addresses of a producer that has none of its own.
+  [[nodiscard]] std::uint64_t credit(const std::string& address, AddressKind kind);
   // Calls `task` once, when credit() may have risen.
   void when_credit(Task task);
 
@@ -42,6 +44,13 @@ class Producer {
   // transaction, or as soon as it is refused. A refusal dooms the message's transaction, since clients commit
   // without waiting for the answers. A message that can never fit ends the producer instead.
   void send(const Piece& piece, const Answer& done);
+  // For a protocol that converts its messages: the first takes back the pieces so far, and the second is as
+  // send() for the result. With `on_credit`, the client was invited to send it, so a full queue takes it too.
+  [[nodiscard]] Buffer take_pieces();
+  void send_whole(Buffer payload, std::optional<TransactionId> transaction, bool on_credit,
+                  const Answer& done);
+  // Says why a message of that size can never be taken, if it cannot.
+  [[nodiscard]] std::optional<Refused> check_size(std::uint64_t added) const;
   // Forgets the pieces of a message that the client has given up.
   void abort();
 
@@ -51,10 +60,9 @@ class Producer {
  private:
   friend class Client;
 
-  [[nodiscard]] std::optional<Refused> check_size(std::uint64_t added) const;
   void keep(std::string_view bytes);
   Buffer take_payload(std::string_view last_piece);
-  void route(Message& message, bool in_transaction);
+  void route(Message& message, bool in_transaction, bool on_credit);
   void store_when_prepared(const std::shared_ptr<Message>& message, std::optional<TransactionId> transaction,
                            const Answer& done);
   void store(Message message, std::optional<TransactionId> transaction, const Answer& done);

@@ -21,7 +21,7 @@ TransactionId Transactions::begin(const void* owner) {
     throw Refused(Refused::Why::kLimit, "the connection has {} open transactions (limits.max_links)",
                   open_.size());
   Open transaction{.owner = owner,
-                   .work = {.sender = client_.id()},
+                   .work = {.sender = client_.sender_},
                    .overhead = client_.memory().reserve(0),
                    .record = client_.reserve_record(kTransactionBytes + client_.id().size())};
   const TransactionId id{++last_id_};
@@ -121,15 +121,16 @@ bool Transactions::add(Open& transaction, std::uint64_t consumer, queues::Receip
 Transactions::Open Transactions::take(TransactionId id) {
   auto node = open_.extract(id);
   if (!node) throw Refused(Refused::Why::kNoTransaction, "that transaction is not open");
-  bytes_ -= node.mapped().bytes;
-  client_.intake().release(node.mapped().bytes);
-  return std::move(node.mapped());
+  Open& transaction = node.mapped();
+  bytes_ -= transaction.bytes;
+  client_.intake().release(transaction.bytes);
+  if (transaction.failure.empty() && transaction.partly_sent > 0)
+    transaction.failure = "one of its messages had come only in part";
+  return std::move(transaction);
 }
 
 void Transactions::commit(TransactionId id, const Answer& done) {
   Open transaction = take(id);
-  if (transaction.failure.empty() && transaction.partly_sent > 0)
-    transaction.failure = "one of its messages had come only in part";
   if (!transaction.failure.empty()) {
     undo(transaction);
     // The answer must not overtake that of an earlier commit.
@@ -151,6 +152,18 @@ void Transactions::undo(Open& transaction) {
 void Transactions::roll_back(TransactionId id) {
   Open transaction = take(id);
   undo(transaction);
+}
+
+void Transactions::undo_now(TransactionId id, const std::string& cause) {
+  Open& transaction = open_.at(id);
+  client_.queues().publishing().roll_back(std::exchange(transaction.work, {}));
+  doom(transaction, cause);
+}
+
+Transactions::Part Transactions::detach(TransactionId id) {
+  Open transaction = take(id);
+  return {std::move(transaction.work), transaction.bytes, std::move(transaction.overhead),
+          std::move(transaction.failure)};
 }
 
 void Transactions::roll_back_all_of(const void* owner) {

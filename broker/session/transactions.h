@@ -28,6 +28,14 @@ class Transactions {
   // Why a transaction is doomed that settles a delivery which has gone back to its queue.
   static constexpr const char* kNotHeld = "it settles a delivery that the client does not hold";
 
+  // The work of a transaction that goes on elsewhere.
+  struct Part {
+    queues::Transaction work;
+    std::uint64_t bytes = 0;
+    Reservation overhead;
+    std::string failure;  // Why it can only roll back, or empty.
+  };
+
   explicit Transactions(Client& client) : client_(client) {}
 
   // `owner` is any mark by which roll_back_all_of() can find it. Throws Refused.
@@ -43,6 +51,10 @@ class Transactions {
   void commit(TransactionId id, const Answer& done);
   void roll_back(TransactionId id);
   void roll_back_all_of(const void* owner);
+  // Rolls back its work so far, and leaves it open and doomed.
+  void undo_now(TransactionId id, const std::string& cause);
+  // Ends it without deciding it. No consumer may have acquired in it.
+  Part detach(TransactionId id);
 
  private:
   friend class Client;

@@ -222,12 +222,12 @@ void Wire::start_heartbeats(Duration client_timeout) {
 void Wire::tick() {
   const Instant now = loop_.now();
   Duration sleep = Duration::max();
-  if (limits_.idle_timeout > 0ms) {
+  if (idle_timeout_ > 0ms) {
     if (reading_paused_) last_input_ = now;
-    sleep = limits_.idle_timeout - elapsed(last_input_, now);
+    sleep = idle_timeout_ - elapsed(last_input_, now);
     if (sleep <= 0ms) {
-      return reader_.on_limit(Refused(Refused::Why::kLimit, "nothing came for {} (limits.idle_timeout)",
-                                      format_duration(limits_.idle_timeout)));
+      return reader_.on_limit(Refused(Refused::Why::kLimit, "nothing came for {} ({})",
+                                      format_duration(idle_timeout_), idle_timeout_name_));
     }
   }
   if (heartbeat_interval_ > 0ms) {

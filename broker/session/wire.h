@@ -40,6 +40,15 @@ class Wire {
   // The handshake is over. `client_timeout` is how long the client waits for a frame, or zero.
   void start_heartbeats(Duration client_timeout);
 
+  // From the next start_heartbeats(), the client may be silent for this long, or for ever if it is zero.
+  // `name` says where that comes from.
+  void set_idle_timeout(Duration timeout, std::string_view name) {
+    idle_timeout_ = timeout;
+    idle_timeout_name_ = name;
+  }
+  // Takes bytes that were read before this object had the stream.
+  void take_first_bytes(std::string_view bytes) { on_bytes(bytes); }
+
   // While there are more holds than releases, input waits.
   void hold_input() { ++holds_; }
   void release_input();
@@ -96,6 +105,8 @@ class Wire {
   bool flush_posted_ = false;
   WaitList awaiting_room_;
 
+  Duration idle_timeout_ = limits_.idle_timeout;
+  std::string_view idle_timeout_name_ = "limits.idle_timeout";
   Duration heartbeat_interval_{};
   Instant last_input_{};
   Instant last_output_{};

@@ -26,6 +26,7 @@ class Batcher {
   [[nodiscard]] std::size_t open_bytes() const { return changes_.bytes().size(); }
   [[nodiscard]] Batch open() const { return open_.number; }
   [[nodiscard]] Batch committed() const { return committed_; }
+  [[nodiscard]] LogIndex appended() const { return store_.progress().appended; }
 
   // Appends the open batch at the end of this pass of the loop.
   void hurry();

@@ -26,7 +26,7 @@ class UserDirectoryTest : public testing::Test {
     return folder / "users.toml";
   }
 
-  void start(const std::string& user, const std::string& password, LoginPort port = LoginPort::kAmqp,
+  void start(const std::string& user, const std::string& password, LoginPort port = LoginPort::kClients,
              const std::string& source = "client") {
     clients.push_back(users.log_in(port, {user, password, source},
                                    [this, user](Login login) { answers.emplace_back(user, login); }));
@@ -49,7 +49,7 @@ class UserDirectoryTest : public testing::Test {
     return login;
   }
 
-  Login log_in(const std::string& user, const std::string& password, LoginPort port = LoginPort::kAmqp) {
+  Login log_in(const std::string& user, const std::string& password, LoginPort port = LoginPort::kClients) {
     start(user, password, port);
     return answer_for(user);
   }
@@ -78,7 +78,7 @@ TEST_F(UserDirectoryTest, ACheckCountsThoughItsClientHasGone) {
 }
 
 TEST_F(UserDirectoryTest, ManyClientsOfOneUserNeedOneCheck) {
-  for (int i = 0; i < 500; ++i) start("ann", "ann's", LoginPort::kAmqp, std::to_string(i % 50));
+  for (int i = 0; i < 500; ++i) start("ann", "ann's", LoginPort::kClients, std::to_string(i % 50));
   await([&] { return answers.size() == 500; });
   EXPECT_THAT(answers, testing::Each(Answer("ann", Login::kAccepted)));
   EXPECT_EQ(checks(), 1);
@@ -96,20 +96,21 @@ TEST_F(UserDirectoryTest, EveryRefusalCostsOneCheckWhetherOrNotTheUserExists) {
 
 TEST_F(UserDirectoryTest, AFloodOnEitherPortKeepsOutNeitherKnownPasswordsNorOtherSources) {
   ASSERT_EQ(log_in("ann", "ann's"), Login::kAccepted);
-  for (const auto& [port, limit] : {std::pair(LoginPort::kAmqp, UserDirectory::kMaxWaitingAmqpLogins),
+  for (const auto& [port, limit] : {std::pair(LoginPort::kClients, UserDirectory::kMaxWaitingClientLogins),
                                     {LoginPort::kAdmin, UserDirectory::kMaxWaitingAdminLogins}}) {
     for (std::size_t i = 0; i < 2 * limit; ++i) start("root", std::to_string(i), port);
     EXPECT_EQ(log_in("ann", "ann's", port), Login::kAccepted);
   }
   const std::uint64_t before = checks();
-  start("bob", "bob's", LoginPort::kAmqp, "elsewhere");
+  start("bob", "bob's", LoginPort::kClients, "elsewhere");
   EXPECT_EQ(answer_for("bob"), Login::kAccepted);
   EXPECT_LE(checks() - before, 5);
   EXPECT_GT(users.statistics().turned_away, 0);
 }
 
 TEST_F(UserDirectoryTest, AnOperatorDoesNotWaitBehindTheClients) {
-  for (int i = 0; i < 20; ++i) start("client" + std::to_string(i), "x", LoginPort::kAmqp, std::to_string(i));
+  for (int i = 0; i < 20; ++i)
+    start("client" + std::to_string(i), "x", LoginPort::kClients, std::to_string(i));
   EXPECT_EQ(log_in("ann", "ann's", LoginPort::kAdmin), Login::kAccepted);
   EXPECT_LE(checks(), 3);
 }

@@ -142,7 +142,7 @@ TEST(DuplicateIds, MessagesOfOneTransactionMayShareOne) {
   EXPECT_EQ(rig.commit({.messages = batch}), std::nullopt);
   rig.restart();
   rig.send({.payload = "earlier", .address = "q", .duplicate_id = "earlier"});
-  EXPECT_EQ(rig.commit({.messages = batch}), Why::kConflict);
+  EXPECT_EQ(rig.commit({.messages = batch}), Why::kDuplicate);
   EXPECT_EQ(rig.drain("q"), (Texts{"earlier", "m", "m", "m"}));
 }
 

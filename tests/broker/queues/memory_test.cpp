@@ -95,7 +95,7 @@ TEST(QueueMemory, IdleDuplicateWindowsLeaveMemoryAndStillCatchDuplicates) {
   rig.wait_for([&] { return rig->memory().used() < without_windows + kKiB; });
 
   rig.send({.address = "a", .duplicate_id = "m7"});
-  EXPECT_EQ(rig.commit({.messages = {{.address = "b", .duplicate_id = "m7"}}}), Why::kConflict);
+  EXPECT_EQ(rig.commit({.messages = {{.address = "b", .duplicate_id = "m7"}}}), Why::kDuplicate);
   EXPECT_EQ(rig.commit({.messages = {{.address = "b", .duplicate_id = "new"}}}), std::nullopt);
   EXPECT_FALSE(rig->publishing().congested());
   EXPECT_EQ(rig.status("a").depth, 500);

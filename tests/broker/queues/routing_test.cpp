@@ -172,7 +172,7 @@ TEST(Transactions, AllOfOneIsInOneEntryOrNoneOfItIs) {
   rig.create("out");
 
   transaction.messages.push_back({.address = "q", .duplicate_id = "used"});
-  EXPECT_EQ(rig.commit(transaction), Why::kConflict);
+  EXPECT_EQ(rig.commit(transaction), Why::kDuplicate);
   EXPECT_EQ(rig.status("out").depth, 0);
   EXPECT_EQ(rig.status("q").depth, 1);
 
