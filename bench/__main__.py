@@ -11,7 +11,7 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 
-from bench import copies, report, results, standby, trials
+from bench import copies, core, report, results, standby, trials
 from bench.rows import GROUPS, NAMES, ROWS
 from bench.session import Session
 
@@ -85,6 +85,7 @@ def measure(arguments: argparse.Namespace) -> bool:
         trials.measure(session)
         copies.measure(session)
         standby.measure(session)
+        core.measure(session)
     finally:
         with suppress(OSError):
             session.folder.rmdir()

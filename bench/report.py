@@ -9,8 +9,12 @@ from bench.rows import (
     ALONE,
     BROKERS,
     COPIES_ROWS,
+    CORE_ROWS,
+    CPU,
+    JMS_CASES,
     NAMES,
     PAIR_ROWS,
+    PAIRS,
     PEERS,
     RATE,
     SITES,
@@ -66,6 +70,10 @@ def verdict(cells: Cells, row: Row) -> str:
     return f"{row.target.text}: not judged"
 
 
+def grid(lines: list[list[str]]) -> str:
+    return "".join(f"| {' | '.join(line)} |\n" for line in lines) + "\n"
+
+
 def table(
     cells: Cells, rows: list[Row], systems: tuple[str, ...], against: tuple[str, ...], targets: bool
 ) -> str:
@@ -76,7 +84,7 @@ def table(
         figures = [figure(cells.get((row.key, s))) if s in row.systems else "not offered" for s in systems]
         ratios = [advantage(cells, row, other) for other in against]
         lines.append([f"{row.title} ({row.unit})", *figures, *ratios] + [verdict(cells, row)] * targets)
-    return "".join(f"| {' | '.join(line)} |\n" for line in lines) + "\n" if rows else ""
+    return grid(lines) if rows else ""
 
 
 def pair_tables(cells: Cells) -> str:
@@ -97,6 +105,31 @@ def standby_tables(cells: Cells) -> str:
     return table(cells, list(STANDBY_ROWS), SITES, (), targets=True)
 
 
+def protocols_table(cells: Cells) -> str:
+    """Baton's processor time over Core and over AMQP. The rates are there since it falls as they rise."""
+    headings = ["Baton", f"Core ({CPU})", f"AMQP ({CPU})", "Core to AMQP"]
+    headings += ["Core (messages/s)", "AMQP (messages/s)", "Target"]
+    lines = []
+    for case in JMS_CASES:
+        both = (case, case.over_amqp)
+        core, amqp = (cells.get((each.key("cpu"), "baton")) for each in both)
+        if case.protocol == "core" and core and amqp:
+            ratio = f"{core.median / amqp.median:.2f}×" if core.values and amqp.values and amqp.median else ""
+            if ratio and core.runs[0].started != amqp.runs[0].started:
+                ratio += " (separate runs)"
+            rates = [figure(cells.get((each.key("rate"), "baton"))) for each in both]
+            _, cpu = case.rows()
+            lines.append([case.title, figure(core), figure(amqp), ratio, *rates, verdict(cells, cpu)])
+    return grid([headings, ["---"] * len(headings), *lines]) if lines else ""
+
+
+def core_tables(cells: Cells) -> str:
+    rows = [case.rows() for case in JMS_CASES if case.protocol == "core"]
+    text = table(cells, [rate for rate, _ in rows], PAIRS, ("artemis",), targets=True)
+    text += table(cells, [cpu for _, cpu in rows], PAIRS, ("artemis",), targets=False)
+    return text + protocols_table(cells)
+
+
 def sources(cells: Cells) -> str:
     runs = [run for cell in cells.values() for run in cell.runs]
     versions = sorted(
@@ -115,6 +148,7 @@ def sections(cells: Cells) -> dict[str, str]:
         ("pair", PAIR_ROWS, pair_tables),
         ("copies", COPIES_ROWS, copies_tables),
         ("standby", STANDBY_ROWS, standby_tables),
+        ("core", CORE_ROWS, core_tables),
     ):
         keys = {row.key for row in rows}
         if own := {key: cell for key, cell in cells.items() if key[0] in keys}:

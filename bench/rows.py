@@ -173,7 +173,80 @@ STANDBY_ROWS = (
     Row("site-back-repeats", "… and back", "messages", SITES, NONE),
 )
 
-ROWS = (*PAIR_ROWS, *COPIES_ROWS, *STANDBY_ROWS)
+PAIRS = ("baton", "artemis")
+CPU = "µs of CPU for each message"
+BODIES = {"bytes": "BytesMessage", "text": "TextMessage"}
+AHEAD_OF_ARTEMIS = Target("ahead of Artemis", lambda median: median("", "baton") > median("", "artemis"))
+
+
+@dataclass(frozen=True)
+class JmsLoad:
+    key: str
+    title: str
+    mode: str
+    senders: int = 1
+    consumers: int = 1
+    window: int = 0  # Asynchronous sends in flight.
+    batch: int = 1  # Sends in a transaction.
+
+    @property
+    def options(self) -> Options:
+        return {name: getattr(self, name) for name in ("mode", "senders", "consumers", "window", "batch")}
+
+
+@dataclass(frozen=True)
+class JmsCase:
+    """One run of the JMS load, which gives two rows: its "rate" and the brokers' "cpu"."""
+
+    load: JmsLoad
+    protocol: str
+    body: str
+
+    def key(self, figure: str) -> str:
+        return f"{self.protocol}-{self.load.key}-{self.body}-{figure}"
+
+    @property
+    def keys(self) -> tuple[str, str]:
+        return self.key("rate"), self.key("cpu")
+
+    @property
+    def title(self) -> str:
+        return f"{self.load.title}, {BODIES[self.body]}"
+
+    @property
+    def over_amqp(self) -> "JmsCase":
+        return replace(self, protocol="amqp")
+
+    def rows(self) -> tuple[Row, Row]:
+        rate, cpu = self.keys
+        if self.protocol == "amqp":
+            return Row(rate, self.title, RATE, ALONE), Row(cpu, self.title, CPU, ALONE)
+        near_amqp = Target(
+            "within 1.3× of AMQP",
+            lambda median: median("", "baton") <= 1.3 * median(self.over_amqp.key("cpu"), "baton"),
+        )
+        return (
+            Row(rate, self.title, RATE, PAIRS, AHEAD_OF_ARTEMIS),
+            Row(cpu, self.title, CPU, PAIRS, near_amqp if self.over_amqp in jms_cases(self.load) else None),
+        )
+
+
+def jms_cases(load: JmsLoad) -> list[JmsCase]:
+    protocols = ("core",) if load.mode == "xa" else ("core", "amqp")  # Qpid JMS has no XA.
+    return [JmsCase(load, protocol, body) for body in BODIES for protocol in protocols]
+
+
+JMS_LOADS = (
+    JmsLoad("single", "One blocking sender", "blocking"),
+    JmsLoad("many", "32 blocking senders, 4 consumers", "blocking", senders=32, consumers=4),
+    JmsLoad("async", "Asynchronous sends, 1,000 in flight", "async", window=1000),
+    JmsLoad("batches", "Transactions of 100 sends", "transacted", batch=100),
+    JmsLoad("xa", "XA transactions of one send, in two phases", "xa"),
+)
+JMS_CASES = [case for load in JMS_LOADS for case in jms_cases(load)]
+CORE_ROWS = tuple(row for case in JMS_CASES for row in case.rows())
+
+ROWS = (*PAIR_ROWS, *COPIES_ROWS, *STANDBY_ROWS, *CORE_ROWS)
 
 GROUPS = {
     "rates": [row.key for row in PAIR_ROWS if row.load],
@@ -183,4 +256,6 @@ GROUPS = {
     "soak": [row.key for row in ROWS if row.key.startswith("soak-")],
     "copies": [row.key for row in COPIES_ROWS],
     "standby": [row.key for row in STANDBY_ROWS],
+    "core": [row.key for row in CORE_ROWS],
+    **{f"core-{load.key}": [key for case in jms_cases(load) for key in case.keys] for load in JMS_LOADS},
 }

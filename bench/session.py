@@ -52,7 +52,7 @@ class Session:
             self.results, results.Result(self.started, self.setup, key, system, version, value, note)
         )
         shown = "failed:" if value is None else f"{value:,.2f}"
-        print(f"{time.strftime('%H:%M:%S')} {key:22} {system:11} {shown} {note}", file=sys.stderr)
+        print(f"{time.strftime('%H:%M:%S')} {key:26} {system:11} {shown} {note}", file=sys.stderr)
 
     @contextmanager
     def attempt(self, system: str, *keys: str) -> Iterator[None]:
@@ -65,13 +65,15 @@ class Session:
                 self.record(key, system, None, str(failure))
             self.stop(system, keep_files=True)
 
-    def system(self, name: str) -> System:
-        """Returns the system, which is started and warmed up on first use."""
+    def system(self, name: str, warm_up: bool = True) -> System:
+        """Returns the system, which is started on first use. `warm_up` then runs baton-load against it."""
         if name in self._unstartable:
             raise Failure(self._unstartable[name])
         if name not in self._running:
             try:
                 self._start(name)
+                if warm_up:
+                    self._warm_up(self._running[name])
             except Failure as failure:
                 self._unstartable[name] = f"could not be started: {failure}"
                 raise Failure(self._unstartable[name]) from None
@@ -109,6 +111,8 @@ class Session:
         self._running[name] = system
         system.start()
         self._versions[name] = system.version()
+
+    def _warm_up(self, system: System) -> None:
         # Short runs are for trying things out, so their warm-up is short too.
         duration = f"{system.warmup_seconds * min(1, self.seconds / 2) / 2:.3f}s"
         warmup: Options = {
