@@ -1,3 +1,4 @@
+#include <fcntl.h>
 #include <netinet/in.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
@@ -34,6 +35,20 @@ bool is_reserved_descriptor(int fd, Listener::Serves serves) {
   const rlim_t reserved = std::min(limit.rlim_cur / 4, kMaxReservedDescriptors);
   return static_cast<rlim_t>(fd) >=
          limit.rlim_cur - (serves == Listener::Serves::kClients ? reserved : reserved / 2);
+}
+
+// Linux releases a killed process's sockets from the highest descriptor down. A listener that outlived its
+// connections would take their clients back in and reset them, which stalls Artemis's client for 30 s.
+int above_connections(int fd) {
+  // The kernel's table is as long as the highest descriptor.
+  constexpr rlim_t kHighEnough = 32'000;
+  rlimit limit{};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  const auto lowest = static_cast<int>(std::min(limit.rlim_cur - limit.rlim_cur / 64, kHighEnough));
+  const int high = fcntl(fd, F_DUPFD_CLOEXEC, lowest);
+  if (high < 0) return fd;
+  close(fd);
+  return high;
 }
 
 }  // namespace
@@ -100,9 +115,10 @@ class Listener::Impl : public std::enable_shared_from_this<Impl> {
   void bind_to(const Endpoint& endpoint) {
     const int fd = socket(endpoint.storage.ss_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
     check(fd);
-    const auto holds_port_meanwhile = std::exchange(socket_, std::make_unique<Descriptor>(loop_, fd));
+    const auto holds_port_meanwhile =
+        std::exchange(socket_, std::make_unique<Descriptor>(loop_, above_connections(fd)));
     allow_reuse(true);
-    check(bind(fd, endpoint.data(), endpoint.size));
+    check(bind(socket_->fd(), endpoint.data(), endpoint.size));
   }
 
   void await_connections() {

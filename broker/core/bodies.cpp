@@ -100,8 +100,9 @@ bool append_by_type(std::string& out, BodyType type, AmqpBody former, Reader& in
     return append_text(out, type == BodyType::kText ? former : AmqpBody::kUnknown, in);
   if (type == BodyType::kMap) return append_map(out, in);
   if (type == BodyType::kStream) return append_stream(out, former, in);
-  if (in.empty() && (type == BodyType::kPlain || former == AmqpBody::kNone)) return true;
-  if (type == BodyType::kObject && !in.empty()) {
+  if (in.empty() && (type == BodyType::kPlain || type == BodyType::kObject || former == AmqpBody::kNone))
+    return true;
+  if (type == BodyType::kObject) {
     const std::string_view object = in.bytes();
     append_binary(out, former, object);
     return !object.empty();
@@ -207,6 +208,20 @@ class BodyMaker {
     return counted(std::move(joined));
   }
 
+  // One byte of AMQP can become nine. False if the body is not of that kind, or would outgrow its memory.
+  template <typename PutNext>
+  bool put_items(const amqp::Value& section, Type kind, const std::string& bytes, const PutNext& put_next) {
+    constexpr std::size_t kSlack = 16 * kMiB;
+    if (section.type() != kind) return section.null();
+    for (amqp::Items items(section); items.left() > 0; put_next(items))
+      if (bytes.size() > 2 * payload_.size() + kSlack) return false;
+    return true;
+  }
+
+  [[nodiscard]] CoreBody as_encoded() const {
+    return {BodyType::kBytes, payload_.substr(sections_.body.encoded().data() - payload_.view().data())};
+  }
+
   CoreBody as(BodyType type) {
     std::string bytes;
     Writer out(bytes);
@@ -219,15 +234,19 @@ class BodyMaker {
       if (!sound && form_ == AmqpBody::kData) return {BodyType::kBytes, text};
     } else if (type == BodyType::kMap) {
       PropertyWriter entries(out);
-      for (amqp::Items items(sections_.body); items.left() > 0;) {
+      const bool fits = put_items(sections_.body, Type::kMap, bytes, [&](amqp::Items& items) {
         const amqp::Value key = items.next();
         const auto number = key.type() == Type::kSigned ? key.integer() : std::nullopt;
         entries.add(number ? std::to_string(*number) : amqp::id_text(key), items.next());
-      }
-    } else if (type == BodyType::kStream) {
-      for_each_section(sections_, [&](const amqp::Value& section) {
-        for (amqp::Items items(section); items.left() > 0;) put_value(out, items.next(), true);
       });
+      if (!fits) return as_encoded();
+    } else if (type == BodyType::kStream) {
+      bool fits = true;
+      for_each_section(sections_, [&](const amqp::Value& section) {
+        fits = fits && put_items(section, Type::kList, bytes,
+                                 [&](amqp::Items& items) { put_value(out, items.next(), true); });
+      });
+      if (!fits) return as_encoded();
     } else if (type == BodyType::kObject) {
       if (const Buffer object = data(); !object.empty()) out.bytes(object);
     } else {

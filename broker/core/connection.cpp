@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/log.h"
+#include "broker/message/address.h"
 #include "broker/session/protocols.h"
 #include "config/settings.h"
 
@@ -16,6 +17,7 @@ constexpr std::uint64_t kMaxRequestBytes = 64 * kKiB;
 constexpr std::int32_t kSmallestChunk = 1024;
 constexpr std::int32_t kLargestChunk = 256 * 1024;
 constexpr Duration kLongestTimeToLive = 24h;
+constexpr int kMostRefusedLogins = 5;
 
 std::int32_t agreed_version(std::int32_t offered) {
   if (offered < kOldestVersion)
@@ -151,15 +153,21 @@ void Connection::announce() {
     shared_.topology.put_announcement(wire_.output(), *topology_version_);
 }
 
-// Sessions do not outlive their connection, so the client makes a new one. It may have given up a connection
-// that still seems alive here, and that holds its messages, temporary queues and client ID.
+// Sessions do not outlive their connection, so the client makes a new one.
 void Connection::on_reattach(const std::string& name) {
-  failed_over_ = true;
-  if (const auto old = shared_.by_session_name.find(name);
-      old != shared_.by_session_name.end() && old->second != this)
-    old->second->disconnect(Refused(Refused::Why::kConflict, "the client has reconnected"));
+  former_session_ = name.substr(0, kMaxNameBytes);
   put_packet(wire_.output(), Packet::kReattachReply, kControlChannel,
              [](Writer& out) { out.i32(-1).flag(false); });
+}
+
+// The client may have given up a connection that still seems alive here, and that holds its messages,
+// temporary queues and client ID.
+void Connection::close_former_connection() {
+  if (!former_session_) return;
+  const auto old = shared_.by_session_name.find(*former_session_);
+  if (old != shared_.by_session_name.end() && old->second != this &&
+      old->second->client_.user() == client_.user())
+    old->second->disconnect(Refused(Refused::Why::kConflict, "the client has reconnected"));
 }
 
 void Connection::on_create_session(core::Reader& fields) {
@@ -174,7 +182,7 @@ void Connection::on_create_session(core::Reader& fields) {
   options.confirmation_window = fields.i32();
   options.pre_acknowledges = fields.flag();
   options.default_address = fields.string_or_null();
-  options.recreated = failed_over_;
+  options.recreated = former_session_.has_value();
   if (options.channel < kFirstSessionChannel || sessions_.contains(options.channel))
     throw Malformed("channel {} is not free for a session", options.channel);
 
@@ -212,6 +220,7 @@ void Connection::open_session(const SessionOptions& options) {
     client_.open();
     stage_ = Stage::kOpen;
   }
+  close_former_connection();
   if (const std::uint64_t limit = client_.clients().limits().max_sessions; sessions_.size() >= limit)
     throw Refused(Refused::Why::kLimit, "the connection has {} sessions (limits.max_sessions)", limit);
   const Task erase = lifetime_.guard([this, channel = options.channel] {
@@ -229,6 +238,7 @@ void Connection::open_session(const SessionOptions& options) {
 // The connection stays, since a client that lost it at the same moment would try again in place of failing.
 void Connection::refuse_session(const Exception& cause) {
   put_exception(wire_.output(), kControlChannel, cause);
+  if (stage_ == Stage::kLoggingIn && ++refused_logins_ == kMostRefusedLogins) hang_up();
 }
 
 void Connection::forget_name(const Session& session) {
@@ -246,7 +256,8 @@ void Connection::drop_sessions() {
 // Core has no close with a cause. An exception on each channel gives the cause to whichever call is waiting.
 void Connection::fail(const Exception& cause) {
   log::warning("Closing Core client {}: {:.500}", client_.description(), cause.what());
-  if (stage_ == Stage::kLoggingIn || stage_ == Stage::kOpen) refuse_session(cause);
+  if (stage_ == Stage::kLoggingIn || stage_ == Stage::kOpen)
+    put_exception(wire_.output(), kControlChannel, cause);
   for (const auto& [channel, session] : sessions_) put_exception(wire_.output(), channel, cause);
   hang_up();
 }

@@ -43,6 +43,7 @@ class Connection final : public session::Transport, private session::Wire::Reade
   void on_ping(std::int64_t time_to_live);
   void on_subscribe(core::Reader& fields);
   void on_reattach(const std::string& name);
+  void close_former_connection();
   void on_create_session(core::Reader& fields);
   void on_stray_packet(Packet type, std::int64_t channel);
   void on_login(const SessionOptions& options, Login login);
@@ -63,8 +64,9 @@ class Connection final : public session::Transport, private session::Wire::Reade
   std::optional<std::int32_t> topology_version_;  // Set once the client has subscribed.
   std::int64_t time_to_live_ms_ = 0;              // Of its last ping.
   bool kept_alive_ = false;                       // The handshake's timeout no longer runs.
-  bool failed_over_ = false;
-  std::map<std::int64_t, Session> sessions_;  // By channel.
+  int refused_logins_ = 0;
+  std::optional<std::string> former_session_;  // Set once the client has asked to go on with one.
+  std::map<std::int64_t, Session> sessions_;   // By channel.
   Lifetime lifetime_;
 };
 

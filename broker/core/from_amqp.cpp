@@ -17,6 +17,8 @@ using amqp::Items;
 using amqp::Value;
 
 constexpr std::size_t kUserIdBytes = 16;
+// Nothing has checked the footer and the remainder, which an AMQP sender can make as long as a message.
+constexpr int kMostEntries = 4096;
 
 // Core has only a UUID for a message's ID. Any other ID gives the same one at every delivery.
 std::string user_id_for(const Value& id) {
@@ -38,7 +40,8 @@ std::string user_id_for(const Value& id) {
 
 void add_map(PropertyWriter& out, const Value& map, std::string_view prefix,
              std::string_view encoded_prefix) {
-  for (Items items(map); items.left() > 0;) {
+  Items items(map);
+  for (int i = 0; i < kMostEntries && items.left() > 0; ++i) {
     const std::string key = amqp::id_text(items.next());
     const Value value = items.next();
     out.add(std::string(has_core_type(value) ? prefix : encoded_prefix) + key, value);
@@ -96,7 +99,8 @@ void add_amqp_fields(PropertyWriter& out, const amqp::Sections& sections) {
 
 void add_amqp_footer(PropertyWriter& out, const amqp::Sections& sections) {
   Value last = sections.body;
-  for (std::string_view rest = sections.rest; !rest.empty();) last = Value::read(rest);
+  std::string_view rest = sections.rest;
+  for (int i = 0; i < kMostEntries && !rest.empty(); ++i) last = Value::read(rest);
   if (last.descriptor() == amqp::Descriptor::kFooter) add_map(out, last, name::kFooter, name::kEncodedFooter);
 }
 
@@ -122,7 +126,8 @@ void add_remainder(PropertyWriter& out, const Remainder& kept) {
   Reader in(kept[amqp::remainder::kProperties].text());
   if (in.empty()) return;
   try {
-    for (PropertyReader properties(in); properties.left() > 0;) out.add(properties.next());
+    PropertyReader properties(in);
+    for (int i = 0; i < kMostEntries && properties.left() > 0; ++i) out.add(properties.next());
   } catch (const Malformed&) {
     return;  // An AMQP sender has made up the remainder.
   }

@@ -15,6 +15,8 @@
 
 namespace baton::core {
 
+class Connection;
+
 // What a Core server needs from the process around it.
 struct Host {
   config::CoreSettings settings;
@@ -29,7 +31,7 @@ struct Shared {
   Access& access;
   const Host host;
   Topology topology;
-  std::unordered_map<std::string, session::Transport*> by_session_name;
+  std::unordered_map<std::string, Connection*> by_session_name;
   std::string spare_output;
 };
 

@@ -18,7 +18,7 @@ using queues::QueueKind;
 constexpr std::size_t kMostListedNames = 16;
 // The JMS client makes a temporary topic as a queue with this filter, which no message passes.
 constexpr std::string_view kTemporaryTopicFilter = "_AMQX=-1";
-constexpr std::size_t kQueueOptions = 17;
+constexpr std::size_t kQueueOptions = 16;
 constexpr std::size_t kAddressOptions = 6;
 
 void check_length(const std::string& name) {
@@ -52,6 +52,13 @@ void QueueRequests::answer_after(Request request, std::string_view what, const C
 // To a user without rights, nothing exists and all may be created. The attempt then names the missing right.
 void QueueRequests::query_queue(const std::string& name) {
   auto queue = peer_.names.find_queue(name);
+  // Before it sends to an address, a client would make a queue of that name, which nobody reads, beside the
+  // address's other queues.
+  if (const auto first = peer_.client.destinations().names_on(peer_.names.target(name).address, 1);
+      !queue && !first.empty()) {
+    queue = peer_.client.destinations().find_queue(first.front());
+    if (queue && queue->kind != QueueKind::kQueue) queue.reset();
+  }
   if (queue && !peer_.client.destinations().may_see(queue->address)) queue.reset();
   if (peer_.names.queue_name(name) == kManagementAddress)
     queue = {.address = std::string(kManagementAddress)};
@@ -75,7 +82,8 @@ void QueueRequests::describe(const std::string& name, const std::optional<queues
     fields.simple_string_or_null(address).simple_string_or_null(found ? name : "");
     fields.flag(may_create).flag(false).flag(false);
     fields.i8(routing_of(queue.kind == QueueKind::kQueue ? AddressKind::kQueue : AddressKind::kTopic));
-    fields.i32(-1).nulls(kQueueOptions);
+    // Client 2.19 fails on a null in the last option, "configuration-managed".
+    fields.i32(-1).nulls(kQueueOptions).flag(true).flag(false);
   });
 }
 

@@ -14,6 +14,8 @@ constexpr std::string_view kMarkerProperty = "_hornetq.forced.delivery.seq";
 // A client returns credit from another thread, so its request for a marker can overtake that.
 constexpr Duration kWaitForCredit = 250ms;
 constexpr std::uint64_t kReceiverBytes = 512;
+// In DUPS_OK mode a client acknowledges only after 1 MiB, which is fewer than so many messages.
+constexpr std::uint64_t kLargestLazyBatch = 16'384;
 
 }  // namespace
 
@@ -26,12 +28,14 @@ Receiver::Receiver(Channel& channel, std::int64_t id, std::string name, const qu
       record_(channel.peer.client.reserve_record(kReceiverBytes + name_.size() + address_.size())),
       next_tag_(random_number() >> 9),
       first_valid_(next_tag_),
-      consumer_(channel.peer.client.subscribe({.address = queue.address + "::" + queue.name,
-                                               .kind = AddressKind::kQueue,
-                                               .selector = std::move(selector),
-                                               .browse = browse,
-                                               .streams = true},
-                                              *this)) {}
+      consumer_(channel.peer.client.subscribe(
+          {.address = queue.address + "::" + queue.name,
+           .kind = AddressKind::kQueue,
+           .selector = std::move(selector),
+           .browse = browse,
+           .streams = true,
+           .settles_after = channel.options.commits_acknowledgements ? kLargestLazyBatch : 0},
+          *this)) {}
 
 void Receiver::add_credit(std::int32_t bytes) {
   if (bytes < -1) throw Malformed("it gives {} bytes of credit", bytes);

@@ -168,13 +168,18 @@ void Sender::convert_off_loop(const std::shared_ptr<Conversion>& conversion) {
       conversion->error = error.what();
     }
   };
-  channel_.peer.shared.host.off_loop(convert, lifetime_.guard([this, conversion] {
-    refuse_if_it_throws(conversion->arrival, [&] {
-      if (!conversion->error.empty()) throw Malformed("{}", conversion->error);
-      store(conversion->arrival, conversion->incoming, std::move(conversion->payload));
-    });
-    channel_.peer.wire.release_input();
-  }));
+  channel_.peer.shared.host.off_loop(convert,
+                                     lifetime_.guard([this, conversion] { store_converted(conversion); }));
+}
+
+void Sender::store_converted(const std::shared_ptr<Conversion>& conversion) {
+  // The journal may have filled meanwhile, or another client's commit may be half done.
+  if (!client_.may_store(lifetime_.guard([this, conversion] { store_converted(conversion); }))) return;
+  refuse_if_it_throws(conversion->arrival, [&] {
+    if (!conversion->error.empty()) throw Malformed("{}", conversion->error);
+    store(conversion->arrival, conversion->incoming, std::move(conversion->payload));
+  });
+  channel_.peer.wire.release_input();
 }
 
 void Sender::store(const Arrival& arrival, const Incoming& incoming, Buffer payload) {

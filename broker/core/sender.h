@@ -43,6 +43,7 @@ class Sender {
   void take(const Arrival& arrival, const Headers& headers, Reader& properties, std::string_view body,
             const Buffer& owner, std::optional<std::int64_t> inflated_size);
   void convert_off_loop(const std::shared_ptr<Conversion>& conversion);
+  void store_converted(const std::shared_ptr<Conversion>& conversion);
   void store(const Arrival& arrival, const Incoming& incoming, Buffer payload);
   void refuse(const Arrival& arrival, const Refused& cause);
   template <typename Step>

@@ -1,5 +1,6 @@
 #include "broker/core/xa_requests.h"
 
+#include <algorithm>
 #include <chrono>
 #include <vector>
 
@@ -37,8 +38,10 @@ void recover(Channel& channel) {
 }
 
 void set_timeout(Channel& channel, std::int32_t seconds) {
-  if (seconds >= 0)
-    channel.xa.timeout = seconds == 0 ? session::XaSession::kDefaultTimeout : std::chrono::seconds{seconds};
+  using session::XaSession;
+  if (seconds == 0) channel.xa.timeout = XaSession::kDefaultTimeout;
+  if (seconds > 0)
+    channel.xa.timeout = std::min<Duration>(std::chrono::seconds{seconds}, XaSession::kLongestTimeout);
   channel.replies.answer(channel.replies.reserve(), Packet::kXaTimeoutSet,
                          [&](Writer& fields) { fields.flag(seconds >= 0); });
 }

@@ -8,8 +8,9 @@
 namespace baton {
 
 bool is_unguessable(std::string_view name) {
-  constexpr std::size_t kUuidSize = 36;
-  return name.size() >= kUuidSize && Uuid::parse(name.substr(name.size() - kUuidSize));
+  for (const std::string_view prefix : {"activemq.management.", "jms.tempqueue.", "jms.temptopic."})
+    if (name.starts_with(prefix)) return Uuid::parse(name.substr(prefix.size())).has_value();
+  return Uuid::parse(name).has_value();
 }
 
 QualifiedName split_name(std::string_view name) {

@@ -19,7 +19,8 @@ inline constexpr std::string_view kParkingQueue = "gateway.parked";
 inline constexpr std::string_view kUnreadableQueue = "baton.unreadable";
 
 inline bool is_temporary(std::string_view address) { return address.starts_with(kTemporaryPrefix); }
-// Whether the name ends with a UUID, so that only those who were told it can know it.
+// Whether it is a UUID, as Artemis's clients make them for temporary addresses. Only those who were told such
+// a name can know it.
 bool is_unguessable(std::string_view name);
 
 // "address::queue" in its parts. `queue` is empty for a plain address.

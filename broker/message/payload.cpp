@@ -73,19 +73,21 @@ std::string redelivery_header(const Value& original, std::uint32_t failed_delive
   return encoded_section(Descriptor::kHeader, fields);
 }
 
-std::string annotations_with_origin(const Value& original, const Message& message) {
-  std::string items = encode::symbol(kOriginAddress) + encode::string(split_name(message.address).address) +
-                      encode::symbol(kOriginQueue) + encode::string(message.origin->queue) +
-                      encode::symbol(kOriginCause) + encode::string(name_of(message.origin->cause));
-  std::uint32_t count = 6;
+// `added` are pairs of a key and a text, which replace any with those keys.
+using TextPairs = std::initializer_list<std::pair<std::string_view, std::string_view>>;
+std::string map_section_with(Descriptor descriptor, const Value& original, TextPairs added) {
+  const auto encode_key = descriptor == Descriptor::kMessageAnnotations ? encode::symbol : encode::string;
+  std::string items;
+  for (const auto& [key, text] : added) items += encode_key(key) + encode::string(text);
+  auto count = static_cast<std::uint32_t>(2 * added.size());
   for (Items others(original); others.left() > 0;) {
     const Value key = others.next();
     const Value value = others.next();
-    if (key.text() == kOriginAddress || key.text() == kOriginQueue || key.text() == kOriginCause) continue;
+    if (std::ranges::count(added, key.text(), &TextPairs::value_type::first) > 0) continue;
     items.append(key.encoded()).append(value.encoded());
     count += 2;
   }
-  return encode::described(Descriptor::kMessageAnnotations, encode::map(items, count));
+  return encode::described(descriptor, encode::map(items, count));
 }
 
 std::string_view bytes_of(const Value& section) {
@@ -143,8 +145,13 @@ Outgoing outgoing_payload(const Message& message, std::uint32_t failed_deliverie
   std::string head;
   head +=
       new_header ? redelivery_header(sections.header, failed_deliveries, expires) : bytes_of(sections.header);
-  head += message.origin ? annotations_with_origin(sections.annotations, message)
-                         : bytes_of(sections.annotations);
+  const auto& origin = message.origin;
+  const std::string_view address = split_name(message.address).address;
+  head += origin ? map_section_with(Descriptor::kMessageAnnotations, sections.annotations,
+                                    {{kOriginAddress, address},
+                                     {kOriginQueue, origin->queue},
+                                     {kOriginCause, name_of(origin->cause)}})
+                 : bytes_of(sections.annotations);
   if (drop_expiry_time) {
     auto properties = fields_of<property::kFields>(sections.properties);
     properties[property::kExpiryTime] = {};
@@ -156,6 +163,12 @@ Outgoing outgoing_payload(const Message& message, std::uint32_t failed_deliverie
   for (const Value& replaced :
        {sections.header, sections.delivery_annotations, sections.annotations, sections.properties})
     rest.remove_prefix(bytes_of(replaced).size());
+  // On Artemis a dead Core message has its origin in properties, where JMS can read it.
+  if (origin && !lookup(sections.delivery_annotations, kCoreRemainder).null()) {
+    head += map_section_with(Descriptor::kApplicationProperties, sections.application_properties,
+                             {{"_AMQ_ORIG_ADDRESS", address}, {"_AMQ_ORIG_QUEUE", origin->queue}});
+    rest.remove_prefix(bytes_of(sections.application_properties).size());
+  }
   return {std::move(head), rest};
 }
 

@@ -184,7 +184,10 @@ PreparedRow::Send Router::prepare(Message message, const Route& route) {
   PreparedRow::Send send;
   for (const Queue* queue : route.queues) send.queues.push_back(queue->definition().id);
   for (const Queue* backlog : route.backlogs) send.queues.push_back(backlog->definition().id);
-  if (!send.queues.empty()) send.body = context_.bodies.store(message);
+  if (!send.queues.empty()) {
+    send.body = context_.bodies.store(message);
+    log_send(context_.batcher.changes(), 0);  // Its rows come with the commit.
+  }
   if (route.drops_reply) message.duplicate_id.clear();
   message.payload = {};
   send.head = std::move(message);

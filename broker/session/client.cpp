@@ -20,8 +20,9 @@ constexpr std::uint64_t kPendingBytes = 256;
 // The name that a client gave a temporary address, unless that is a secret. It then needs the same rights as
 // a queue of that name.
 std::optional<std::string_view> guessable_name(std::string_view address) {
-  if (!address.starts_with(kNamedTemporaryPrefix) || is_unguessable(address)) return std::nullopt;
-  return address.substr(kNamedTemporaryPrefix.size());
+  if (!address.starts_with(kNamedTemporaryPrefix)) return std::nullopt;
+  address.remove_prefix(kNamedTemporaryPrefix.size());
+  return is_unguessable(address) ? std::nullopt : std::optional(address);
 }
 
 }  // namespace
@@ -81,7 +82,6 @@ void Client::refuse_login(std::string_view cause) {
 
 void Client::admit(std::uint64_t id_bytes, bool replaces_another) {
   Statistics& statistics = clients_.statistics_;
-  handshake_.reset();
   if (!logged_in_ && must_log_in()) {
     ++statistics.logins_refused;
     throw Refused(Refused::Why::kForbidden, "this broker needs a user name and password");
@@ -102,6 +102,7 @@ void Client::admit(std::uint64_t id_bytes, bool replaces_another) {
 
 void Client::open() {
   if (!record_) admit(kMaxNameBytes, false);
+  handshake_.reset();
   open_ = true;
   ++clients_.statistics_.connections;
   ++clients_.statistics_.connections_accepted;
@@ -255,6 +256,13 @@ bool Client::may_borrow(std::uint64_t bytes, Task then) {
   return false;
 }
 
+bool Client::may_store(Task then) {
+  queues::Publishing& publishing = queues().publishing();
+  if (!publishing.congested()) return true;
+  publishing.when_room(std::move(then));
+  return false;
+}
+
 Task Client::hold_input() {
   transport_.hold_input();
   return lifetime_.guard([this] { transport_.release_input(); });
@@ -272,8 +280,8 @@ void Client::count_pending(std::int64_t change) {
   pending_memory_.resize(pending_memory_.bytes() + change * kPendingBytes);
 }
 
-bool Client::pending_fill_their_share() const {
-  return clients_.pending_ * kPendingBytes >= queues().memory().limit() / 16;
+bool Client::pending_fill_their_share(std::uint64_t shares) const {
+  return clients_.pending_ * kPendingBytes >= shares * (queues().memory().limit() / 16);
 }
 
 void Client::count_unsettled(std::int64_t change) {

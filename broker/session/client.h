@@ -94,6 +94,8 @@ class Client {
   // Whether it may take so many bytes for a moment, as to convert a message. If not, `then` is called once it
   // is worth asking again.
   [[nodiscard]] bool may_borrow(std::uint64_t bytes, Task then);
+  // The same for storing a message.
+  [[nodiscard]] bool may_store(Task then);
   // The bytes that wait for the client to read them. `some_left` says that it has read some since the last
   // call.
   void set_unread_output(std::uint64_t bytes, bool some_left);
@@ -138,7 +140,7 @@ class Client {
 
   // Counts deliveries and sends that are not settled. They share a part of the budget.
   void count_pending(std::int64_t change);
-  [[nodiscard]] bool pending_fill_their_share() const;
+  [[nodiscard]] bool pending_fill_their_share(std::uint64_t shares = 1) const;
   void count_unsettled(std::int64_t change);
 
   void give_up_memory();

@@ -21,6 +21,7 @@ Consumer::Consumer(Client& client, const SubscribeRequest& request, Sink& sink)
       sink_(sink),
       number_(++client.last_consumer_),
       streams_(request.streams),
+      settles_after_(request.settles_after),
       record_(client.reserve_record(kConsumerBytes + request.address.size() + request.selector.size())) {
   feed_ = client_.queues().consuming().consume(resolve(request), *this);
   place_ = client_.consumers_.insert(client_.consumers_.end(), this);
@@ -82,6 +83,7 @@ bool Consumer::may_hold_more() {
   const bool at_limit = client_.unsettled_ >= client_.limits().max_unsettled;
   if (!at_limit && (client_.unsettled_ < kUnsettledInAnyCase || !client_.pending_fill_their_share()))
     return true;
+  if (held_.size() < settles_after_ && !client_.pending_fill_their_share(4)) return true;
 
   if (!std::exchange(client_.warned_of_unsettled_, true)) {
     const std::string cause =

@@ -27,6 +27,9 @@ struct SubscribeRequest {
   bool browse = false;  // On a queue: look without taking.
   // The application gets a message with its first piece, and may settle it while it reads the rest.
   bool streams = false;
+  // The client may wait for so many deliveries before it settles any, so holding back sooner could stop it
+  // for good.
+  std::uint64_t settles_after = 0;
 
   // These two count only on a topic.
   std::optional<Subscription> subscription;
@@ -131,6 +134,7 @@ class Consumer final : private queues::Consumer {
   Sink& sink_;
   const std::uint64_t number_;
   const bool streams_;
+  const std::uint64_t settles_after_;
   Handle record_;
   std::list<Consumer*>::iterator place_;
   std::string address_;

@@ -143,8 +143,7 @@ XaResult XaSession::end(const std::string& xid, bool failed) {
 void XaSession::continue_lost(const std::string& xid) {
   const XaResult why{XaCode::kRolledBack, "its client was cut off while it worked in it"};
   abandon(why.cause);
-  if (const auto* known = all().find(xid); known != nullptr && may_use(known->user))
-    all().roll_back(xid, why);
+  roll_back_if_own(xid, why);
   part_ = client_.transactions().begin();
   xid_ = xid;
   on_rolled_back(why);
@@ -167,7 +166,12 @@ void XaSession::leave(Ending ending) {
   if (ending == Ending::kOrderly) return xid_.clear();
   const XaResult why{XaCode::kRolledBack, "the connection of one of its sessions was lost"};
   abandon(why.cause);
-  if (all().find(xid_) != nullptr) all().roll_back(xid_, why);
+  roll_back_if_own(xid_, why);
+}
+
+void XaSession::roll_back_if_own(const std::string& xid, const XaResult& why) const {
+  if (const auto* known = all().find(xid); known != nullptr && may_use(known->user))
+    all().roll_back(xid, why);
 }
 
 // An answer such as "no such transaction" may rest on a change that is not in the journal yet.

@@ -18,6 +18,7 @@ class XaSession {
   using Done = std::function<void(const XaResult&)>;
 
   static constexpr Duration kDefaultTimeout = 5min;
+  static constexpr Duration kLongestTimeout = 24h;
 
   explicit XaSession(Client& client) : client_(client) {}
   XaSession(const XaSession&) = delete;
@@ -66,6 +67,7 @@ class XaSession {
   [[nodiscard]] XaTransactions::Open take_finished(const std::string& xid);
   void enter(const std::string& xid, XaTransactions::Open& transaction);
   XaResult hand_in_part();
+  void roll_back_if_own(const std::string& xid, const XaResult& why) const;
   void on_rolled_back(const XaResult& why);
   void decide(const queues::PreparedStatus& status, queues::PreparedState outcome, const Done& done);
   void answer(const Done& done, XaResult result) const;

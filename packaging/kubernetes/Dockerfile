@@ -13,6 +13,6 @@ RUN groupadd --system --gid 450 baton \
  && rm -rf /tmp/baton_*.deb /var/lib/apt/lists/*
 USER 450
 VOLUME /var/lib/baton
-EXPOSE 5672 7450 7451 8161
+EXPOSE 5672 7450 7451 8161 61616
 ENTRYPOINT ["baton"]
 CMD ["serve", "--config", "/etc/baton/baton.toml"]

@@ -13,11 +13,13 @@ data:
 
     [listen]
     amqp = "0.0.0.0:5672"
+    core = "0.0.0.0:61616"
     admin = "0.0.0.0:8161"
     member = "0.0.0.0:7450"
 
     [advertise]
     amqp = "POD.baton:5672"
+    core = "POD.baton:61616"
     admin = "POD.baton:8161"
     member = "POD.baton:7450"
 
@@ -46,6 +48,7 @@ spec:
   selector: {app: baton}
   ports:
     - {name: amqp, port: 5672}
+    - {name: core, port: 61616}
     - {name: admin, port: 8161}
     - {name: member, port: 7450}
 ---
@@ -93,6 +96,7 @@ spec:
               exec baton serve --config /etc/baton/baton.toml
           ports:
             - {name: amqp, containerPort: 5672}
+            - {name: core, containerPort: 61616}
             - {name: admin, containerPort: 8161}
             - {name: member, containerPort: 7450}
           livenessProbe:

@@ -78,6 +78,10 @@ groups:
         for: 5m
         labels: {severity: warning}
         annotations: {summary: "{{ $labels.queue }} holds a message that is over 15 minutes old."}
+      - alert: BatonTransactionUndecided
+        expr: baton_prepared_transactions_oldest_age_seconds > 600
+        labels: {severity: warning}
+        annotations: {summary: "An XA transaction on {{ $labels.job }} has been prepared for over 10 minutes. See `baton transaction list`."}
       - alert: BatonDeadLetters
         expr: increase(baton_queue_dead_lettered_total[15m]) > 0
         labels: {severity: info}

@@ -267,5 +267,34 @@ TEST(Settings, EveryExampleIsValid) {
   EXPECT_EQ(parse_settings(embedded, folder / "x").ha->group, "baton");
 }
 
+TEST(CoreSettings, AmqpAndCoreShareAPortOnlyWithOneAddressAndOneTls) {
+  const std::string shared = "[listen]\namqp = \"127.0.0.1:1\"\ncore = \"127.0.0.1:1\"\n";
+  EXPECT_EQ(complaint_about(shared), "accepted");
+  EXPECT_THAT(complaint_about("[listen]\namqp = \"127.0.0.1:1\"\ncore = \"0.0.0.0:1\"\n"),
+              HasSubstr("write the same address in both"));
+  EXPECT_THAT(complaint_about("[listen]\nadmin = \"127.0.0.1:1\"\ncore = \"127.0.0.1:1\"\n"),
+              HasSubstr("already that of listen.core"));
+  EXPECT_THAT(complaint_about(shared + "[tls.amqp]\ncertificate_file = \"c\"\nkey_file = \"k\"\n"),
+              HasSubstr("[tls.amqp] and [tls.core] must say the same"));
+}
+
+TEST(CoreSettings, AnAddressThatClientsMayNotDialGetsAWarning) {
+  const auto warnings = [](const std::string& listen, const std::string& more = "") {
+    return settings_of(member_with("[listen]\n", "[listen]\ncore = \"" + listen + "\"\n") +
+                       "[security]\nallow_anonymous = [\"core\"]\n" + more)
+        .warnings;
+  };
+  EXPECT_THAT(warnings("127.0.0.1:1"), testing::IsEmpty());
+  EXPECT_THAT(warnings("0.0.0.0:1", "[advertise]\ncore = \"a.example:1\"\n"), testing::IsEmpty());
+  EXPECT_THAT(warnings("0.0.0.0:1"), testing::ElementsAre(HasSubstr("advertise.core")));
+  EXPECT_THAT(warnings("0.0.0.0:1", "[advertise]\ncore = \"localhost:1\"\n"),
+              testing::ElementsAre(HasSubstr("cannot fail over")));
+}
+
+TEST(CoreSettings, NoNameMayHaveBothPrefixes) {
+  EXPECT_THAT(complaint_about("[core]\nqueue_prefix = \"jms.\"\ntopic_prefix = \"jms.topic.\"\n"),
+              HasSubstr("both prefixes"));
+}
+
 }  // namespace
 }  // namespace baton::config

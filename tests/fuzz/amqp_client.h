@@ -8,7 +8,7 @@
 
 #include "broker/amqp/frame.h"
 #include "tests/fuzz/amqp_checker.h"
-#include "tests/fuzz/amqp_dice.h"
+#include "tests/fuzz/dice.h"
 
 namespace baton::fuzz {
 

@@ -22,7 +22,8 @@ void (*chosen_run)(std::string_view) = nullptr;
 
 std::vector<Target> all_targets() {
   std::vector<Target> targets = parser_targets();
-  targets.insert(targets.end(), {amqp_target(), gateway_target(), admin_target()});
+  targets.insert(targets.end(),
+                 {amqp_target(), core_codec_target(), core_target(), gateway_target(), admin_target()});
   for (const Target& target : file_targets()) targets.push_back(target);
   return targets;
 }

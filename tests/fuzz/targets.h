@@ -18,6 +18,8 @@ std::vector<Target> all_targets();
 std::vector<Target> parser_targets();
 std::vector<Target> file_targets();
 Target amqp_target();
+Target core_codec_target();
+Target core_target();
 Target gateway_target();
 Target admin_target();
 

@@ -69,47 +69,6 @@ std::string Seen::condition() const {
   return std::string(amqp::Items(error).next().text());
 }
 
-struct Peer::Pipe {
-  net::Stream::Handlers handlers;
-  std::string to_broker;
-  std::string to_client;
-  std::string queued;
-  bool broker_reads = true;
-  bool client_reads = true;
-  bool closed = false;
-
-  void pump() {
-    if (closed || !broker_reads || to_broker.empty()) return;
-    const auto on_bytes = handlers.on_bytes;
-    on_bytes(std::exchange(to_broker, {}));
-  }
-};
-
-class Peer::PipeEnd final : public net::Stream {
- public:
-  PipeEnd(Scheduler& loop, std::shared_ptr<Pipe> pipe, const std::string& host)
-      : loop_(loop), pipe_(std::move(pipe)), remote_{host, 1} {}
-  ~PipeEnd() override { pipe_->closed = true; }
-
-  void receive(Handlers handlers) override { pipe_->handlers = std::move(handlers); }
-  void pause_reading(bool paused) override {
-    pipe_->broker_reads = !paused;
-    loop_.post([pipe = pipe_] { pipe->pump(); });
-  }
-  void write(std::string_view bytes) override {
-    (pipe_->client_reads ? pipe_->to_client : pipe_->queued).append(bytes);
-  }
-  [[nodiscard]] std::size_t queued_bytes() const override { return pipe_->queued.size(); }
-  void finish(Duration /*linger*/) override { pipe_->closed = true; }
-  [[nodiscard]] const Address& remote() const override { return remote_; }
-  [[nodiscard]] bool encrypted() const override { return false; }
-
- private:
-  Scheduler& loop_;
-  std::shared_ptr<Pipe> pipe_;
-  Address remote_;
-};
-
 Peer::Peer(AmqpRig& rig, const std::string& container_id, const std::string& host)
     : rig_(rig), pipe_(std::make_shared<Pipe>()) {
   rig.server->accept(std::make_unique<PipeEnd>(rig.loop, pipe_, host));
@@ -120,10 +79,7 @@ Peer::Peer(AmqpRig& rig, const std::string& container_id, const std::string& hos
   expect(Descriptor::kOpen);
 }
 
-void Peer::write(std::string_view bytes) {
-  pipe_->to_broker.append(bytes);
-  pipe_->pump();
-}
+void Peer::write(std::string_view bytes) { pipe_->write(bytes); }
 
 void Peer::send(Descriptor kind, const Fields& fields, std::string_view payload, std::uint16_t channel) {
   std::string frame;
@@ -132,19 +88,8 @@ void Peer::send(Descriptor kind, const Fields& fields, std::string_view payload,
   write(frame);
 }
 
-void Peer::disconnect() {
-  if (std::exchange(pipe_->closed, true)) return;
-  const auto on_closed = pipe_->handlers.on_closed;
-  on_closed("the test hung up");
-}
-
-void Peer::set_reading(bool reading) {
-  pipe_->client_reads = reading;
-  if (!reading || pipe_->queued.empty()) return;
-  pipe_->to_client.append(std::exchange(pipe_->queued, {}));
-  if (!pipe_->closed) pipe_->handlers.on_drained();
-}
-
+void Peer::disconnect() { pipe_->hang_up(); }
+void Peer::set_reading(bool reading) { pipe_->set_reading(reading); }
 std::size_t Peer::unread() const { return pipe_->queued.size(); }
 bool Peer::closed() const { return pipe_->closed; }
 

@@ -10,6 +10,7 @@
 
 #include "broker/amqp/frame.h"
 #include "broker/amqp/server.h"
+#include "tests/broker/rig/pipe.h"
 #include "tests/broker/rig/rig.h"
 #include "tests/broker/session/test_access.h"
 
@@ -97,9 +98,6 @@ class Peer {
   std::string headers;  // The protocol headers that came.
 
  private:
-  struct Pipe;
-  class PipeEnd;
-
   AmqpRig& rig_;
   std::shared_ptr<Pipe> pipe_;
   std::deque<Seen> frames_;

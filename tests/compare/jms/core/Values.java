@@ -28,7 +28,8 @@ class Values extends CoreScenario {
       bodies.add(Samples.describe(passedThrough(Samples.holding(session, body, text.value))));
     Message message = text("a", "p", text.value);
     message.setJMSType(text.value);
-    message.setJMSCorrelationID(text.value);
+    // Baton limits an ID to 4,096 bytes.
+    message.setJMSCorrelationID(text.value.substring(0, Math.min(text.value.length(), 1000)));
     Message got = passedThrough(message);
     return result("bodies", bodies, "property", Samples.brief(got.getObjectProperty("p")), "type",
         Samples.brief(got.getJMSType()), "correlation", Samples.brief(got.getJMSCorrelationID()));
