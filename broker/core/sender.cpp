@@ -199,8 +199,11 @@ void Sender::store(const Arrival& arrival, const Incoming& incoming, Buffer payl
 void Sender::refuse(const Arrival& arrival, const Refused& cause) {
   if (arrival.transaction) client_.transactions().doom(*arrival.transaction, cause.what());
   channel_.peer.log_refusal("a message", cause.what());
-  const Exception exception =
-      cause.why() == Refused::Why::kLimit ? Exception(Code::kFull, "{}", cause.what()) : Exception(cause);
+  Exception exception(cause);
+  if (cause.why() == Refused::Why::kLimit) exception = Exception(Code::kFull, "{}", cause.what());
+  if (cause.why() == Refused::Why::kTooLarge)
+    exception = Exception(
+        Refused(cause.why(), "{}. Over Core, text takes two bytes for each character", cause.what()));
   channel_.replies.answer(arrival.turn, &exception);
 }
 

@@ -19,7 +19,8 @@ constexpr std::size_t kMaxXidPartBytes = 256;
 session::XaSession::Done answer_to(Channel& channel) {
   return channel.guard([&channel, turn = channel.replies.reserve()](const XaResult& result) {
     const bool failed = result.code != XaCode::kOk;
-    if (failed) channel.peer.log_refusal("an XA call", result.cause);
+    // After a failover, managers roll back the transactions that it has ended.
+    if (failed && result.code != XaCode::kUnknownXid) channel.peer.log_refusal("an XA call", result.cause);
     channel.replies.answer(turn, Packet::kXaResult, [&](Writer& fields) {
       fields.flag(failed).i32(static_cast<std::int8_t>(result.code)).flag(failed);
       if (failed) fields.string(result.cause);

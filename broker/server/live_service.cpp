@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "base/assert.h"
+#include "base/log.h"
 #include "broker/admin/gateway_metrics.h"
 #include "broker/admin/metrics.h"
 #include "broker/admin/transaction_routes.h"
@@ -67,6 +68,8 @@ void LiveService::listen(Store& store, const Task& serving,
   } catch (const Error& error) {
     return failed(error.what());
   }
+  if (const std::size_t count = queues_->preparing().list().size(); count > 0)
+    log::info("{} XA transactions wait for their managers. `baton transaction list` shows them", count);
   serving_ = true;
   serving();
 }

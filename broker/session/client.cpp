@@ -71,7 +71,8 @@ void Client::on_login(const std::string& user, Login login) {
     clients_.warn(fmt::format("Closing {} connections from {}: too many passwords are waiting to be checked",
                               protocol_, source_));
   } else {
-    log::warning("Refused the login of {} client {}", protocol_, description());
+    log::warning("Refused the login of {} client {}: {}", protocol_, description(),
+                 access_.knows(user) ? "wrong password" : "unknown user");
   }
 }
 
