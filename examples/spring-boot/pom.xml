@@ -18,12 +18,45 @@
       <groupId>org.springframework</groupId>
       <artifactId>spring-jms</artifactId>
     </dependency>
-    <dependency>
-      <groupId>org.apache.qpid</groupId>
-      <artifactId>qpid-jms-client</artifactId>
-      <version>2.7.0</version>
-    </dependency>
   </dependencies>
+  <profiles>
+    <profile>
+      <id>qpid</id>
+      <activation>
+        <activeByDefault>true</activeByDefault>
+      </activation>
+      <dependencies>
+        <dependency>
+          <groupId>org.apache.qpid</groupId>
+          <artifactId>qpid-jms-client</artifactId>
+          <version>2.7.0</version>
+        </dependency>
+      </dependencies>
+    </profile>
+    <!-- With -Partemis, the same shop speaks Artemis's Core protocol. Boot makes its connection factory. -->
+    <profile>
+      <id>artemis</id>
+      <dependencies>
+        <dependency>
+          <groupId>org.springframework.boot</groupId>
+          <artifactId>spring-boot-starter-artemis</artifactId>
+        </dependency>
+      </dependencies>
+      <build>
+        <directory>target/artemis</directory>
+        <plugins>
+          <plugin>
+            <artifactId>maven-compiler-plugin</artifactId>
+            <configuration>
+              <excludes>
+                <exclude>shop/Qpid.java</exclude>
+              </excludes>
+            </configuration>
+          </plugin>
+        </plugins>
+      </build>
+    </profile>
+  </profiles>
   <build>
     <plugins>
       <plugin>

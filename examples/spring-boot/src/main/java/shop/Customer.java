@@ -11,6 +11,7 @@ import org.springframework.stereotype.Component;
 @Component
 class Customer {
   private final JmsTemplate jms;
+  private String order;
 
   Customer(JmsTemplate jms) {
     this.jms = jms;
@@ -18,17 +19,21 @@ class Customer {
 
   @Scheduled(fixedDelay = 10)
   void buy() throws JMSException {
-    Message price = jms.sendAndReceive("prices", session -> session.createTextMessage("pizza"));
-    if (price == null) {
-      System.out.println("no price, asking again");
-      return;
+    if (order == null) {
+      Message price = jms.sendAndReceive("prices", session -> session.createTextMessage("pizza"));
+      if (price == null) {
+        System.out.println("no price, asking again");
+        return;
+      }
+      order = UUID.randomUUID() + " for " + price.getBody(String.class);
     }
-    String order = UUID.randomUUID() + " for " + price.getBody(String.class);
-    // Qpid JMS repeats a send that a failover cuts off. With this ID, Baton keeps one copy.
+    // Qpid JMS repeats a send that a failover cuts off. Artemis's client throws, and the next call
+    // repeats it. With this ID, Baton keeps one copy.
     jms.convertAndSend("orders", order, message -> {
       message.setStringProperty("_AMQ_DUPL_ID", order);
       return message;
     });
     System.out.println("ordered " + order);
+    order = null;
   }
 }
