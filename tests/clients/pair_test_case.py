@@ -24,6 +24,7 @@ def example(language):
 
 class PairTestCase(unittest.TestCase):
     settings = ""
+    core = False
     # Long enough that a loaded machine causes no failover.
     failure_timeout = "15s"
 
@@ -31,9 +32,13 @@ class PairTestCase(unittest.TestCase):
     def setUpClass(cls):
         cls.folder = Path(cls.enterClassContext(tempfile.TemporaryDirectory(prefix="baton-clients-")))
         timeouts = f'ha.failure_timeout = "{cls.failure_timeout}"\nha.session_timeout = "30s"\n'
-        cls.pair = Baton(cls.folder / "pair", BUILD / "baton", settings=timeouts + cls.settings)
+        cls.pair = cls.make_pair(timeouts + cls.settings)
         cls.addClassCleanup(cls.pair.stop)
         cls.pair.start()
+
+    @classmethod
+    def make_pair(cls, settings):
+        return Baton(cls.folder / "pair", BUILD / "baton", settings=settings, core=cls.core)
 
     def run(self, result):
         before = len(result.failures + result.errors)

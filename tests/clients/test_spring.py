@@ -14,18 +14,23 @@ from tests.clients.pair_test_case import BUILD, HERE, PairTestCase
 class SpringBoot(PairTestCase):
     # One test waits this long for the backup to replace a frozen member.
     failure_timeout = "5s"
+    profile = "qpid"
+    classes = "target/classes"
+
+    @classmethod
+    def members(cls):
+        return [f"--baton.members={','.join(cls.pair.urls())}"]
 
     @classmethod
     def setUpClass(cls):
         super().setUpClass()
         project = shutil.copytree(HERE.parent.parent / "examples/spring-boot", cls.folder / "shop")
         listing = project / "classpath"
-        goals = ["compile", "dependency:build-classpath", f"-Dmdep.outputFile={listing}"]
+        goals = [f"-P{cls.profile}", "compile", "dependency:build-classpath", f"-Dmdep.outputFile={listing}"]
         quick_start = {"MAVEN_OPTS": "-XX:TieredStopAtLevel=1"}
         run(["mvn", "--batch-mode", "--quiet", "-f", project, *goals], env=quick_start | os.environ)
-        java = ["java", "-XX:TieredStopAtLevel=1", "-cp", f"{project}/target/classes:{listing.read_text()}"]
-        members = f"--baton.members={','.join(cls.pair.urls())}"
-        cls.shop = Process([*java, "shop.Shop", members], cls.folder / "shop.log")
+        java = ["java", "-XX:TieredStopAtLevel=1", "-cp", f"{project}/{cls.classes}:{listing.read_text()}"]
+        cls.shop = Process([*java, "shop.Shop", *cls.members()], cls.folder / "shop.log")
         cls.addClassCleanup(cls.shop.kill)
 
     def setUp(self):
@@ -72,6 +77,9 @@ class SpringBoot(PairTestCase):
         wait_until("every order has its invoice", all_billed, pause=0.2)
         self.assertEqual([order for order, count in Counter(invoices).items() if count > 1], [])
         self.assertEqual(self.baton(member, "receive", "DLQ", "--browse", "--wait", "0"), "")
+        self.check_the_log()
+
+    def check_the_log(self):
         self.assertEqual(self.shop.output().count("resetting the underlying JMS Connection"), 0)
 
     def backup(self):
