@@ -219,6 +219,8 @@ void Connection::open_session(const SessionOptions& options) {
   if (stage_ == Stage::kLoggingIn) {
     client_.open();
     stage_ = Stage::kOpen;
+    // A client misses the backup if the first announcement comes before it has registered the connection.
+    announce();
   }
   close_former_connection();
   if (const std::uint64_t limit = client_.clients().limits().max_sessions; sessions_.size() >= limit)

@@ -58,6 +58,15 @@ TEST(CoreConnection, EachNewBackupIsAnnouncedUnderAHigherEvent) {
   EXPECT_EQ(peer.count(Packet::kTopology), 0);
 }
 
+TEST(CoreConnection, TheTopologyIsRepeatedWithTheFirstSession) {
+  CoreRig rig;
+  CorePeer peer(rig, std::nullopt);
+  peer.subscribe_topology();
+  peer.expect(Packet::kTopology);
+  peer.create_session();
+  EXPECT_EQ(peer.count(Packet::kTopology), 1);
+}
+
 TEST(CoreConnection, AHandoverRedirectsToTheSuccessor) {
   CoreRig rig;
   CorePeer peer(rig);
