@@ -35,6 +35,48 @@ bool is_pattern(std::string_view address) {
   return false;
 }
 
+bool patterns_overlap(std::string_view one, std::string_view other) {
+  std::vector<std::string_view> a = words_of(one);
+  std::vector<std::string_view> b = words_of(other);
+  const auto has_any = [](const auto& words) { return std::ranges::count(words, "#") > 0; };
+  const auto fit = [](std::string_view x, std::string_view y) { return x == y || x == "*" || y == "*"; };
+  if (has_any(a) && has_any(b)) {
+    // Each `#` can take the other's middle, so only the words before the first and after the last can clash.
+    const auto ends_fit = [&](auto x, auto y) {
+      for (; *x != "#" && *y != "#"; ++x, ++y)
+        if (!fit(*x, *y)) return false;
+      return true;
+    };
+    return ends_fit(a.begin(), b.begin()) && ends_fit(a.rbegin(), b.rbegin());
+  }
+  if (has_any(b)) a.swap(b);
+  // reached[n]: the words of `a` so far can stand for the first n of `b`.
+  std::vector<bool> reached(b.size() + 1);
+  reached[0] = true;
+  for (const std::string_view word : a) {
+    std::vector<bool> next(reached.size());
+    for (std::size_t n = 0; n < reached.size(); ++n)
+      next[n] =
+          word == "#" ? reached[n] || (n > 0 && next[n - 1]) : n > 0 && reached[n - 1] && fit(word, b[n - 1]);
+    reached.swap(next);
+  }
+  return reached.back();
+}
+
+bool is_more_specific(std::string_view pattern, std::string_view other) {
+  if (is_pattern(pattern) != is_pattern(other)) return is_pattern(other);
+  // A pattern that has ended asks for more than one that goes on with `#`, and for less than any other.
+  const auto rank = [](const Words& words) {
+    if (words.done()) return 2;
+    return words.word() == "#" ? 3 : words.word() == "*" ? 1 : 0;
+  };
+  for (Words a(pattern), b(other); !a.done() || !b.done(); a.advance(), b.advance()) {
+    if (rank(a) != rank(b)) return rank(a) < rank(b);
+    if (a.done()) break;
+  }
+  return pattern < other;
+}
+
 bool matches_pattern(std::string_view pattern, std::string_view address) {
   Words wanted(pattern);
   Words given(address);

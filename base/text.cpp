@@ -1,6 +1,8 @@
 #include "base/text.h"
 
 #include <fmt/core.h>
+#include <openssl/crypto.h>
+#include <openssl/err.h>
 
 #include "base/bytes.h"
 
@@ -51,6 +53,15 @@ std::string upper_hex(std::string_view bytes) {
   std::string digits;
   for (const char byte : bytes) digits += fmt::format("{:02X}", static_cast<unsigned char>(byte));
   return digits;
+}
+
+std::optional<std::string> from_hex(std::string_view digits) {
+  std::string bytes(digits.size() / 2, '\0');
+  const bool sound = digits.find('\0') == std::string_view::npos &&
+                     OPENSSL_hexstr2buf_ex(reinterpret_cast<unsigned char*>(bytes.data()), bytes.size(),
+                                           nullptr, std::string(digits).c_str(), '\0') == 1;
+  ERR_clear_error();
+  return sound ? std::optional(bytes) : std::nullopt;
 }
 
 std::string format_bytes(std::uint64_t bytes) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -15,6 +16,8 @@ std::string backslashed(std::string_view text, std::string_view special);
 
 // Two upper-case digits for each byte, as a binary message ID is shown.
 std::string upper_hex(std::string_view bytes);
+// The reverse, in either case. Empty for anything else.
+std::optional<std::string> from_hex(std::string_view digits);
 
 // "512 B", "1.5 MiB"
 std::string format_bytes(std::uint64_t bytes);

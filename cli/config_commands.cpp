@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "broker/server/certificates.h"
+#include "broker/server/first_definitions.h"
 #include "cli/commands.h"
 #include "cli/output.h"
 #include "config/users.h"
@@ -95,6 +96,7 @@ Exit check_settings(const Arguments& arguments) {
   try {
     const auto settings =
         config::load_settings(arguments.required(arguments.has("FILE") ? "FILE" : "--config"));
+    if (!settings.definitions_file.empty()) std::ignore = load_definitions(settings.definitions_file);
     const Json summary = summary_of(settings);
     report(arguments, summary, [&] { print_summary(summary); });
   } catch (const UsageError& error) {
@@ -108,7 +110,7 @@ Exit check_settings(const Arguments& arguments) {
 
 void add_config_commands(Command& program) {
   program.add("config", "Work with a settings file")
-      .add("check", "Validate settings, and the secrets, users and certificates that they name")
+      .add("check", "Validate settings, and the secrets, users, definitions and certificates that they name")
       .argument("FILE", "The settings", Occurs::kOptional)
       .option("--config", "FILE", "The same, as other commands spell it")
       .reports()

@@ -13,6 +13,9 @@ int main(int argc, char** argv) {
   add_member_commands(program);
   add_site_commands(program);
   add_queue_commands(program);
+  add_policy_commands(program);
+  add_divert_commands(program);
+  add_definitions_commands(program);
   add_transaction_commands(program);
   add_gateway_commands(program);
   add_send_command(program);
@@ -20,6 +23,7 @@ int main(int argc, char** argv) {
   add_journal_commands(program);
   add_quorum_commands(program);
   add_upgrade_commands(program);
+  add_access_commands(program);
   add_user_commands(program);
   add_config_commands(program);
   add_completion_commands(program);

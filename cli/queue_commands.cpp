@@ -5,9 +5,11 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "broker/admin/policy_json.h"
 #include "cli/admin_client.h"
 #include "cli/commands.h"
 #include "cli/output.h"
+#include "cli/policy_options.h"
 #include "net/http.h"
 
 namespace baton::cli {
@@ -20,17 +22,6 @@ std::string queue_path(const Arguments& arguments) {
   const std::string name = arguments.required("NAME");
   if (name.empty()) throw UsageError("the queue's name is empty");
   return "/api/queues/" + net::percent_encode(name);
-}
-
-// The values of those `options` that were given, under the API's names: --max-bytes becomes max_bytes.
-Json fields_from(const Arguments& arguments, std::initializer_list<std::string_view> options) {
-  Json fields = Json::object();
-  for (const std::string_view option : options) {
-    std::string field(option.substr(2));
-    std::ranges::replace(field, '-', '_');
-    if (const auto value = arguments.text(option)) fields[field] = *value;
-  }
-  return fields;
 }
 
 std::string queue_notes(const Json& queue) {
@@ -49,9 +40,7 @@ std::string oldest_of(const Json& queue) {
 }
 
 Exit send_policy(const Arguments& arguments, const std::string& method) {
-  Json fields =
-      fields_from(arguments, {"--max-messages", "--max-bytes", "--max-deliveries", "--redelivery-delay",
-                              "--time-to-live", "--dead-letter-queue", "--expiry-queue"});
+  Json fields = policy_from(arguments);
   const bool changes = !fields.empty();
   if (method == "PATCH" && !changes)
     throw UsageError("name what to change (see `baton queue update --help`)");
@@ -86,13 +75,7 @@ void print_queue(const Json& queue) {
   const Json& policy = queue.at("policy");
   if (policy.is_null())
     return print_line(shown(queue.at("name")) + " is a topic, whose subscriptions hold its messages.");
-  const auto unless_zero = [&](const char* field, const std::string& text) {
-    return policy.at(field) == 0 ? "none" : text;
-  };
-  const auto target = [&](const char* field) {
-    return shown(policy.at(field)).empty() ? "none: such messages are dropped" : shown(policy.at(field));
-  };
-  print_fields({
+  std::vector<std::pair<std::string, std::string>> fields{
       {"Name", queue.at("name")},
       {"Notes", queue_notes(queue)},
       {"Selector", queue.at("selector").is_null() ? "" : shown(queue.at("selector"))},
@@ -100,18 +83,27 @@ void print_queue(const Json& queue) {
                             format_bytes(queue.at("bytes")), shown(queue.at("in_flight")),
                             shown(queue.at("scheduled")))},
       {"Oldest", oldest_of(queue)},
-      {"Since going live", fmt::format("{} added, {} acknowledged, {} expired, {} dead-lettered",
-                                       shown(queue.at("added")), shown(queue.at("acknowledged")),
-                                       shown(queue.at("expired")), shown(queue.at("dead_lettered")))},
-      {"Max messages", unless_zero("max_messages", shown(policy.at("max_messages")))},
-      {"Max bytes", unless_zero("max_bytes", format_bytes(policy.at("max_bytes")))},
-      {"Max deliveries", unless_zero("max_deliveries", shown(policy.at("max_deliveries")))},
-      {"Redelivery delay",
-       unless_zero("redelivery_delay_seconds", shown_seconds(policy.at("redelivery_delay_seconds")))},
-      {"Time to live", unless_zero("time_to_live_seconds", shown_seconds(policy.at("time_to_live_seconds")))},
-      {"Dead-letter queue", target("dead_letter_queue")},
-      {"Expiry queue", target("expiry_queue")},
-  });
+      {"Since going live",
+       fmt::format("{} added, {} acknowledged, {} expired, {} dead-lettered, {} dropped",
+                   shown(queue.at("added")), shown(queue.at("acknowledged")), shown(queue.at("expired")),
+                   shown(queue.at("dead_lettered")), queue.value("dropped", std::uint64_t{0}))},
+  };
+  const Json sources = queue.value("policy_sources", Json::object());
+  const config::PolicyChange usual = config::as_change({});
+  std::size_t number = 0;
+  for (const config::PolicyField& field : config::policy_fields()) {
+    const std::string value = shown_field(policy, field);
+    const std::string source = sources.value(std::string(field.name), "settings");
+    // The later fields would only fill the page while nothing sets them.
+    const bool plain = source == "settings" && value == shown_field(admin::policy_json(usual, false), field);
+    if (value.empty() || (number++ >= config::kPolicyFieldsAtLevel1 && plain)) continue;
+    std::string label(field.name == "dead_letter_queue" ? "dead-letter_queue" : field.name);
+    std::ranges::replace(label, '_', ' ');
+    label.front() = static_cast<char>(std::toupper(label.front()));
+    fields.emplace_back(
+        label, fmt::format("{} (from {})", value, source.starts_with("pattern") ? source : "the " + source));
+  }
+  print_fields(fields);
   std::vector<std::vector<std::string>> rows;
   for (const Json& client : queue.at("clients"))
     rows.push_back({client.at("client"), shown(client.at("in_flight")), shown(client.at("browsing")),
@@ -205,16 +197,6 @@ Exit pause_or_resume_queue(const Arguments& arguments, bool paused) {
   return Exit::kDone;
 }
 
-Command& with_policy(Command& command) {
-  return command.option("--max-messages", "N", "Hold producers back at this depth; 0 for no limit")
-      .option("--max-bytes", "SIZE", "Hold producers back at this size; 0 for no limit")
-      .option("--max-deliveries", "N", "Dead-letter a message after this many failed deliveries; 0 for never")
-      .option("--redelivery-delay", "DURATION", "How long a message waits after a failed delivery")
-      .option("--time-to-live", "DURATION", "For messages that bring none; 0 for ever")
-      .option("--dead-letter-queue", "NAME", "Where dead letters go; \"\" drops them")
-      .option("--expiry-queue", "NAME", "Where expired messages go; \"\" drops them");
-}
-
 Command& with_selection(Command& command, const std::string& default_limit = "all") {
   return command.option("--selector", "EXPRESSION", "Only the messages that match this JMS selector")
       .option("--limit", "N", "At most this many (default " + default_limit + ")");
@@ -231,7 +213,7 @@ void add_queue_commands(Command& program) {
       .flag("--topic", "Create a topic")
       .flag("--queue", "Create a queue, also on a pattern, or on a new address under topic_by_default")
       .option("--selector", "EXPRESSION",
-              "The JMS selector of a subscription, exactly as its application writes it")
+              "It takes only such messages. For a subscription, exactly as its application writes it")
       .runs([](const Arguments& arguments) { return send_policy(arguments, "PUT"); });
   with_policy(named("update", "Change the policy of a queue")).runs([](const Arguments& arguments) {
     return send_policy(arguments, "PATCH");

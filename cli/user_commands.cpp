@@ -1,11 +1,9 @@
-#include <termios.h>
-#include <unistd.h>
 
-#include <iostream>
 #include <nlohmann/json.hpp>
 
 #include "base/error.h"
 #include "cli/commands.h"
+#include "cli/new_password.h"
 #include "cli/output.h"
 #include "config/text_file.h"
 #include "config/users.h"
@@ -23,33 +21,6 @@ std::filesystem::path users_file_of(const Arguments& arguments) {
   if (settings.security.users_file.empty())
     throw UsageError("{} names no users file: set users_file under [security]", settings.file.string());
   return settings.security.users_file;
-}
-
-std::string read_unseen(std::string_view prompt) {
-  termios before{};
-  tcgetattr(STDIN_FILENO, &before);
-  termios silent = before;
-  silent.c_lflag = (before.c_lflag & ~ECHO) | ECHONL;
-  tcsetattr(STDIN_FILENO, TCSAFLUSH, &silent);
-  std::cerr << prompt << std::flush;
-  std::string line;
-  std::getline(std::cin, line);
-  tcsetattr(STDIN_FILENO, TCSANOW, &before);
-  return line;
-}
-
-// BATON_PASSWORD holds the operator's own password, so it is never used as a new user's.
-std::string new_password(const Arguments& arguments) {
-  if (const auto file = arguments.text("--password-file")) return config::read_secret_file(*file);
-  std::string password;
-  if (isatty(STDIN_FILENO) == 0) {
-    std::getline(std::cin, password);
-  } else if (password = read_unseen("Password: "); password != read_unseen("Once more: ")) {
-    throw Error("the two passwords differ, so nothing was changed");
-  }
-  password = config::secret_in(password, "the password");
-  if (password.empty()) throw UsageError("give a password: type it, pipe it in, or pass --password-file");
-  return password;
 }
 
 std::vector<std::string> patterns_of(const Arguments& arguments, std::string_view option) {
@@ -82,7 +53,8 @@ Exit add_user(const Arguments& arguments) {
   if (arguments.has("--send") || arguments.has("--receive") || arguments.has("--administer"))
     user.rights = {patterns_of(arguments, "--send"), patterns_of(arguments, "--receive"),
                    patterns_of(arguments, "--administer")};
-  if (!arguments.has("--keep-password")) user.password_hash = config::hash_password(new_password(arguments));
+  if (!arguments.has("--keep-password"))
+    user.password_hash = config::hash_password(new_password(arguments, "--password-file"));
   config::save_users(file, users);
   if (user.rights.send.empty() && user.rights.receive.empty() && user.rights.administer.empty())
     print_note(fmt::format("{} may only watch. --send, --receive and --administer give rights.", name));

@@ -5,20 +5,9 @@
 
 #include "base/bytes.h"
 #include "base/time.h"
+#include "config/policy.h"
 
 namespace baton::config {
-
-// How a queue treats its messages. Each field can be set for one queue, and has its default in [queues].
-struct QueuePolicy {
-  std::uint64_t max_messages = 0;  // Producers are held back at this depth. 0: no limit.
-  std::uint64_t max_bytes = 0;     // Producers are held back at this size. 0: no limit.
-  // A message whose delivery has failed this often is dead-lettered. 0: no limit.
-  std::uint64_t max_deliveries = 10;
-  Duration redelivery_delay{};               // How long a message waits after a failed delivery.
-  Duration time_to_live{};                   // For messages without their own. 0: no expiry.
-  std::string dead_letter_queue = "DLQ";     // Empty: such messages are dropped.
-  std::string expiry_queue = "ExpiryQueue";  // Empty: expired messages are dropped.
-};
 
 // [queues]
 struct QueueSettings {
@@ -29,7 +18,8 @@ struct QueueSettings {
       false;  // A send that asks for a queue goes to a topic of that name, if there is no queue.
   std::uint64_t duplicate_window = 20'000;  // Duplicate IDs remembered for each address. At least 1.
   std::uint64_t cache_size = 32 * kMiB;     // Bytes of messages kept in memory, over all queues.
-  QueuePolicy policy;                       // The default for each queue.
+  QueuePolicy
+      policy;  // The default for each queue. The first two settings stand for its fields for addresses.
 };
 
 // [limits]. None may be 0, except where it says so.

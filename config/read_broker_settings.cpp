@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/bytes.h"
+#include "base/error.h"
 #include "base/memory_budget.h"
 #include "base/pattern.h"
 #include "base/text.h"
@@ -21,7 +22,6 @@ void assign(Value& setting, std::optional<Value> written) {
   if (written) setting = std::move(*written);
 }
 
-// The same names as a policy may give for one queue.
 std::optional<std::string> read_queue_name(Table& table, Table::Key key) {
   auto name = table.text_or_empty(key);
   if (name && (name->size() > kKiB || printable(*name) != *name || is_pattern(*name) ||
@@ -39,14 +39,7 @@ QueueSettings read_queues(Table table) {
   assign(queues.duplicate_window, table.number("duplicate_window", 1));
   assign(queues.cache_size, table.bytes("cache_size"));
 
-  QueuePolicy& policy = queues.policy;
-  assign(policy.max_messages, table.number("max_messages"));
-  assign(policy.max_bytes, table.bytes("max_bytes"));
-  assign(policy.max_deliveries, table.number("max_deliveries"));
-  assign(policy.redelivery_delay, table.duration("redelivery_delay"));
-  assign(policy.time_to_live, table.duration("time_to_live"));
-  assign(policy.dead_letter_queue, read_queue_name(table, "dead_letter_queue"));
-  assign(policy.expiry_queue, read_queue_name(table, "expiry_queue"));
+  apply_change(queues.policy, read_policy(table, false));
   return queues;
 }
 
@@ -79,6 +72,19 @@ CoreSettings read_core(Table table) {
 }
 
 }  // namespace
+
+PolicyChange read_policy(Table& table, bool for_addresses) {
+  PolicyChange policy;
+  for (const PolicyField& field : policy_fields()) {
+    if (field.is_for_addresses() && !for_addresses) continue;
+    try {
+      if (const auto text = table.scalar(field.name)) field.set(policy, *text);
+    } catch (const UsageError& error) {
+      table.refuse(field.name, error.what());
+    }
+  }
+  return policy;
+}
 
 std::uint64_t default_max_memory() { return std::max(available_memory() / 2, kSmallestMaxMemory); }
 

@@ -11,9 +11,14 @@
 namespace baton::config {
 
 bool Rights::allows(Right right, std::string_view address) const {
-  const auto& patterns = right == Right::kSend ? send : right == Right::kReceive ? receive : administer;
-  return std::ranges::any_of(patterns,
-                             [&](const auto& pattern) { return matches_pattern(pattern, address); });
+  const auto covers = [&](const std::vector<std::string>& patterns) {
+    return std::ranges::any_of(patterns,
+                               [&](const auto& pattern) { return matches_pattern(pattern, address); });
+  };
+  if (right == Right::kCreateByUse) return covers(send) || covers(receive) || covers(administer);
+  if (right == Right::kReceive || right == Right::kBrowse || right == Right::kUnsubscribe)
+    return covers(receive);
+  return covers(right == Right::kSend ? send : administer);
 }
 
 std::string pattern_problem(std::string_view pattern) {

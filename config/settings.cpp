@@ -313,6 +313,7 @@ Settings parse_settings(std::string_view text, const std::filesystem::path& file
   if (settings.ha && settings.ha->zookeeper.empty()) settings.ha->record_dir = settings.data_dir;
   settings.listen = read_listen(top.table("listen"), settings);
   settings.advertise = read_advertise(top.table("advertise"), settings.listen);
+  settings.definitions_file = top.path("definitions_file").value_or("");
   settings.amqp_advertised = top.table("advertise").has("amqp");
   warn_of_core_address(settings, top.table("advertise").has("core"));
   settings.journal = read_journal(top.table("journal"));

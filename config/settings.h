@@ -69,8 +69,9 @@ struct Settings {
   std::filesystem::path data_dir = "baton-data";
   Listeners listen{.amqp = Address{"127.0.0.1", 5672}, .admin = Address{"127.0.0.1", 8161}};
   Listeners advertise;  // Every listener has an entry: its own address unless the file names another.
-  bool amqp_advertised = false;  // The file has advertise.amqp.
-  std::optional<HaSettings> ha;  // Empty for a standalone broker, unless it is one of two sites.
+  std::filesystem::path definitions_file;  // Applied once. Empty for none.
+  bool amqp_advertised = false;            // The file has advertise.amqp.
+  std::optional<HaSettings> ha;            // Empty for a standalone broker, unless it is one of two sites.
   JournalSettings journal;
   BrokerSettings broker;
   GatewaySettings gateway;

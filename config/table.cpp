@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "base/error.h"
 #include "base/parse.h"
@@ -83,7 +84,10 @@ struct Table::Document {
   }
 
   const toml::node* ask(const KeyPath& table, Key key) {
-    if (auto& keys = known[table]; std::ranges::find(keys, key) == keys.end()) keys.emplace_back(key);
+    // A table of users or queues may have thousands of keys, and there a repeated one does no harm.
+    constexpr std::size_t kFewKeys = 100;
+    if (auto& keys = known[table]; keys.size() > kFewKeys || std::ranges::count(keys, key) == 0)
+      keys.emplace_back(key);
     return find(extended(table, key));
   }
 
@@ -108,10 +112,14 @@ struct Table::Document {
   }
 
   [[nodiscard]] std::string advice_for(const KeyPath& table, const std::string& key) const {
+    // Queues and users have their names as keys, and TOML takes a bare dot in one for a further table.
+    if (const toml::node* node = find(extended(table, key)); table.size() == 2 && node->is_table())
+      return fmt::format("put a name with dots in quotes, as in [{}.\"{}.{}\"]", table.front(), table.back(),
+                         key);
     const std::string nearby = nearest(key, known.at(table));
     std::vector<std::string> homes;
     for (const auto& [other, keys] : known)
-      if (std::ranges::find(keys, key) != keys.end())
+      if (homes.size() < 3 && std::ranges::find(keys, key) != keys.end())
         homes.push_back(other.empty() ? "above the first [table]" : fmt::format("under [{}]", dotted(other)));
     if (!nearby.empty() && (homes.empty() || edit_distance(key, nearby) <= 1))
       return fmt::format("did you mean \"{}\"?", nearby);
@@ -120,18 +128,18 @@ struct Table::Document {
   }
 
   void check_keys() const {
-    std::map<toml::source_index, std::string> unknown;
+    std::map<toml::source_index, std::pair<KeyPath, std::string>> unknown;
     for (const auto& [table, keys] : known) {
       const toml::node* node = find(table);
       if (node == nullptr || !node->is_table()) continue;
-      for (const auto& [name, value] : *node->as_table()) {
-        const std::string key(name.str());
-        if (std::ranges::find(keys, key) != keys.end()) continue;
-        unknown[value.source().begin.line] =
-            describe(extended(table, key), "unknown key; " + advice_for(table, key));
-      }
+      const std::set<std::string_view> asked(keys.begin(), keys.end());
+      for (const auto& [name, value] : *node->as_table())
+        if (!asked.contains(name.str()))
+          unknown[value.source().begin.line] = {table, std::string(name.str())};
     }
-    if (!unknown.empty()) throw UsageError("{}", unknown.begin()->second);
+    if (unknown.empty()) return;
+    const auto& [table, key] = unknown.begin()->second;
+    throw UsageError("{}", describe(extended(table, key), "unknown key; " + advice_for(table, key)));
   }
 };
 
@@ -179,6 +187,25 @@ std::optional<std::string> Table::text(Key key) {
   if (auto value = text_or_empty(key); value != "") return value;
   refuse(key, "it must not be empty");
   return std::nullopt;
+}
+
+std::optional<std::string> Table::verbatim(Key key) {
+  const auto* value = document_->ask_for<std::string>(path_, key, "text in quotes");
+  return value == nullptr ? std::nullopt : std::optional(value->get());
+}
+
+bool Table::is_list(Key key) const {
+  const toml::node* node = document_->find(extended(path_, key));
+  return node != nullptr && node->is_array();
+}
+
+std::optional<std::string> Table::scalar(Key key) {
+  const toml::node* node = document_->ask(path_, key);
+  if (node == nullptr) return std::nullopt;
+  if (const auto* whole = node->as_integer()) return std::to_string(whole->get());
+  if (const auto* decimal = node->as_floating_point()) return fmt::format("{}", decimal->get());
+  if (const auto* flag = node->as_boolean()) return fmt::format("{}", flag->get());
+  return text_or_empty(key);
 }
 
 std::vector<std::string> Table::texts(Key key) {
@@ -297,6 +324,20 @@ std::optional<std::string> Table::secret(Key key) {
     refuse(file_key, error.what());
     return std::nullopt;
   }
+}
+
+std::string toml_string(std::string_view text) {
+  std::string out = "\"";
+  for (const char letter : backslashed(text, R"("\)")) {
+    const auto code = static_cast<unsigned char>(letter);
+    out += code < ' ' || code == 0x7f ? fmt::format("\\u{:04x}", code) : std::string(1, letter);
+  }
+  return out + '"';
+}
+
+std::string toml_list(std::vector<std::string> texts) {
+  for (std::string& text : texts) text = toml_string(text);
+  return fmt::format("[{}]", fmt::join(texts, ", "));
 }
 
 }  // namespace baton::config

@@ -36,6 +36,11 @@ class Table {
   // An empty text is a problem.
   std::optional<std::string> text(Key key);
   std::optional<std::string> text_or_empty(Key key);
+  // As it is written, with any white space around it.
+  std::optional<std::string> verbatim(Key key);
+  [[nodiscard]] bool is_list(Key key) const;
+  // A text, a number, or true or false, as text.
+  std::optional<std::string> scalar(Key key);
   // A list, or one text by itself.
   std::vector<std::string> texts(Key key);
   // One of `allowed`, written in any letter case.
@@ -62,5 +67,9 @@ class Table {
   std::shared_ptr<Document> document_;
   std::vector<std::string> path_;
 };
+
+// For writing TOML.
+std::string toml_string(std::string_view text);
+std::string toml_list(std::vector<std::string> texts);
 
 }  // namespace baton::config

@@ -8,6 +8,7 @@
 #include <cstdint>
 
 #include "base/bytes.h"
+#include "base/digest.h"
 #include "base/error.h"
 #include "base/parse.h"
 #include "base/text.h"
@@ -29,12 +30,26 @@ void start_sodium() {
   if (status < 0) throw Error("cannot start libsodium");
 }
 
-// The format is "$argon2id$VERSION$COSTS$SALT$HASH". A hash that was cut short in copying would refuse every
-// login.
-bool is_whole_hash(const std::string& hash) {
-  const auto parts = split(hash, '$');
-  return hash.starts_with("$argon2id$") && parts.size() == 6 &&
-         parts.back().size() * 6 / 8 >= kArgonHashBytes;
+struct ArtemisHash {
+  int iterations = 0;
+  std::string salt;
+  std::string key;
+};
+
+std::optional<ArtemisHash> read_artemis_hash(std::string_view hash) {
+  constexpr std::uint64_t kMostIterations = 1'000'000;
+  constexpr std::size_t kShortestKey = 16;
+  constexpr std::size_t kLongestKey = 256;
+  if (!hash.starts_with("ENC(") || !hash.ends_with(')')) return std::nullopt;
+  const auto parts = split(hash.substr(4, hash.size() - 5), ':');
+  if (parts.size() != 3) return std::nullopt;
+  const std::uint64_t iterations = parse_number(parts[0]).value_or(0);
+  const auto salt = from_hex(parts[1]);
+  const std::string key = from_hex(parts[2]).value_or("");
+  if (iterations == 0 || iterations > kMostIterations || !salt || key.size() < kShortestKey ||
+      key.size() > kLongestKey)
+    return std::nullopt;
+  return ArtemisHash{static_cast<int>(iterations), *salt, key};
 }
 
 std::vector<std::string> read_patterns(Table& table, Table::Key key) {
@@ -44,12 +59,14 @@ std::vector<std::string> read_patterns(Table& table, Table::Key key) {
   return patterns;
 }
 
-// Names and patterns are printable, so only these two need escapes.
-std::string toml_string(std::string_view text) { return '"' + backslashed(text, R"("\)") + '"'; }
-
-std::string toml_list(std::vector<std::string> texts) {
-  for (std::string& text : texts) text = toml_string(text);
-  return fmt::format("[{}]", fmt::join(texts, ", "));
+std::string text_of(const Users& users) {
+  std::string text =
+      fmt::format("# Baton's users. `baton user` rewrites this file.\nformat = {}\n", kUsersFormat);
+  for (const auto& [name, user] : users)
+    text += fmt::format("\n[users.{}]\npassword_hash = {}\nsend = {}\nreceive = {}\nadminister = {}\n",
+                        toml_string(name), toml_string(user.password_hash), toml_list(user.rights.send),
+                        toml_list(user.rights.receive), toml_list(user.rights.administer));
+  return text;
 }
 
 }  // namespace
@@ -66,7 +83,7 @@ Users load_users(const std::filesystem::path& file) {
     Table table = all.table(name);
     User& user = users[name];
     user.password_hash = table.text("password_hash").value_or("");
-    if (!is_whole_hash(user.password_hash))
+    if (!is_password_hash(user.password_hash))
       table.refuse("password_hash", "expected a whole Argon2id hash, as `baton user add` writes it");
     user.rights = {read_patterns(table, "send"), read_patterns(table, "receive"),
                    read_patterns(table, "administer")};
@@ -76,13 +93,19 @@ Users load_users(const std::filesystem::path& file) {
 }
 
 void save_users(const std::filesystem::path& file, const Users& users) {
-  std::string text =
-      fmt::format("# Baton's users. `baton user` rewrites this file.\nformat = {}\n", kUsersFormat);
-  for (const auto& [name, user] : users)
-    text += fmt::format("\n[users.{}]\npassword_hash = {}\nsend = {}\nreceive = {}\nadminister = {}\n",
-                        toml_string(name), toml_string(user.password_hash), toml_list(user.rights.send),
-                        toml_list(user.rights.receive), toml_list(user.rights.administer));
-  replace_text_file(file, text);
+  replace_text_file(file, text_of(users));
+}
+
+std::string digest_of(const Users& users) { return sha256(text_of(users)); }
+
+bool is_artemis_hash(const std::string& hash) { return read_artemis_hash(hash).has_value(); }
+
+// Argon2's format is "$argon2id$VERSION$COSTS$SALT$HASH". A hash that was cut short in copying would refuse
+// every login.
+bool is_password_hash(const std::string& hash) {
+  const auto parts = split(hash, '$');
+  return is_artemis_hash(hash) || (hash.starts_with("$argon2id$") && parts.size() == 6 &&
+                                   parts.back().size() * 6 / 8 >= kArgonHashBytes);
 }
 
 std::string user_name_problem(std::string_view name) {
@@ -104,6 +127,10 @@ std::string hash_password(std::string_view password) {
 }
 
 bool password_matches(const std::string& password_hash, std::string_view password) {
+  if (const auto artemis = read_artemis_hash(password_hash)) {
+    const std::string key = pbkdf2_sha1(password, artemis->salt, artemis->iterations, artemis->key.size());
+    return sodium_memcmp(key.data(), artemis->key.data(), key.size()) == 0;
+  }
   // This is why both libraries are linked. libsodium takes about 60% of libargon2's time, but knows only
   // version 19 of Argon2, and other tools may have written hashes of version 16.
   if (!password_hash.starts_with("$argon2id$v=19$"))

@@ -11,7 +11,7 @@
 namespace baton::config {
 
 struct User {
-  std::string password_hash;  // Argon2id, in the PHC string format.
+  std::string password_hash;  // One for which is_password_hash() holds.
   Rights rights;
 };
 
@@ -23,6 +23,12 @@ void save_users(const std::filesystem::path& file, const Users& users);
 
 // What is wrong with a user's name. Empty if it is valid.
 std::string user_name_problem(std::string_view name);
+
+// Argon2id in the PHC string format, or Artemis's "ENC(ITERATIONS:SALT:HASH)".
+bool is_password_hash(const std::string& hash);
+bool is_artemis_hash(const std::string& hash);
+// The same for equal users, however their file is written.
+std::string digest_of(const Users& users);
 
 // Both are slow on purpose: keep them off the event loop.
 std::string hash_password(std::string_view password);

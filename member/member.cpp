@@ -28,8 +28,9 @@ class Member::Impl {
                  {[this] { on_opened(); }, [this](const std::string& cause) { on_failed(cause); }}) {}
 
   MemberStatus status() const {
-    if (membership_) return membership_->status();
-    return standalone_ ? standalone_->status() : closed_;
+    MemberStatus status = membership_ ? membership_->status() : standalone_ ? standalone_->status() : closed_;
+    status.add_warning(warning_);
+    return status;
   }
 
   std::optional<UpgradeStatus> upgrade_status() {
@@ -174,6 +175,7 @@ class Member::Impl {
   Events events_;
   std::uint64_t process_ = random_number();
   MemberCounters counters_;
+  std::string warning_;
   Journal journal_;
   std::unique_ptr<WatchedQuorum> quorum_;
   Registration self_;
@@ -257,6 +259,12 @@ void Member::backup(const std::filesystem::path& directory, Done done) {
 void Member::verify(Done done, RowVisitor visit) {
   impl_->journal_.verify(std::move(done), std::move(visit));
 }
+
+void Member::set_warning(const std::string& warning) {
+  if (std::exchange(impl_->warning_, warning) != warning) impl_->on_change();
+}
+
+Tables& Member::tables() { return impl_->journal_.log().tables(); }
 
 MemberStatus Member::status() const { return impl_->status(); }
 

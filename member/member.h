@@ -67,6 +67,11 @@ class Member {
   // Reads the whole journal and checks it, while the member keeps running.
   void verify(Done done, RowVisitor visit);
 
+  // Adds a warning of the process's own to status(), in place of the last. Empty for none.
+  void set_warning(const std::string& warning);
+  // Only while it is in sync, or a standby that is ready.
+  [[nodiscard]] Tables& tables();
+
   [[nodiscard]] MemberStatus status() const;
   // Empty without [ha.site].
   [[nodiscard]] std::optional<SiteStatus> site_status() const;

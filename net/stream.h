@@ -60,6 +60,9 @@ class Stream {
 
   [[nodiscard]] virtual const Address& remote() const = 0;
   [[nodiscard]] virtual bool encrypted() const = 0;
+  // The subject of the certificate that the other end has proved to hold, as RFC 2253 writes it. Empty if
+  // none.
+  [[nodiscard]] virtual std::string peer_subject() const { return ""; }
 };
 
 // Binds a port when it is constructed. Connections are refused except between listen() and stop_listening().

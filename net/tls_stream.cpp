@@ -154,6 +154,19 @@ class TlsStream final : public Stream {
   [[nodiscard]] const Address& remote() const override { return transport_->remote(); }
   [[nodiscard]] bool encrypted() const override { return true; }
 
+  [[nodiscard]] std::string peer_subject() const override {
+    const X509* certificate = SSL_get0_peer_certificate(ssl_.get());
+    if (certificate == nullptr || SSL_is_init_finished(ssl_.get()) != 1 ||
+        SSL_get_verify_result(ssl_.get()) != X509_V_OK)
+      return "";
+    const std::unique_ptr<BIO, decltype(&BIO_free)> text(BIO_new(BIO_s_mem()), BIO_free);
+    X509_NAME_print_ex(text.get(), X509_get_subject_name(certificate), 0,
+                       XN_FLAG_RFC2253 & ~ASN1_STRFLGS_ESC_MSB);
+    std::string subject(BIO_ctrl_pending(text.get()), '\0');
+    BIO_read(text.get(), subject.data(), static_cast<int>(subject.size()));
+    return subject;
+  }
+
  private:
   void read_transport() {
     transport_->receive({.on_bytes =

@@ -15,10 +15,10 @@ std::string compress(std::string_view bytes) {
   return out;
 }
 
-std::optional<std::string> decompress(std::string_view bytes) {
+std::optional<std::string> decompress(std::string_view bytes, std::size_t most) {
   // The codes for an unknown size and for an error are far above the limit.
   const auto size = ZSTD_getFrameContentSize(bytes.data(), bytes.size());
-  if (size > kMaxCompressedFrameBytes) return std::nullopt;
+  if (size > most) return std::nullopt;
   std::string out(size, '\0');
   if (ZSTD_decompress(out.data(), out.size(), bytes.data(), bytes.size()) != size) return std::nullopt;
   return out;

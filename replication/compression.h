@@ -13,7 +13,7 @@ namespace baton::message {
 inline constexpr std::size_t kMaxCompressedFrameBytes = 3 * kMiB;
 
 std::string compress(std::string_view bytes);
-// Empty if `bytes` are damaged, or stand for more than kMaxCompressedFrameBytes.
-std::optional<std::string> decompress(std::string_view bytes);
+// Empty if `bytes` are damaged, or stand for more than `most` bytes.
+std::optional<std::string> decompress(std::string_view bytes, std::size_t most = kMaxCompressedFrameBytes);
 
 }  // namespace baton::message

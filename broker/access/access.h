@@ -31,7 +31,9 @@ class Access {
   // Checks the password on another thread, and never calls `done` inside this call. Without a users file
   // every login is accepted.
   [[nodiscard]] virtual Handle log_in(const LoginRequest& request, std::function<void(Login)> done) = 0;
-  // These two answer from the users file as last reloaded. Without a users file, every user is known.
+  // The user whom a verified certificate with that subject stands for, or empty.
+  [[nodiscard]] virtual std::string user_of_certificate(const std::string& /*subject*/) const { return ""; }
+  // These two answer from the users as they are now. Without a users file, every user is known.
   [[nodiscard]] virtual bool knows(const std::string& user) const = 0;
   [[nodiscard]] virtual bool allows(const std::string& user, config::Right right,
                                     std::string_view address) const = 0;

@@ -33,16 +33,20 @@ PasswordThreads::PasswordThreads(Scheduler& loop, std::size_t count) : loop_(loo
   }
 }
 
-void PasswordThreads::check(std::string hash, std::string password, std::function<void(bool)> done) {
+void PasswordThreads::check(std::string hash, std::string password,
+                            std::function<void(bool, const std::string&)> done) {
   Worker* worker = idle_.back();
   idle_.pop_back();
-  const auto report = lifetime_.guard([this, worker, tell = std::move(done)](bool matches) {
-    idle_.push_back(worker);
-    tell(matches);
-  });
+  const auto report =
+      lifetime_.guard([this, worker, tell = std::move(done)](bool matches, const std::string& better_hash) {
+        idle_.push_back(worker);
+        tell(matches, better_hash);
+      });
   worker->post([&loop = loop_, stored = std::move(hash), given = std::move(password), report] {
-    loop.post(
-        [tell = report, matches = config::password_matches(stored, given)]() mutable { tell(matches); });
+    const bool matches = config::password_matches(stored, given);
+    // Also after a wrong password, which must take as long as for any other user.
+    const std::string better = config::is_artemis_hash(stored) ? config::hash_password(given) : "";
+    loop.post([tell = report, matches, better]() mutable { tell(matches, matches ? better : ""); });
   });
 }
 

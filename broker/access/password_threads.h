@@ -24,7 +24,9 @@ class PasswordThreads {
 
   [[nodiscard]] bool has_idle() const { return !idle_.empty(); }
   // Only while has_idle(). The thread is idle again when `done` is called, on the loop.
-  void check(std::string hash, std::string password, std::function<void(bool matches)> done);
+  // `better_hash` is set if the password matches one of Artemis's hashes.
+  void check(std::string hash, std::string password,
+             std::function<void(bool matches, const std::string& better_hash)> done);
 
  private:
   Scheduler& loop_;

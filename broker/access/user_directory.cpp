@@ -4,6 +4,8 @@
 #include <optional>
 #include <utility>
 
+#include "base/digest.h"
+
 namespace baton {
 
 struct UserDirectory::Attempt {
@@ -21,8 +23,27 @@ UserDirectory::UserDirectory(Scheduler& loop, std::filesystem::path file, std::s
 
 void UserDirectory::replace(config::Users users) {
   users_ = std::move(users);
+  file_digest_ = config::digest_of(users_);
+  list_hashes();
+}
+
+void UserDirectory::replace(config::Accounts accounts) {
+  // A password that has matched an imported hash matches the one that replaces it.
+  for (const auto& [name, account] : accounts.users) {
+    const auto matched = account.imported_as.empty() ? matched_.end() : matched_.find(hash_of(name));
+    if (matched != matched_.end() && matched->first != account.password_hash &&
+        sha256(matched->first) == account.imported_as)
+      matched_[account.password_hash] = matched->second;
+  }
+  roles_ = std::make_unique<Roles>(std::move(accounts));
+  list_hashes();
+}
+
+void UserDirectory::list_hashes() {
   hashes_.clear();
   for (const auto& [name, user] : users_) hashes_.push_back(user.password_hash);
+  for (const auto& [name, account] : roles_->accounts().users)
+    if (!account.password_hash.empty()) hashes_.push_back(account.password_hash);
   std::ranges::sort(hashes_);
   std::erase_if(matched_,
                 [this](const auto& matched) { return !std::ranges::binary_search(hashes_, matched.first); });
@@ -96,7 +117,9 @@ bool UserDirectory::start_check(LoginQueue& queue) {
   if (!next) return false;
   const std::string hash = hash_of(next->request.user);
   threads_.check(hash.empty() ? stand_in_hash(next->request.user) : hash, next->request.password,
-                 [this, &queue, check = *next, hash](bool matches) {
+                 [this, &queue, check = *next, hash](bool matches, const std::string& better_hash) {
+                   if (!better_hash.empty() && !hash.empty() && on_rehash)
+                     on_rehash(check.request.user, hash, better_hash);
                    on_checked(queue, check, hash, matches && !hash.empty());
                  });
   return true;
@@ -118,6 +141,7 @@ void UserDirectory::on_checked(LoginQueue& queue, const PasswordCheck& check, co
 }
 
 std::string UserDirectory::hash_of(const std::string& user) const {
+  if (const config::Account* account = roles_->find(user)) return account->password_hash;
   const auto found = users_.find(user);
   return found == users_.end() ? "" : found->second.password_hash;
 }

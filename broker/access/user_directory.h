@@ -14,6 +14,7 @@
 #include "broker/access/access.h"
 #include "broker/access/login_queue.h"
 #include "broker/access/password_threads.h"
+#include "broker/access/roles.h"
 #include "config/users.h"
 
 namespace baton {
@@ -27,7 +28,8 @@ struct LoginStatistics {
   std::uint64_t turned_away = 0;
 };
 
-// The users file, in memory, and the checking of passwords against it. A password that has been checked once
+// The users of the users file and of the journal, and the checking of their passwords. If both have a name,
+// the journal's password counts, and the rights add up. A password that has been checked once
 // is accepted from then on without waiting. Used on the event loop, and must outlive its handles.
 class UserDirectory {
  public:
@@ -42,10 +44,20 @@ class UserDirectory {
   // The new users apply at once: to logins that have no answer yet, and to the rights of those who are logged
   // in.
   void replace(config::Users users);
+  void replace(config::Accounts accounts);
+
+  // Called when a user of the journal has logged in with one of Artemis's hashes.
+  std::function<void(const std::string& user, const std::string& hash, const std::string& better_hash)>
+      on_rehash;
 
   [[nodiscard]] Handle log_in(LoginPort port, LoginRequest request, std::function<void(Login)> done);
   [[nodiscard]] bool has_file() const { return !file_.empty(); }
-  [[nodiscard]] bool has(const std::string& user) const { return users_.contains(user); }
+  [[nodiscard]] bool has(const std::string& user) const {
+    return users_.contains(user) || roles_->find(user) != nullptr;
+  }
+  [[nodiscard]] const Roles& roles() const { return *roles_; }
+  // Empty without a file.
+  [[nodiscard]] const std::string& file_digest() const { return file_digest_; }
   // None for a user who is not, or no longer, in the file. All if there is no file.
   [[nodiscard]] const config::Rights& rights_of(const std::string& user) const;
 
@@ -54,6 +66,7 @@ class UserDirectory {
  private:
   struct Attempt;
 
+  void list_hashes();
   void review_soon(std::weak_ptr<Attempt> attempt);
   void review_some();
   void review(const std::shared_ptr<Attempt>& attempt);
@@ -69,6 +82,8 @@ class UserDirectory {
   Scheduler& loop_;
   const std::filesystem::path file_;
   config::Users users_;
+  std::string file_digest_;
+  std::unique_ptr<const Roles> roles_ = std::make_unique<Roles>(config::Accounts{});
   std::vector<std::string> hashes_;             // Of all users, sorted.
   std::map<std::string, std::string> matched_;  // By hash: the fingerprint of the password that matched it.
   LoginQueue client_queue_{kMaxWaitingClientLogins};
@@ -95,7 +110,12 @@ class ListenerAccess final : public Access {
   }
   [[nodiscard]] bool allows(const std::string& user, config::Right right,
                             std::string_view address) const override {
-    return user.empty() ? anonymous_ : users_.rights_of(user).allows(right, address);
+    return user.empty()
+               ? anonymous_
+               : users_.rights_of(user).allows(right, address) || users_.roles().allow(user, right, address);
+  }
+  [[nodiscard]] std::string user_of_certificate(const std::string& subject) const override {
+    return users_.roles().user_of_certificate(subject);
   }
 
  private:

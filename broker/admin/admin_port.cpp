@@ -107,9 +107,10 @@ void AdminPort::serve(const Exchange& exchange, const std::string& user) {
   const std::string_view path = path_of(request);
   const auto file = console_file(path);
   if (!file && path != "/metrics" && path != "/api/events")
-    return sources_.api({request.method, request.target, request.body, user,
-                         user.empty() ? config::Rights::all() : users_.rights_of(user)},
-                        Reply([exchange](Answer answer) { respond_json(*exchange, std::move(answer)); }));
+    return sources_.api(
+        {request.method, request.target, request.body, user,
+         user.empty() ? config::Rights::all() : users_.rights_of(user), users_.roles().find(user) != nullptr},
+        Reply([exchange](Answer answer) { respond_json(*exchange, std::move(answer)); }));
 
   if (request.method != "GET")
     return refuse_request(*exchange, Failure::kMethodNotAllowed, "this path takes GET");

@@ -23,6 +23,7 @@ std::string encode(const CallFrame& frame) {
   out.set_target(frame.call.target);
   out.set_body(frame.call.body);
   out.set_user(frame.call.user);
+  out.set_has_roles(frame.call.has_roles);
   for (const std::string& pattern : frame.call.rights.send) out.add_may_send(pattern);
   for (const std::string& pattern : frame.call.rights.receive) out.add_may_receive(pattern);
   for (const std::string& pattern : frame.call.rights.administer) out.add_may_administer(pattern);
@@ -52,7 +53,8 @@ std::optional<CallFrame> decode_call(std::string_view bytes) {
                     in.target(),
                     in.body(),
                     in.user(),
-                    {list(in.may_send()), list(in.may_receive()), list(in.may_administer())}}};
+                    {list(in.may_send()), list(in.may_receive()), list(in.may_administer())},
+                    in.has_roles()}};
 }
 
 std::optional<ResponseFrame> decode_response(std::string_view bytes) {

@@ -7,44 +7,10 @@
 #include "base/parse.h"
 #include "broker/admin/gateway_json.h"
 #include "broker/gateway/gateways.h"
+#include "broker/gateway/sender_fields.h"
 
 namespace baton::admin {
 namespace {
-
-std::vector<std::string> changeable_fields() {
-  return {"receiver", "receivers", "addresses",   "dispatcher_threads", "batch_size",
-          "linger",   "timeout",   "repin_after", "max_backlog",        "relay"};
-}
-
-void read_changeable(const Request& request, gateway::SenderSettings& settings) {
-  if (request.has("receiver") && request.has("receivers"))
-    throw UsageError("give receiver or receivers, not both");
-  if (request.has("receivers"))
-    settings.receivers = gateway::parse_receivers("receivers", request.texts("receivers"));
-  if (const auto receiver = request.text("receiver"))
-    settings.receivers = gateway::parse_receivers("the receiver", {*receiver});
-  if (auto addresses = request.texts("addresses"); !addresses.empty())
-    settings.addresses = std::move(addresses);
-  settings.dispatcher_threads = request.number("dispatcher_threads").value_or(settings.dispatcher_threads);
-  settings.batch_size = request.number("batch_size").value_or(settings.batch_size);
-  settings.linger = request.duration("linger").value_or(settings.linger);
-  settings.timeout = request.duration("timeout").value_or(settings.timeout);
-  settings.repin_after = request.duration("repin_after").value_or(settings.repin_after);
-  settings.max_backlog_bytes = request.bytes("max_backlog").value_or(settings.max_backlog_bytes);
-  settings.relay = request.boolean("relay").value_or(settings.relay);
-}
-
-gateway::SenderSettings read_new_settings(const Request& request) {
-  gateway::SenderSettings settings{.name = request.required("name")};
-  read_changeable(request, settings);
-  settings.pinning = request.boolean("receivers_sharing_ip_and_port").value_or(settings.pinning);
-  if (const auto order_by = request.text("order_by")) {
-    const auto named = gateway::order_by_named(lower_case(trimmed(*order_by)));
-    if (!named) throw UsageError("a gateway orders by group, producer or address, not by '{}'", *order_by);
-    settings.order_by = *named;
-  }
-  return settings;
-}
 
 void answer_unknown_gateway(const gateway::Gateways& gateways, const std::string& name, const Reply& reply) {
   std::vector<std::string> names;
@@ -78,11 +44,11 @@ void add_gateway_routes(RouteTable& routes, gateway::Gateways& gateways) {
        {},
        [&gateways](const Request&, const Reply& reply) { reply.ok(receiver_json(gateways.receiver())); }});
 
-  auto new_fields = changeable_fields();
+  auto new_fields = gateway::changeable_fields();
   new_fields.insert(new_fields.end(), {"name", "order_by", "receivers_sharing_ip_and_port", "paused"});
   routes.add({"POST", "/api/gateways", kGroup, Need::kAdministerAll, new_fields,
               [&gateways](const Request& request, const Reply& reply) {
-                const gateway::SenderSettings settings = read_new_settings(request);
+                const gateway::SenderSettings settings = gateway::read_new_settings(request);
                 gateways.create(settings, request.boolean("paused").value_or(false),
                                 answer_with_status(gateways, settings.name, reply));
               }});
@@ -101,10 +67,10 @@ void add_gateway_routes(RouteTable& routes, gateway::Gateways& gateways) {
   add_named("GET", "", {}, [](const Request&, const gateway::GatewayStatus& status, const Reply& reply) {
     reply.ok(gateway_json(status));
   });
-  add_named("PATCH", "", changeable_fields(),
+  add_named("PATCH", "", gateway::changeable_fields(),
             [&gateways](const Request& request, const gateway::GatewayStatus& status, const Reply& reply) {
               gateway::SenderSettings settings = status.record.settings;
-              read_changeable(request, settings);
+              gateway::read_changeable(request, settings);
               gateways.change(settings, answer_with_status(gateways, settings.name, reply));
             });
   add_named("DELETE", "", {},

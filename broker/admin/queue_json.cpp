@@ -22,17 +22,8 @@ Json queue_json(const queues::QueueStatus& queue) {
           {"delivered", queue.counters.delivered},
           {"acknowledged", queue.counters.acknowledged},
           {"expired", queue.counters.expired},
-          {"dead_lettered", queue.counters.dead_lettered}};
-}
-
-Json policy_json(const config::QueuePolicy& policy) {
-  return {{"max_messages", policy.max_messages},
-          {"max_bytes", policy.max_bytes},
-          {"max_deliveries", policy.max_deliveries},
-          {"redelivery_delay_seconds", in_seconds(policy.redelivery_delay)},
-          {"time_to_live_seconds", in_seconds(policy.time_to_live)},
-          {"dead_letter_queue", policy.dead_letter_queue},
-          {"expiry_queue", policy.expiry_queue}};
+          {"dead_lettered", queue.counters.dead_lettered},
+          {"dropped", queue.counters.dropped}};
 }
 
 Json consumer_json(const queues::ConsumerStatus& consumer) {

@@ -7,7 +7,6 @@
 namespace baton::admin {
 
 Json queue_json(const queues::QueueStatus& queue);
-Json policy_json(const config::QueuePolicy& policy);
 Json consumer_json(const queues::ConsumerStatus& consumer);
 
 }  // namespace baton::admin

@@ -48,6 +48,9 @@ void write_families_of_queues(MetricsText& out, std::vector<queues::QueueStatus>
   count("queue_acknowledged_total", "Messages that consumers accepted.", &Counters::acknowledged);
   count("queue_expired_total", "Messages that expired.", &Counters::expired);
   count("queue_dead_lettered_total", "Messages that were given up on.", &Counters::dead_lettered);
+  count("queue_dropped_total",
+        "Messages that its policy dropped: it was full, or they were replaced or beyond its ring.",
+        &Counters::dropped);
 }
 
 }  // namespace

@@ -8,6 +8,7 @@
 
 #include "base/parse.h"
 #include "broker/admin/message_json.h"
+#include "broker/admin/policy_json.h"
 #include "broker/admin/queue_json.h"
 #include "broker/message/address.h"
 #include "broker/queues/queues.h"
@@ -21,12 +22,6 @@ using Why = Refused::Why;
 constexpr std::uint64_t kDefaultBrowseLimit = 20;
 constexpr std::uint64_t kMaxBrowseLimit = 10'000;
 constexpr std::uint64_t kDefaultBrowseBodyBytes = 4 * kKiB;
-
-Failure failure_for(Why why) {
-  if (why == Why::kNotFound) return Failure::kNotFound;
-  if (why == Why::kForbidden) return Failure::kForbidden;
-  return why == Why::kInvalid || why == Why::kUnsupported ? Failure::kBadRequest : Failure::kConflict;
-}
 
 // The queue that the path names.
 queues::QueueStatus named_queue(const Queues& queues, const Request& request) {
@@ -56,18 +51,15 @@ std::string permitted_queue(const Queues& queues, const Request& request,
   return queue.name;
 }
 
-queues::PolicyChange policy_in(const Queues& queues, const Request& request) {
+queues::PolicyChange permitted_policy(const Queues& queues, const Request& request) {
+  const queues::PolicyChange policy = policy_in(request);
   // Without this check, a user could reach any queue by naming it as a dead-letter or expiry queue.
-  for (const char* field : {"dead_letter_queue", "expiry_queue"})
-    if (const auto target = request.text(field); target && !target->empty())
-      require_right_to_fill(queues, request, *target);
-  return {.max_messages = request.number("max_messages"),
-          .max_bytes = request.bytes("max_bytes"),
-          .max_deliveries = request.number("max_deliveries"),
-          .redelivery_delay = request.duration("redelivery_delay"),
-          .time_to_live = request.duration("time_to_live"),
-          .dead_letter_queue = request.text("dead_letter_queue"),
-          .expiry_queue = request.text("expiry_queue")};
+  for (const auto& target : {policy.dead_letter_queue, policy.expiry_queue}) {
+    if (target && config::is_template(*target)) require_right(request, config::Right::kAdminister, "#");
+    if (target && !target->empty()) require_right_to_fill(queues, request, std::string(queue_in(*target)));
+    if (target && queue_in(*target) != *target) require_right_to_fill(queues, request, *target);
+  }
+  return policy;
 }
 
 queues::Selection selection_in(const Request& request) {
@@ -98,7 +90,11 @@ void list_queues(Queues& queues, const Request& request, const Reply& reply) {
 void show_queue(Queues& queues, const Request& request, const Reply& reply) {
   const auto queue = named_queue(queues, request);
   Json json = queue_json(queue);
-  json["policy"] = queue.kind == queues::QueueKind::kTopic ? Json() : policy_json(queue.policy);
+  json["policy"] =
+      queue.kind == queues::QueueKind::kTopic ? Json() : policy_json(config::as_change(queue.policy), false);
+  json["policy_sources"] = Json::object();
+  for (const auto& [field, source] : queues.administration().policy_sources(queue.name))
+    if (!config::find_policy_field(field)->is_for_addresses()) json["policy_sources"][field] = source;
   Json& clients = json["clients"] = Json::array();
   for (const auto& consumer : queues.administration().consumers(queue.name))
     clients.push_back(consumer_json(consumer));
@@ -107,11 +103,12 @@ void show_queue(Queues& queues, const Request& request, const Reply& reply) {
 
 void update_queue(Queues& queues, const Request& request, const Reply& reply) {
   const std::string name = permitted_queue(queues, request);
-  const queues::PolicyChange policy = policy_in(queues, request);
+  const queues::PolicyChange policy = permitted_policy(queues, request);
+  const auto unset = unset_in(request);
   const auto answer = [reply, name] { reply.ok({{"name", name}, {"created", false}}); };
   // Nothing to change. This also lets a PUT be repeated on a topic, which has no policy.
-  if (policy == queues::PolicyChange{}) return queues.when_committed(answer);
-  queues.administration().change_policy(name, policy, answer);
+  if (policy == queues::PolicyChange{} && unset.empty()) return queues.when_committed(answer);
+  queues.administration().change_policy(name, policy, answer, unset);
 }
 
 void create_queue(Queues& queues, const Request& request, const Reply& reply) {
@@ -133,20 +130,22 @@ void create_queue(Queues& queues, const Request& request, const Reply& reply) {
     }
     return update_queue(queues, request, reply);
   }
-  require_right(request, config::Right::kAdminister, split_name(name).address);
+  require_right(request, config::Right::kCreate, split_name(name).address);
   const auto kind = queue ? AddressKind::kQueue : AddressKind::kAny;
   queues.administration().create(
-      name, topic ? AddressKind::kTopic : kind, policy_in(queues, request),
-      [reply, name] { reply.ok({{"name", name}, {"created", true}}); }, selector);
+      name, topic ? AddressKind::kTopic : kind,
+      {permitted_policy(queues, request), selector, request.text("no_local").value_or(""),
+       request.boolean("shared").value_or(true)},
+      [reply, name] { reply.ok({{"name", name}, {"created", true}}); });
 }
 
 void delete_queue(Queues& queues, const Request& request, const Reply& reply) {
-  const std::string name = permitted_queue(queues, request);
+  const std::string name = permitted_queue(queues, request, config::Right::kDelete);
   queues.administration().remove(name, answer_count(reply, name, "deleted"));
 }
 
 void browse_queue(Queues& queues, const Request& request, const Reply& reply) {
-  const std::string name = permitted_queue(queues, request, config::Right::kReceive);
+  const std::string name = permitted_queue(queues, request, config::Right::kBrowse);
   queues::Selection selection = selection_in(request);
   if (!request.has("limit")) selection.limit = kDefaultBrowseLimit;
   if (selection.limit > kMaxBrowseLimit) throw UsageError("limit must be at most {}", kMaxBrowseLimit);
@@ -189,21 +188,16 @@ void set_queue_paused(Queues& queues, const Request& request, const Reply& reply
 void add_queue_routes(RouteTable& routes, std::function<queues::Queues&()> live_queues) {
   const auto add = [&](const char* method, const std::string& path, std::vector<std::string> fields,
                        void (*handle)(Queues&, const Request&, const Reply&)) {
-    routes.add({method, "/api/queues" + path, Scope::kGroup, Need::kLogin, std::move(fields),
-                [live_queues, handle](const Request& request, const Reply& reply) {
-                  try {
-                    handle(live_queues(), request, reply);
-                  } catch (const Refused& refused) {
-                    reply.fail(failure_for(refused.why()), refused.what());
-                  }
-                }});
+    routes.add_refusing({method, "/api/queues" + path, Scope::kGroup, Need::kLogin, std::move(fields),
+                         [live_queues, handle](const Request& request, const Reply& reply) {
+                           handle(live_queues(), request, reply);
+                         }});
   };
-  std::vector<std::string> policy{"max_messages", "max_bytes",         "max_deliveries", "redelivery_delay",
-                                  "time_to_live", "dead_letter_queue", "expiry_queue"};
+  std::vector<std::string> policy = policy_field_names(false);
   add("GET", "", {}, list_queues);
   add("GET", "/{name}", {}, show_queue);
   add("PATCH", "/{name}", policy, update_queue);
-  policy.insert(policy.end(), {"topic", "queue", "selector"});
+  policy.insert(policy.end(), {"topic", "queue", "selector", "no_local", "shared"});
   add("PUT", "/{name}", policy, create_queue);
   add("DELETE", "/{name}", {}, delete_queue);
   add("GET", "/{name}/messages", {"selector", "limit", "max_body_bytes"}, browse_queue);

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/bytes.h"
 #include "base/named_values.h"
@@ -55,6 +56,13 @@ class Reply {
   void ok(const Json& body) const;
   // For a list that may be long. `item` may be called later, so it must own what it reads.
   void ok_list(std::size_t size, std::function<Json(std::size_t index)> item) const;
+  // The same for a copy of a map. `to_json` takes a key and its value.
+  template <typename Map, typename ToJson>
+  void ok_map(const Map& map, ToJson to_json) const {
+    ok_list(map.size(), [all = std::vector(map.begin(), map.end()), to_json](std::size_t index) {
+      return to_json(all[index].first, all[index].second);
+    });
+  }
   void fail(Failure failure, const std::string& message) const;
   void send(Answer answer) const;
 
@@ -67,17 +75,18 @@ class Reply {
 // The fields of a request, whether they came in the path, the query or the JSON body.
 class Request : public NamedValues {
  public:
-  Request(Values fields, config::Rights rights)
-      : NamedValues(std::move(fields)), rights_(std::move(rights)) {}
+  using Allows = std::function<bool(config::Right right, std::string_view address)>;
+
+  Request(Values fields, Allows allows) : NamedValues(std::move(fields)), allows_(std::move(allows)) {}
 
   // For rights that the route's Need cannot express, such as those to a second queue or to each row of a
   // list.
   [[nodiscard]] bool allows(config::Right right, std::string_view address) const {
-    return rights_.allows(right, address);
+    return allows_(right, address);
   }
 
  private:
-  config::Rights rights_;
+  Allows allows_;
 };
 
 }  // namespace baton::admin

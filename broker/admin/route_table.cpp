@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "base/parse.h"
+#include "broker/message/refused.h"
 #include "net/http.h"
 
 namespace baton::admin {
@@ -67,8 +68,8 @@ void add_field(const Route& route, Fields& fields, const std::string& name, std:
 }
 
 void run_route(const Route& route, Fields fields, const net::HttpTarget& target, const Call& call,
-               const Reply& reply) {
-  if (route.need == Need::kAdministerAll && !call.rights.allows(config::Right::kAdminister, "#"))
+               const Request::Allows& allows, const Reply& reply) {
+  if (route.need == Need::kAdministerAll && !allows(config::Right::kAdminister, "#"))
     return reply.fail(Failure::kForbidden,
                       fmt::format(R"(this needs the right to administer "#", which {} lacks)", call.user));
   for (const auto& [name, value] : target.query) add_field(route, fields, name, {value});
@@ -76,12 +77,30 @@ void run_route(const Route& route, Fields fields, const net::HttpTarget& target,
   if (call.method != "GET")
     log::info("command from {}: {} {}", call.user.empty() ? "an anonymous user" : call.user, call.method,
               call.target.substr(0, 512));
-  route.handle(Request(std::move(fields), call.rights), reply);
+  route.handle(Request(std::move(fields), allows), reply);
+}
+
+Failure failure_for(Refused::Why why) {
+  if (why == Refused::Why::kNotFound) return Failure::kNotFound;
+  if (why == Refused::Why::kForbidden) return Failure::kForbidden;
+  return why == Refused::Why::kInvalid || why == Refused::Why::kUnsupported ? Failure::kBadRequest
+                                                                            : Failure::kConflict;
 }
 
 }  // namespace
 
 void RouteTable::add(Route route) { routes_.push_back(std::move(route)); }
+
+void RouteTable::add_refusing(Route route) {
+  route.handle = [handle = std::move(route.handle)](const Request& request, const Reply& reply) {
+    try {
+      handle(request, reply);
+    } catch (const Refused& refused) {
+      reply.fail(failure_for(refused.why()), refused.what());
+    }
+  };
+  add(std::move(route));
+}
 
 std::optional<Scope> RouteTable::scope_of(const Call& call) const {
   const auto target = net::HttpTarget::parse(call.target);
@@ -93,6 +112,10 @@ std::optional<Scope> RouteTable::scope_of(const Call& call) const {
 void RouteTable::execute(const Call& call, const Reply& reply) const {
   const auto target = net::HttpTarget::parse(call.target);
   if (!target) return reply.fail(Failure::kBadRequest, "the path or the query has a broken % escape");
+  const auto allows = [this, user = call.user, rights = call.rights, has_roles = call.has_roles](
+                          config::Right right, std::string_view address) {
+    return rights.allows(right, address) || (has_roles && roles_allow && roles_allow(user, right, address));
+  };
   std::vector<std::string> other_methods;
   for (const Route& route : routes_) {
     auto fields = match_path(route, target->path);
@@ -102,7 +125,7 @@ void RouteTable::execute(const Call& call, const Reply& reply) const {
       continue;
     }
     try {
-      run_route(route, std::move(*fields), *target, call, reply);
+      run_route(route, std::move(*fields), *target, call, allows, reply);
     } catch (const UsageError& error) {
       reply.fail(Failure::kBadRequest, error.what());
     } catch (const Error& error) {

@@ -38,13 +38,20 @@ struct Call {
   std::string target;  // The path and the query, percent-encoded.
   std::string body;
   std::string user;       // Empty if anonymous.
-  config::Rights rights;  // The user's rights, from the member at which the user logged in.
+  config::Rights rights;  // From the users file of the member at which the user logged in.
+  bool has_roles =
+      false;  // That member knew the user from the journal, so the rights of its roles count too.
 };
 
 // The table of the API's routes.
 class RouteTable {
  public:
+  // What the roles of the journal's users allow.
+  std::function<bool(const std::string& user, config::Right right, std::string_view address)> roles_allow;
+
   void add(Route route);
+  // The same, but a Refused that the handler throws is answered with the failure that fits its reason.
+  void add_refusing(Route route);
 
   // Empty if no route matches.
   [[nodiscard]] std::optional<Scope> scope_of(const Call& call) const;

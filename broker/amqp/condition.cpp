@@ -17,6 +17,7 @@ const char* condition_for(Refused::Why why) {
     case Refused::Why::kDuplicate:
       return condition::kResourceLocked;
     case Refused::Why::kLimit:
+    case Refused::Why::kTooManyConsumers:
       return condition::kLimitExceeded;
     case Refused::Why::kUnsupported:
       return condition::kNotImplemented;

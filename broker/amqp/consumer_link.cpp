@@ -36,12 +36,15 @@ Link::Accepted ConsumerLink::accept(const Frame& attach) {
 
   const SourceFilters filters(source.filters());
   const std::string made = source.dynamic() ? channel().dynamic_node(name(), source) : "";
-  session::SubscribeRequest request{.address = source.dynamic() ? made : std::string(source.address()),
-                                    .kind = source.kind(),
-                                    .selector = filters.selector,
-                                    // JMS asks for copies on every topic, and does not mean to browse.
-                                    .browse = source.copies() && source.kind() != AddressKind::kTopic,
-                                    .no_local = !filters.no_local_entry.empty()};
+  session::SubscribeRequest request{
+      .address = source.dynamic() ? made : std::string(source.address()),
+      .kind = source.kind(),
+      .selector = filters.selector,
+      // JMS asks for copies on every topic, and does not mean to browse.
+      .browse = source.copies() && source.kind() != AddressKind::kTopic,
+      .priority = static_cast<std::int32_t>(
+          lookup(attach.fields[attach::kProperties], "priority").integer().value_or(0)),
+      .no_local = !filters.no_local_entry.empty()};
   session::Subscription named = subscription(source.has_capability("global"));
   named.durable = source.durable() && !source.dynamic();
   named.shared = source.has_capability("shared");

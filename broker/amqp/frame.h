@@ -41,7 +41,8 @@ enum : std::size_t {
   kTarget,
   kInitialDeliveryCount = 9,
   kMaxMessageSize,
-  kDesiredCapabilities = 12
+  kDesiredCapabilities = 12,
+  kProperties
 };
 }
 namespace flow {

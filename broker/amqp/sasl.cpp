@@ -7,8 +7,12 @@ namespace baton::amqp {
 Sasl::Sasl(session::Client& client, session::Wire& wire, std::function<void(Login)> done)
     : client_(client), wire_(wire), done_(std::move(done)) {
   wire_.output().append(kSaslHeader);
-  send(Descriptor::kSaslMechanisms,
-       client_.must_log_in() ? encode::symbols({"PLAIN"}) : encode::symbols({"PLAIN", "ANONYMOUS"}));
+  if (!client_.user_of_certificate(wire_.peer_subject()).empty()) {
+    send(Descriptor::kSaslMechanisms, encode::symbols({"EXTERNAL", "PLAIN"}));
+  } else {
+    send(Descriptor::kSaslMechanisms,
+         client_.must_log_in() ? encode::symbols({"PLAIN"}) : encode::symbols({"PLAIN", "ANONYMOUS"}));
+  }
 }
 
 void Sasl::on_frame(const Frame& frame) {
@@ -19,6 +23,7 @@ void Sasl::on_frame(const Frame& frame) {
   const std::string_view mechanism = frame.fields[0].text();
   const std::string_view response = frame.fields[1].text();
   if (mechanism == "ANONYMOUS" && !client_.must_log_in()) return finish(Login::kAccepted);
+  if (mechanism == "EXTERNAL") return log_in_by_certificate(response);
   if (mechanism != "PLAIN") return refuse("it chose a SASL mechanism that was not offered");
   if (!response.empty()) return log_in(response);
   challenged_ = true;
@@ -39,6 +44,16 @@ void Sasl::log_in(std::string_view response) {
     wire_.release_input();
     finish(login);
   });
+}
+
+void Sasl::log_in_by_certificate(std::string_view act_as) {
+  const std::string subject = wire_.peer_subject();
+  const std::string user = client_.user_of_certificate(subject);
+  if (user.empty()) return refuse(fmt::format("no user has the certificate '{:.200}'", subject));
+  if (!act_as.empty() && act_as != user && act_as != subject)
+    return refuse("it asked to act as another user");
+  client_.accept_certificate_of(user);
+  finish(Login::kAccepted);
 }
 
 void Sasl::refuse(std::string_view cause) {

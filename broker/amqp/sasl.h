@@ -9,7 +9,7 @@
 
 namespace baton::amqp {
 
-// The server's side of SASL PLAIN and ANONYMOUS.
+// The server's side of SASL PLAIN, ANONYMOUS and EXTERNAL.
 class Sasl {
  public:
   // `done` comes after the outcome has been written, perhaps inside on_frame(). kBusy has no outcome: most
@@ -21,6 +21,7 @@ class Sasl {
 
  private:
   void log_in(std::string_view response);
+  void log_in_by_certificate(std::string_view act_as);
   void refuse(std::string_view cause);
   void finish(Login login);
   void send(Descriptor kind, std::string_view field);

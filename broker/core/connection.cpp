@@ -186,6 +186,11 @@ void Connection::on_create_session(core::Reader& fields) {
   if (options.channel < kFirstSessionChannel || sessions_.contains(options.channel))
     throw Malformed("channel {} is not free for a session", options.channel);
 
+  if (const std::string certified = user.empty() ? client_.user_of_certificate(wire_.peer_subject()) : "";
+      !certified.empty() && (stage_ != Stage::kOpen || certified == client_.user())) {
+    client_.accept_certificate_of(certified);
+    return on_login(options, Login::kAccepted);
+  }
   if (stage_ == Stage::kOpen && user != client_.user()) {
     client_.refuse_login("the sessions of one connection must have the same user");
     return refuse_session(

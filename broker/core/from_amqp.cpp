@@ -5,6 +5,7 @@
 #include <array>
 
 #include "base/ids.h"
+#include "base/pattern.h"
 #include "broker/core/text.h"
 #include "broker/core/values.h"
 #include "broker/message/address.h"
@@ -149,8 +150,13 @@ void write_headers(Writer& out, const Outgoing& outgoing) {
 
   const std::string user_id = came_over_core ? std::string(kept[amqp::remainder::kUserId].text())
                                              : user_id_for(fields[amqp::property::kMessageId]);
-  const std::string address =
-      to_utf16(shown_address(message.origin ? outgoing.queue_address : message.address));
+  const std::string_view sent_to = split_name(message.address).address;
+  const bool elsewhere =
+      message.origin || (sent_to != outgoing.queue_address && !is_pattern(outgoing.queue_address));
+  // An imported message is sent to one queue by name, and its `to` still has the address that it was for.
+  const std::string_view to = fields[amqp::property::kTo].text();
+  const std::string_view named = sent_to != message.address && to == sent_to ? to : message.address;
+  const std::string address = to_utf16(shown_address(elsewhere ? outgoing.queue_address : named));
   Headers{.id = outgoing.id,
           .address = address,
           .user_id = user_id.size() == kUserIdBytes ? std::string_view(user_id) : "",
@@ -164,10 +170,10 @@ void write_headers(Writer& out, const Outgoing& outgoing) {
   PropertyWriter properties(out);
   add_application_properties(properties, sections);
   came_over_core ? add_remainder(properties, kept) : add_amqp_properties(properties, sections, outgoing);
-  if (message.origin) {
-    properties.add_text(name::kOriginAddress, shown_address(split_name(message.address).address));
-    properties.add_text(name::kOriginQueue, shown_address(message.origin->queue));
-    properties.add(name::kRouting, ValueTag::kByte).i8(routing_of(AddressKind::kQueue));
+  if (elsewhere) {
+    properties.add_text(name::kOriginAddress, shown_address(sent_to));
+    if (message.origin) properties.add_text(name::kOriginQueue, shown_address(message.origin->queue));
+    properties.add(name::kRouting, ValueTag::kByte).i8(routing_of(outgoing.queue_kind));
   }
   if (outgoing.large)
     properties.add(name::kLargeSize, ValueTag::kLong)

@@ -13,8 +13,10 @@ struct Outgoing {
   const Message& message;
   const CoreBody& body;
   std::int64_t id = 0;
-  std::string_view queue_address;  // A dead letter shows this in place of the address that it was sent to.
+  std::string_view queue_address;  // A dead, moved or diverted message shows this in place of the address
+                                   // that it was sent to.
   bool large = false;
+  AddressKind queue_kind = AddressKind::kQueue;
 };
 
 // Writes the headers and the properties: of a Core message those that it came with, and of an AMQP message

@@ -17,6 +17,8 @@ Code code_for(Refused::Why why) {
       return Code::kSecurity;
     case Refused::Why::kDuplicate:
       return Code::kDuplicateId;
+    case Refused::Why::kTooManyConsumers:
+      return Code::kTooManyConsumers;
     case Refused::Why::kInvalid:
     case Refused::Why::kLimit:
     case Refused::Why::kMalformed:

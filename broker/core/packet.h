@@ -99,6 +99,7 @@ enum class Code : std::int32_t {
   kClientIdInUse = 114,
   kOtherSubscription = 118,
   kFull = 210,
+  kTooManyConsumers = 214,
   kOther = 999,
 };
 

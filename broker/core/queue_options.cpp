@@ -13,12 +13,9 @@ enum class OptionType { kFlag, kInt, kLong, kText };
 struct Option {
   std::string_view name;
   OptionType type;
-  // Any value passes, since it only says when an unused queue is tidied away.
-  bool harmless = false;
-  std::int64_t usual = 0;
 };
 
-constexpr Option kMaxConsumers{"max-consumers", OptionType::kInt, false, -1};
+constexpr Option kMaxConsumers{"max-consumers", OptionType::kInt};
 constexpr Option kPurge{"purge-on-no-consumers", OptionType::kFlag};
 // In their order in the packet. Each may be null.
 constexpr std::array kFurtherOptions{
@@ -27,27 +24,26 @@ constexpr std::array kFurtherOptions{
     Option{"last-value-key", OptionType::kText},
     Option{"non-destructive", OptionType::kFlag},
     Option{"consumers-before-dispatch", OptionType::kInt},
-    Option{"delay-before-dispatch", OptionType::kLong, false, -1},
+    Option{"delay-before-dispatch", OptionType::kLong},
     Option{"group-rebalance", OptionType::kFlag},
-    Option{"group-buckets", OptionType::kInt, false, -1},
-    Option{"auto-delete", OptionType::kFlag, true},
-    Option{"auto-delete-delay", OptionType::kLong, true},
-    Option{"auto-delete-message-count", OptionType::kLong, true},
+    Option{"group-buckets", OptionType::kInt},
+    Option{"auto-delete", OptionType::kFlag},
+    Option{"auto-delete-delay", OptionType::kLong},
+    Option{"auto-delete-message-count", OptionType::kLong},
     Option{"group-first-key", OptionType::kText},
-    Option{"ring-size", OptionType::kLong, false, -1},
-    Option{"enabled", OptionType::kFlag, false, 1},
+    Option{"ring-size", OptionType::kLong},
+    Option{"enabled", OptionType::kFlag},
     Option{"group-rebalance-pause-dispatch", OptionType::kFlag},
 };
 
-std::int64_t read_value(Reader& in, OptionType type) {
-  if (type == OptionType::kFlag) return in.flag() ? 1 : 0;
-  if (type == OptionType::kText) return std::ssize(in.bytes());
-  return type == OptionType::kInt ? in.i32() : in.i64();
+std::string read_value(Reader& in, OptionType type) {
+  if (type == OptionType::kFlag) return in.flag() ? "true" : "false";
+  if (type == OptionType::kText) return in.simple_string();
+  return std::to_string(type == OptionType::kInt ? in.i32() : in.i64());
 }
 
 void read_option(Reader& in, const Option& option, NewQueue& queue) {
-  if (read_value(in, option.type) != option.usual && !option.harmless && queue.unsupported_option.empty())
-    queue.unsupported_option = option.name;
+  queue.options.emplace_back(option.name, read_value(in, option.type));
 }
 
 void read_nullable(Reader& in, const Option& option, NewQueue& queue) {

@@ -1,6 +1,9 @@
 #pragma once
 
 #include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
 
 #include "broker/core/codec.h"
 #include "broker/message/message.h"
@@ -17,8 +20,8 @@ struct NewQueue {
   bool temporary = false;  // It ends with the connection.
   bool shared = false;     // A JMS shared subscription.
   Request request;
-  // The first option that would change how messages are delivered and that Baton lacks, as a URL names it.
-  std::string unsupported_option;
+  // Those that it sets, with their values, as a URL has them.
+  std::vector<std::pair<std::string_view, std::string>> options;
 
   static NewQueue read(Reader& in);
   static NewQueue read_shared(Reader& in);

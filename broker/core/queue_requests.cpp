@@ -68,8 +68,8 @@ void QueueRequests::query_queue(const std::string& name) {
 void QueueRequests::describe(const std::string& name, const std::optional<queues::QueueStatus>& found) {
   const session::Destinations destinations = peer_.client.destinations();
   const queues::QueueStatus queue = found.value_or(queues::QueueStatus{});
-  const bool may_create =
-      destinations.auto_create() || !destinations.may_see(peer_.names.address(name).address);
+  const std::string asked = peer_.names.address(name).address;
+  const bool may_create = destinations.auto_create(asked) || !destinations.may_see(asked);
   // The client compares it with its own name for the topic, which may have a prefix.
   const bool as_queried =
       !last_queried_.empty() && peer_.names.address(last_queried_).address == queue.address;
@@ -110,7 +110,7 @@ void QueueRequests::query_address(const std::string& name) {
     for (std::string& other : destinations.names_on(address, kMostListedNames))
       if (!has_asked || other != asked->name) names.push_back(std::move(other));
   }
-  const bool may_create = destinations.auto_create() || !visible || is_pattern(address);
+  const bool may_create = destinations.auto_create(address) || !visible || is_pattern(address);
   channel_.replies.answer(channel_.replies.reserve(), Packet::kAddressInfo, [&](Writer& fields) {
     fields.flag(exists).count(names.size());
     for (const std::string& each : names) fields.simple_string(each);
@@ -142,8 +142,8 @@ void QueueRequests::create_queue(const NewQueue& queue) {
 
 void QueueRequests::create(const NewQueue& queue) {
   for (const std::string& each : {queue.address, queue.name}) check_length(each);
-  if (!queue.unsupported_option.empty())
-    throw Exception(Code::kUnsupported, "the queue option {} is not supported", queue.unsupported_option);
+  session::NameOptions asked;
+  for (const auto& [option, value] : queue.options) asked.set(option, value);
   const std::string_view name = peer_.names.queue_name(queue.name);
   Target target = peer_.names.address(queue.address);
   if (target.kind == AddressKind::kAny) target.kind = queue.kind;
@@ -161,27 +161,32 @@ void QueueRequests::create(const NewQueue& queue) {
     if (!namesake && peer_.client.destinations().may_see(existing->address))
       throw Exception(Code::kQueueExists, "the queue '{}' already exists", name);
   }
-  if (queue.temporary && name == shown_address(target.address)) return create_temporary(queue, name);
-  if (target.kind != AddressKind::kQueue) return create_subscription(queue, std::move(target.address));
+  if (queue.temporary && name == shown_address(target.address))
+    return create_temporary(queue, name, asked.queue.policy);
+  if (target.kind != AddressKind::kQueue)
+    return create_subscription(queue, std::move(target.address), asked.queue.policy);
   if (queue.temporary || (queue.shared && !queue.durable))
     throw Exception(Code::kUnsupported,
                     "a temporary queue must have its address's name, and cannot be shared");
-  if (!queue.filter.empty())
-    throw Exception(Code::kUnsupported,
-                    "only a subscription can have a filter: give it to the queue's consumers");
+  check_selector(queue.filter);
+  asked.queue.selector = queue.filter;
   const bool gone = target.address.starts_with(kNamedTemporaryPrefix) &&
                     !peer_.client.destinations().exists(target.address);
   peer_.client.destinations().create_queue(gone ? std::string(shown_address(target.address)) : target.address,
-                                           std::string(name));
+                                           std::string(name), asked.queue);
 }
 
-void QueueRequests::create_temporary(const NewQueue& queue, std::string_view name) {
+void QueueRequests::create_temporary(const NewQueue& queue, std::string_view name,
+                                     const queues::PolicyChange& policy) {
   // A client that replies to a temporary queue which is gone would make it anew, and never delete it.
   if (std::exchange(last_missing_, {}) == queue.address || is_temporary(name))
     return peer_.names.note_gone(name);
   const bool topic = queue.filter == kTemporaryTopicFilter;
-  if (!topic && !queue.filter.empty())
-    throw Exception(Code::kUnsupported, "a temporary queue cannot have a filter: give it to its consumers");
+  // It is deleted with its connection in any case.
+  const queues::PolicyChange harmless{.auto_delete = policy.auto_delete,
+                                      .auto_delete_delay = policy.auto_delete_delay};
+  if ((!topic && !queue.filter.empty()) || policy != harmless)
+    throw Exception(Code::kUnsupported, "a temporary queue can have neither a filter nor options");
   if (peer_.client.destinations().exists(name))
     throw Exception(Code::kQueueExists, "the address '{}' already exists", name);
   peer_.client.create_temporary(topic ? AddressKind::kTopic : AddressKind::kQueue, true,
@@ -198,7 +203,8 @@ std::string QueueRequests::subscription_name(const NewQueue& queue) const {
   return jms ? named->queue() : std::string(name);
 }
 
-void QueueRequests::create_subscription(const NewQueue& queue, std::string topic) {
+void QueueRequests::create_subscription(const NewQueue& queue, std::string topic,
+                                        const queues::PolicyChange& policy) {
   session::Client& client = peer_.client;
   const CoreFilter filter = CoreFilter::parse(queue.filter);
   check_selector(filter.selector);
@@ -218,7 +224,7 @@ void QueueRequests::create_subscription(const NewQueue& queue, std::string topic
   const bool of_one_client =
       !queue.shared && queue.durable && !peer_.client_id.empty() && split_name(queue.address).queue.empty();
   Handle handle = client.destinations().create_subscription(
-      {std::move(topic), {name, stays, !of_one_client}, filter.selector, filter.ignored_sender});
+      {std::move(topic), {name, stays, !of_one_client}, filter.selector, filter.ignored_sender, policy});
   if (handle) peer_.subscriptions[name] = std::move(handle);
   // Without a client ID, this is the only place where the client says who it is.
   if (!filter.ignored_sender.empty()) client.send_as(filter.ignored_sender);

@@ -31,8 +31,8 @@ class QueueRequests {
   template <typename Change>
   void answer_after(Request request, std::string_view what, const Change& change);
   void create(const NewQueue& queue);
-  void create_temporary(const NewQueue& queue, std::string_view name);
-  void create_subscription(const NewQueue& queue, std::string topic);
+  void create_temporary(const NewQueue& queue, std::string_view name, const queues::PolicyChange& policy);
+  void create_subscription(const NewQueue& queue, std::string topic, const queues::PolicyChange& policy);
   [[nodiscard]] std::string subscription_name(const NewQueue& queue) const;
   [[nodiscard]] bool is_temporary_topic(std::string_view name) const;
   void remove(const std::string& name);

@@ -20,11 +20,12 @@ constexpr std::uint64_t kLargestLazyBatch = 16'384;
 }  // namespace
 
 Receiver::Receiver(Channel& channel, std::int64_t id, std::string name, const queues::QueueStatus& queue,
-                   std::string selector, bool browse)
+                   std::string selector, bool browse, std::int32_t priority)
     : channel_(channel),
       id_(id),
       name_(std::move(name)),
       address_(queue.address),
+      kind_(queue.kind == queues::QueueKind::kQueue ? AddressKind::kQueue : AddressKind::kTopic),
       record_(channel.peer.client.reserve_record(kReceiverBytes + name_.size() + address_.size())),
       next_tag_(random_number() >> 9),
       first_valid_(next_tag_),
@@ -33,6 +34,7 @@ Receiver::Receiver(Channel& channel, std::int64_t id, std::string name, const qu
            .kind = AddressKind::kQueue,
            .selector = std::move(selector),
            .browse = browse,
+           .priority = priority,
            .streams = true,
            .settles_after = channel.options.commits_acknowledgements ? kLargestLazyBatch : 0},
           *this)) {}
@@ -121,7 +123,7 @@ bool Receiver::send_piece(Sending& sending, CoreBody& body) {
   }
 
   const MessagePtr message = std::move(sending.message);
-  const Outgoing outgoing{*message, body, static_cast<std::int64_t>(sending.tag), address_, !last};
+  const Outgoing outgoing{*message, body, static_cast<std::int64_t>(sending.tag), address_, !last, kind_};
   const std::int64_t count = std::int64_t{sending.failed_deliveries} + 1;
   const auto size = static_cast<std::int64_t>(body.bytes.size());
   charge(channel_.send(last ? Packet::kDeliver : Packet::kDeliverLarge, [&](Writer& fields) {

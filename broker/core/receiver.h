@@ -16,7 +16,7 @@ class Receiver final : private session::Consumer::Sink {
  public:
   // `name` is the client's for the queue. Throws Refused.
   Receiver(Channel& channel, std::int64_t id, std::string name, const queues::QueueStatus& queue,
-           std::string selector, bool browse);
+           std::string selector, bool browse, std::int32_t priority);
 
   // In bytes. -1 lifts the limit, and 0 takes back what is left.
   void add_credit(std::int32_t bytes);
@@ -66,6 +66,7 @@ class Receiver final : private session::Consumer::Sink {
   const std::int64_t id_;
   const std::string name_;
   const std::string address_;
+  const AddressKind kind_;
   Handle record_;
   bool ended_ = false;
 

@@ -135,13 +135,12 @@ void Session::create_consumer(Reader& fields, Request& request) {
     if (!request.wants_reply) channel_.send(Packet::kConsumerEnded, [&](Writer& out) { out.i64(id); });
   };
   try {
-    if (priority != 0) throw Exception(Code::kUnsupported, "the option consumer-priority is not supported");
     const auto queue = peer.names.find_queue(name);
     if (!queue) throw Exception(Code::kNoQueue, "there is no queue '{:.200}'", name);
     // The JMS client gives a topic's consumer the filter that its subscription has already.
     if (filter == CoreFilter{queue->selector, queue->ignored_sender}.text()) filter.clear();
     QueueRequests::check_selector(filter);
-    receivers_.try_emplace(id, channel_, id, name, *queue, std::move(filter), browse);
+    receivers_.try_emplace(id, channel_, id, name, *queue, std::move(filter), browse, priority);
     // A shared subscription ends with its last consumer, whoever made it.
     if (const auto named = NamedSubscription::parse(name, false)) peer.subscriptions.erase(named->queue());
     if (request.wants_reply) queues_.describe(name, queue);

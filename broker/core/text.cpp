@@ -1,6 +1,5 @@
 #include "broker/core/text.h"
 
-#include <sodium/utils.h>
 #include <unicode/ustring.h>
 
 #include <bit>
@@ -88,14 +87,6 @@ std::string java_from_utf16(std::string_view utf16) {
   u_strToJavaModifiedUTF8(java.data(), length_of(java), &length, units.data(), length_of(units), &status);
   java.resize(length);
   return java;
-}
-
-std::optional<std::string> from_hex(std::string_view digits) {
-  std::string bytes(digits.size() / 2, '\0');
-  const bool sound =
-      digits.empty() || sodium_hex2bin(reinterpret_cast<unsigned char*>(bytes.data()), bytes.size(),
-                                       digits.data(), digits.size(), nullptr, nullptr, nullptr) == 0;
-  return sound ? std::optional(bytes) : std::nullopt;
 }
 
 }  // namespace baton::core

@@ -19,6 +19,4 @@ std::string to_utf16(std::string_view utf8);
 std::string utf16_from_java(std::string_view java);
 std::string java_from_utf16(std::string_view utf16);
 
-std::optional<std::string> from_hex(std::string_view digits);
-
 }  // namespace baton::core

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "base/ids.h"
+#include "base/text.h"
 #include "broker/core/bodies.h"
 #include "broker/core/text.h"
 #include "broker/core/values.h"

@@ -19,6 +19,11 @@ QualifiedName split_name(std::string_view name) {
   return {name.substr(0, at), name.substr(at + 2)};
 }
 
+std::string_view queue_in(std::string_view name) {
+  const QualifiedName parts = split_name(name);
+  return parts.queue.empty() ? name : parts.queue;
+}
+
 void check_name(std::string_view name) {
   if (name.empty() || name.size() > kMaxNameBytes)
     throw Refused(Refused::Why::kInvalid, "a name must have 1 to {} bytes, not {}", kMaxNameBytes,

@@ -29,6 +29,8 @@ struct QualifiedName {
   std::string_view queue;
 };
 QualifiedName split_name(std::string_view name);
+// The queue's name in "address::queue", or the plain name itself.
+std::string_view queue_in(std::string_view name);
 
 // Throws Refused unless a queue or topic can have this name.
 void check_name(std::string_view name);

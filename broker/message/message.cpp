@@ -12,6 +12,8 @@ std::string_view name_of(DeadCause cause) {
       return "parked";
     case DeadCause::kUnreadable:
       return "unreadable";
+    case DeadCause::kReplaced:
+      return "replaced";
     case DeadCause::kExpired:
       return "expired";
   }

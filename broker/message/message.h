@@ -22,6 +22,7 @@ enum class DeadCause : std::uint8_t {
   kExpired = 3,
   kParked = 4,
   kUnreadable = 5,  // Never stored: such a message gets no Origin.
+  kReplaced = 6,    // By a newer value in its last-value queue. It is dropped.
 };
 
 // "rejected", "max-deliveries", "expired", "parked"
@@ -50,7 +51,8 @@ struct Message {
   std::string trail;           // Where gateways note the sites that it has been through.
   std::optional<Origin> origin;
   std::uint32_t failed_deliveries = 0;  // Before it was last stored.
-  bool unreadable = false;              // It stands for a row that could not be decoded. Never stored.
+  bool imported = false;  // Another broker had accepted it, so its duplicate ID is only noted. Never stored.
+  bool unreadable = false;  // It stands for a row that could not be decoded. Never stored.
 
   [[nodiscard]] bool scheduled() const { return due_at && *due_at > sent_at; }
   // Of all that a sender can make long.

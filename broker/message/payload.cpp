@@ -90,6 +90,12 @@ std::string map_section_with(Descriptor descriptor, const Value& original, TextP
   return encode::described(descriptor, encode::map(items, count));
 }
 
+std::string key_text(const Value& value) {
+  const auto number = value.type() == Type::kSigned ? value.integer() : std::nullopt;
+  const bool as_text = value.type() == Type::kUnsigned || value.type() == Type::kUuid;
+  return number ? std::to_string(*number) : as_text ? id_text(value) : std::string(value.data());
+}
+
 std::string_view bytes_of(const Value& section) {
   return section.null() ? std::string_view{} : section.encoded();
 }
@@ -122,12 +128,17 @@ Message parse_message(Buffer payload, WallTime now) {
       message.kind = *kind % 2 == 0 ? AddressKind::kQueue : AddressKind::kTopic;
   }
   if (const Value id = lookup(sections.application_properties, "_AMQ_DUPL_ID"); !id.null()) {
-    const auto number = id.type() == Type::kSigned ? id.integer() : std::nullopt;
-    const bool as_text = id.type() == Type::kUnsigned || id.type() == Type::kUuid;
-    message.duplicate_id = number ? std::to_string(*number) : as_text ? id_text(id) : std::string(id.data());
+    message.duplicate_id = key_text(id);
+    message.imported = lookup(sections.delivery_annotations, "x-baton-imported").is_true();
   }
   message.payload = std::move(payload);
   return message;
+}
+
+std::optional<std::string> property_text(std::string_view payload, std::string_view name) {
+  const Value value = lookup(Sections(payload).application_properties, name);
+  if (value.type() == Type::kBoolean) return value.is_true() ? "true" : "false";
+  return value.null() ? std::nullopt : std::optional(key_text(value));
 }
 
 Outgoing outgoing_payload(const Message& message, std::uint32_t failed_deliveries) {

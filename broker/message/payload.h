@@ -22,6 +22,9 @@ struct Outgoing {
 };
 Outgoing outgoing_payload(const Message& message, std::uint32_t failed_deliveries);
 
+// An application property as text. Empty if the message lacks it.
+std::optional<std::string> property_text(std::string_view payload, std::string_view name);
+
 // The SelectorCompiler for JMS selectors.
 Filter compile_selector(const std::string& selector);
 

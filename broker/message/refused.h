@@ -16,11 +16,12 @@ class Refused : public Error {
     kLimit,
     kUnsupported,
     kForbidden,
-    kMalformed,      // A message's sections cannot be read.
-    kTooLarge,       // A message is larger than the broker takes.
-    kDeleted,        // The queue was deleted under its consumer.
-    kNoTransaction,  // The transaction is not open.
-    kDuplicate,      // A transaction has a duplicate ID that was used before.
+    kMalformed,         // A message's sections cannot be read.
+    kTooLarge,          // A message is larger than the broker takes.
+    kDeleted,           // The queue was deleted under its consumer.
+    kNoTransaction,     // The transaction is not open.
+    kDuplicate,         // A transaction has a duplicate ID that was used before.
+    kTooManyConsumers,  // The queue has its max_consumers.
   };
 
   template <typename... Args>

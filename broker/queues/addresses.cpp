@@ -23,7 +23,8 @@ AddressKind Addresses::kind_of(const Address& address, AddressKind asked) const 
   // One consumer's queue on a pattern must not change what the pattern's subscribers get.
   if (is_pattern(address.name.address)) return AddressKind::kTopic;
   if (address.has_queues()) return AddressKind::kQueue;
-  const bool topic = address.has_topic || context_.settings.queues.topic_by_default;
+  const bool topic =
+      address.has_topic || context_.policies.for_address(address.name.address).default_kind == "topic";
   return topic ? AddressKind::kTopic : AddressKind::kQueue;
 }
 
@@ -46,22 +47,24 @@ bool Addresses::names_subscription(const Address& address, AddressKind asked) co
 void Addresses::check_auto_create(std::string_view address) const {
   if (is_temporary(address))
     throw Refused(Refused::Why::kNotFound, "the temporary address '{}' does not exist any more", address);
-  if (!context_.settings.queues.auto_create)
+  if (!context_.policies.for_address(split_name(address).address).auto_create)
     throw Refused(Refused::Why::kNotFound,
-                  "'{}' does not exist, and queues.auto_create is off: make it with `baton queue create`",
+                  "'{}' does not exist, and auto_create is off for it: make it with `baton queue create`",
                   address);
 }
 
-void Addresses::ensure_exists(Address& address, AddressKind asked, const std::string& selector) {
+void Addresses::ensure_exists(Address& address, AddressKind asked, const QueueOptions* options) {
   const bool plain = !address.qualified();
   if (plain && address.name.address.size() != address.text.size()) split_whole_name(address.text);  // Throws.
   const bool topic = plain && kind_of(address, asked) == AddressKind::kTopic;
   if (topic ? address.has_topic : plain ? address.has_queues() : address.named != nullptr) return;
   check_auto_create(address.text);
   if (topic) {
-    catalog_.create_topic({.name = std::string(address.text)});
+    catalog_.create_topic({.name = std::string(address.text), .auto_created = true});
   } else {
-    create_queue(address, asked, {}, selector);
+    QueueOptions made = options == nullptr ? QueueOptions{} : *options;
+    made.auto_created = true;
+    create_queue(address, names_subscription(address, asked), made);
   }
   if (plain && !topic && address.has_topic) {
     context_.warnings.warn(
@@ -74,20 +77,19 @@ void Addresses::ensure_exists(Address& address, AddressKind asked, const std::st
   address = look_up(address.text);
 }
 
-AddressKind Addresses::open_for_send(Address& address, AddressKind asked) {
+AddressKind Addresses::open_for_send(Address& address, AddressKind asked, const QueueOptions* options) {
   if (address.gone()) return asked;
   if (!address.qualified()) {
     refuse_pattern(address.text);
-    ensure_exists(address, kind_for_send(address, asked));
+    ensure_exists(address, kind_for_send(address, asked), options);
     return kind_of(address, asked);
   }
   if (address.named == nullptr && !names_subscription(address, asked)) refuse_pattern(address.name.address);
-  ensure_exists(address, asked);
+  ensure_exists(address, asked, options);
   return address.named->definition().kind == QueueKind::kQueue ? AddressKind::kQueue : AddressKind::kTopic;
 }
 
-void Addresses::create_queue(const Address& address, AddressKind asked, const PolicyChange& policy,
-                             const std::string& selector) {
+void Addresses::create_queue(const Address& address, bool subscription, const QueueOptions& options) {
   const std::string_view plain = address.name.address;
   const std::string_view queue = address.qualified() ? address.name.queue : plain;
   check_name(plain);
@@ -95,25 +97,36 @@ void Addresses::create_queue(const Address& address, AddressKind asked, const Po
   if (const Queue* other = catalog_.find(queue))
     throw Refused(Refused::Why::kConflict, "the queue '{}' already exists, as '{}::{}'", queue,
                   other->definition().address, queue);
-  const bool subscription = names_subscription(address, asked);
-  if (subscription) std::ignore = context_.filter_within_quota(selector);
+  check_options(options, subscription);
   // The first release would load such a queue, and then route nothing to it.
   if (!subscription && is_pattern(plain))
     require_feature_level(context_.batcher.feature_level(), FeatureLevel::k2, "a queue on a pattern");
-  if (subscription || queue != plain) catalog_.check_not_reserved(queue);
+  if (subscription || queue != plain) catalog_.check_not_reserved(plain, queue);
   catalog_.check_room();
   if (subscription && !is_pattern(plain) && !address.has_topic)
-    catalog_.create_topic({.name = std::string(plain)});
+    catalog_.create_topic({.name = std::string(plain), .auto_created = options.auto_created});
   catalog_.create({.kind = subscription ? QueueKind::kSubscription : QueueKind::kQueue,
                    .name = std::string(queue),
                    .address = std::string(plain),
-                   .selector = subscription ? selector : "",
-                   .shared = true,
-                   .policy = policy});
+                   .selector = options.selector,
+                   .ignored_sender = options.ignored_sender,
+                   .shared = options.shared,
+                   .auto_created = options.auto_created,
+                   .policy = options.policy});
+}
+
+void Addresses::check_options(const QueueOptions& options, bool subscription) {
+  const FeatureLevel level = context_.batcher.feature_level();
+  check_policy(options.policy, false, level);
+  std::ignore = context_.filter_within_quota(options.selector);
+  if (subscription) return;
+  if (!options.selector.empty()) require_feature_level(level, FeatureLevel::k2, "a selector on a queue");
+  if (!options.ignored_sender.empty() || !options.shared)
+    throw Refused(Refused::Why::kInvalid, "no_local and shared are only for a subscription");
 }
 
 void Addresses::queues_behind(const Address& address, AddressKind asked, Bindings::Pick pick,
-                              std::vector<Queue*>& out) {
+                              std::vector<Queue*>& out, const Message* message) {
   if (address.qualified()) {
     if (address.named != nullptr) out.push_back(address.named);
     return;
@@ -122,8 +135,8 @@ void Addresses::queues_behind(const Address& address, AddressKind asked, Binding
   if (topic) {
     out.insert(out.end(), address.binding->subscriptions.begin(), address.binding->subscriptions.end());
   } else {
-    address.binding->add_queues(pick, out);
-    catalog_.bindings().add_wildcard_queues(address.text, pick, out);
+    address.binding->add_queues(pick, out, message);
+    catalog_.bindings().add_wildcard_queues(address.text, pick, out, message);
   }
   if (topic || asked == AddressKind::kTopic || context_.settings.queues.wildcards_match_queues)
     catalog_.bindings().add_wildcard_subscriptions(address.text, out);

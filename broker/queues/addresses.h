@@ -35,21 +35,24 @@ class Addresses {
 
   // What the address is, or would be created as.
   [[nodiscard]] AddressKind kind_of(const Address& address, AddressKind asked) const;
-  // Whether create_queue() would make a subscription.
+  // Whether a queue that is made under that name is to be a subscription.
   [[nodiscard]] bool names_subscription(const Address& address, AddressKind asked) const;
 
-  // Creates the address if need be and brings `address` up to date, or throws Refused. `selector` is for a
-  // subscription that it creates.
-  void ensure_exists(Address& address, AddressKind asked, const std::string& selector = {});
+  // Creates the address if need be and brings `address` up to date, or throws Refused. `options` are for a
+  // queue or subscription that it creates.
+  void ensure_exists(Address& address, AddressKind asked, const QueueOptions* options = nullptr);
   // The same for a producer, which may name a temporary address that is gone. Returns its messages' kind.
-  AddressKind open_for_send(Address& address, AddressKind asked);
+  AddressKind open_for_send(Address& address, AddressKind asked, const QueueOptions* options = nullptr);
   // Creates a queue or subscription, or throws Refused.
-  void create_queue(const Address& address, AddressKind asked, const PolicyChange& policy,
-                    const std::string& selector);
+  void create_queue(const Address& address, bool subscription, const QueueOptions& options);
 
-  // Adds the existing queues that get a message to the address, without asking their selectors.
-  void queues_behind(const Address& address, AddressKind asked, Bindings::Pick pick,
-                     std::vector<Queue*>& out);
+  // Throws Refused unless a queue, or a subscription, can have them.
+  void check_options(const QueueOptions& options, bool subscription);
+
+  // Adds the existing queues that get a message to the address. The caller must still ask their
+  // selectors.
+  void queues_behind(const Address& address, AddressKind asked, Bindings::Pick pick, std::vector<Queue*>& out,
+                     const Message* message = nullptr);
   // Throws Refused if the address exists only as the other kind.
   void check_same_kind(const Address& address, AddressKind kind);
 

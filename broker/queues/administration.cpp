@@ -13,20 +13,6 @@ namespace {
 // A browse goes on up to this size even while memory is short.
 constexpr std::size_t kBrowseBytesWithoutMemory = 64 * kKiB;
 
-void check_policy(const PolicyChange& policy) {
-  for (const auto& name : {policy.dead_letter_queue, policy.expiry_queue}) {
-    if (!name || name->empty()) continue;
-    check_plain_name(*name);
-    if (is_pattern(*name))
-      throw Refused(Refused::Why::kInvalid, "'{}' is not the plain name of a queue", *name);
-  }
-}
-
-template <typename Value>
-void set_if_given(std::optional<Value>& field, const std::optional<Value>& given) {
-  if (given) field = given;
-}
-
 Queue& existing(const Catalog& catalog, const std::string& name) {
   if (Queue* queue = catalog.find_any(name)) return *queue;
   if (catalog.find_topic(name) != nullptr)
@@ -73,48 +59,61 @@ std::vector<Queue*> homes_of(Components& components, const Message& message) {
 
 }  // namespace
 
-void Administration::create(const std::string& name, AddressKind kind, const PolicyChange& policy, Task done,
-                            const std::string& selector) {
+void Administration::create(const std::string& name, AddressKind kind, const QueueOptions& options,
+                            Task done) {
   Catalog& catalog = components_.catalog;
   const Address address = components_.addresses.look_up(name);
   const bool subscription = components_.addresses.names_subscription(address, kind);
-  check_policy(policy);
-  if (!selector.empty() && !subscription)
-    throw Refused(
-        Refused::Why::kInvalid,
-        "only a subscription has a selector: name it as TOPIC::NAME, with --topic if the topic is new");
   if (is_temporary(name))
     throw Refused(Refused::Why::kInvalid, "names that start with '{}' are for temporary addresses",
                   kTemporaryPrefix);
   if (split_whole_name(name).queue.empty() && kind == AddressKind::kTopic) {
     if (catalog.find_topic(name) != nullptr)
       throw Refused(Refused::Why::kConflict, "the topic '{}' already exists", name);
-    if (policy != PolicyChange{})
-      throw Refused(Refused::Why::kInvalid,
-                    "a topic holds no messages: give the policy to its subscriptions");
-    catalog.create_topic({.name = name});
+    if (options != QueueOptions{.auto_created = options.auto_created})
+      throw Refused(
+          Refused::Why::kInvalid,
+          "a topic holds no messages: give the policy or selector to a subscription, as TOPIC::NAME");
+    catalog.create_topic({.name = name, .auto_created = options.auto_created});
   } else {
     if (components_.catalog.find_any(name) != nullptr)
       throw Refused(Refused::Why::kConflict, "the queue '{}' already exists", name);
     // An operator who names a pattern most likely wants to set the policy of all matching queues. So a queue
     // on a pattern is made only if a queue is asked for explicitly.
     if (kind != AddressKind::kQueue && !subscription) refuse_pattern(address.name.address);
-    components_.addresses.create_queue(address, kind, policy, selector);
+    components_.addresses.create_queue(address, subscription, options);
   }
   components_.context.batcher.when_committed(std::move(done));
 }
 
-void Administration::change_policy(const std::string& name, const PolicyChange& policy, Task done) {
-  check_policy(policy);
+void Administration::define(const std::string& name, QueueKind kind, const QueueOptions& options) {
+  Catalog& catalog = components_.catalog;
+  if (kind == QueueKind::kTopic) {
+    if (catalog.find_topic(name) != nullptr) return catalog.set_auto_created(name, options.auto_created);
+    return catalog.create_topic({.name = name, .auto_created = options.auto_created});
+  }
+  if (catalog.find_any(name) == nullptr)
+    return components_.addresses.create_queue(components_.addresses.look_up(name),
+                                              kind == QueueKind::kSubscription, options);
+  Queue& queue = existing(catalog, name);
+  Definition definition = queue.definition();
+  components_.addresses.check_options(options, definition.kind == QueueKind::kSubscription);
+  definition.selector = options.selector;
+  definition.ignored_sender = options.ignored_sender;
+  definition.shared = options.shared;
+  definition.auto_created = options.auto_created;
+  definition.policy = options.policy;
+  catalog.redefine(queue, std::move(definition));
+}
+
+void Administration::change_policy(const std::string& name, const PolicyChange& policy, Task done,
+                                   const std::vector<const config::PolicyField*>& unset) {
+  check_policy(policy, false, components_.context.batcher.feature_level());
   Queue& queue = existing(components_.catalog, name);
   Definition definition = queue.definition();
-  set_if_given(definition.policy.max_messages, policy.max_messages);
-  set_if_given(definition.policy.max_bytes, policy.max_bytes);
-  set_if_given(definition.policy.max_deliveries, policy.max_deliveries);
-  set_if_given(definition.policy.redelivery_delay, policy.redelivery_delay);
-  set_if_given(definition.policy.time_to_live, policy.time_to_live);
-  set_if_given(definition.policy.dead_letter_queue, policy.dead_letter_queue);
-  set_if_given(definition.policy.expiry_queue, policy.expiry_queue);
+  for (const config::PolicyField* field : unset) field->unset(definition.policy);
+  apply_change(definition.policy, policy);
+  definition.auto_created = false;
   components_.catalog.redefine(queue, std::move(definition));
   components_.context.batcher.when_committed(std::move(done));
 }
@@ -127,12 +126,13 @@ void Administration::set_paused(const std::string& name, bool paused, Task done)
   components_.context.batcher.when_committed(std::move(done));
 }
 
-void Administration::remove(const std::string& name, Count done) {
+void Administration::remove(const std::string& name, Count done, AddressKind kind) {
   Catalog& catalog = components_.catalog;
   const auto report = [this, done = std::move(done)](std::uint64_t messages) {
     components_.context.batcher.when_committed([done, messages] { done(messages); });
   };
-  if (components_.catalog.find_any(name) == nullptr && catalog.find_topic(name) != nullptr)
+  if ((kind == AddressKind::kTopic || catalog.find_any(name) == nullptr) &&
+      catalog.find_topic(name) != nullptr)
     return catalog.remove_topic(name, report);
   report(catalog.remove(existing(components_.catalog, name)));
 }
@@ -227,6 +227,30 @@ std::vector<QueueStatus> Administration::list() const {
   }
   for (; topic != topics.end(); ++topic) all.push_back(topic_status(topic->second));
   return all;
+}
+
+std::vector<std::pair<Definition, std::uint64_t>> Administration::definitions() const {
+  std::vector<std::pair<Definition, std::uint64_t>> all;
+  for (const auto& [name, topic] : components_.catalog.topics())
+    if (!topic.temporary) all.emplace_back(topic, 0);
+  for (const auto& [name, queue] : components_.catalog.queues())
+    if (!queue->definition().temporary && !is_temporary(queue->definition().address))
+      all.emplace_back(queue->definition(), queue->depth());
+  return all;
+}
+
+bool Administration::holds_messages(const std::string& name, bool topic) const {
+  const auto holds = [this](const Queue* queue) {
+    return queue != nullptr && (queue->depth() > 0 || components_.prepared.sends_to(queue->definition().id));
+  };
+  return topic ? std::ranges::any_of(components_.catalog.bindings().on(name).subscriptions, holds)
+               : holds(components_.catalog.find_any(name));
+}
+
+std::map<std::string, std::string> Administration::policy_sources(const std::string& name) const {
+  const Queue* queue = components_.catalog.find_any(name);
+  return queue == nullptr ? std::map<std::string, std::string>{}
+                          : components_.context.policies.sources(queue->definition());
 }
 
 std::vector<std::string> Administration::names_around(const std::string& name) const {

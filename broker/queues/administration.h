@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <limits>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -12,6 +13,7 @@
 #include "broker/message/refused.h"
 #include "broker/queues/consumer.h"
 #include "broker/queues/queue_status.h"
+#include "broker/queues/stored.h"
 
 namespace baton::queues {
 
@@ -34,14 +36,16 @@ class Administration {
 
   explicit Administration(Components& components) : components_(components) {}
 
-  // "topic::name" makes a subscription if `kind` is kTopic or the topic exists. Only a subscription can have
-  // a selector.
-  void create(const std::string& name, AddressKind kind, const PolicyChange& policy, Task done,
-              const std::string& selector = {});
-  void change_policy(const std::string& name, const PolicyChange& policy, Task done);
+  // "topic::name" makes a subscription if `kind` is kTopic or the topic exists.
+  void create(const std::string& name, AddressKind kind, const QueueOptions& options, Task done);
+  // Creates exactly that kind, or replaces the options of one that exists. A topic has only `auto_created`.
+  void define(const std::string& name, QueueKind kind, const QueueOptions& options);
+  // Sets the fields of `policy`, and takes those of `unset` from the patterns again.
+  void change_policy(const std::string& name, const PolicyChange& policy, Task done,
+                     const std::vector<const config::PolicyField*>& unset = {});
   void set_paused(const std::string& name, bool paused, Task done);
   // Detaches its consumers. Removing a topic removes its subscriptions too.
-  void remove(const std::string& name, Count done);
+  void remove(const std::string& name, Count done, AddressKind kind = AddressKind::kAny);
   void purge(const std::string& name, const Selection& selection, Count done);
   // If `to` is a subscription, messages that its selector does not pick stay where they are.
   void move(const std::string& name, const std::string& to, const Selection& selection, Count done);
@@ -53,6 +57,13 @@ class Administration {
 
   // Sorted by name, without backlogs.
   [[nodiscard]] std::vector<QueueStatus> list() const;
+  // The same without the temporary ones, as they were defined, and each with its depth.
+  [[nodiscard]] std::vector<std::pair<Definition, std::uint64_t>> definitions() const;
+  // Whether deleting the queue, or with `topic` the topic, would lose messages, also those of a prepared XA
+  // transaction.
+  [[nodiscard]] bool holds_messages(const std::string& name, bool topic) const;
+  // As Policies::sources(). Empty for a topic.
+  [[nodiscard]] std::map<std::string, std::string> policy_sources(const std::string& name) const;
   // A few hundred names, the nearest to this one in the alphabet, among which to look for a misspelling.
   [[nodiscard]] std::vector<std::string> names_around(const std::string& name) const;
   // Stops at kMaxListedConsumers.

@@ -93,7 +93,7 @@ void Backlogs::publish_batch(std::vector<Message> messages, const Changes& chang
         components_.addresses.check_same_kind(components_.addresses.look_up(message.address), message.kind);
         const std::uint64_t unrouted_before = unrouted;
         address = message.address;
-        work += components_.router.publish(message, {});
+        work += components_.router.publish(message, {}, true);
         if (on_unrouted && unrouted != unrouted_before) on_unrouted(address);
       } catch (const Refused& refused) {
         on_refused(std::move(message), refused);

@@ -44,17 +44,18 @@ const Bindings::Binding& Bindings::on(std::string_view address) const {
   return found == by_address_.end() ? kNone : found->second;
 }
 
-void Bindings::Binding::add_queues(Pick pick, Queues& out) const {
-  if (pick == Pick::kAll) {
-    out.insert(out.end(), queues.begin(), queues.end());
-  } else if (!queues.empty()) {
-    out.push_back(queues[turn++ % queues.size()]);
+void Bindings::Binding::add_queues(Pick pick, Queues& out, const Message* message) const {
+  if (pick == Pick::kAll) return void(out.insert(out.end(), queues.begin(), queues.end()));
+  for (std::size_t left = queues.size(); left > 0; --left) {
+    Queue* queue = queues[turn++ % queues.size()];
+    if (left == 1 || message == nullptr || queue->takes(*message)) return out.push_back(queue);
   }
 }
 
-void Bindings::add_wildcard_queues(std::string_view address, Pick pick, Queues& out) {
+void Bindings::add_wildcard_queues(std::string_view address, Pick pick, Queues& out, const Message* message) {
   if (is_temporary(address)) return;
-  wildcard_queues_.for_each_match(address, [&](Binding* binding) { binding->add_queues(pick, out); });
+  wildcard_queues_.for_each_match(address,
+                                  [&](Binding* binding) { binding->add_queues(pick, out, message); });
 }
 
 void Bindings::add_wildcard_subscriptions(std::string_view address, Queues& out) {

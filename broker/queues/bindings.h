@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "broker/queues/pattern_index.h"
+#include "base/pattern_index.h"
 #include "broker/queues/queue.h"
 
 namespace baton::queues {
@@ -25,7 +25,8 @@ class Bindings {
     Queues subscriptions;
     mutable std::size_t turn = 0;
 
-    void add_queues(Pick pick, Queues& out) const;
+    // With a message, kNext passes over the queues whose selectors do not pick it.
+    void add_queues(Pick pick, Queues& out, const Message* message = nullptr) const;
   };
 
   void add(Queue& queue);
@@ -35,7 +36,7 @@ class Bindings {
   [[nodiscard]] const Binding& on(std::string_view address) const;
 
   // Adds those that get a copy because their pattern matches the address.
-  void add_wildcard_queues(std::string_view address, Pick pick, Queues& out);
+  void add_wildcard_queues(std::string_view address, Pick pick, Queues& out, const Message* message);
   void add_wildcard_subscriptions(std::string_view address, Queues& out);
   void add_backlogs(std::string_view address, Queues& out);
 

@@ -68,7 +68,8 @@ void Catalog::check_room() const {
   context_.check_definitions_quota(sizeof(Queue));
 }
 
-void Catalog::check_not_reserved(std::string_view name) const {
+void Catalog::check_not_reserved(std::string_view address, std::string_view name) const {
+  if (reserved_.contains(fmt::format("{}::{}", address, name))) return;
   const config::QueuePolicy& policy = context_.settings.queues.policy;
   if (policy.dead_letter_queue == name || policy.expiry_queue == name || reserved_.contains(name) ||
       name == kUnreadableQueue || name == kParkingQueue) {
@@ -78,10 +79,10 @@ void Catalog::check_not_reserved(std::string_view name) const {
 
 void Catalog::count(const Queue& queue, int change) {
   count_memory(queue.definition(), change);
-  for (const std::string& name : {queue.policy().dead_letter_queue, queue.policy().expiry_queue}) {
-    reserved_[name] += change;
-    if (reserved_[name] == 0) reserved_.erase(name);
-  }
+  for (const std::string* target : {&queue.policy().dead_letter_queue, &queue.policy().expiry_queue})
+    for (const std::string& name : {*target, std::string(split_name(*target).queue)})
+      if ((reserved_[name] += change) == 0) reserved_.erase(name);
+  if (change > 0 && queue.policy().auto_delete) on_auto_delete_();
 }
 
 void Catalog::count_memory(const Definition& definition, int change) {
@@ -96,10 +97,10 @@ Queue& Catalog::create(Definition definition) {
   return queue;
 }
 
-void Catalog::create_topic(Definition definition) {
+void Catalog::create_topic(Definition definition, bool within_limits) {
   check_name(definition.name);
   refuse_pattern(definition.name);
-  check_room();
+  if (within_limits) check_room();
   definition.id = context_.batcher.new_id();
   definition.kind = QueueKind::kTopic;
   definition.address = definition.name;
@@ -110,6 +111,7 @@ void Catalog::create_topic(Definition definition) {
 
 void Catalog::add_topic(Definition definition) {
   count_memory(definition, 1);
+  if (context_.policies.deletes_any()) on_auto_delete_();
   Definition& topic = topics_[definition.name];
   topic = std::move(definition);
 }
@@ -125,11 +127,26 @@ Queue& Catalog::add(Definition definition, const Tally& tally) {
 
 void Catalog::redefine(Queue& queue, Definition definition) {
   const bool backlog = definition.kind == QueueKind::kBacklog;
+  if (definition.selector != queue.definition().selector)
+    queue.filter() = context_.filter_for(definition.selector);
   if (backlog) bindings_.remove(queue);
   count(queue, -1);
   queue.redefine(std::move(definition));
   count(queue, 1);
   if (backlog) bindings_.add(queue);
+}
+
+void Catalog::refresh_policy(Queue& queue) {
+  count(queue, -1);
+  queue.refresh_policy();
+  count(queue, 1);
+}
+
+void Catalog::set_auto_created(const std::string& topic, bool auto_created) {
+  Definition& definition = topics_.at(topic);
+  definition.auto_created = auto_created;
+  context_.batcher.changes().put(state_key(StateRow::kDefinition, definition.id),
+                                 encode_definition(definition, context_.batcher.feature_level()));
 }
 
 void Catalog::bind(Queue& queue) {

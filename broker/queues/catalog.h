@@ -25,8 +25,13 @@ class Catalog {
   template <typename Value>
   using ByName = std::map<std::string, Value, std::less<>>;
 
-  Catalog(Context& context, Sweeps& sweeps, DeadLetters& dead_letters)
-      : context_(context), sweeps_(sweeps), dead_letters_(dead_letters), charge_(context.definitions_quota) {}
+  // `on_auto_delete` is called when a queue gets that policy.
+  Catalog(Context& context, Sweeps& sweeps, DeadLetters& dead_letters, Task on_auto_delete)
+      : context_(context),
+        sweeps_(sweeps),
+        dead_letters_(dead_letters),
+        on_auto_delete_(std::move(on_auto_delete)),
+        charge_(context.definitions_quota) {}
 
   [[nodiscard]] Queue* find(std::uint64_t id) const;
   [[nodiscard]] Queue* find(std::string_view name) const;
@@ -43,16 +48,21 @@ class Catalog {
   // Throws Refused at the limit on queues, or on their memory.
   void check_room() const;
   // Throws Refused if dead or expired messages go to that name, since a client that took it could read them.
-  void check_not_reserved(std::string_view name) const;
+  void check_not_reserved(std::string_view address, std::string_view name) const;
   // These give the definition its ID.
   Queue& create(Definition definition);
-  void create_topic(Definition definition);
+  void create_topic(Definition definition, bool within_limits = true);
   // These take one that the journal already has.
   Queue& add(Definition definition, const Tally& tally);
   void add_topic(Definition definition);
 
   // Keeps its name, address and kind.
   void redefine(Queue& queue, Definition definition);
+  // Gives it what the patterns now say.
+  void refresh_policy(Queue& queue);
+  // An operator has taken charge of a topic that a client made, or the reverse.
+  void set_auto_created(const std::string& topic, bool auto_created);
+
   // Returns how many messages went with it.
   std::uint64_t remove(Queue& queue);
   // With its subscriptions. If there are many, some of them and the topic go in later turns of the loop.
@@ -75,13 +85,14 @@ class Catalog {
   Context& context_;
   Sweeps& sweeps_;
   DeadLetters& dead_letters_;
+  Task on_auto_delete_;
   MemoryQuota::Charge charge_;
   std::unordered_map<std::uint64_t, std::unique_ptr<Queue>> by_id_;
   ByName<Queue*> by_name_;
   ByName<Queue*> backlogs_;
   ByName<Definition> topics_;
   Bindings bindings_;
-  ByName<int> reserved_;  // How many policies name each dead-letter and expiry queue.
+  ByName<int> reserved_;  // How many policies name each dead-letter and expiry queue, also as "topic::name".
 };
 
 }  // namespace baton::queues

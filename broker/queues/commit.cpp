@@ -84,7 +84,7 @@ void Commit::settle_next() {
   if (!row_) return Consuming(components_).settle(receipt, outcome);
   BATON_ASSERT(outcome == Outcome::kAccepted);
   const Queue* queue = components_.catalog.find(receipt.queue_id);
-  if (queue == nullptr || queue->definition().deleted) return;
+  if (queue == nullptr || queue->definition().deleted || receipt.copy_for != 0) return;
   if (const Held* held = queue->find_held({receipt.subqueue, receipt.sequence}))
     row_->acknowledgements.push_back({receipt, *held});
 }

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "broker/queues/auto_delete.h"
 #include "broker/queues/catalog.h"
 #include "broker/queues/router.h"
 
@@ -16,9 +17,12 @@ struct Components {
   PreparedRows prepared{context.memory, context.batcher, context.disk};
   Sweeps sweeps{context.batcher};
   DeadLetters dead_letters{context, router};  // Uses the router only after construction.
-  Catalog catalog{context, sweeps, dead_letters};
+  Catalog catalog{context, sweeps, dead_letters, [this] { auto_delete.start(); }};
   Addresses addresses{context, catalog};
-  Router router{context, catalog, addresses, prepared};
+  Diverts diverts;
+  MemoryQuota::Charge rules_charge{context.definitions_quota};  // For the policies and the diverts.
+  Router router{context, catalog, addresses, diverts, prepared};
+  AutoDelete auto_delete{context, catalog, prepared};
 };
 
 }  // namespace baton::queues

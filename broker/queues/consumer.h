@@ -11,6 +11,8 @@ struct Receipt {
   std::uint64_t queue_id = 0;
   std::uint64_t sequence = 0;  // Rises by one with each message that the subqueue takes.
   std::uint8_t subqueue = 0;   // A queue has two for each priority. A backlog has only one.
+  // If not 0, the message has stayed in its non-destructive queue, and this reader of it got a copy.
+  std::uint32_t copy_for = 0;
 };
 
 struct Delivery {

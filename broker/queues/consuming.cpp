@@ -39,11 +39,16 @@ Queue& subscription_for(Components& components, const ConsumeRequest& request) {
         catalog.redefine(*old, std::move(shared));
       return *old;
     }
+    if (!request.may_replace && !stored.temporary)
+      throw Refused(Refused::Why::kForbidden,
+                    "the subscription '{}' has another topic or selector, and this user may not delete it",
+                    wanted.name);
   } else if (request.address.empty()) {
     throw Refused(Refused::Why::kNotFound, "there is no subscription '{}'", wanted.name);
   }
   check_name(request.address);
-  if (request.subscription) catalog.check_not_reserved(wanted.name);
+  if (request.subscription) catalog.check_not_reserved(request.address, wanted.name);
+  check_policy(request.options.policy, false, components.context.batcher.feature_level());
   std::ignore = components.context.filter_within_quota(request.selector);
   if (!is_pattern(request.address)) {
     Address topic = components.addresses.look_up(request.address);
@@ -67,7 +72,9 @@ Queue& subscription_for(Components& components, const ConsumeRequest& request) {
                          .selector = request.selector,
                          .ignored_sender = request.ignored_sender,
                          .temporary = !wanted.durable,
-                         .shared = wanted.shared});
+                         .shared = wanted.shared,
+                         .auto_created = true,
+                         .policy = request.options.policy});
 }
 
 void remove_if_unused(Catalog& catalog, Queue& subscription) {
@@ -77,7 +84,11 @@ void remove_if_unused(Catalog& catalog, Queue& subscription) {
 Queue& queue_for(Components& components, Address address, const ConsumeRequest& request) {
   // A consumer that asks for a queue keeps its selector to itself, and does not give it to a subscription.
   const bool subscribes = request.kind != AddressKind::kQueue && !request.browse;
-  components.addresses.ensure_exists(address, request.kind, subscribes ? request.selector : "");
+  QueueOptions options = request.options;
+  if (subscribes && options.selector.empty() &&
+      components.addresses.names_subscription(address, request.kind))
+    options.selector = request.selector;
+  components.addresses.ensure_exists(address, request.kind, &options);
   if (Queue* named = address.named) {
     const std::string& stored = named->definition().selector;
     // Without this refusal, the consumer would silently get only what both selectors pick.
@@ -111,7 +122,7 @@ std::string Consuming::source_for(const std::string& address, AddressKind asked)
 
 std::unique_ptr<Feed> Consuming::consume(const ConsumeRequest& request, Consumer& consumer) {
   Catalog& catalog = components_.catalog;
-  ReaderOptions options{.client = request.client, .selector = request.selector};
+  ReaderOptions options{.priority = request.priority, .client = request.client, .selector = request.selector};
   const Address address = components_.addresses.look_up(request.address);
   Queue* queue = nullptr;
   if (request.address.empty() ||
@@ -122,6 +133,12 @@ std::unique_ptr<Feed> Consuming::consume(const ConsumeRequest& request, Consumer
     options.browse = request.browse;
     queue = &queue_for(components_, address, request);
   }
+  if (const std::uint64_t most = queue->policy().max_consumers;
+      most > 0 && !options.browse && queue->distributor().consumer_count() >= most) {
+    throw Refused(Refused::Why::kTooManyConsumers,
+                  "'{}' already has {} consumers, which is its max_consumers", queue->definition().name,
+                  most);
+  }
   if (queue->definition().kind == QueueKind::kSubscription && queue->definition().temporary) {
     options.on_detached = [&catalog, queue] { remove_if_unused(catalog, *queue); };
   }
@@ -130,8 +147,11 @@ std::unique_ptr<Feed> Consuming::consume(const ConsumeRequest& request, Consumer
 
 void Consuming::settle(Receipt receipt, Outcome outcome) {
   Queue* queue = components_.catalog.find(receipt.queue_id);
-  if (queue != nullptr && !queue->definition().deleted)
-    queue->settle({receipt.subqueue, receipt.sequence}, outcome);
+  if (queue == nullptr || queue->definition().deleted) return;
+  const Place place{receipt.subqueue, receipt.sequence};
+  if (receipt.copy_for == 0) return queue->settle(place, outcome);
+  if (outcome == Outcome::kReleased || outcome == Outcome::kFailed)
+    queue->distributor().offer_again(receipt.copy_for, place);
 }
 
 void Consuming::settle_lost(const std::vector<Receipt>& receipts, bool blame_first) {

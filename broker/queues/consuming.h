@@ -8,6 +8,7 @@
 #include "base/scheduler.h"
 #include "broker/message/refused.h"
 #include "broker/queues/consumer.h"
+#include "broker/queues/queue_status.h"
 
 namespace baton::queues {
 
@@ -29,6 +30,10 @@ struct ConsumeRequest {
   // These two count only on a topic.
   std::optional<NamedSubscription> subscription;
   std::string ignored_sender;  // Leaves out what this client sends.
+  bool may_replace = true;     // A durable subscription that has another topic or selector.
+
+  std::int32_t priority = 0;
+  QueueOptions options;  // For a queue that it creates. A subscription takes only the policy.
 };
 
 struct TemporaryAddress {

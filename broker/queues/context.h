@@ -12,6 +12,7 @@
 #include "broker/queues/duplicates.h"
 #include "broker/queues/memory_quota.h"
 #include "broker/queues/message_decoder.h"
+#include "broker/queues/policies.h"
 #include "broker/queues/queue_status.h"
 #include "broker/queues/shared_bodies.h"
 #include "broker/queues/waiters.h"
@@ -46,6 +47,7 @@ struct Context {
   Scheduler& loop;
   const config::BrokerSettings settings;
   const SelectorCompiler compile;
+  Policies policies{settings.queues};
 
   MemoryBudget memory{settings.limits.max_memory};
   MemoryQuota definitions_quota{memory, memory.limit() / 8};  // Queues, topics and selectors.

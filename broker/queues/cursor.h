@@ -62,9 +62,9 @@ class Cursor {
   // Beyond `max_revisits` spans, it goes back to the first of them and searches everything from there.
   void catch_up(RevisitLog& log, std::size_t max_revisits);
 
- private:
   void revisit(Span span, std::size_t max_revisits);
 
+ private:
   // 0 until it first skips a message: before that, the subqueue's first available message is always the next.
   std::uint64_t position_ = 0;
   std::map<std::uint64_t, std::uint64_t> revisits_;  // Spans before the position, which do not overlap.

@@ -14,9 +14,10 @@ namespace {
 // Empty if such messages are dropped.
 std::string_view destination(const Queue& from, DeadCause cause) {
   if (cause == DeadCause::kUnreadable) return kUnreadableQueue;
+  if (cause == DeadCause::kReplaced) return {};
   const bool expired = cause == DeadCause::kExpired;
   const std::string& to = expired ? from.policy().expiry_queue : from.policy().dead_letter_queue;
-  if (to == from.definition().name || (expired && from.definition().temporary)) return {};
+  if (queue_in(to) == from.definition().name || (expired && from.definition().temporary)) return {};
   return to;
 }
 
@@ -54,7 +55,7 @@ void DeadLetters::report(Queue& from, DeadCause cause) {
         context_.loop.now(),
         fmt::format("A stored message of the {} '{}' cannot be decoded. Its bytes are now in the queue {}",
                     name_of(queue.kind), queue.name, kUnreadableQueue));
-  } else {
+  } else if (cause != DeadCause::kReplaced) {
     ++from.counters().dead_lettered;
     const std::string_view to = destination(from, cause);
     context_.warnings.warn(context_.loop.now(),

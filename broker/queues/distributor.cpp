@@ -35,6 +35,7 @@ struct Distributor::Reader {
   std::optional<Place> suspect;                 // A suspect that it holds.
   Handle held_back;                             // While set, it gets nothing after the suspect.
   bool awaits_room = false;
+  bool awaits_trimming = false;
   bool draining = false;
   bool dismissed = false;
   MemoryQuota::Charge charge;
@@ -64,10 +65,10 @@ class Distributor::ReaderFeed final : public Feed {
   }
 
   void wake() override {
-    if (!reader_->dismissed) distributor_.line_up(reader_, false);
+    if (!reader_->dismissed) distributor_.line_up_when_trimmed(reader_, false);
   }
   void drain() override {
-    if (!reader_->dismissed) distributor_.line_up(reader_, true);
+    if (!reader_->dismissed) distributor_.line_up_when_trimmed(reader_, true);
   }
   void bar(Receipt receipt) override {
     if (reader_->dismissed) return;
@@ -102,6 +103,7 @@ std::unique_ptr<Feed> Distributor::attach(Consumer& consumer, ReaderOptions opti
       reader->cursors[number].end = subqueue.next_sequence();
   }
   if (reader->consumes()) ++consumer_count_;
+  if (reader->options.priority != 0) ++with_priority_;
   readers_.emplace(reader->id, reader);
   return std::make_unique<ReaderFeed>(*this, std::move(reader));
 }
@@ -111,6 +113,11 @@ void Distributor::detach(Reader& reader) {
   reader.dismiss();
   readers_.erase(reader.id);
   if (reader.consumes()) --consumer_count_;
+  if (reader.options.priority != 0) --with_priority_;
+  if (exclusive_reader_ == reader.id) {
+    exclusive_reader_ = 0;
+    wake();
+  }
   groups_.free_all_of(reader.id);
   if (readers_.empty()) revisits_.clear();
   count_revisits();
@@ -133,10 +140,32 @@ void Distributor::set_draining(Reader& reader, bool draining) {
   draining ? ++draining_ : --draining_;
 }
 
+void Distributor::line_up_when_trimmed(const ReaderPtr& reader, bool drain) {
+  Trimming* trimming = queue_.trimming();
+  if (trimming == nullptr || reader->options.trims || reader->place_in_line || trimming->lag() == 0)
+    return line_up(reader, drain);
+  if (drain) set_draining(*reader, true);
+  if (std::exchange(reader->awaits_trimming, true)) return;
+  trimming->when_trimmed([this, reader] {
+    reader->awaits_trimming = false;
+    if (!reader->dismissed) line_up(reader, false);
+  });
+}
+
+Distributor::Line::iterator Distributor::end_of_line_for(const Reader& reader) {
+  if (with_priority_ == 0) return line_.end();
+  return std::ranges::find_if(
+      line_, [&](const ReaderPtr& other) { return other->options.priority < reader.options.priority; });
+}
+
+bool Distributor::copies(const Reader& reader) const {
+  return reader.options.browse || (queue_.policy().non_destructive && !reader.options.sweep);
+}
+
 void Distributor::line_up(const ReaderPtr& reader, bool drain) {
   if (reader->idle_at == recalls_) leave_line(*reader);
   if (!reader->place_in_line) {
-    reader->place_in_line = line_.insert(line_.end(), reader);
+    reader->place_in_line = line_.insert(end_of_line_for(*reader), reader);
     if (reader->draining) ++draining_;
   }
   if (drain) set_draining(*reader, true);
@@ -152,6 +181,9 @@ void Distributor::leave_line(Reader& reader) {
 
 void Distributor::recall_idle() {
   line_.splice(line_.end(), idle_);
+  if (with_priority_ > 0)
+    line_.sort(
+        [](const ReaderPtr& a, const ReaderPtr& b) { return a->options.priority > b->options.priority; });
   ++recalls_;
 }
 
@@ -205,7 +237,7 @@ void Distributor::deliver() {
       leave_line(*reader);
       continue;
     }
-    line_.splice(line_.end(), line_, line_.begin());
+    line_.splice(end_of_line_for(*reader), line_, line_.begin());
     const Turn turn = serve(*reader);
     if (turn == Turn::kProgress) continue;
     idle_.splice(idle_.end(), line_, *reader->place_in_line);
@@ -224,6 +256,9 @@ Distributor::Turn Distributor::serve(Reader& reader) {
     return reader.consumes() ? Turn::kNothing : Turn::kWaiting;
   }
   if (reader.consumes() && (queue_.definition().paused || context_.deliveries_stopped)) return Turn::kNothing;
+  if (reader.consumes() && queue_.policy().exclusive && exclusive_reader_ != 0 &&
+      exclusive_reader_ != reader.id)
+    return Turn::kNothing;
   if (reader.consumes() && holds_too_much()) {
     wake_on(context_.room_waiters, awaiting_memory_);
     return Turn::kNothing;
@@ -237,7 +272,7 @@ Distributor::Turn Distributor::serve(Reader& reader) {
 
 Distributor::Turn Distributor::serve_subqueue(Reader& reader, std::uint8_t number, Subqueue& subqueue) {
   Cursor& cursor = reader.cursors[number];
-  if (const auto log = revisits_.find(number); log != revisits_.end() && !reader.options.browse) {
+  if (const auto log = revisits_.find(number); log != revisits_.end() && !copies(reader)) {
     cursor.catch_up(log->second, limit_within_quota(Cursor::kMaxRevisits));
     reader.count_memory();
   }
@@ -279,11 +314,11 @@ Distributor::Turn Distributor::serve_subqueue(Reader& reader, std::uint8_t numbe
     }
     const bool delivered = (!stuck || without_room == WithoutRoom::kTakeDead) && offer(reader, place, stored);
     if (delivered && moves) context_.disk.on_moved(DiskBudget::Move::kAside, bytes);
-    if (delivered && !reader.options.browse) {
+    if (delivered && !copies(reader)) {
       cursor.pass(place.sequence + 1);
     } else {
       cursor.skip(place.sequence + 1);
-      if (!reader.options.browse) revisits_.try_emplace(number);
+      if (!copies(reader)) revisits_.try_emplace(number);
     }
     if (delivered) break;
   }
@@ -307,19 +342,22 @@ bool Distributor::offer(Reader& reader, Place place, const StoredMessage& stored
     work_left_ -= static_cast<int>(std::min<std::size_t>(message.payload.size() / kKiB, kMessagesPerTurn));
     if (!reader.options.filter(message, failures)) return false;
   }
-  if (!message.group.empty() && reader.consumes() && !queue_.fifo_only()) {
+  if (!message.group.empty() && reader.consumes() && !copies(reader) && !queue_.fifo_only()) {
     const bool takes_all = !reader.options.filter && reader.barred.empty();
     if (!groups_.claim(message.group, place, reader.id, takes_all)) return false;
     if (message.ends_group) groups_.end(message.group);
   }
   Delivery delivery{stored.message, {queue_.definition().id, place.sequence, place.subqueue}, failures};
-  if (!reader.options.browse) {
+  if (copies(reader)) {
+    delivery.receipt.copy_for = static_cast<std::uint32_t>(reader.id);
+  } else {
     queue_.take(place, stored, failures, reader.id);
     ++reader.in_flight;
   }
   if (reader.consumes()) {
     ++queue_.counters().delivered;
-    if (failures > 0 && suspects_ > 0) hold_back_behind(reader, place);
+    exclusive_reader_ = queue_.policy().exclusive ? reader.id : 0;
+    if (failures > 0 && suspects_ > 0 && !copies(reader)) hold_back_behind(reader, place);
   }
   reader.consumer->deliver(std::move(delivery));
   return true;
@@ -350,6 +388,21 @@ void Distributor::on_settled(Place place, std::uint64_t reader_id) {
   if (reader.suspect != place) return;
   reader.suspect.reset();
   stop_holding_back(reader);
+}
+
+void Distributor::offer_again(std::uint64_t reader_id, Place place) {
+  const auto found = readers_.find(reader_id);
+  if (found == readers_.end()) return;
+  Reader& reader = *found->second;
+  reader.cursors[place.subqueue].revisit({place.sequence, place.sequence + 1},
+                                         limit_within_quota(Cursor::kMaxRevisits));
+  reader.count_memory();
+  wake();
+}
+
+void Distributor::rewind() {
+  for (const auto& [id, reader] : readers_)
+    if (reader->consumes()) reader->cursors.clear();
 }
 
 void Distributor::on_put_back(Place place) { revisit(place.subqueue, {place.sequence, place.sequence + 1}); }

@@ -33,6 +33,8 @@ struct ReaderOptions {
   // The broker's own reader: it ignores groups and a pause, and ends with the messages that are there now.
   bool sweep = false;
   WithoutRoom without_room = WithoutRoom::kSkipDead;
+  bool trims = false;         // As in Sweep.
+  std::int32_t priority = 0;  // It gets a message only while none of a higher one can take it.
   std::string client;
   std::string selector;
   Task on_detached;
@@ -55,6 +57,10 @@ class Distributor {
   void deliver_now();
   // The message is available again.
   void on_put_back(Place place);
+  // The reader is to get a copy of that message of a non-destructive queue again.
+  void offer_again(std::uint64_t reader_id, Place place);
+  // Every consumer starts again at the head.
+  void rewind();
   // The reader no longer holds the message.
   void on_settled(Place place, std::uint64_t reader_id);
   // Consumers keep crashing, and one of the next `messages` redelivered messages is the likely cause. Each of
@@ -62,6 +68,7 @@ class Distributor {
   void suspect(std::uint64_t messages);
 
   [[nodiscard]] bool has_readers() const { return !readers_.empty(); }
+  [[nodiscard]] std::uint64_t readers_so_far() const { return last_reader_id_; }
   // Without browsers and sweeps.
   [[nodiscard]] std::uint64_t consumer_count() const { return consumer_count_; }
   [[nodiscard]] std::vector<ConsumerStatus> consumers(std::size_t most) const;
@@ -74,6 +81,11 @@ class Distributor {
   enum class Turn { kProgress, kWaiting, kNothing };
 
   void line_up(const ReaderPtr& reader, bool drain);
+  void line_up_when_trimmed(const ReaderPtr& reader, bool drain);
+  // The place behind all readers in line_ that have this one's priority, or a higher one.
+  [[nodiscard]] Line::iterator end_of_line_for(const Reader& reader);
+  // Whether it leaves the messages that it gets in the queue.
+  [[nodiscard]] bool copies(const Reader& reader) const;
   void leave_line(Reader& reader);
   void recall_idle();
   void detach(Reader& reader);
@@ -103,6 +115,8 @@ class Distributor {
   std::size_t draining_ = 0;   // How many readers in line_ and idle_ wait for on_drained().
   std::uint64_t consumer_count_ = 0;
   std::uint64_t last_reader_id_ = 0;
+  std::uint64_t with_priority_ = 0;              // How many readers have one other than 0.
+  std::uint64_t exclusive_reader_ = 0;           // The one that an exclusive queue serves, or 0.
   std::map<std::uint8_t, RevisitLog> revisits_;  // For each subqueue in which a reader has skipped a message.
   MemoryQuota::Charge revisits_charge_;
   Groups groups_;

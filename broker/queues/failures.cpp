@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "broker/message/address.h"
 #include "broker/queues/queue.h"
 
 namespace baton::queues {
@@ -52,7 +53,19 @@ std::optional<DeadCause> Failures::dead_cause(Place place, const Message& messag
 }
 
 bool Failures::limits_deliveries() const {
-  return queue_.policy().max_deliveries != 0 && queue_.policy().dead_letter_queue != queue_.definition().name;
+  return queue_.policy().max_deliveries != 0 &&
+         queue_in(queue_.policy().dead_letter_queue) != queue_.definition().name;
+}
+
+bool Failures::is_replaced(Place place) const {
+  const auto found = states_.find(place);
+  return found != states_.end() && found->second.dead == DeadCause::kReplaced;
+}
+
+// One that waits to be dead-lettered still is.
+void Failures::mark_replaced(Place place) {
+  if (const auto found = states_.find(place); found == states_.end() || !found->second.dead)
+    store(place, {.failures = queue_.find_held(place)->failed_deliveries, .dead = DeadCause::kReplaced});
 }
 
 void Failures::fail(Place place) {
@@ -92,9 +105,11 @@ void Failures::settle_lost(const std::vector<Receipt>& receipts, bool blame_firs
     const bool blamed = std::exchange(blame_first, false);
     const Place place{receipt.subqueue, receipt.sequence};
     const Held* held = queue_.find_held(place);
-    if (held == nullptr) continue;
+    if (held == nullptr || receipt.copy_for != 0) continue;
     queue_.distributor().on_settled(place, held->reader_id);
-    if (blamed) {
+    if (is_replaced(place)) {
+      queue_.remove(place);
+    } else if (blamed) {
       // The network may cause one loss. A second loss of the same message is taken for a consumer that keeps
       // crashing, and so is a first one if it leaves the message only one attempt.
       if (limits_deliveries() && (held->failed_deliveries > 0 || policy.max_deliveries <= 2))

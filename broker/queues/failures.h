@@ -27,11 +27,14 @@ class Failures {
   // Why the message must leave the queue instead of being delivered, if it must.
   [[nodiscard]] std::optional<DeadCause> dead_cause(Place place, const Message& message, WallTime now) const;
 
+  [[nodiscard]] bool is_replaced(Place place) const;
   [[nodiscard]] std::size_t waiting_moves() const { return mover_.waiting(); }
 
   // These take messages that are held.
   void fail(Place place);
   void reject(Place place);
+  // A newer value has come, so it must not go back to the queue.
+  void mark_replaced(Place place);
   // As Consuming::settle_lost().
   void settle_lost(const std::vector<Receipt>& receipts, bool blame_first);
 

@@ -1,15 +1,32 @@
 #include "broker/queues/mover.h"
 
+#include <algorithm>
+#include <cmath>
 #include <string>
 #include <utility>
 #include <vector>
 
+#include "base/ids.h"
 #include "broker/queues/queue.h"
 
 namespace baton::queues {
 namespace {
 
 constexpr std::size_t kMovesPerRead = 1024;
+
+Duration redelivery_delay(const config::QueuePolicy& policy, std::uint32_t failures) {
+  if (policy.redelivery_delay == 0ms) return 0ms;
+  const auto first = static_cast<double>(policy.redelivery_delay.count());
+  const double longest = policy.max_redelivery_delay > 0ms
+                             ? static_cast<double>(policy.max_redelivery_delay.count())
+                             : 10 * first;
+  double delay =
+      std::min(longest, first * std::pow(policy.redelivery_multiplier, std::max(failures, 1U) - 1));
+  if (policy.redelivery_jitter > 0)
+    delay *= 1 + policy.redelivery_jitter * (static_cast<double>(random_number() % 2001) / 1000 - 1);
+  // A thousand years keep the sum with the time from overflowing.
+  return Duration{std::llround(std::min({delay, longest, 3e13}))};
+}
 
 }  // namespace
 
@@ -80,7 +97,9 @@ void Mover::move_first(const StoredMessage& stored) {
   const std::uint64_t bytes = bytes_to_write(moves_.front());
   moves_.pop_front();
   Message message = *stored.message;
+  const bool replaced = queue_.failures().is_replaced(place);
   const Reference body = queue_.remove(place);
+  if (replaced) return;
   if (state.dead || message.unreadable)
     return dead_letters_.route(queue_,
                                {std::move(message), body, state.dead.value_or(DeadCause::kUnreadable)});
@@ -88,7 +107,7 @@ void Mover::move_first(const StoredMessage& stored) {
   message.failed_deliveries = state.failures;
   log_move(context_.batcher.changes(), 1);
   queue_.schedule().add(context_.bodies.share_moved(std::move(message), 1, body),
-                        context_.loop.wall_time() + queue_.policy().redelivery_delay);
+                        context_.loop.wall_time() + redelivery_delay(queue_.policy(), state.failures));
 }
 
 }  // namespace baton::queues

@@ -25,6 +25,9 @@ class PreparedRows {
   // Whether an undecided transaction sends a message with that duplicate ID.
   [[nodiscard]] bool has_duplicate_id(const Message& message) const;
 
+  // Whether one sends a message to that queue.
+  [[nodiscard]] bool sends_to(std::uint64_t queue_id) const { return sends_.contains(queue_id); }
+
   // Throws Refused unless such a transaction could be kept and then committed. `other_bytes` are about to be
   // written too.
   void check_room(PreparedCost cost, std::uint64_t other_bytes) const;
@@ -46,6 +49,7 @@ class PreparedRows {
   MemoryQuota quota_;
   MemoryQuota::Charge charge_;
   ByXid rows_;
+  std::map<std::uint64_t, std::int64_t> sends_;                  // By queue.
   std::set<std::pair<std::string, std::string>> duplicate_ids_;  // Each after its address.
 };
 

@@ -9,10 +9,11 @@
 
 namespace baton::queues {
 
-AddressKind Publishing::open_address(const std::string& address, AddressKind kind) {
+AddressKind Publishing::open_address(const std::string& address, AddressKind kind,
+                                     const QueueOptions* options) {
   Address found = components_.addresses.look_up(address);
   components_.addresses.check_not_deleted(found);
-  return components_.addresses.open_for_send(found, kind);
+  return components_.addresses.open_for_send(found, kind, options);
 }
 
 bool Publishing::prepare(const Message& message, Task then) {

@@ -9,6 +9,7 @@
 #include "base/scheduler.h"
 #include "broker/message/refused.h"
 #include "broker/queues/consumer.h"
+#include "broker/queues/queue_status.h"
 
 namespace baton::queues {
 
@@ -29,7 +30,9 @@ class Publishing {
   // Checks that messages can be sent there, creating the address if need be, and returns the kind for its
   // messages. A temporary address that was lost in a failover passes, because a client that reconnects must
   // get all its links back.
-  AddressKind open_address(const std::string& address, AddressKind kind);
+  // `options` are for a queue that it creates.
+  AddressKind open_address(const std::string& address, AddressKind kind,
+                           const QueueOptions* options = nullptr);
   // Whether `message` can be published now. If not, the address's duplicate IDs are being read from the
   // disk, and `then` is called once they are in memory.
   [[nodiscard]] bool prepare(const Message& message, Task then);

@@ -6,22 +6,12 @@
 
 namespace baton::queues {
 
-config::QueuePolicy changed(config::QueuePolicy policy, const PolicyChange& change) {
-  policy.max_messages = change.max_messages.value_or(policy.max_messages);
-  policy.max_bytes = change.max_bytes.value_or(policy.max_bytes);
-  policy.max_deliveries = change.max_deliveries.value_or(policy.max_deliveries);
-  policy.redelivery_delay = change.redelivery_delay.value_or(policy.redelivery_delay);
-  policy.time_to_live = change.time_to_live.value_or(policy.time_to_live);
-  policy.dead_letter_queue = change.dead_letter_queue.value_or(policy.dead_letter_queue);
-  policy.expiry_queue = change.expiry_queue.value_or(policy.expiry_queue);
-  return policy;
-}
-
 Queue::Queue(Context& context, Sweeps& sweeps, DeadLetters& dead_letters, Definition definition,
              const Tally& tally)
     : context_(context),
+      sweeps_(sweeps),
       definition_(std::move(definition)),
-      policy_(changed(context.settings.queues.policy, definition_.policy)),
+      policy_(context.policies.for_queue(definition_)),
       has_references_(tally.has_references),
       cache_(context.cache,
              [this] {
@@ -41,14 +31,33 @@ Queue::Queue(Context& context, Sweeps& sweeps, DeadLetters& dead_letters, Defini
 }
 
 void Queue::redefine(Definition definition) {
-  const Duration old_time_to_live = policy_.time_to_live;
   definition_ = std::move(definition);
-  policy_ = changed(context_.settings.queues.policy, definition_.policy);
   context_.batcher.changes().put(state_key(StateRow::kDefinition, definition_.id),
                                  encode_definition(definition_, context_.batcher.feature_level()));
-  if (policy_.time_to_live != old_time_to_live) expiry_.expect(context_.loop.wall_time());
+  refresh_policy();
+  distributor_.wake();
+}
+
+void Queue::refresh_policy() {
+  const config::QueuePolicy old = std::exchange(policy_, context_.policies.for_queue(definition_));
+  ensure_trimming();
+  if (trimming_) trimming_->configure();
+  if (policy_ == old) return;
+  if (policy_.time_to_live != old.time_to_live) expiry_.expect(context_.loop.wall_time());
+  if (policy_.non_destructive != old.non_destructive) distributor_.rewind();
   context_.room_changed = true;
   distributor_.wake();
+}
+
+void Queue::ensure_trimming() {
+  if (!trimming_ && (policy_.ring_size > 0 || !policy_.last_value_key.empty()))
+    trimming_ = std::make_unique<Trimming>(context_, sweeps_, *this);
+}
+
+void Queue::resume_trimming(std::optional<std::string_view> last_values) {
+  ensure_trimming();
+  if (!trimming_ && last_values) trimming_ = std::make_unique<Trimming>(context_, sweeps_, *this);
+  if (trimming_) trimming_->configure(last_values);
 }
 
 std::uint64_t Queue::depth() const {
@@ -77,6 +86,13 @@ std::uint64_t Queue::room(std::uint64_t message_size) const {
     room = std::min(room, free == 0 ? 0 : 1 + (free - 1) / std::max<std::uint64_t>(message_size, 1));
   }
   return room;
+}
+
+std::uint64_t Queue::credit(std::uint64_t message_size) {
+  if (trimming_ && trimming_->holds_producers()) return 0;
+  const std::uint64_t free = room(message_size);
+  constexpr std::uint64_t kAny = std::numeric_limits<std::uint64_t>::max();
+  return free == kAny || policy_.when_full == "hold" ? free : kAny;
 }
 
 QueueStatus Queue::status() const {
@@ -159,6 +175,7 @@ void Queue::on_commit() {
   for (auto& [number, subqueue] : subqueues_) subqueue.admit(context_.batcher.committed(), wanted);
   pages_.forget_removals();
   distributor_.wake();
+  if (trimming_) trimming_->wake();
 }
 
 std::optional<WallTime> Queue::expiry_of(const Message& message) const {
@@ -187,6 +204,8 @@ void Queue::settle(Place place, Outcome outcome) {
   if (outcome == Outcome::kAccepted) {
     ++counters_.acknowledged;
     remove(place);
+  } else if (failures_.is_replaced(place)) {
+    remove(place);
   } else if (outcome == Outcome::kReleased || fifo_only()) {
     put_back(place);
   } else if (outcome == Outcome::kFailed) {
@@ -201,6 +220,7 @@ Reference Queue::remove(Place place) {
   const Reference body{held.body_id, held.size};
   context_.batcher.changes().remove(message_key(definition_.id, place));
   failures_.erase(place);
+  if (trimming_) trimming_->on_removed(place);
   if (body.body_id != 0) context_.bodies.release(body.body_id);
   subqueues_.at(place.subqueue).remove(place.sequence, context_.batcher.open());
   on_change();
@@ -213,10 +233,18 @@ DeadLetter Queue::remove_dead(Place place, const StoredMessage& stored, DeadCaus
   return {std::move(message), remove(place), cause};
 }
 
+void Queue::drop_replaced(Place place, Reference body) {
+  ++counters_.dropped;
+  if (find_held(place) != nullptr) return failures_.mark_replaced(place);
+  subqueues_.at(place.subqueue).take_available(place.sequence, {body.size, body.body_id});
+  remove(place);
+}
+
 void Queue::put_back(Place place) {
   if (const auto time = find_held(place)->expires_at) expiry_.expect(*time);
   subqueues_.at(place.subqueue).put_back(place.sequence);
   distributor_.on_put_back(place);
+  if (trimming_) trimming_->wake();
 }
 
 void Queue::put_back_all() {
@@ -234,6 +262,7 @@ std::uint64_t Queue::purge_available() {
                            message_key(definition_.id, {number, span.to}));
   failures_.erase_all_but_held();
   pages_.on_purge();
+  if (trimming_) trimming_->on_purge();
   on_change();
   return count;
 }

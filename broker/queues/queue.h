@@ -12,10 +12,9 @@
 #include "broker/queues/page_loader.h"
 #include "broker/queues/schedule.h"
 #include "broker/queues/subqueue.h"
+#include "broker/queues/trimming.h"
 
 namespace baton::queues {
-
-config::QueuePolicy changed(config::QueuePolicy policy, const PolicyChange& change);
 
 // One queue, subscription or backlog. It adds and removes its messages' rows and keeps their tally. The
 // objects that it owns do the rest: they deliver, read, schedule, expire, and handle failures.
@@ -31,11 +30,15 @@ class Queue {
   [[nodiscard]] const config::QueuePolicy& policy() const { return policy_; }
   // Stores the definition too.
   void redefine(Definition definition);
+  // Takes what the patterns now say.
+  void refresh_policy();
+  // After it has been loaded. `last_values` is its StateRow::kLastValues, if it has one.
+  void resume_trimming(std::optional<std::string_view> last_values);
   // It ignores priority, groups, schedules and expiry, and a message leaves it only when accepted.
   [[nodiscard]] bool fifo_only() const {
     return definition_.kind == QueueKind::kBacklog || definition_.deleted;
   }
-  // Of a subscription or backlog: which messages it takes.
+  // Which messages it takes.
   Filter& filter() { return filter_; }
   [[nodiscard]] bool takes(const Message& message) const { return !filter_ || filter_(message, 0); }
 
@@ -44,13 +47,18 @@ class Queue {
   PageLoader& pages() { return pages_; }
   Failures& failures() { return failures_; }
   Schedule& schedule() { return schedule_; }
+  // Null unless it is, or has been, a last-value or ring queue.
+  Trimming* trimming() { return trimming_.get(); }
   QueueCounters& counters() { return counters_; }
   // Of a temporary subscription: it stays without consumers, since the client that made it still wants it.
   bool& kept() { return kept_; }
 
   [[nodiscard]] std::uint64_t depth() const;
   [[nodiscard]] std::uint64_t available() const;
+  // How many more messages of that size it takes before it is full.
   [[nodiscard]] std::uint64_t room(std::uint64_t message_size) const;
+  // How many its producers may send.
+  [[nodiscard]] std::uint64_t credit(std::uint64_t message_size);
   // Some of its rows may refer to shared bodies, so they cannot be removed as a range.
   [[nodiscard]] bool has_references() const { return has_references_; }
   [[nodiscard]] QueueStatus status() const;
@@ -73,6 +81,9 @@ class Queue {
   Reference remove(Place place);
   // Removes a ready message. The caller must route the result in the same entry.
   [[nodiscard]] DeadLetter remove_dead(Place place, const StoredMessage& stored, DeadCause cause);
+  // Removes a message that is in any committed state, or has it removed once its consumer gives it back.
+  // `body` has its size even if it is not shared.
+  void drop_replaced(Place place, Reference body);
   // A dead message was left in its place. The expiry sweep is to move it once the disk has room.
   void sweep_soon() { expiry_.expect(context_.loop.wall_time()); }
 
@@ -90,10 +101,12 @@ class Queue {
  private:
   [[nodiscard]] std::uint64_t bytes() const;
   void append(StoredMessage stored, bool was_scheduled);
+  void ensure_trimming();
   void write_tally();
   void on_commit();
 
   Context& context_;
+  Sweeps& sweeps_;
   Definition definition_;
   config::QueuePolicy policy_;
   Filter filter_;
@@ -110,6 +123,7 @@ class Queue {
   Schedule schedule_;
   Expiry expiry_;
   Distributor distributor_;
+  std::unique_ptr<Trimming> trimming_;
   Lifetime lifetime_;
 };
 

@@ -21,17 +21,17 @@ enum class QueueKind : std::uint8_t {
 // "queue", "subscription", "topic", "backlog"
 std::string_view name_of(QueueKind kind);
 
-// The fields of config::QueuePolicy that are set for one queue.
-struct PolicyChange {
-  std::optional<std::uint64_t> max_messages;
-  std::optional<std::uint64_t> max_bytes;
-  std::optional<std::uint64_t> max_deliveries;
-  std::optional<Duration> redelivery_delay;
-  std::optional<Duration> time_to_live;
-  std::optional<std::string> dead_letter_queue;
-  std::optional<std::string> expiry_queue;
+using config::PolicyChange;
 
-  bool operator==(const PolicyChange&) const = default;
+// What a queue or subscription is given when it is made.
+struct QueueOptions {
+  PolicyChange policy;
+  std::string selector;
+  std::string ignored_sender;  // A subscription leaves out what this client sends.
+  bool shared = true;          // A subscription may have several consumers.
+  bool auto_created = false;   // A client has made it, and no operator has taken charge of it.
+
+  bool operator==(const QueueOptions&) const = default;
 };
 
 // Since this member went live.
@@ -41,17 +41,18 @@ struct QueueCounters {
   std::uint64_t acknowledged = 0;
   std::uint64_t expired = 0;
   std::uint64_t dead_lettered = 0;
+  std::uint64_t dropped = 0;  // By its policy: it was full, or they were replaced, or beyond its ring.
 };
 
 struct QueueStatus {
   std::string name;
   QueueKind kind = QueueKind::kQueue;
   std::string address;
-  std::string selector;        // Of a subscription.
-  std::string ignored_sender;  // The same.
+  std::string selector;
+  std::string ignored_sender;  // Of a subscription.
   bool temporary = false;
   bool paused = false;
-  bool full = false;        // Its producers are held back.
+  bool full = false;        // It is at its max_messages or max_bytes.
   std::uint64_t depth = 0;  // All its messages, those in flight and scheduled included.
   std::uint64_t bytes = 0;
   std::uint64_t in_flight = 0;
@@ -70,7 +71,7 @@ struct ConsumerStatus {
 };
 
 struct Statistics {
-  std::uint64_t unrouted = 0;         // Messages to a topic that no subscription took.
+  std::uint64_t unrouted = 0;         // Messages that no queue or subscription took.
   std::uint64_t duplicates = 0;       // Messages dropped for their duplicate ID.
   std::uint64_t dropped_replies = 0;  // Messages accepted for a temporary address that was gone.
   std::uint64_t unreadable = 0;       // Stored messages that could not be decoded, and were set aside.

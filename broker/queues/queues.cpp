@@ -46,6 +46,11 @@ bool Queues::has_address(std::string_view address) const {
   return !components_->catalog.bindings().on(address).queues.empty() || has_topic(address);
 }
 
+bool Queues::has(std::string_view name) const {
+  const QualifiedName parts = split_name(name);
+  return parts.queue.empty() ? has_address(name) : components_->catalog.find(parts) != nullptr;
+}
+
 bool Queues::has_topic(std::string_view name) const {
   return components_->catalog.find_topic(name) != nullptr;
 }

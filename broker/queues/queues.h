@@ -13,6 +13,7 @@
 #include "broker/queues/consuming.h"
 #include "broker/queues/preparing.h"
 #include "broker/queues/publishing.h"
+#include "broker/queues/rules.h"
 #include "config/broker_settings.h"
 #include "journal/store.h"
 
@@ -38,6 +39,7 @@ class Queues {
   [[nodiscard]] const Preparing& preparing() const { return preparing_; }
   [[nodiscard]] Administration& administration() { return administration_; }
   [[nodiscard]] const Administration& administration() const { return administration_; }
+  [[nodiscard]] Rules& rules() { return rules_; }
   [[nodiscard]] Backlogs& backlogs() { return backlogs_; }
   [[nodiscard]] const Backlogs& backlogs() const { return backlogs_; }
   [[nodiscard]] MemoryBudget& memory();
@@ -47,6 +49,8 @@ class Queues {
   [[nodiscard]] AddressKind kind_of(const std::string& address, AddressKind asked) const;
   // Whether it has a queue, or is a topic.
   [[nodiscard]] bool has_address(std::string_view address) const;
+  // The same for an address, and for "address::queue" whether that queue exists.
+  [[nodiscard]] bool has(std::string_view name) const;
   [[nodiscard]] bool has_topic(std::string_view name) const;
   // Some of the address's queues and subscriptions.
   [[nodiscard]] std::vector<std::string> names_on(std::string_view address, std::size_t most) const;
@@ -74,6 +78,7 @@ class Queues {
   Consuming consuming_{*components_};
   Preparing preparing_{*components_};
   Administration administration_{*components_};
+  Rules rules_{*components_};
   Backlogs backlogs_{*components_};
 };
 

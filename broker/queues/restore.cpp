@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "broker/queues/format_check.h"
+#include "broker/queues/rules.h"
 
 namespace baton::queues {
 namespace {
@@ -19,7 +20,10 @@ Value intact(std::optional<Value> value, const Row& row) {
 class Restorer {
  public:
   explicit Restorer(Components& components)
-      : context_(components.context), catalog_(components.catalog), prepared_(components.prepared) {}
+      : rules_(components),
+        context_(components.context),
+        catalog_(components.catalog),
+        prepared_(components.prepared) {}
 
   // The row must outlive this object.
   void read(const Row& row) {
@@ -35,6 +39,15 @@ class Restorer {
         break;
       case StateRow::kFailures:
         delivery_states_.push_back(&row);
+        break;
+      case StateRow::kPolicy:
+        rules_.restore_policy(row.key.substr(2), intact(decode_policy(row.value), row));
+        break;
+      case StateRow::kDivert:
+        rules_.restore_divert(row.key.substr(2), intact(decode_divert(row.value), row));
+        break;
+      case StateRow::kLastValues:
+        last_values_[last_number(row.key)] = row.value;
         break;
       case StateRow::kDeduplicated:
         context_.duplicates.restore(row.key.substr(2));
@@ -84,13 +97,14 @@ class Restorer {
           throw Error("the journal's prepared transaction {} is damaged: '{}' lacks a message that it holds",
                       xid, queue->definition().name);
         }
-        subqueue->second.take_unloaded(receipt.sequence, held);
+        subqueue->second.take_available(receipt.sequence, held);
       }
     }
   }
 
   void resume_removals() {
     for (Queue* queue : queues_to_remove_) {
+      queue->resume_trimming(last_values_[queue->definition().id]);
       if (queue->definition().deleted) {
         catalog_.finish_removal(*queue);
       } else {
@@ -101,14 +115,18 @@ class Restorer {
     for (const Row* row : dropped_schedules_)
       context_.dropped_schedules.add(last_number(row->key), row->value);
     context_.bodies.start(first_uncollected_);
+    for (const auto& [name, queue] : catalog_.queues())
+      queue->resume_trimming(last_values_[queue->definition().id]);
   }
 
  private:
+  Rules rules_;
   Context& context_;
   Catalog& catalog_;
   PreparedRows& prepared_;
   std::vector<Definition> definitions_;
   std::map<std::uint64_t, Tally> tallies_;
+  std::map<std::uint64_t, std::optional<std::string_view>> last_values_;
   std::vector<const Row*> delivery_states_;
   std::vector<const Row*> dropped_schedules_;
   std::uint64_t first_uncollected_ = 0;

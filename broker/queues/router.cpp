@@ -40,12 +40,32 @@ std::uint64_t most_entry_bytes(const Message& message, std::uint64_t queues, std
          (queues + backlogs + 1) * kRowOverhead + id_bytes;
 }
 
+void Router::add_queues(const Address& address, AddressKind kind, const Message* message,
+                        std::vector<Queue*>& out) {
+  const Bindings::Pick pick = message == nullptr ? Bindings::Pick::kAll : Bindings::Pick::kNext;
+  if (diverts_.empty()) return addresses_.queues_behind(address, kind, pick, out, message);
+
+  std::vector<const Divert*> taken;
+  const auto arrive = [&](const Address& at, AddressKind as) {
+    if (at.qualified() || !diverts_.follow(at.text, message, taken))
+      addresses_.queues_behind(at, as, pick, out, message);
+  };
+  diverts_.begin_message();
+  arrive(address, kind);
+  for (std::size_t next = 0; next < taken.size();) {
+    const Divert& divert = *taken[next++];
+    Address to = addresses_.look_up(divert.to);
+    const AddressKind as = message == nullptr ? divert.kind : addresses_.open_for_send(to, divert.kind);
+    arrive(to, as);
+  }
+}
+
 // Every queue and backlog that a message to the address might reach.
 const Router::Route& Router::widest_route(const std::string& address, AddressKind kind) {
   route_.queues.clear();
   route_.backlogs.clear();
   const Address found = addresses_.look_up(address);
-  addresses_.queues_behind(found, kind, Bindings::Pick::kAll, route_.queues);
+  add_queues(found, kind, nullptr, route_.queues);
   catalog_.bindings().add_backlogs(found.name.address, route_.backlogs);
   return route_;
 }
@@ -53,14 +73,15 @@ const Router::Route& Router::widest_route(const std::string& address, AddressKin
 std::uint64_t Router::room(const std::string& address, AddressKind kind, std::uint64_t message_size) {
   const Route& route = widest_route(address, kind);
   std::uint64_t room = std::numeric_limits<std::uint64_t>::max();
-  for (const Queue* queue : route.queues) room = std::min(room, queue->room(message_size));
+  for (Queue* queue : route.queues) room = std::min(room, queue->credit(message_size));
   for (const Queue* backlog : route.backlogs) room = std::min(room, backlog->room(message_size));
   return room;
 }
 
 bool Router::queues_full(const std::string& address, AddressKind kind) {
-  return std::ranges::any_of(widest_route(address, kind).queues,
-                             [](const Queue* queue) { return queue->room(0) == 0; });
+  return std::ranges::any_of(widest_route(address, kind).queues, [](Queue* queue) {
+    return queue->credit(0) == 0 || (queue->room(0) == 0 && queue->policy().when_full == "refuse");
+  });
 }
 
 std::uint64_t Router::disk_credit(std::uint64_t producer, const std::string& address, AddressKind kind,
@@ -83,7 +104,7 @@ bool Router::disk_takes(const std::vector<Message>& messages, std::uint64_t othe
   return context_.disk.takes_send(bytes);
 }
 
-void Router::plan(Message& message, const std::string& sender, Route& route) {
+void Router::plan(Message& message, const std::string& sender, Route& route, bool overfills) {
   const std::uint64_t limit = context_.settings.limits.max_message_size;
   if (message.payload.size() > limit)
     throw Refused(Refused::Why::kLimit, "the message has {} bytes, and limits.max_message_size is {}",
@@ -95,7 +116,7 @@ void Router::plan(Message& message, const std::string& sender, Route& route) {
   Address address = addresses_.look_up(message.address);
   route.drops_reply = address.gone();
   message.kind = addresses_.open_for_send(address, message.kind);
-  addresses_.queues_behind(address, message.kind, Bindings::Pick::kNext, route.queues);
+  add_queues(address, message.kind, &message, route.queues);
   catalog_.bindings().add_backlogs(address.name.address, route.backlogs);
   route.work = 1 + route.queues.size() + route.backlogs.size();
   const auto passed_over = [&](const Queue* queue) {
@@ -104,6 +125,18 @@ void Router::plan(Message& message, const std::string& sender, Route& route) {
   };
   std::erase_if(route.queues, passed_over);
   std::erase_if(route.backlogs, passed_over);
+  const auto is_full_and = [](const Queue* queue, std::string_view action) {
+    return queue->room(0) == 0 && queue->policy().when_full == action;
+  };
+  for (const Queue* queue : route.queues)
+    if (!overfills && is_full_and(queue, "refuse"))
+      throw Refused(Refused::Why::kLimit, "'{}' is full, and its policy is to refuse",
+                    queue->definition().name);
+  route.dropped = 0 < std::erase_if(route.queues, [&](Queue* queue) {
+                    const bool drops = is_full_and(queue, "drop");
+                    if (drops) ++queue->counters().dropped;
+                    return drops;
+                  });
 
   const FeatureLevel level = context_.batcher.feature_level();
   const std::uint64_t bytes = most_entry_bytes(message, route.queues.size(), route.backlogs.size(), level);
@@ -133,15 +166,15 @@ bool Router::is_duplicate(const Message& message) const {
                   "a message to '{}' has the duplicate ID of one in a prepared XA transaction: send it again "
                   "once that is decided",
                   message.address);
-  return context_.duplicates.contains(plain_address(message), message.duplicate_id);
+  return context_.duplicates.contains(plain_address(message), message.duplicate_id) && !message.imported;
 }
 
-std::uint64_t Router::publish(Message& message, const std::string& sender) {
+std::uint64_t Router::publish(Message& message, const std::string& sender, bool overfills) {
   if (is_duplicate(message)) {
     ++context_.statistics.duplicates;
     return 1;
   }
-  plan(message, sender, route_);
+  plan(message, sender, route_, overfills);
   // The sender of a single reply is told that the requester has left. A transaction is not refused for that,
   // since its rollback would only have the request redelivered.
   if (route_.drops_reply) addresses_.check_not_deleted(addresses_.look_up(message.address));
@@ -158,7 +191,7 @@ Router::Route Router::plan_in_transaction(Message& message, const std::string& s
                   message.address);
   }
   Route route;
-  plan(message, sender, route);
+  plan(message, sender, route, false);
   check_room(planned + route.cost);
   return route;
 }
@@ -168,7 +201,7 @@ void Router::store(Message message, const Route& route) {
     ++context_.statistics.dropped_replies;
     return;
   }
-  if (route.queues.empty()) ++context_.statistics.unrouted;
+  if (route.queues.empty() && !route.dropped) ++context_.statistics.unrouted;
   if (!message.duplicate_id.empty()) context_.duplicates.add(plain_address(message), message.duplicate_id);
   // The payload's own reservation covers one copy.
   if (route.cost.copy_bytes > 0) context_.reserve_until_commit(route.cost.copy_bytes);
@@ -220,9 +253,24 @@ void Router::put(const std::vector<Queue*>& queues, Message message, Reference b
 }
 
 void Router::put(const std::string& queue, Message message, Reference body) {
-  Queue* found = catalog_.find(queue);
-  if (found == nullptr) found = &catalog_.create({.name = queue, .address = queue, .shared = true});
-  put(std::vector{found}, std::move(message), body);
+  Queue* found = catalog_.find(queue_in(queue));
+  put(std::vector{found != nullptr ? found : &create_for_moves(queue)}, std::move(message), body);
+}
+
+// It ignores every limit, since a message that has left its queue must go somewhere.
+Queue& Router::create_for_moves(const std::string& name) {
+  const QualifiedName parts = split_name(name);
+  Definition queue{.name = std::string(queue_in(name)),
+                   .address = std::string(parts.address),
+                   .shared = true,
+                   .auto_created = true};
+  if (!parts.queue.empty()) {
+    if (catalog_.find_topic(queue.address) == nullptr)
+      catalog_.create_topic({.name = queue.address, .auto_created = true}, false);
+    queue.kind = QueueKind::kSubscription;
+    queue.selector = "_AMQ_ORIG_QUEUE IS NOT NULL";  // It is not meant for what is sent to the topic.
+  }
+  return catalog_.create(std::move(queue));
 }
 
 }  // namespace baton::queues

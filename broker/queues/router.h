@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "broker/queues/addresses.h"
+#include "broker/queues/diverts.h"
 #include "broker/queues/prepared_rows.h"
 
 namespace baton::queues {
@@ -16,8 +17,9 @@ std::uint64_t most_entry_bytes(const Message& message, std::uint64_t queues, std
 // Puts messages in their queues, and says how many more those can take.
 class Router {
  public:
-  Router(Context& context, Catalog& catalog, Addresses& addresses, const PreparedRows& prepared)
-      : context_(context), catalog_(catalog), addresses_(addresses), prepared_(prepared) {}
+  Router(Context& context, Catalog& catalog, Addresses& addresses, Diverts& diverts,
+         const PreparedRows& prepared)
+      : context_(context), catalog_(catalog), addresses_(addresses), diverts_(diverts), prepared_(prepared) {}
 
   // What some messages add to an entry.
   struct Cost {
@@ -33,11 +35,13 @@ class Router {
     std::vector<Queue*> backlogs;
     Cost cost;
     bool drops_reply = false;  // Its temporary address is gone.
+    bool dropped = false;      // A full queue has dropped its copy.
     std::uint64_t work = 0;    // How many queues were looked at.
   };
 
   // Takes the message and changes the open batch, or throws Refused and leaves it. Returns the route's work.
-  std::uint64_t publish(Message& message, const std::string& sender);
+  // With `overfills`, a full queue that would refuse the message takes it.
+  std::uint64_t publish(Message& message, const std::string& sender, bool overfills = false);
 
   // The two halves of that for a transaction. Planning stores nothing and throws Refused, also for a
   // duplicate. `planned` is the cost of the routes that are planned and not stored yet.
@@ -51,7 +55,7 @@ class Router {
   // Adds a message that is being moved, as if it had just been sent, and whether or not the queues are full.
   // `body` is what Queue::remove() returned for it in this entry.
   void put(const std::vector<Queue*>& queues, Message message, Reference body);
-  // The same for the queue of that name, which is created if need be.
+  // The same for the queue of that name or "topic::name", which is created if need be.
   void put(const std::string& queue, Message message, Reference body);
 
   [[nodiscard]] std::uint64_t room(const std::string& address, AddressKind kind, std::uint64_t message_size);
@@ -62,7 +66,10 @@ class Router {
 
  private:
   const Route& widest_route(const std::string& address, AddressKind kind);
-  void plan(Message& message, const std::string& sender, Route& route);
+  void plan(Message& message, const std::string& sender, Route& route, bool overfills);
+  // With a message, the queues that get it, which are created if need be. Without, all that could.
+  void add_queues(const Address& address, AddressKind kind, const Message* message, std::vector<Queue*>& out);
+  Queue& create_for_moves(const std::string& name);
   void check_room(Cost cost);
   // Throws Refused if that depends on how a prepared transaction ends.
   [[nodiscard]] bool is_duplicate(const Message& message) const;
@@ -70,6 +77,7 @@ class Router {
   Context& context_;
   Catalog& catalog_;
   Addresses& addresses_;
+  Diverts& diverts_;
   const PreparedRows& prepared_;
   Route route_;  // Reused, so that its vectors are not allocated for each message.
 };

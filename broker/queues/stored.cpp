@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/bytes.h"
+#include "base/error.h"
 #include "broker/queues/stored.pb.h"
 
 namespace baton::queues {
@@ -112,6 +113,31 @@ bool parse(google::protobuf::MessageLite& message, std::string_view bytes) {
   return message.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()));
 }
 
+stored::Policy to_protobuf(const PolicyChange& policy) {
+  stored::Policy row;
+  for (const config::PolicyField& field : config::policy_fields()) {
+    if (!field.is_set(policy)) continue;
+    stored::Policy::Field& added = *row.add_fields();
+    added.set_name(std::string(field.name));
+    added.set_text(field.text(policy));
+  }
+  return row;
+}
+
+std::optional<PolicyChange> from_protobuf(const stored::Policy& row) {
+  PolicyChange policy;
+  try {
+    for (const stored::Policy::Field& stored : row.fields()) {
+      const config::PolicyField* field = config::find_policy_field(stored.name());
+      if (field == nullptr) return std::nullopt;
+      field->set(policy, stored.text());
+    }
+  } catch (const UsageError&) {
+    return std::nullopt;
+  }
+  return policy;
+}
+
 stored::Definition to_protobuf(const Definition& definition) {
   stored::Definition row;
   row.set_kind(static_cast<std::uint32_t>(definition.kind));
@@ -125,40 +151,24 @@ stored::Definition to_protobuf(const Definition& definition) {
   row.set_paused(definition.paused);
   row.set_deleted(definition.deleted);
 
-  const PolicyChange& from = definition.policy;
-  stored::Policy& to = *row.mutable_policy();
-  if (from.max_messages) to.set_max_messages(*from.max_messages);
-  if (from.max_bytes) to.set_max_bytes(*from.max_bytes);
-  if (from.max_deliveries) to.set_max_deliveries(*from.max_deliveries);
-  if (from.redelivery_delay) to.set_redelivery_delay_ms(from.redelivery_delay->count());
-  if (from.time_to_live) to.set_time_to_live_ms(from.time_to_live->count());
-  if (from.dead_letter_queue) to.set_dead_letter_queue(*from.dead_letter_queue);
-  if (from.expiry_queue) to.set_expiry_queue(*from.expiry_queue);
+  row.set_auto_created(definition.auto_created);
+  *row.mutable_policy() = to_protobuf(definition.policy);
   return row;
 }
 
-Definition from_protobuf(const stored::Definition& row) {
-  Definition definition{.kind = static_cast<QueueKind>(std::min<std::uint32_t>(row.kind(), 0xff)),
-                        .name = row.name(),
-                        .address = row.address(),
-                        .selector = row.selector(),
-                        .ignored_sender = row.ignored_sender(),
-                        .patterns = {row.patterns().begin(), row.patterns().end()},
-                        .temporary = row.temporary(),
-                        .shared = row.shared(),
-                        .paused = row.paused(),
-                        .deleted = row.deleted()};
-
-  const stored::Policy& from = row.policy();
-  PolicyChange& to = definition.policy;
-  if (from.has_max_messages()) to.max_messages = from.max_messages();
-  if (from.has_max_bytes()) to.max_bytes = from.max_bytes();
-  if (from.has_max_deliveries()) to.max_deliveries = from.max_deliveries();
-  if (from.has_redelivery_delay_ms()) to.redelivery_delay = Duration{from.redelivery_delay_ms()};
-  if (from.has_time_to_live_ms()) to.time_to_live = Duration{from.time_to_live_ms()};
-  if (from.has_dead_letter_queue()) to.dead_letter_queue = from.dead_letter_queue();
-  if (from.has_expiry_queue()) to.expiry_queue = from.expiry_queue();
-  return definition;
+Definition from_protobuf(const stored::Definition& row, PolicyChange policy) {
+  return {.kind = static_cast<QueueKind>(std::min<std::uint32_t>(row.kind(), 0xff)),
+          .name = row.name(),
+          .address = row.address(),
+          .selector = row.selector(),
+          .ignored_sender = row.ignored_sender(),
+          .patterns = {row.patterns().begin(), row.patterns().end()},
+          .temporary = row.temporary(),
+          .shared = row.shared(),
+          .paused = row.paused(),
+          .deleted = row.deleted(),
+          .auto_created = row.auto_created(),
+          .policy = std::move(policy)};
 }
 
 std::string packed_head(std::uint64_t tag, const Message& message, bool backlog_copy) {
@@ -361,6 +371,13 @@ std::optional<Reference> decode_reference(std::string_view value) {
   return in.ok() ? std::optional(reference) : std::nullopt;
 }
 
+std::string encode_policy(const PolicyChange& policy) { return to_protobuf(policy).SerializeAsString(); }
+
+std::optional<PolicyChange> decode_policy(std::string_view value) {
+  stored::Policy row;
+  return parse(row, value) ? from_protobuf(row) : std::nullopt;
+}
+
 std::string encode_definition(const Definition& definition, FeatureLevel level) {
   if (level >= FeatureLevel::k2) return kProtobufTag + to_protobuf(definition).SerializeAsString();
   FieldWriter writer;
@@ -372,8 +389,9 @@ std::optional<Definition> decode_definition(std::uint64_t id, std::string_view v
   Definition definition;
   if (value.starts_with(kProtobufTag)) {
     stored::Definition row;
-    if (!parse(row, value.substr(1))) return std::nullopt;
-    definition = from_protobuf(row);
+    auto policy = parse(row, value.substr(1)) ? from_protobuf(row.policy()) : std::nullopt;
+    if (!policy) return std::nullopt;
+    definition = from_protobuf(row, std::move(*policy));
   } else {
     FieldReader reader{ByteReader(value)};
     definition_fields(reader, definition);

@@ -21,7 +21,10 @@ enum class StateRow : char {
   kCollected = 'c',        // The first kReleased row that may still exist.
   kDefinition = 'd',       // For each queue and topic.
   kFailures = 'f',         // A DeliveryState for each message that has failed since it was stored.
+  kPolicy = 'g',           // From level 2: for each pattern.
+  kDivert = 'i',           // From level 2: for each divert.
   kDeduplicated = 'k',     // For each address that has kDuplicateId rows.
+  kLastValues = 'l',       // From level 2: how far a last-value queue's index has got.
   kDroppedSchedule = 'o',  // From level 2: a purged schedule whose rows still refer to shared bodies.
   kPrepared = 'p',         // From level 2: a PreparedRow for each XA transaction.
   kTally = 't',            // For each queue.
@@ -30,6 +33,7 @@ enum class StateRow : char {
   kReferences = 'w',  // The reference count of a shared body. A body without this row has one reference.
   kMoved = 'x',       // Never stored: see log_move().
   kSent = 'y',        // Never stored: see log_send().
+  kLastValue = 'z',   // From level 2: where the latest message with some key is.
 };
 
 std::string state_key(StateRow row);
@@ -126,9 +130,13 @@ struct Definition {
   bool temporary = false;             // It is deleted when a member next starts to serve.
   bool shared = false;                // A subscription that may have several consumers.
   bool paused = false;
-  bool deleted = false;  // It has no name any more, and is giving up its references.
+  bool deleted = false;       // It has no name any more, and is giving up its references.
+  bool auto_created = false;  // As in QueueOptions. Level 1 does not store it.
   PolicyChange policy;
 };
+std::string encode_policy(const PolicyChange& policy);
+std::optional<PolicyChange> decode_policy(std::string_view value);
+
 // Packed at level 1, and protobuf from level 2 on. decode_definition() reads both.
 std::string encode_definition(const Definition& definition, FeatureLevel level);
 std::optional<Definition> decode_definition(std::uint64_t id, std::string_view value);

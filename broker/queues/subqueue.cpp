@@ -175,8 +175,9 @@ void Subqueue::take(std::uint64_t sequence, const Held& held) {
   count_memory();
 }
 
-void Subqueue::take_unloaded(std::uint64_t sequence, const Held& held) {
-  BATON_ASSERT(unloaded_ > 0 && ready_.empty(), "sequence {}", sequence);
+void Subqueue::take_available(std::uint64_t sequence, const Held& held) {
+  if (ready_.contains(sequence)) return take(sequence, held);
+  BATON_ASSERT(unloaded_ > 0, "sequence {}", sequence);
   if (--unloaded_ == 0) holes_.clear();
   held_.insert(sequence, held);
   held_bytes_ += held.size;

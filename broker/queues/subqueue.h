@@ -57,8 +57,8 @@ class Subqueue {
   // The first available message from `from` on.
   [[nodiscard]] std::optional<Next> next(std::uint64_t from) const;
   void take(std::uint64_t sequence, const Held& held);
-  // The same for an unloaded message, at the start.
-  void take_unloaded(std::uint64_t sequence, const Held& held);
+  // The same for an available message that may be unloaded.
+  void take_available(std::uint64_t sequence, const Held& held);
   void put_back(std::uint64_t sequence);
   void remove(std::uint64_t sequence, Batch batch);
   // Drops the available messages, and returns spans that cover them and no other.

@@ -15,7 +15,8 @@ class Sweeps::Sweeper final : public Consumer {
                                        .browse = sweep_.browse,
                                        .need = sweep_.need,
                                        .sweep = true,
-                                       .without_room = sweep_.without_room});
+                                       .without_room = sweep_.without_room,
+                                       .trims = sweep_.trims});
     // It waits for the commit, so that it also sees the messages that were just published.
     owner_.batcher_.when_committed(lifetime_.guard([this] { feed_->drain(); }));
   }

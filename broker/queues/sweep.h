@@ -18,6 +18,7 @@ struct Sweep {
   bool browse = false;
   Need need = Need::kPayloads;
   WithoutRoom without_room = WithoutRoom::kSkipDead;
+  bool trims = false;  // It is Trimming's, and so does not wait for that.
   // Must settle the delivery, unless browsing. False ends the sweep.
   std::function<bool(const Delivery&)> visit;
   // Comes once what the sweep did is committed, also if the queue was deleted halfway.

@@ -9,17 +9,19 @@
 #include "broker/admin/transaction_routes.h"
 #include "broker/message/payload.h"
 #include "broker/queues/format_check.h"
+#include "broker/server/first_definitions.h"
 #include "broker/server/other_members.h"
 
 namespace baton {
 
 LiveService::LiveService(net::EventLoop& loop, const config::Settings& settings,
                          const Certificates& certificates, UserDirectory& users,
-                         std::function<net::Identity()> identity,
+                         definitions::StoredAccounts& accounts, std::function<net::Identity()> identity,
                          std::function<const JournalState&()> journal,
                          std::shared_ptr<net::LinkCounters> link_counters)
     : loop_(loop),
       settings_(settings),
+      accounts_(accounts),
       amqp_access_(users, settings.security.anonymous_amqp),
       core_access_(users, settings.security.anonymous_core),
       ports_(loop, settings, certificates),
@@ -35,25 +37,39 @@ void LiveService::start(Store& store, Task serving, std::function<void(const std
   queues_ = std::make_unique<queues::Queues>(
       loop_, store, settings_.broker, compile_selector, while_serving_.guard([this, &store, serving, failed] {
         gateways_.start(
-            store, *queues_, [this, &store, serving, failed] { listen(store, serving, failed); }, failed);
+            store, *queues_, [this, &store, serving, failed] { start_accounts(store, serving, failed); },
+            failed);
       }),
       failed);
 }
 
+void LiveService::off_loop(Task work, Task done) {
+  if (!worker_) worker_.emplace("convert");
+  worker_->post(
+      [&loop = loop_, work = std::move(work), done = while_serving_.guard(std::move(done))]() mutable {
+        work();
+        loop.post(std::move(done));
+      });
+}
+
+void LiveService::start_accounts(Store& store, const Task& serving,
+                                 const std::function<void(const std::string&)>& failed) {
+  const Task ready = while_serving_.guard([this, &store, serving, failed] {
+    applier_.emplace(*queues_, gateways_, accounts_, std::bind_front(&LiveService::off_loop, this));
+    apply_first_definitions(settings_.definitions_file, store.tables(), *queues_, *applier_, while_serving_,
+                            [this, &store, serving, failed] { listen(store, serving, failed); });
+  });
+  accounts_.start(store.tables(), *queues_, ready, while_serving_.guard(failed));
+}
+
 void LiveService::start_core(Store& store) {
-  const auto off_loop = [this](Task work, Task done) {
-    if (!converter_) converter_.emplace("convert");
-    converter_->post([&loop = loop_, work = std::move(work), done = std::move(done)]() mutable {
-      work();
-      loop.post(std::move(done));
-    });
-  };
   std::optional<core::Connector> self;
   if (settings_.ha && !settings_.ha->standalone() && settings_.advertise.core)
     self = {settings_.name, *settings_.advertise.core};
   core_ = std::make_unique<core::Server>(
       *clients_, core_access_,
-      core::Host{settings_.broker.core, off_loop, [&store] { return store.tables().disk_space(); }},
+      core::Host{settings_.broker.core, std::bind_front(&LiveService::off_loop, this),
+                 [&store] { return store.tables().disk_space(); }},
       core::Topology(store.journal_id().text(), self, settings_.tls.core.has_value(), loop_.wall_time()));
 }
 
@@ -83,7 +99,10 @@ void LiveService::stop_taking_work() {
     loop_.post([refuse = std::move(done)] { refuse(false); });
 }
 
-void LiveService::raise_feature_level(FeatureLevel level) { queues().raise_feature_level(level); }
+void LiveService::raise_feature_level(FeatureLevel level) {
+  queues().raise_feature_level(level);
+  accounts_.note_file();
+}
 
 void LiveService::set_group(const message::GroupReport& group) {
   if (!serving_) return;
@@ -98,7 +117,7 @@ void LiveService::set_successor(const message::FollowerReport& successor) {
 void LiveService::quiesce() {
   stop_taking_work();
   // Until the queues are loaded nothing has been taken, and they take no call.
-  if (!amqp_) return queues_.reset();
+  if (!amqp_) return stop();
   amqp_->quiesce();
   core_->quiesce();
   queues_->quiesce();
@@ -109,7 +128,9 @@ void LiveService::stop() {
   amqp_.reset();
   core_.reset();
   clients_.reset();
+  accounts_.stop();
   queues_.reset();
+  applier_.reset();
 }
 
 queues::Queues& LiveService::queues() {

@@ -11,6 +11,7 @@
 #include "broker/admin/metrics_text.h"
 #include "broker/amqp/server.h"
 #include "broker/core/server.h"
+#include "broker/definitions/applier.h"
 #include "broker/gateway/gateways.h"
 #include "broker/server/client_ports.h"
 #include "config/settings.h"
@@ -24,8 +25,9 @@ class LiveService final : public Service {
  public:
   // Takes the client and gateway ports, or throws an Error.
   LiveService(net::EventLoop& loop, const config::Settings& settings, const Certificates& certificates,
-              UserDirectory& users, std::function<net::Identity()> identity,
-              std::function<const JournalState&()> journal, std::shared_ptr<net::LinkCounters> link_counters);
+              UserDirectory& users, definitions::StoredAccounts& accounts,
+              std::function<net::Identity()> identity, std::function<const JournalState&()> journal,
+              std::shared_ptr<net::LinkCounters> link_counters);
 
   void check(Tables& tables, Done done) override;
   void start(Store& store, Task serving, std::function<void(const std::string&)> failed) override;
@@ -45,27 +47,35 @@ class LiveService final : public Service {
   [[nodiscard]] queues::Queues& queues();
   [[nodiscard]] gateway::Gateways& gateways() { return gateways_; }
 
+  [[nodiscard]] definitions::Applier& applier() { return applier_.value(); }
+
   // After the users have been replaced.
   void review_access();
 
   void write_metrics(admin::MetricsText& out) const;
 
  private:
+  void off_loop(Task work, Task done);
+  void start_accounts(Store& store, const Task& serving,
+                      const std::function<void(const std::string&)>& failed);
   void start_core(Store& store);
   void listen(Store& store, const Task& serving, const std::function<void(const std::string&)>& failed);
   void stop_taking_work();
 
   net::EventLoop& loop_;
   const config::Settings& settings_;
+  definitions::StoredAccounts& accounts_;
   ListenerAccess amqp_access_;
   ListenerAccess core_access_;
   ClientPorts ports_;
-  std::optional<Worker> converter_;  // For large Core messages. Started when it is first needed.
+  std::optional<Worker>
+      worker_;  // For large Core messages, and definitions. Started when it is first needed.
   std::unique_ptr<queues::Queues> queues_;
   std::optional<session::Clients> clients_;
   std::unique_ptr<amqp::Server> amqp_;
   std::unique_ptr<core::Server> core_;
   gateway::Gateways gateways_;
+  std::optional<definitions::Applier> applier_;
   std::list<std::function<void(bool)>> confirmations_;
   bool serving_ = false;
   Lifetime while_serving_;  // Renewed each time the member stops serving.

@@ -10,17 +10,21 @@
 #include "base/release.h"
 #include "base/stall_watch.h"
 #include "base/text.h"
+#include "broker/admin/account_routes.h"
 #include "broker/admin/admin_port.h"
 #include "broker/admin/call_runner.h"
+#include "broker/admin/definition_routes.h"
 #include "broker/admin/gateway_routes.h"
 #include "broker/admin/group_json.h"
 #include "broker/admin/journal_routes.h"
 #include "broker/admin/member_routes.h"
 #include "broker/admin/metrics.h"
 #include "broker/admin/queue_routes.h"
+#include "broker/admin/rule_routes.h"
 #include "broker/admin/site_routes.h"
 #include "broker/admin/transaction_routes.h"
 #include "broker/admin/upgrade_routes.h"
+#include "broker/server/first_definitions.h"
 #include "broker/server/host.h"
 #include "broker/server/live_service.h"
 #include "broker/server/security_metrics.h"
@@ -76,8 +80,9 @@ class MemberProcess final : admin::GroupView {
         signals_(loop_.on_signals({SIGTERM, SIGINT, SIGHUP}, [this](int signal) { on_signal(signal); })),
         certificates_(settings),
         users_(loop_, settings.security.users_file),
+        accounts_(loop_, users_, [this] { loop_.post([this] { on_accounts_changed(); }); }),
         service_(
-            loop_, settings, certificates_, users_, [this] { return member_.identity(); },
+            loop_, settings, certificates_, users_, accounts_, [this] { return member_.identity(); },
             [this]() -> const JournalState& { return member_.journal_state(); }, link_counters_),
         http_(take_admin_port()),
         member_port_(take_member_port()),
@@ -101,7 +106,13 @@ class MemberProcess final : admin::GroupView {
     admin::add_queue_routes(routes_, [this]() -> queues::Queues& { return service_.queues(); });
     admin::add_transaction_routes(routes_, member_,
                                   [this]() -> queues::Queues& { return service_.queues(); });
+    admin::add_rule_routes(routes_, [this]() -> queues::Queues& { return service_.queues(); });
+    admin::add_account_routes(routes_, accounts_, users_);
+    admin::add_definition_routes(routes_, [this]() -> definitions::Applier& { return service_.applier(); });
     admin::add_gateway_routes(routes_, service_.gateways());
+    routes_.roles_allow = [this](const std::string& user, config::Right right, std::string_view address) {
+      return users_.roles().allow(user, right, address);
+    };
   }
 
   void run() {
@@ -164,6 +175,28 @@ class MemberProcess final : admin::GroupView {
     const MemberStatus status = member_.status();
     notify_systemd(printable(fmt::format("STATUS={}: {}", name_of(status.state), status.reason)));
     admin_.on_change();
+    if (settings_.ha) following_ = loop_.after(0ms, [this] { follow_accounts(); });
+  }
+
+  // Lets the journal's users log in to the admin port of a member that is not live.
+  void follow_accounts() {
+    constexpr Duration kLongestOutdated = 10s;
+    following_ = loop_.after(500ms, [this] { follow_accounts(); });
+    const MemberStatus status = member_.status();
+    const bool follows =
+        status.state == MemberState::kInSync || (status.state == MemberState::kStandby && status.ready);
+    if (follows) accounts_.follow(member_.tables());
+    if (follows || status.state == MemberState::kLive || status.state == MemberState::kStarting) {
+      current_at_ = loop_.now();
+    } else if (status.state != MemberState::kStopping &&
+               elapsed(current_at_, loop_.now()) > kLongestOutdated) {
+      accounts_.forget();
+    }
+  }
+
+  void on_accounts_changed() {
+    service_.review_access();
+    member_.set_warning(accounts_.warning());
   }
 
   void fail(const std::string& cause) {
@@ -196,6 +229,7 @@ class MemberProcess final : admin::GroupView {
           const std::size_t count = users.size();
           users_.replace(std::move(users));
           service_.review_access();
+          accounts_.note_file();
           log::info("reloaded the users: {} in all", count);
         });
       } catch (const Error& error) {
@@ -225,6 +259,7 @@ class MemberProcess final : admin::GroupView {
   StallWatch stalls_{loop_};
   Certificates certificates_;
   UserDirectory users_;
+  definitions::StoredAccounts accounts_;
   const std::shared_ptr<net::LinkCounters> link_counters_ = std::make_shared<net::LinkCounters>();
   LiveService service_;
   std::unique_ptr<net::HttpServer> http_;
@@ -234,6 +269,8 @@ class MemberProcess final : admin::GroupView {
   admin::RouteTable routes_;
   admin::CallRunner call_runner_;
   admin::AdminPort admin_;
+  Instant current_at_ = loop_.now();  // When its journal was last known to be current.
+  Handle following_;
   Worker reloader_{"reload"};
 };
 
@@ -241,6 +278,7 @@ class MemberProcess final : admin::GroupView {
 
 void serve(const config::Settings& settings) {
   raise_open_file_limit();
+  if (!settings.definitions_file.empty()) std::ignore = load_definitions(settings.definitions_file);
   MemberProcess(settings).run();
 }
 

@@ -207,8 +207,21 @@ void Client::check_right(config::Right right, std::string_view address) const {
                   split_name(address).address);
 }
 
-void Client::check_may_consume(std::string_view address) const {
-  check_right(config::Right::kReceive, address);
+void Client::check_may_create_by_use(std::string_view name) const {
+  if (!user_.empty() && !queues().has(name) && !is_temporary(name))
+    check_right(config::Right::kCreateByUse, name);
+}
+
+std::optional<NameOptions> Client::take_options(std::string& name) const {
+  if (name.find('?') == std::string::npos || queues().has(name)) return std::nullopt;
+  std::optional<NameOptions> options = NameOptions::parse(name);
+  if (options) name = options->name;
+  if (options && name.empty()) throw Refused(Refused::Why::kInvalid, "there is no name before the options");
+  return options;
+}
+
+void Client::check_may_consume(std::string_view address, bool browses) const {
+  check_right(browses ? config::Right::kBrowse : config::Right::kReceive, address);
   const std::string_view plain = split_name(address).address;
   if (clients_.private_addresses_.contains(plain) && !temporaries_.contains(plain))
     throw Refused(Refused::Why::kConflict, "only the connection that made '{}' may consume from it", plain);

@@ -12,6 +12,7 @@
 #include "broker/session/clients.h"
 #include "broker/session/consumer.h"
 #include "broker/session/destinations.h"
+#include "broker/session/name_options.h"
 #include "broker/session/producer.h"
 #include "broker/session/transactions.h"
 #include "broker/session/transport.h"
@@ -44,6 +45,12 @@ class Client {
   [[nodiscard]] bool must_log_in() const { return !access_.allows_anonymous(); }
   // Answers later. Once the client is open, this only checks a password again, and accepts no other user.
   void log_in(const std::string& user, const std::string& password, std::function<void(Login)> done);
+  // The user whom a verified certificate with that subject stands for, or empty.
+  [[nodiscard]] std::string user_of_certificate(const std::string& subject) const {
+    return access_.user_of_certificate(subject);
+  }
+  // Logs that user in.
+  void accept_certificate_of(const std::string& user) { on_login(user, Login::kAccepted); }
   // Counts and logs a login that the protocol refuses itself, as for an unknown mechanism.
   void refuse_login(std::string_view cause);
   // Admits the client. An ID that is in use is refused with kConflict.
@@ -128,7 +135,11 @@ class Client {
   void on_login(const std::string& user, Login login);
   [[nodiscard]] bool has_right(config::Right right, std::string_view address) const;
   void check_right(config::Right right, std::string_view address) const;
-  void check_may_consume(std::string_view address) const;
+  void check_may_consume(std::string_view address, bool browses = false) const;
+  // Throws Refused if using the name would create something, and the user may not.
+  void check_may_create_by_use(std::string_view name) const;
+  // Takes Artemis's options off the name. Empty if it has none, or an address has that very name.
+  [[nodiscard]] std::optional<NameOptions> take_options(std::string& name) const;
   void check_link_count() const;
   Handle reserve_record_below(std::uint64_t bytes, std::uint64_t limit);
   void review_access();

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "base/pattern.h"
 #include "broker/message/address.h"
 #include "broker/session/client.h"
 
@@ -37,18 +38,28 @@ Consumer::~Consumer() {
 // Works out which queue or subscription the client means, and checks its rights.
 queues::ConsumeRequest Consumer::resolve(const SubscribeRequest& request) {
   queues::Queues& queues = client_.queues();
-  queues::ConsumeRequest resolved{
-      .kind = request.kind, .selector = request.selector, .client = client_.description()};
+  queues::ConsumeRequest resolved{.kind = request.kind,
+                                  .selector = request.selector,
+                                  .client = client_.description(),
+                                  .priority = request.priority};
 
   const bool stored = request.address.empty();
   if (!stored) {
-    address_ = resolved.address = queues.consuming().source_for(request.address, request.kind);
-    client_.check_may_consume(address_);
+    std::string name = request.address;
+    if (std::optional<NameOptions> options = client_.take_options(name)) {
+      resolved.options = std::move(options->queue);
+      if (options->consumer_priority != 0) resolved.priority = options->consumer_priority;
+    }
+    address_ = resolved.address = queues.consuming().source_for(name, request.kind);
   }
   on_topic_ = stored || (split_name(address_).queue.empty() &&
                          queues.kind_of(address_, request.kind) == AddressKind::kTopic);
   browsing_ = resolved.browse = request.browse && !on_topic_;
+  if (!stored) client_.check_may_consume(address_, browsing_);
+  if (!stored && !(on_topic_ && is_pattern(address_))) client_.check_may_create_by_use(address_);
   if (!on_topic_) return resolved;
+  if (!resolved.options.selector.empty())
+    throw Refused(Refused::Why::kUnsupported, "filter-string is for a queue: give a subscriber a selector");
 
   if (request.no_local) resolved.ignored_sender = client_.id();
   if (!request.subscription) return resolved;
@@ -61,10 +72,13 @@ queues::ConsumeRequest Consumer::resolve(const SubscribeRequest& request) {
     // Taking the name for another topic would delete what the subscription holds, so that needs the right
     // too.
     client_.check_may_consume(existing->address);
+    resolved.may_replace = client_.has_right(config::Right::kUnsubscribe, existing->address);
     if (stored) {
       address_ = existing->address;
       stored_selector_ = existing->selector;
     }
+  } else if (subscription.durable && !stored) {
+    client_.check_right(config::Right::kCreateByUse, address_);
   }
   return resolved;
 }
@@ -238,7 +252,9 @@ void Consumer::end(Ending ending, bool rolled_back) {
 }
 
 void Consumer::unsubscribe() {
-  if (!durable_queue_.empty()) client_.queues().consuming().unsubscribe(durable_queue_);
+  if (durable_queue_.empty()) return;
+  client_.check_right(config::Right::kUnsubscribe, address_);
+  client_.queues().consuming().unsubscribe(durable_queue_);
 }
 
 void Consumer::fail(const Refused& cause) {
@@ -251,7 +267,7 @@ void Consumer::on_queue_deleted() { fail(Refused(Refused::Why::kDeleted, "the qu
 
 void Consumer::review_right() {
   try {
-    client_.check_right(config::Right::kReceive, address_);
+    client_.check_right(browsing_ ? config::Right::kBrowse : config::Right::kReceive, address_);
   } catch (const Refused& refused) {
     fail(refused);
   }

@@ -25,6 +25,7 @@ struct SubscribeRequest {
   AddressKind kind = AddressKind::kAny;
   std::string selector;
   bool browse = false;  // On a queue: look without taking.
+  std::int32_t priority = 0;
   // The application gets a message with its first piece, and may settle it while it reads the rest.
   bool streams = false;
   // The client may wait for so many deliveries before it settles any, so holding back sooner could stop it

@@ -21,6 +21,7 @@ class Destinations {
     queues::NamedSubscription queue;
     std::string selector;
     std::string ignored_sender;
+    queues::PolicyChange policy;
   };
 
   explicit Destinations(Client& client) : client_(client) {}
@@ -34,15 +35,13 @@ class Destinations {
   [[nodiscard]] std::vector<std::string> names_on(std::string_view address, std::size_t most) const;
   // The queues and subscriptions that the user may see, without the temporary addresses of others.
   [[nodiscard]] std::vector<queues::QueueStatus> list() const;
-  [[nodiscard]] bool auto_create() const;
+  [[nodiscard]] bool auto_create(std::string_view address) const;
 
-  // Creating takes any right to the address, or the right to administer it if queues.auto_create is off.
-  void create_queue(const std::string& address, const std::string& name);
+  void create_queue(const std::string& address, const std::string& name, queues::QueueOptions options);
   void create_topic(const std::string& name);
   // As Consuming::subscribe().
   [[nodiscard]] Handle create_subscription(const NewSubscription& subscription);
-  // Deleting a subscription takes the right to receive, and a queue the right to administer. Neither may have
-  // consumers.
+  // It may not have consumers.
   void remove(const queues::QueueStatus& queue);
 
  private:

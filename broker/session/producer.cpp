@@ -25,10 +25,13 @@ Producer::Producer(Client& client, std::string address, AddressKind kind,
       on_ended_(std::move(on_ended)),
       record_(client.reserve_record(kProducerBytes + address_.size())) {
   if (!address_.empty()) {
+    const std::optional<NameOptions> options = client_.take_options(address_);
     client_.check_right(config::Right::kSend, address_);
+    client_.check_may_create_by_use(address_);
     // A transacted responder whose requester has left would roll back, and get the request again and again.
     const bool transacted_reply = is_temporary(address_) && !client_.transactions_.open_.empty();
-    if (!transacted_reply) kind_ = client_.queues().publishing().open_address(address_, kind);
+    if (!transacted_reply)
+      kind_ = client_.queues().publishing().open_address(address_, kind, options ? &options->queue : nullptr);
   }
   place_ = client_.producers_.insert(client_.producers_.end(), this);
 }
@@ -197,8 +200,11 @@ void Producer::route(Message& message, bool in_transaction, bool on_credit) {
   }
   if (message.address.empty())
     throw Refused(Refused::Why::kInvalid, "the link has no address, so the message needs a `to`");
+  const std::optional<NameOptions> options = client_.take_options(message.address);
   client_.check_right(config::Right::kSend, message.address);
+  client_.check_may_create_by_use(message.address);
   queues::Publishing& publishing = client_.queues().publishing();
+  if (options) publishing.open_address(message.address, message.kind, &options->queue);
   // A transaction's messages are routed when it commits, but the client is told now if the address is
   // unknown.
   if (in_transaction && !is_temporary(message.address))

@@ -74,7 +74,7 @@ class Producer {
   void fail(const Refused& cause);
 
   Client& client_;
-  const std::string address_;
+  std::string address_;
   AddressKind kind_;
   std::function<void(const Refused&)> on_ended_;
   Handle record_;

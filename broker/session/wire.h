@@ -37,6 +37,7 @@ class Wire {
   // The handshake's timeout runs from construction. Starting it again gives the client its whole length.
   void stop_handshake_timeout();
   void start_handshake_timeout();
+  [[nodiscard]] std::string peer_subject() const { return stream_ ? stream_->peer_subject() : ""; }
   // The handshake is over. `client_timeout` is how long the client waits for a frame, or zero.
   void start_heartbeats(Duration client_timeout);
 

@@ -79,22 +79,26 @@ TEST(CoreNames, ATemporaryQueueEndsWithItsConnectionAndALateReplyMakesNoOther) {
   EXPECT_EQ(rig->administration().list().size(), 1);
 }
 
-TEST(CoreNames, AnOptionThatWouldChangeDeliveryIsRefusedByName) {
+TEST(CoreNames, AnOptionBecomesTheQueuesPolicyOrIsRefusedByName) {
   CoreRig rig;
   CorePeer peer(rig);
-  peer.create_queue("one", "one", AddressKind::kQueue, false, "", 1);
-  EXPECT_THAT(peer.reply().cause(), HasSubstr("max-consumers"));
-  peer.write(Packet::kCreateQueue, [](core::Writer& out) {
-    out.simple_string("one").simple_string("one").flag(false).flag(true).flag(false).flag(true).flag(false);
-    out.i8(1).i32(-1).flag(false).nulls(2).simple_string_or_null("key");
-  });
-  EXPECT_THAT(peer.reply().cause(), HasSubstr("last-value-key"));
-  peer.create_queue("one", "one", AddressKind::kQueue, false, "a = 1");
-  EXPECT_EQ(peer.reply().code(), code_of(Code::kUnsupported));
-  peer.write(Packet::kCreateConsumer,
-             [](core::Writer& out) { out.i64(0).simple_string("q").nulls(2).flag(true).i32(5); });
-  EXPECT_THAT(peer.reply().cause(), HasSubstr("consumer-priority"));
+  const auto create = [&](bool purge) {
+    peer.write(Packet::kCreateQueue, [&](core::Writer& out) {
+      out.simple_string("one")
+          .simple_string("one")
+          .simple_string_or_null("a = 1")
+          .flag(true)
+          .flag(false)
+          .flag(true);
+      out.flag(false).i8(1).i32(2).flag(purge).nulls(2).simple_string_or_null("key");
+    });
+    return peer.reply();
+  };
+  EXPECT_THAT(create(true).cause(), HasSubstr("purge-on-no-consumers"));
   EXPECT_FALSE(rig->find("one"));
+  EXPECT_EQ(create(false).code(), 0);
+  EXPECT_EQ(rig.status("one").policy, (config::QueuePolicy{.last_value_key = "key", .max_consumers = 2}));
+  EXPECT_EQ(rig.status("one").selector, "a = 1");
 }
 
 }  // namespace

@@ -7,7 +7,7 @@
 #include <set>
 
 #include "base/pattern.h"
-#include "broker/queues/pattern_index.h"
+#include "base/pattern_index.h"
 #include "tests/broker/rig/rig.h"
 
 namespace baton::test {
@@ -60,12 +60,16 @@ TEST(QualifiedSelectors, HoldOnEveryPathIntoTheSubscription) {
 
 TEST(QualifiedSelectors, APreloadedSubscriptionKeepsItsMessagesForItsApplication) {
   QueueRig rig;
-  rig->administration().create("t::app.s", AddressKind::kTopic, {}, [] {}, "a");
+  rig->administration().create("t::app.s", AddressKind::kTopic, {.selector = "a"}, [] {});
   rig.send("t", {"a", "b"});
   Taker application(rig, {.address = "t", .selector = "a", .subscription = {{"app.s", true}}});
   EXPECT_EQ(application.take(), Texts{"a"});
-  EXPECT_EQ(refusal_of([&] { rig->administration().create("q", {}, {}, [] {}, "a"); }), Why::kInvalid);
-  EXPECT_EQ(refusal_of([&] { rig->administration().create("new::s", AddressKind::kTopic, {}, [] {}, "("); }),
+  EXPECT_EQ(
+      refusal_of([&] { rig->administration().create("u", AddressKind::kTopic, {.selector = "a"}, [] {}); }),
+      Why::kInvalid);
+  EXPECT_EQ(refusal_of([&] {
+              rig->administration().create("new::s", AddressKind::kTopic, {.selector = "("}, [] {});
+            }),
             Why::kInvalid);
   EXPECT_FALSE(rig->find("new"));
 }
@@ -103,7 +107,7 @@ rc::Gen<std::string> dotted_words(const std::vector<std::string>& words) {
 
 RC_GTEST_PROP(Wildcards, TheIndexFindsWhatTryingEachPatternFinds, ()) {
   auto patterns = *rc::gen::container<std::set<std::string>>(dotted_words({"a", "b", "*", "#", "#"}));
-  queues::PatternIndex<std::string> index;
+  PatternIndex<std::string> index;
   for (const std::string& pattern : patterns) index[pattern] = pattern;
   std::erase_if(patterns, [&](const std::string& pattern) {
     if (pattern.size() % 3 == 0) index.erase(pattern);

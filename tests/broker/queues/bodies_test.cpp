@@ -13,7 +13,7 @@ namespace {
 
 void subscribe(QueueRig& rig, int count, const queues::PolicyChange& policy = {}) {
   for (const std::string& name : numbered(count, 0, "t::s"))
-    rig->administration().create(name, AddressKind::kTopic, policy, [] {});
+    rig->administration().create(name, AddressKind::kTopic, {policy}, [] {});
 }
 
 void wait_for_depth(QueueRig& rig, const std::string& name, std::uint64_t depth) {

@@ -147,7 +147,7 @@ TEST(QueueMemory, QueuesAndSelectorsAreRefusedAtAnEighth) {
 TEST(QueueMemory, DefinitionsFromAMemberWithMoreMemoryDoNotStopReads) {
   QueueRig rig;
   for (const std::string& name : numbered(20, 0, "t::s"))
-    rig->administration().create(name, AddressKind::kTopic, {}, [] {}, std::string(16'000, 'x'));
+    rig->administration().create(name, AddressKind::kTopic, {.selector = std::string(16'000, 'x')}, [] {});
   rig.send("q", {"a"});
   rig.settings = kSmallBudget;
   rig.restart();

@@ -141,7 +141,8 @@ std::optional<Why> QueueRig::commit(queues::Transaction transaction) {
 }
 
 void QueueRig::create(const std::string& name, const queues::PolicyChange& policy, AddressKind kind) {
-  count([&](const auto& done) { queues_->administration().create(name, kind, policy, [done] { done(0); }); });
+  count(
+      [&](const auto& done) { queues_->administration().create(name, kind, {policy}, [done] { done(0); }); });
 }
 
 std::uint64_t QueueRig::count(const std::function<void(queues::Administration::Count)>& operation) {

@@ -11,7 +11,7 @@
 
 #include "base/pattern.h"
 
-namespace baton::queues {
+namespace baton {
 
 // Values under patterns, in a tree with one level for each word. Finding those that match an address follows
 // the address's words, so its cost does not depend on the patterns that do not match.
@@ -34,16 +34,16 @@ class PatternIndex {
 
   // Calls `visit` once with each value whose pattern matches.
   template <typename Visit>
-  void for_each_match(std::string_view address, const Visit& visit) {
+  void for_each_match(std::string_view address, const Visit& visit) const {
     if (root_.children.empty()) return;
-    std::vector<Node*> reached;
-    std::vector<Node*> next;
+    std::vector<const Node*> reached;
+    std::vector<const Node*> next;
     enter(root_, reached);
     for (const std::string_view word : words_of(address)) {
-      for (Node* node : reached) {
+      for (const Node* node : reached) {
         if (node->repeats) enter(*node, next);
         for (const std::string_view wanted : {word, std::string_view("*")})
-          if (Node* child = node->child(wanted)) enter(*child, next);
+          if (const Node* child = node->child(wanted)) enter(*child, next);
       }
       std::ranges::sort(next);
       next.erase(std::unique(next.begin(), next.end()), next.end());
@@ -51,8 +51,8 @@ class PatternIndex {
       next.clear();
     }
     // The tree holds only the first words of a long pattern.
-    for (Node* node : reached)
-      for (auto& [pattern, value] : node->values)
+    for (const Node* node : reached)
+      for (const auto& [pattern, value] : node->values)
         if (matches_pattern(pattern, address)) visit(value);
   }
 
@@ -81,8 +81,8 @@ class PatternIndex {
   }
 
   // A `#` may stand for no word, so reaching a node also reaches its `#`.
-  static void enter(Node& entered, std::vector<Node*>& reached) {
-    for (Node* node = &entered; node != nullptr; node = node->child("#")) reached.push_back(node);
+  static void enter(const Node& entered, std::vector<const Node*>& reached) {
+    for (const Node* node = &entered; node != nullptr; node = node->child("#")) reached.push_back(node);
   }
 
   // Tells whether the node is then unused.
@@ -99,4 +99,4 @@ class PatternIndex {
   Node root_;
 };
 
-}  // namespace baton::queues
+}  // namespace baton
