@@ -36,7 +36,9 @@ baton_library(broker/definitions USES baton_broker_gateway baton_broker_access)
 baton_library(broker/admin USES baton_member baton_broker_session baton_broker_definitions nlohmann_json::nlohmann_json)
 baton_library(broker/server USES baton_broker_admin PRIVATE baton_broker_amqp baton_broker_core)
 baton_library(client USES baton_net PRIVATE Proton::proton)
-baton_program(baton cli USES baton_broker_server baton_client CLI11::CLI11)
+baton_library(import/instance USES baton_config
+                              PRIVATE baton_broker_message LibXml2::LibXml2 ICU::uc tomlplusplus::tomlplusplus)
+baton_program(baton cli USES baton_broker_server baton_client baton_import_instance CLI11::CLI11)
 # Quicker than the C library's allocator when one thread frees what another took. Sanitizers bring their own.
 if(NOT BATON_SANITIZERS)
   target_link_libraries(baton PRIVATE PkgConfig::Jemalloc)
@@ -44,7 +46,7 @@ endif()
 
 # Little or none of this code runs for each message, and -O1 compiles it in two thirds of the time.
 foreach(target IN ITEMS baton baton_broker_server baton_broker_admin baton_broker_access baton_member baton_quorum
-                        baton_config baton_broker_definitions)
+                        baton_config baton_broker_definitions baton_import_instance)
   target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O1>)
 endforeach()
 

@@ -22,6 +22,9 @@ void add_send_command(Command& program);
 void add_receive_command(Command& program);
 void add_access_commands(Command& program);
 void add_user_commands(Command& program);
+// These two add to the family `import`.
+void add_import_artemis_command(Command& family);
+void add_import_messages_command(Command& family);
 void add_config_commands(Command& program);
 void add_completion_commands(Command& program);
 void add_manual_commands(Command& program);

@@ -25,6 +25,9 @@ int main(int argc, char** argv) {
   add_upgrade_commands(program);
   add_access_commands(program);
   add_user_commands(program);
+  Command& import = program.add("import", "Move over from ActiveMQ Artemis");
+  add_import_artemis_command(import);
+  add_import_messages_command(import);
   add_config_commands(program);
   add_completion_commands(program);
   add_manual_commands(program);

@@ -43,6 +43,7 @@ baton_tests(broker/core USES baton_tests_broker_rig baton_broker_core ZLIB::ZLIB
 baton_tests(broker/gateway USES baton_tests_broker_rig baton_broker_gateway)
 baton_tests(broker/definitions USES baton_broker_definitions)
 baton_tests(broker/admin USES baton_tests_broker_rig baton_broker_admin)
+baton_tests(import/instance USES baton_import_instance tomlplusplus::tomlplusplus)
 baton_tests(client USES baton_client)
 add_dependencies(client_tests baton baton-load)
 baton_tests(sim USES baton_broker_admin)

@@ -48,7 +48,7 @@ TEST(QueueFeatureLevel, AProtobufDefinitionKeepsEveryFieldOfAPackedOne) {
                                       "s",        "i",
                                       {"p", "q"}, true,
                                       true,       true,
-                                      true,       {.max_bytes = 0}};
+                                      true, false, {.max_bytes = 0}};
   const auto read = queues::decode_definition(1, queues::encode_definition(definition, FeatureLevel::k2));
   EXPECT_EQ(queues::encode_definition(read.value(), FeatureLevel::k1),
             queues::encode_definition(definition, FeatureLevel::k1));
