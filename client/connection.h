@@ -80,6 +80,7 @@ struct ReceiverOptions {
   std::string subscription;  // Makes a topic's subscription durable, under this name and the container ID.
   std::string selector;
   bool browse = false;
+  bool dynamic = false;  // Instead of `address`: the broker makes a temporary queue.
   // Messages on their way or not yet settled, at most. With 0 only add_credit() asks for messages.
   std::size_t prefetch = 1000;
 
@@ -98,6 +99,8 @@ class Receiver {
   virtual ~Receiver() = default;
 
   [[nodiscard]] virtual bool attached() const = 0;
+  // The broker's name for the source, which a dynamic one needs. Empty unless attached().
+  [[nodiscard]] virtual std::string address() const = 0;
   // These two do nothing unless attached().
   virtual void add_credit(std::size_t messages) = 0;
   virtual void drain() = 0;

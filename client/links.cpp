@@ -244,6 +244,7 @@ pn_link_t* ReceiverLink::make(pn_session_t* session) {
     pn_terminus_set_durability(source, PN_DELIVERIES);
     pn_terminus_set_expiry_policy(source, PN_EXPIRE_NEVER);
   }
+  pn_terminus_set_dynamic(source, options_.dynamic);
   if (options_.browse) pn_terminus_set_distribution_mode(source, PN_DIST_MODE_COPY);
   if (!options_.selector.empty()) {
     auto* filter = pn_terminus_filter(source);
@@ -256,6 +257,10 @@ pn_link_t* ReceiverLink::make(pn_session_t* session) {
     });
   }
   return link;
+}
+
+std::string ReceiverLink::address() const {
+  return usable() ? text_of(pn_terminus_get_address(pn_link_remote_source(link_))) : "";
 }
 
 void ReceiverLink::add_credit(std::size_t messages) {

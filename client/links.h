@@ -107,6 +107,7 @@ class ReceiverLink final : public Link, public Receiver {
   ReceiverLink(Carrier& carrier, ReceiverOptions options) : Link(carrier), options_(std::move(options)) {}
 
   [[nodiscard]] bool attached() const override { return usable(); }
+  [[nodiscard]] std::string address() const override;
   void add_credit(std::size_t messages) override;
   void drain() override;
   bool settle(DeliveryId id, Disposition disposition, const Transaction* transaction) override;
