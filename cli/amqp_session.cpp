@@ -18,6 +18,8 @@ std::string amqp_url_in(const config::Settings& settings) {
          address_to_dial(*settings.listen.amqp, *settings.advertise.amqp, tls).text();
 }
 
+}  // namespace
+
 client::ConnectionOptions amqp_options(const Arguments& arguments) {
   // With this idle timeout, the command gives up on a frozen member in time to try another before --timeout.
   client::ConnectionOptions options{.retry_delay = 50ms, .idle_timeout = 4s};
@@ -40,8 +42,6 @@ client::ConnectionOptions amqp_options(const Arguments& arguments) {
   options.container_id = arguments.text("--client-id").value_or("");
   return options;
 }
-
-}  // namespace
 
 Command& talks_amqp(Command& command) {
   return command

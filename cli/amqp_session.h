@@ -15,6 +15,8 @@ namespace baton::cli {
 // Declares the options that AmqpSession reads.
 Command& talks_amqp(Command& command);
 
+// From --url or --config, and the options for the login and TLS.
+client::ConnectionOptions amqp_options(const Arguments& arguments);
 std::string amqp_address(const Arguments& arguments);
 bool is_utf8(const std::string& text);
 

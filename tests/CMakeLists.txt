@@ -46,6 +46,8 @@ baton_tests(broker/admin USES baton_tests_broker_rig baton_broker_admin)
 baton_tests(import/instance USES baton_import_instance tomlplusplus::tomlplusplus)
 baton_tests(client USES baton_client)
 add_dependencies(client_tests baton baton-load)
+baton_tests(import/messages USES baton_client)
+add_dependencies(import_messages_tests baton)
 baton_tests(sim USES baton_broker_admin)
 # The product's random numbers then come from the seed: see sim/world.cpp.
 target_link_options(sim_tests PRIVATE -Wl,--wrap=RAND_bytes)
