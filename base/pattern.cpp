@@ -65,6 +65,8 @@ bool patterns_overlap(std::string_view one, std::string_view other) {
 
 bool is_more_specific(std::string_view pattern, std::string_view other) {
   if (is_pattern(pattern) != is_pattern(other)) return is_pattern(other);
+  const auto is_open = [](std::string_view text) { return std::ranges::count(words_of(text), "#") > 0; };
+  if (is_open(pattern) != is_open(other)) return is_open(other);
   // A pattern that has ended asks for more than one that goes on with `#`, and for less than any other.
   const auto rank = [](const Words& words) {
     if (words.done()) return 2;

@@ -11,8 +11,8 @@ bool is_pattern(std::string_view address);
 bool matches_pattern(std::string_view pattern, std::string_view address);
 // Whether some address matches both.
 bool patterns_overlap(std::string_view one, std::string_view other);
-// Which of two patterns that match one address says more about it. A plain address says most. Otherwise the
-// first word that differs decides: a plain one beats `*`, which beats `#`.
+// Which of two patterns that match one address says more about it. A plain address says most, and then a
+// pattern without `#`. Otherwise the first word that differs decides: a plain one beats `*`, which beats `#`.
 bool is_more_specific(std::string_view pattern, std::string_view other);
 
 std::vector<std::string_view> words_of(std::string_view address);

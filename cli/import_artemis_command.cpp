@@ -57,6 +57,8 @@ Exit import_artemis_instance(const Arguments& arguments) {
     if (std::filesystem::exists(file)) existing.push_back(file.string());
   }
   if (!existing.empty()) confirm(arguments, fmt::format("Replace {}?", shown(existing)));
+  if (imported.is_group && !std::filesystem::exists(folder / "group.secret"))
+    answer["files"].push_back((folder / "group.secret").string());
   imported.save(folder);
 
   answer["steps"].push_back("Run baton config check " + shown(answer["files"].front()));

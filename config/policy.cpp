@@ -97,14 +97,6 @@ void parse_into(double& value, const PolicyField& field, std::string_view text) 
   if (!fits) throw UsageError("\"{:.200}\" is not a number from {} to {}", text, least, most);
 }
 
-bool is_target(std::string_view name) {
-  const std::size_t colons = name.find("::");
-  if (colons == std::string_view::npos) return !is_pattern(name);
-  const std::string_view queue = name.substr(colons + 2);
-  return colons > 0 && !queue.empty() && queue.find("::") == std::string_view::npos && !is_pattern(queue) &&
-         !is_pattern(name.substr(0, colons)) && !is_template(name.substr(0, colons));
-}
-
 void parse_into(std::string& value, const PolicyField& field, std::string_view text) {
   value = field.form == Form::kChoice ? lower_case(trimmed(text)) : std::string(text);
   if (const auto choices = split(field.value, '|');
@@ -113,8 +105,8 @@ void parse_into(std::string& value, const PolicyField& field, std::string_view t
                      did_you_mean(value, choices));
   if (value.size() > kKiB || printable(value) != value)
     throw UsageError("expected up to 1024 bytes of printable text");
-  if (field.form == Form::kTarget && !is_target(value))
-    throw UsageError("expected a queue's name or TOPIC::NAME, without wildcards, but got \"{}\"", value);
+  if (const std::string problem = field.form == Form::kTarget ? target_problem(value) : ""; !problem.empty())
+    throw UsageError("{}", problem);
 }
 
 }  // namespace
@@ -183,6 +175,21 @@ PolicyChange as_change(const QueuePolicy& policy) {
 bool is_template(std::string_view target) {
   return target.find("{queue}") != std::string_view::npos ||
          target.find("{address}") != std::string_view::npos;
+}
+
+std::string target_problem(std::string_view target) {
+  const std::size_t colons = target.find("::");
+  const bool qualified = colons != std::string_view::npos;
+  const std::string_view topic = qualified ? target.substr(0, colons) : "";
+  const std::string_view queue = qualified ? target.substr(colons + 2) : target;
+  const bool whole =
+      !qualified || (!topic.empty() && !queue.empty() && queue.find("::") == std::string_view::npos);
+  if (!whole || is_pattern(topic) || is_pattern(queue) || is_template(topic))
+    return fmt::format("expected a queue's name or TOPIC::NAME, without wildcards, but got \"{}\"", target);
+  // Such a queue is recognised by these, and keeps its own failed messages.
+  if (is_template(queue) && queue.starts_with('{') && queue.ends_with('}'))
+    return fmt::format("\"{}\" needs a prefix or a suffix, as in \"DLQ.{{queue}}\"", target);
+  return "";
 }
 
 std::string exact_duration(Duration duration) {

@@ -105,6 +105,9 @@ PolicyChange as_change(const QueuePolicy& policy);
 // Whether the name of a kTarget has `{queue}` or `{address}` in it.
 bool is_template(std::string_view target);
 
+// What is wrong with such a name. Empty if it is valid.
+std::string target_problem(std::string_view target);
+
 // As short as they can be, and exact: "90s", "64MiB".
 std::string exact_duration(Duration duration);
 std::string exact_bytes(std::uint64_t bytes);

@@ -5,7 +5,6 @@
 #include <array>
 
 #include "base/ids.h"
-#include "base/pattern.h"
 #include "broker/core/text.h"
 #include "broker/core/values.h"
 #include "broker/message/address.h"
@@ -151,8 +150,7 @@ void write_headers(Writer& out, const Outgoing& outgoing) {
   const std::string user_id = came_over_core ? std::string(kept[amqp::remainder::kUserId].text())
                                              : user_id_for(fields[amqp::property::kMessageId]);
   const std::string_view sent_to = split_name(message.address).address;
-  const bool elsewhere =
-      message.origin || (sent_to != outgoing.queue_address && !is_pattern(outgoing.queue_address));
+  const bool elsewhere = message.origin || message.relocated;
   // An imported message is sent to one queue by name, and its `to` still has the address that it was for.
   const std::string_view to = fields[amqp::property::kTo].text();
   const std::string_view named = sent_to != message.address && to == sent_to ? to : message.address;

@@ -51,7 +51,8 @@ struct Message {
   std::string trail;           // Where gateways note the sites that it has been through.
   std::optional<Origin> origin;
   std::uint32_t failed_deliveries = 0;  // Before it was last stored.
-  bool imported = false;  // Another broker had accepted it, so its duplicate ID is only noted. Never stored.
+  bool relocated = false;  // It has been diverted or moved to the queue that it is in. Never stored.
+  bool imported = false;   // Another broker had accepted it, so its duplicate ID is only noted. Never stored.
   bool unreadable = false;  // It stands for a row that could not be decoded. Never stored.
 
   [[nodiscard]] bool scheduled() const { return due_at && *due_at > sent_at; }

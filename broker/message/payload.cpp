@@ -150,7 +150,8 @@ Outgoing outgoing_payload(const Message& message, std::uint32_t failed_deliverie
   const bool drop_expiry_time =
       !expires && positive_millis(fields_of<property::kExpiryTime + 1>(sections.properties).back());
   const bool new_header = failed_deliveries > 0 || drop_time_to_live;
-  if (!new_header && !drop_expiry_time && !message.origin && sections.delivery_annotations.null())
+  if (!new_header && !drop_expiry_time && !message.origin && !message.relocated &&
+      sections.delivery_annotations.null())
     return {.rest = message.payload.view()};
 
   std::string head;
@@ -158,11 +159,13 @@ Outgoing outgoing_payload(const Message& message, std::uint32_t failed_deliverie
       new_header ? redelivery_header(sections.header, failed_deliveries, expires) : bytes_of(sections.header);
   const auto& origin = message.origin;
   const std::string_view address = split_name(message.address).address;
-  head += origin ? map_section_with(Descriptor::kMessageAnnotations, sections.annotations,
-                                    {{kOriginAddress, address},
-                                     {kOriginQueue, origin->queue},
-                                     {kOriginCause, name_of(origin->cause)}})
-                 : bytes_of(sections.annotations);
+  head += origin              ? map_section_with(Descriptor::kMessageAnnotations, sections.annotations,
+                                                 {{kOriginAddress, address},
+                                                  {kOriginQueue, origin->queue},
+                                                  {kOriginCause, name_of(origin->cause)}})
+          : message.relocated ? map_section_with(Descriptor::kMessageAnnotations, sections.annotations,
+                                                 {{kOriginAddress, address}})
+                              : bytes_of(sections.annotations);
   if (drop_expiry_time) {
     auto properties = fields_of<property::kFields>(sections.properties);
     properties[property::kExpiryTime] = {};

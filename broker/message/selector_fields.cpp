@@ -52,8 +52,13 @@ class SelectorFields {
     if (name == "JMSXUserID" && !fields[property::kUserId].null()) return fields[property::kUserId].text();
     if (name == "AMQSize") return static_cast<std::int64_t>(message_.payload.size());
     if (name == "AMQAddress") return split_name(message_.address).address;
-    if (name == "_AMQ_ORIG_QUEUE" && message_.origin) return annotation(kOriginQueue);
-    if (name == "_AMQ_ORIG_ADDRESS" && message_.origin) return annotation(kOriginAddress);
+    // A dead letter that was imported has these as annotations or as properties.
+    const auto has = [this](std::string_view key) {
+      return message_.origin || !lookup(sections_.annotations, key).null();
+    };
+    if (name == "_AMQ_ORIG_QUEUE" && has(kOriginQueue)) return annotation(kOriginQueue);
+    if (name == "_AMQ_ORIG_ADDRESS" && (message_.relocated || has(kOriginAddress)))
+      return annotation(kOriginAddress);
     return std::nullopt;
   }
 
@@ -64,6 +69,7 @@ class SelectorFields {
       if (name == kOriginAddress) return split_name(message_.address).address;
       if (name == kOriginCause) return name_of(origin->cause);
     }
+    if (message_.relocated && name == kOriginAddress) return split_name(message_.address).address;
     return selector_value(lookup(sections_.annotations, name));
   }
 

@@ -14,7 +14,7 @@ Address Addresses::look_up(std::string_view text) const {
   return {.text = text,
           .name = name,
           .binding = &catalog_.bindings().on(name.address),
-          .has_topic = catalog_.find_topic(name.address) != nullptr,
+          .topic = catalog_.find_topic(name.address),
           .named = name.queue.empty() ? nullptr : catalog_.find(name)};
 }
 
@@ -24,7 +24,7 @@ AddressKind Addresses::kind_of(const Address& address, AddressKind asked) const 
   if (is_pattern(address.name.address)) return AddressKind::kTopic;
   if (address.has_queues()) return AddressKind::kQueue;
   const bool topic =
-      address.has_topic || context_.policies.for_address(address.name.address).default_kind == "topic";
+      address.has_topic() || context_.policies.for_address(address.name.address).default_kind == "topic";
   return topic ? AddressKind::kTopic : AddressKind::kQueue;
 }
 
@@ -33,15 +33,15 @@ AddressKind Addresses::kind_of(const Address& address, AddressKind asked) const 
 AddressKind Addresses::kind_for_send(const Address& address, AddressKind asked) const {
   const AddressKind kind = kind_of(address, asked);
   if (kind == AddressKind::kTopic)
-    return !address.has_topic && address.has_queues() ? AddressKind::kQueue : kind;
+    return !address.has_topic() && address.has_queues() ? AddressKind::kQueue : kind;
   const bool follows = context_.settings.queues.queue_sends_reach_topics || is_temporary(address.text);
-  return follows && address.has_topic && !address.has_queues() ? AddressKind::kTopic : kind;
+  return follows && address.has_topic() && !address.has_queues() ? AddressKind::kTopic : kind;
 }
 
 // A queue on an address that is only a topic would take the messages away from the topic's subscribers.
 bool Addresses::names_subscription(const Address& address, AddressKind asked) const {
   return address.qualified() &&
-         (kind_of(address, asked) == AddressKind::kTopic || (address.has_topic && !address.has_queues()));
+         (kind_of(address, asked) == AddressKind::kTopic || (address.has_topic() && !address.has_queues()));
 }
 
 void Addresses::check_auto_create(std::string_view address) const {
@@ -57,7 +57,7 @@ void Addresses::ensure_exists(Address& address, AddressKind asked, const QueueOp
   const bool plain = !address.qualified();
   if (plain && address.name.address.size() != address.text.size()) split_whole_name(address.text);  // Throws.
   const bool topic = plain && kind_of(address, asked) == AddressKind::kTopic;
-  if (topic ? address.has_topic : plain ? address.has_queues() : address.named != nullptr) return;
+  if (topic ? address.has_topic() : plain ? address.has_queues() : address.named != nullptr) return;
   check_auto_create(address.text);
   if (topic) {
     catalog_.create_topic({.name = std::string(address.text), .auto_created = true});
@@ -66,7 +66,7 @@ void Addresses::ensure_exists(Address& address, AddressKind asked, const QueueOp
     made.auto_created = true;
     create_queue(address, names_subscription(address, asked), made);
   }
-  if (plain && !topic && address.has_topic) {
+  if (plain && !topic && address.has_topic()) {
     context_.warnings.warn(
         context_.loop.now(),
         fmt::format("A client has created a queue '{}' beside the topic of that name. Sends that "
@@ -102,8 +102,9 @@ void Addresses::create_queue(const Address& address, bool subscription, const Qu
   if (!subscription && is_pattern(plain))
     require_feature_level(context_.batcher.feature_level(), FeatureLevel::k2, "a queue on a pattern");
   if (subscription || queue != plain) catalog_.check_not_reserved(plain, queue);
+  check_harms_no_other(address, subscription, options);
   catalog_.check_room();
-  if (subscription && !is_pattern(plain) && !address.has_topic)
+  if (subscription && !is_pattern(plain) && !address.has_topic())
     catalog_.create_topic({.name = std::string(plain), .auto_created = options.auto_created});
   catalog_.create({.kind = subscription ? QueueKind::kSubscription : QueueKind::kQueue,
                    .name = std::string(queue),
@@ -113,6 +114,27 @@ void Addresses::create_queue(const Address& address, bool subscription, const Qu
                    .shared = options.shared,
                    .auto_created = options.auto_created,
                    .policy = options.policy});
+}
+
+// With options in a name, a client could make the broker drop what other clients send.
+void Addresses::check_harms_no_other(const Address& address, bool subscription,
+                                     const QueueOptions& options) const {
+  const PolicyChange& policy = options.policy;
+  if (!options.auto_created || !(policy.ring_size || policy.last_value_key || policy.non_destructive)) return;
+  const Definition queue{.name = std::string(queue_in(address.text)),
+                         .address = std::string(address.name.address)};
+  catalog_.check_not_reserved("", queue.name);
+  if (context_.policies.takes_dead_letters(queue) || (!subscription && address.has_queues()))
+    throw Refused(
+        Refused::Why::kForbidden,
+        "'{}' takes messages that are meant for other queues, so only an operator can give it such options",
+        address.text);
+}
+
+bool Addresses::exists(const Address& address, AddressKind asked, bool sending) const {
+  if (address.qualified()) return address.named != nullptr;
+  const AddressKind kind = sending ? kind_for_send(address, asked) : kind_of(address, asked);
+  return kind == AddressKind::kTopic ? address.has_topic() || is_pattern(address.text) : address.has_queues();
 }
 
 void Addresses::check_options(const QueueOptions& options, bool subscription) {
@@ -144,7 +166,7 @@ void Addresses::queues_behind(const Address& address, AddressKind asked, Binding
 
 void Addresses::check_same_kind(const Address& address, AddressKind kind) {
   const bool queue = address.has_queues();
-  if (kind == AddressKind::kAny || address.qualified() || queue == address.has_topic ||
+  if (kind == AddressKind::kAny || address.qualified() || queue == address.has_topic() ||
       queue == (kind == AddressKind::kQueue))
     return;
   std::vector<Queue*> by_wildcard;

@@ -15,13 +15,14 @@ struct Address {
   std::string_view text;
   QualifiedName name;
   const Bindings::Binding* binding = nullptr;  // Of name.address. Never null.
-  bool has_topic = false;
+  const Definition* topic = nullptr;
   Queue* named = nullptr;  // The queue that "address::queue" names, if it exists.
 
   [[nodiscard]] bool qualified() const { return !name.queue.empty(); }
+  [[nodiscard]] bool has_topic() const { return topic != nullptr; }
   [[nodiscard]] bool has_queues() const { return !binding->queues.empty(); }
   // It is a temporary address that does not exist any more.
-  [[nodiscard]] bool gone() const { return !has_queues() && !has_topic && is_temporary(name.address); }
+  [[nodiscard]] bool gone() const { return !has_queues() && !has_topic() && is_temporary(name.address); }
 };
 
 // The rules for what an address means: whether it is a queue or a topic, which queues get its messages, and
@@ -37,6 +38,9 @@ class Addresses {
   [[nodiscard]] AddressKind kind_of(const Address& address, AddressKind asked) const;
   // Whether a queue that is made under that name is to be a subscription.
   [[nodiscard]] bool names_subscription(const Address& address, AddressKind asked) const;
+
+  // Whether a producer, or a consumer, can use it without anything being created.
+  [[nodiscard]] bool exists(const Address& address, AddressKind asked, bool sending) const;
 
   // Creates the address if need be and brings `address` up to date, or throws Refused. `options` are for a
   // queue or subscription that it creates.
@@ -63,6 +67,7 @@ class Addresses {
 
  private:
   [[nodiscard]] AddressKind kind_for_send(const Address& address, AddressKind asked) const;
+  void check_harms_no_other(const Address& address, bool subscription, const QueueOptions& options) const;
   void check_auto_create(std::string_view address) const;
 
   Context& context_;

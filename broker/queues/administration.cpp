@@ -47,7 +47,7 @@ std::vector<Queue*> homes_of(Components& components, const Message& message) {
     // The address may exist here as the other kind, or be a topic whose only subscribers are wildcards.
     Addresses& addresses = components.addresses;
     const Address origin = addresses.look_up(message.origin->queue);
-    const bool as_topic = !origin.has_queues() && origin.has_topic;
+    const bool as_topic = !origin.has_queues() && origin.has_topic();
     addresses.queues_behind(origin, as_topic ? AddressKind::kTopic : message.kind, Bindings::Pick::kNext,
                             homes);
     if (homes.empty() && origin.has_queues())
@@ -111,6 +111,7 @@ void Administration::change_policy(const std::string& name, const PolicyChange& 
   check_policy(policy, false, components_.context.batcher.feature_level());
   Queue& queue = existing(components_.catalog, name);
   Definition definition = queue.definition();
+  if (definition.auto_created) definition.policy.auto_delete.reset();
   for (const config::PolicyField* field : unset) field->unset(definition.policy);
   apply_change(definition.policy, policy);
   definition.auto_created = false;

@@ -60,7 +60,7 @@ void AutoDelete::look_at(Queue& queue) {
   if (!queue.policy().auto_delete || !covered || definition.temporary) return;
   needed_ = true;
   if (queue.depth() > 0 || queue.distributor().has_readers() || prepared_.sends_to(definition.id)) return;
-  const std::uint64_t uses = queue.counters().added + queue.distributor().readers_so_far();
+  const std::uint64_t uses = definition.uses + queue.counters().added + queue.distributor().readers_so_far();
   if (!has_waited(definition.id, uses, queue.policy().auto_delete_delay)) return;
   log::debug("Deleting the unused queue '{}' (auto_delete)", definition.name);
   catalog_.remove(queue);
@@ -69,7 +69,7 @@ void AutoDelete::look_at(Queue& queue) {
 void AutoDelete::look_at(const Definition& topic) {
   if (!topic.auto_created || !catalog_.bindings().on(topic.name).subscriptions.empty()) return;
   const config::QueuePolicy policy = context_.policies.for_address(topic.name);
-  if (policy.auto_delete && has_waited(topic.id, 0, policy.auto_delete_delay))
+  if (policy.auto_delete && has_waited(topic.id, topic.uses, policy.auto_delete_delay))
     catalog_.remove_topic(std::string(topic.name));
 }
 

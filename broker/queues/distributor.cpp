@@ -153,9 +153,10 @@ void Distributor::line_up_when_trimmed(const ReaderPtr& reader, bool drain) {
 }
 
 Distributor::Line::iterator Distributor::end_of_line_for(const Reader& reader) {
-  if (with_priority_ == 0) return line_.end();
-  return std::ranges::find_if(
-      line_, [&](const ReaderPtr& other) { return other->options.priority < reader.options.priority; });
+  auto end = line_.end();
+  for (; end != line_.begin() && (*std::prev(end))->options.priority < reader.options.priority; --end)
+    --work_left_;
+  return end;
 }
 
 bool Distributor::copies(const Reader& reader) const {
@@ -180,10 +181,15 @@ void Distributor::leave_line(Reader& reader) {
 }
 
 void Distributor::recall_idle() {
-  line_.splice(line_.end(), idle_);
-  if (with_priority_ > 0)
-    line_.sort(
-        [](const ReaderPtr& a, const ReaderPtr& b) { return a->options.priority > b->options.priority; });
+  if (with_priority_ == 0 || idle_.empty()) {
+    line_.splice(line_.end(), idle_);
+  } else {
+    const auto higher = [](const ReaderPtr& a, const ReaderPtr& b) {
+      return a->options.priority > b->options.priority;
+    };
+    idle_.sort(higher);
+    line_.merge(idle_, higher);
+  }
   ++recalls_;
 }
 
@@ -335,7 +341,9 @@ Distributor::Turn Distributor::wait_for_room(Reader& reader, std::uint64_t bytes
 }
 
 bool Distributor::offer(Reader& reader, Place place, const StoredMessage& stored) {
-  const Message& message = *stored.message;
+  // A sweep may store what it gets.
+  MessagePtr seen = reader.options.sweep ? stored.message : queue_.as_seen(stored.message);
+  const Message& message = *seen;
   const std::uint32_t failures = queue_.failures().count(place, message);
   if (reader.barred.contains(place)) return false;
   if (reader.options.filter) {
@@ -347,7 +355,7 @@ bool Distributor::offer(Reader& reader, Place place, const StoredMessage& stored
     if (!groups_.claim(message.group, place, reader.id, takes_all)) return false;
     if (message.ends_group) groups_.end(message.group);
   }
-  Delivery delivery{stored.message, {queue_.definition().id, place.sequence, place.subqueue}, failures};
+  Delivery delivery{std::move(seen), {queue_.definition().id, place.sequence, place.subqueue}, failures};
   if (copies(reader)) {
     delivery.receipt.copy_for = static_cast<std::uint32_t>(reader.id);
   } else {

@@ -81,9 +81,9 @@ void LastValues::on_page(std::uint8_t subqueue, std::uint64_t end, const Page& p
     const Message& message = *stored.message;
     if (const auto value = property_text(message.payload, key_)) {
       keys.push_back(prefix + sha256(*value).substr(0, kDigestBytes));
-      keyed.push_back(
-          {keys.back(),
-           {{subqueue, sequence}, std::max(message.sent_at, message.due_at.value_or(WallTime{}))}});
+      keyed.push_back({keys.back(),
+                       {{subqueue, sequence}, std::max(message.sent_at, message.due_at.value_or(WallTime{}))},
+                       message.failed_deliveries > 0});
     }
   }
   context_.disk_reader.get_state(
@@ -96,7 +96,7 @@ void LastValues::on_index(const std::vector<Keyed>& page, const Tables::Values& 
   replaced_.clear();
   new_rows_ = 0;
   for (std::size_t i = 0; i < page.size(); ++i) {
-    const auto& [key, message] = page[i];
+    const auto& [key, message, redelivered] = page[i];
     const auto [entry, first] = latest.try_emplace(key, message);
     if (first && !rows[i]) {
       ++new_rows_;
@@ -107,10 +107,15 @@ void LastValues::on_index(const std::vector<Keyed>& page, const Tables::Values& 
       ByteReader in(*rows[i]);
       known = {{in.fixed<std::uint8_t>(), in.varint()}, from_millis(static_cast<std::int64_t>(in.varint()))};
     }
-    // A message that comes back after a redelivery delay is in an odd subqueue, and may be the older one.
-    const bool in_order = known.place.subqueue == message.place.subqueue && message.place.subqueue % 2 == 0;
+    // Only within a subqueue is there an order, and a message that comes back after a redelivery delay has
+    // left it.
+    const bool same_subqueue = known.place.subqueue == message.place.subqueue;
+    const bool in_order =
+        same_subqueue && (message.place.subqueue % 2 == 0 || (!redelivered && message.time == known.time));
     const bool newer = in_order || message.time >= known.time;
-    if (known.place != message.place) replaced_.push_back(newer ? known.place : message.place);
+    // If it cannot be told which is newer, both stay.
+    if (known.place != message.place && (in_order || message.time != known.time))
+      replaced_.push_back(newer ? known.place : message.place);
     if (newer) known = message;
   }
   latest_.clear();
@@ -153,7 +158,7 @@ void LastValues::remove_replaced() {
 }
 
 void LastValues::finish_page() {
-  for (const auto& [key, message] : latest_) {
+  for (const auto& [key, message, redelivered] : latest_) {
     std::string row;
     put_fixed(row, message.place.subqueue);
     put_varint(row, message.place.sequence);

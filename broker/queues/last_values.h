@@ -47,6 +47,7 @@ class LastValues {
   struct Keyed {
     std::string index_key;
     Latest message;
+    bool redelivered = false;
   };
 
   void next_page();

@@ -109,6 +109,12 @@ std::map<std::string, std::string> Policies::sources(const Definition& queue) co
   return sources;
 }
 
+bool Policies::takes_dead_letters(const Definition& queue) const {
+  const config::QueuePolicy policy = for_queue(queue);
+  return is_batons_own(queue) || queue_in(policy.dead_letter_queue) == queue.name ||
+         queue_in(policy.expiry_queue) == queue.name;
+}
+
 void check_policy(const PolicyChange& policy, bool for_pattern, FeatureLevel level) {
   for (const config::PolicyField& field : config::policy_fields().subspan(config::kPolicyFieldsAtLevel1)) {
     if (!field.is_set(policy)) continue;
@@ -117,6 +123,8 @@ void check_policy(const PolicyChange& policy, bool for_pattern, FeatureLevel lev
     require_feature_level(level, FeatureLevel::k2, field.name);
   }
   for (const auto& target : {policy.dead_letter_queue, policy.expiry_queue}) {
+    if (const std::string problem = config::target_problem(target.value_or("")); !problem.empty())
+      throw Refused(Refused::Why::kInvalid, "{}", problem);
     if (target && (config::is_template(*target) || split_name(*target).address != *target))
       require_feature_level(level, FeatureLevel::k2, fmt::format("the name '{}'", *target));
     if (target && is_temporary(*target))

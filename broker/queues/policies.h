@@ -28,6 +28,8 @@ class Policies {
   [[nodiscard]] config::QueuePolicy for_queue(const Definition& queue) const;
   // For each field's name: "queue", "settings" or "pattern PATTERN".
   [[nodiscard]] std::map<std::string, std::string> sources(const Definition& queue) const;
+  // Whether its name is one to which the broker moves messages.
+  [[nodiscard]] bool takes_dead_letters(const Definition& queue) const;
   // Whether any address may have auto_delete.
   [[nodiscard]] bool deletes_any() const { return defaults_.auto_delete || deleting_ > 0; }
 

@@ -31,6 +31,10 @@ std::uint64_t Publishing::room(const std::string& address, AddressKind kind, std
   return components_.router.room(address, kind, message_size);
 }
 
+bool Publishing::holds_back(const std::string& address, AddressKind kind) {
+  return components_.router.holds_back(address, kind);
+}
+
 std::uint64_t Publishing::disk_credit(std::uint64_t producer, const std::string& address, AddressKind kind,
                                       std::uint64_t message_size) {
   return components_.router.disk_credit(producer, address, kind, message_size);

@@ -46,7 +46,9 @@ class Publishing {
 
   // How many more messages of that size the address should take. 0 while one of its queues is full.
   [[nodiscard]] std::uint64_t room(const std::string& address, AddressKind kind, std::uint64_t message_size);
-  // The same for the disks, whose room all producers share. `producer` is any number that tells them apart.
+  // Whether one of its queues or backlogs is full, and has the policy to hold producers back.
+  [[nodiscard]] bool holds_back(const std::string& address, AddressKind kind);
+  // As room() for the disks, whose room all producers share. `producer` is any number that tells them apart.
   [[nodiscard]] std::uint64_t disk_credit(std::uint64_t producer, const std::string& address,
                                           AddressKind kind, std::uint64_t message_size);
   // True while too much is waiting to be committed. The caller should then publish nothing more.

@@ -4,6 +4,9 @@
 #include <limits>
 #include <utility>
 
+#include "base/pattern.h"
+#include "broker/message/address.h"
+
 namespace baton::queues {
 
 Queue::Queue(Context& context, Sweeps& sweeps, DeadLetters& dead_letters, Definition definition,
@@ -58,6 +61,17 @@ void Queue::resume_trimming(std::optional<std::string_view> last_values) {
   ensure_trimming();
   if (!trimming_ && last_values) trimming_ = std::make_unique<Trimming>(context_, sweeps_, *this);
   if (trimming_) trimming_->configure(last_values);
+}
+
+bool Queue::is_from_elsewhere(const Message& message) const {
+  return message.address != definition_.address && !message.origin && !fifo_only() &&
+         !message.address.empty() && split_name(message.address).address != definition_.address &&
+         !is_pattern(definition_.address);
+}
+
+MessagePtr Queue::relocated(Message message) {
+  message.relocated = true;
+  return std::make_shared<const Message>(std::move(message));
 }
 
 std::uint64_t Queue::depth() const {

@@ -40,7 +40,13 @@ class Queue {
   }
   // Which messages it takes.
   Filter& filter() { return filter_; }
-  [[nodiscard]] bool takes(const Message& message) const { return !filter_ || filter_(message, 0); }
+  [[nodiscard]] bool takes(const Message& message) const {
+    return !filter_ || (is_from_elsewhere(message) ? filter_(*relocated(message), 0) : filter_(message, 0));
+  }
+  // The message as consumers see it, who are told if it was sent to another address.
+  [[nodiscard]] MessagePtr as_seen(const MessagePtr& message) const {
+    return is_from_elsewhere(*message) ? relocated(*message) : message;
+  }
 
   Subqueues& subqueues() { return subqueues_; }
   Distributor& distributor() { return distributor_; }
@@ -101,6 +107,8 @@ class Queue {
  private:
   [[nodiscard]] std::uint64_t bytes() const;
   void append(StoredMessage stored, bool was_scheduled);
+  [[nodiscard]] bool is_from_elsewhere(const Message& message) const;
+  static MessagePtr relocated(Message message);
   void ensure_trimming();
   void write_tally();
   void on_commit();

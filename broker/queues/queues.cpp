@@ -51,6 +51,10 @@ bool Queues::has(std::string_view name) const {
   return parts.queue.empty() ? has_address(name) : components_->catalog.find(parts) != nullptr;
 }
 
+bool Queues::exists(std::string_view name, AddressKind asked, bool sending) const {
+  return components_->addresses.exists(components_->addresses.look_up(name), asked, sending);
+}
+
 bool Queues::has_topic(std::string_view name) const {
   return components_->catalog.find_topic(name) != nullptr;
 }

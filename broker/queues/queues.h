@@ -51,6 +51,8 @@ class Queues {
   [[nodiscard]] bool has_address(std::string_view address) const;
   // The same for an address, and for "address::queue" whether that queue exists.
   [[nodiscard]] bool has(std::string_view name) const;
+  // As Addresses::exists().
+  [[nodiscard]] bool exists(std::string_view name, AddressKind asked, bool sending) const;
   [[nodiscard]] bool has_topic(std::string_view name) const;
   // Some of the address's queues and subscriptions.
   [[nodiscard]] std::vector<std::string> names_on(std::string_view address, std::size_t most) const;

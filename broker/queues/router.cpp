@@ -22,6 +22,10 @@ bool shared_with_backlogs(std::uint64_t payload_size, FeatureLevel level) {
   return level >= FeatureLevel::k2 && payload_size >= SharedBodies::kLargeBodyBytes;
 }
 
+bool is_full_and(const Queue* queue, std::string_view action) {
+  return queue->room(0) == 0 && queue->policy().when_full == action;
+}
+
 bool likely_to_move(const Message& message, const Queue& queue) {
   return message.scheduled() || queue.policy().redelivery_delay > 0ms || queue.expiry_of(message);
 }
@@ -43,12 +47,15 @@ std::uint64_t most_entry_bytes(const Message& message, std::uint64_t queues, std
 void Router::add_queues(const Address& address, AddressKind kind, const Message* message,
                         std::vector<Queue*>& out) {
   const Bindings::Pick pick = message == nullptr ? Bindings::Pick::kAll : Bindings::Pick::kNext;
+  if (address.has_topic()) ++address.topic->uses;
   if (diverts_.empty()) return addresses_.queues_behind(address, kind, pick, out, message);
 
   std::vector<const Divert*> taken;
   const auto arrive = [&](const Address& at, AddressKind as) {
+    if (at.has_topic()) ++at.topic->uses;
     if (at.qualified() || !diverts_.follow(at.text, message, taken))
-      addresses_.queues_behind(at, as, pick, out, message);
+      return addresses_.queues_behind(at, as, pick, out, message);
+    for (const Queue* passed : at.binding->queues) ++passed->definition().uses;
   };
   diverts_.begin_message();
   arrive(address, kind);
@@ -78,9 +85,15 @@ std::uint64_t Router::room(const std::string& address, AddressKind kind, std::ui
   return room;
 }
 
+bool Router::holds_back(const std::string& address, AddressKind kind) {
+  const Route& route = widest_route(address, kind);
+  const auto holds = [](const Queue* queue) { return is_full_and(queue, "hold"); };
+  return std::ranges::any_of(route.queues, holds) || std::ranges::any_of(route.backlogs, holds);
+}
+
 bool Router::queues_full(const std::string& address, AddressKind kind) {
   return std::ranges::any_of(widest_route(address, kind).queues, [](Queue* queue) {
-    return queue->credit(0) == 0 || (queue->room(0) == 0 && queue->policy().when_full == "refuse");
+    return queue->credit(0) == 0 || is_full_and(queue, "refuse");
   });
 }
 
@@ -125,9 +138,6 @@ void Router::plan(Message& message, const std::string& sender, Route& route, boo
   };
   std::erase_if(route.queues, passed_over);
   std::erase_if(route.backlogs, passed_over);
-  const auto is_full_and = [](const Queue* queue, std::string_view action) {
-    return queue->room(0) == 0 && queue->policy().when_full == action;
-  };
   for (const Queue* queue : route.queues)
     if (!overfills && is_full_and(queue, "refuse"))
       throw Refused(Refused::Why::kLimit, "'{}' is full, and its policy is to refuse",

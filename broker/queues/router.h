@@ -62,6 +62,7 @@ class Router {
   [[nodiscard]] std::uint64_t disk_credit(std::uint64_t producer, const std::string& address,
                                           AddressKind kind, std::uint64_t message_size);
   [[nodiscard]] bool disk_takes(const std::vector<Message>& messages, std::uint64_t other_bytes);
+  [[nodiscard]] bool holds_back(const std::string& address, AddressKind kind);
   [[nodiscard]] bool queues_full(const std::string& address, AddressKind kind);
 
  private:

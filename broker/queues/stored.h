@@ -133,6 +133,8 @@ struct Definition {
   bool deleted = false;       // It has no name any more, and is giving up its references.
   bool auto_created = false;  // As in QueueOptions. Level 1 does not store it.
   PolicyChange policy;
+  mutable std::uint64_t uses =
+      0;  // Rises with sends that leave no message in it, for AutoDelete. Never stored.
 };
 std::string encode_policy(const PolicyChange& policy);
 std::optional<PolicyChange> decode_policy(std::string_view value);

@@ -24,6 +24,7 @@ void Trimming::erase() {
   if (last_values_) last_values_->erase();
   last_values_.reset();
   round_.renew();
+  if (std::exchange(holds_producers_, false)) context_.room_changed = true;
   in_round_ = false;
   std::ranges::move(std::exchange(waiting_, {}), std::back_inserter(next_round_));
 }

@@ -207,8 +207,8 @@ void Client::check_right(config::Right right, std::string_view address) const {
                   split_name(address).address);
 }
 
-void Client::check_may_create_by_use(std::string_view name) const {
-  if (!user_.empty() && !queues().has(name) && !is_temporary(name))
+void Client::check_may_create_by_use(std::string_view name, AddressKind kind, bool sending) const {
+  if (!user_.empty() && !queues().exists(name, kind, sending) && !is_temporary(name))
     check_right(config::Right::kCreateByUse, name);
 }
 

@@ -137,7 +137,7 @@ class Client {
   void check_right(config::Right right, std::string_view address) const;
   void check_may_consume(std::string_view address, bool browses = false) const;
   // Throws Refused if using the name would create something, and the user may not.
-  void check_may_create_by_use(std::string_view name) const;
+  void check_may_create_by_use(std::string_view name, AddressKind kind, bool sending) const;
   // Takes Artemis's options off the name. Empty if it has none, or an address has that very name.
   [[nodiscard]] std::optional<NameOptions> take_options(std::string& name) const;
   void check_link_count() const;

@@ -2,7 +2,6 @@
 
 #include <utility>
 
-#include "base/pattern.h"
 #include "broker/message/address.h"
 #include "broker/session/client.h"
 
@@ -56,7 +55,7 @@ queues::ConsumeRequest Consumer::resolve(const SubscribeRequest& request) {
                          queues.kind_of(address_, request.kind) == AddressKind::kTopic);
   browsing_ = resolved.browse = request.browse && !on_topic_;
   if (!stored) client_.check_may_consume(address_, browsing_);
-  if (!stored && !(on_topic_ && is_pattern(address_))) client_.check_may_create_by_use(address_);
+  if (!stored) client_.check_may_create_by_use(address_, request.kind, false);
   if (!on_topic_) return resolved;
   if (!resolved.options.selector.empty())
     throw Refused(Refused::Why::kUnsupported, "filter-string is for a queue: give a subscriber a selector");

@@ -27,7 +27,7 @@ Producer::Producer(Client& client, std::string address, AddressKind kind,
   if (!address_.empty()) {
     const std::optional<NameOptions> options = client_.take_options(address_);
     client_.check_right(config::Right::kSend, address_);
-    client_.check_may_create_by_use(address_);
+    client_.check_may_create_by_use(address_, kind, true);
     // A transacted responder whose requester has left would roll back, and get the request again and again.
     const bool transacted_reply = is_temporary(address_) && !client_.transactions_.open_.empty();
     if (!transacted_reply)
@@ -202,7 +202,7 @@ void Producer::route(Message& message, bool in_transaction, bool on_credit) {
     throw Refused(Refused::Why::kInvalid, "the link has no address, so the message needs a `to`");
   const std::optional<NameOptions> options = client_.take_options(message.address);
   client_.check_right(config::Right::kSend, message.address);
-  client_.check_may_create_by_use(message.address);
+  client_.check_may_create_by_use(message.address, message.kind, true);
   queues::Publishing& publishing = client_.queues().publishing();
   if (options) publishing.open_address(message.address, message.kind, &options->queue);
   // A transaction's messages are routed when it commits, but the client is told now if the address is
@@ -210,7 +210,7 @@ void Producer::route(Message& message, bool in_transaction, bool on_credit) {
   if (in_transaction && !is_temporary(message.address))
     publishing.open_address(message.address, message.kind);
   // Credit that is for all addresses cannot be withheld for one.
-  if (!on_credit && publishing.room(message.address, message.kind, message.payload.size()) == 0)
+  if (!on_credit && publishing.holds_back(message.address, message.kind))
     throw Refused(Refused::Why::kLimit, "'{}' is full", message.address);
 }
 

@@ -37,6 +37,8 @@ void import_divert(const Element& divert, const Wildcards& wildcards, std::vecto
     return draft.unsupported(divert,
                              "left out, since Baton runs no Java. Transform the messages in an application "
                              "that consumes and sends them");
+  if (draft.queue_names.contains(divert.required("@name").text()))
+    return draft.not_needed(divert, "a queue has this name, so Artemis does not deploy the divert");
   const auto from = wildcards.translated(divert.required("address").text());
   if (!from)
     return draft.unsupported(

@@ -57,7 +57,7 @@ Wildcards import_wildcards(const Element& core, Draft& draft) {
 void import_general_settings(const Element& core, Draft& draft) {
   if (const Element* name = core.find("name")) {
     if (!name->missing_property.empty() || name->text().empty() || config::is_wildcard(name->text()) ||
-        name->text() == "localhost") {
+        config::is_loopback(name->text())) {
       draft.not_needed(*name, "it would not tell members apart, so Baton's default name is used");
     } else {
       draft.carried(*name, set_field(draft.settings, "name", name->text()));
@@ -121,6 +121,9 @@ Imported import_instance(const std::filesystem::path& instance,
   report_remaining_elements(root, draft);
   report_remaining_elements(bootstrap, draft);
   report_remaining_files(draft);
+  draft.report.steps.emplace_back(
+      "Set data_dir at the top of baton.toml, such as \"/var/lib/baton\". Otherwise the journal is put "
+      "beside these files");
   sort_by_place(draft.report.findings);
   return {toml_text(draft.settings), toml_text(draft.definitions), std::move(draft.operators),
           draft.settings.contains("ha"), std::move(draft.report)};

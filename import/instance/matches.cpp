@@ -75,7 +75,7 @@ void report_other_order(const std::map<std::string, Matched>& patterns, std::str
   const auto tables = draft.definitions[section];
   for (const auto& [winner, ours] : wide) {
     for (const auto& [loser, theirs] : wide) {
-      if (!overlap(winner, loser) || baton_rank(winner) >= baton_rank(loser)) continue;
+      if (!patterns_overlap(winner, loser) || !is_more_specific(winner, loser)) continue;
       const auto order = wildcards.rank(match_of(ours)) <=> wildcards.rank(match_of(theirs));
       if (std::is_lt(order) || !disagree(tables[winner].as_table(), tables[loser].as_table())) continue;
       draft.differs(*ours, fmt::format("where an address also matches {}, Artemis {} that one and Baton "

@@ -45,6 +45,10 @@ void report_permission(const Element& permission, const Element& setting, bool e
   std::vector<std::string> roles = comma_list(permission.text_of("@roles"));
   const auto known = std::ranges::find(kPermissions, type, &Permission::type);
   if (type == "manage" && everywhere) return draft.carried(permission, "administer, on every pattern");
+  if (type == "manage" && std::ranges::all_of(roles, [&](const std::string& role) {
+        return draft.operator_roles.contains(role);
+      }))
+    return draft.not_needed(permission, "these roles may administer every address");
   if (known == kPermissions.end()) {
     const bool managing = type == "manage" || type == "view" || type == "edit";
     return draft.unsupported(

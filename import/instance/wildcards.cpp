@@ -63,21 +63,4 @@ std::pair<int, std::string> Wildcards::rank(std::string_view match) const {
   return {1, words};
 }
 
-std::string baton_rank(std::string_view pattern) {
-  if (!is_pattern(pattern)) return "";
-  std::string rank;
-  for (const std::string_view word : words_of(pattern)) rank += word == "#" ? '2' : word == "*" ? '1' : '0';
-  return rank;
-}
-
-bool overlap(std::string_view one, std::string_view other) {
-  const auto left = words_of(one);
-  const auto right = words_of(other);
-  const auto [l, r] = std::ranges::mismatch(left, right, [](std::string_view a, std::string_view b) {
-    return a != "#" && b != "#" && (a == b || a == "*" || b == "*");
-  });
-  return (l == left.end() && r == right.end()) || (l != left.end() && *l == "#") ||
-         (r != right.end() && *r == "#");
-}
-
 }  // namespace baton::instance_import

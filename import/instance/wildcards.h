@@ -19,8 +19,4 @@ struct Wildcards {
   [[nodiscard]] std::pair<int, std::string> rank(std::string_view match) const;
 };
 
-// These take Baton's patterns, with `#` only as the last word. The smaller rank wins.
-std::string baton_rank(std::string_view pattern);
-bool overlap(std::string_view one, std::string_view other);
-
 }  // namespace baton::instance_import

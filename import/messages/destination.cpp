@@ -23,7 +23,7 @@ std::uint64_t gain(Tally before, Tally now) {
 }  // namespace
 
 Destination::Destination(net::EventLoop& loop, const Options& options, std::uint64_t identity,
-                         const SourceQueues& sources)
+                         const SourceQueues& sources, bool source_shrinks)
     : options_(options),
       progress_queue_(fmt::format("{}{:016x}", kOwnPrefix, identity)),
       queues_(options),
@@ -37,6 +37,17 @@ Destination::Destination(net::EventLoop& loop, const Options& options, std::uint
         add_route(source);
   if (!options.append) check_no_other_import(sources);
   progress_ = writer_.open();
+  for (const auto& [name, route] : routes_) {
+    // An export still has the messages that an earlier run has imported.
+    const std::uint64_t listed = sources.at(name).messages;
+    const std::uint64_t coming = listed - (source_shrinks ? 0 : std::min(listed, imported(name)));
+    try {
+      if (coming > 0) queues_.check_keeps(route.queue, coming);
+    } catch (const Error& error) {
+      writer_.close();
+      throw Error("cannot import the queue \"{}\": {}", name, error.what());
+    }
+  }
 }
 
 void Destination::check_choice(const SourceQueues& sources) const {

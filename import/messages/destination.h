@@ -22,8 +22,9 @@ class Destination {
   static constexpr std::size_t kBatchBytes = 8 * kMiB;
 
   // `identity` is the same for every run from one source. Nothing is imported if this throws.
+  // With `source_shrinks`, `sources` no longer counts what earlier runs have imported.
   Destination(net::EventLoop& loop, const Options& options, std::uint64_t identity,
-              const SourceQueues& sources);
+              const SourceQueues& sources, bool source_shrinks = false);
 
   // As it will be after the next commit, which also stores the caller's changes.
   Progress& progress() { return progress_; }

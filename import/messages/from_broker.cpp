@@ -24,7 +24,8 @@ class BrokerImport {
         options_(options),
         management_(loop_, artemis, options.patience),
         sources_(unused_queues()),
-        destination_(loop_, options, Digest().add(management_.node_id()).finish(), sources_),
+        destination_(loop_, options, Digest().add(management_.node_id()).finish(), sources_,
+                     /*source_shrinks=*/true),
         receipts_(destination_.progress_queue()) {}
 
   Summary run() {

@@ -45,7 +45,8 @@ void TargetQueues::refresh() {
         .subscription = queue.at("kind") == "subscription",
         .selector = queue.at("selector").is_null() ? "" : queue.at("selector").get<std::string>(),
         .consumers = count("consumers"),
-        .tally = {count("depth"), count("acknowledged") + count("expired") + count("dead_lettered")}};
+        .tally = {count("depth"), count("acknowledged") + count("expired") + count("dead_lettered") +
+                                      queue.value("dropped", std::uint64_t{0})}};
   }
 }
 
@@ -84,6 +85,20 @@ TargetQueue TargetQueues::counterpart_of(const SourceQueue& source) {
   if (!filter.ignored_sender.empty()) fields["no_local"] = filter.ignored_sender;
   put(!source.multicast && wanted.name == wanted.address ? wanted.name : wanted.qualified(), fields);
   return queues_[wanted.name] = wanted;
+}
+
+void TargetQueues::check_keeps(const TargetQueue& queue, std::uint64_t coming) const {
+  const auto policy =
+      options_.admin("GET", "/api/queues/" + net::percent_encode(queue.name), nullptr).at("policy");
+  const auto limit = [&](const char* field) { return policy.value(field, std::uint64_t{0}); };
+  const auto overflows = [&](const char* field) {
+    return limit(field) > 0 && queue.tally.depth + coming > limit(field);
+  };
+  if (overflows("ring_size"))
+    throw Error("its ring_size of {} would drop messages. Raise that for the import", limit("ring_size"));
+  if (policy.value("when_full", "") == "drop" && (limit("max_bytes") > 0 || overflows("max_messages")))
+    throw Error(
+        "it drops messages when it is full. Give it `baton queue update --when-full hold` for the import");
 }
 
 TargetQueue TargetQueues::own_queue(const std::string& name) {

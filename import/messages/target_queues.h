@@ -37,6 +37,8 @@ class TargetQueues {
   // The queue that the applications of `source` will look for, which this creates if need be. Throws an Error
   // if it cannot, or if Baton has that name for something else.
   TargetQueue counterpart_of(const SourceQueue& source);
+  // Throws an Error if its policy might drop some of `coming` further messages.
+  void check_keeps(const TargetQueue& queue, std::uint64_t coming) const;
   // Creates a queue that never drops or refuses a message, unless it exists.
   TargetQueue own_queue(const std::string& name);
 

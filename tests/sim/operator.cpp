@@ -71,7 +71,7 @@ void Operator::tend_purged_subscription(queues::Queues& queues) {
   const std::string& name = options_.purged_subscription;
   queues::Administration& administration = queues.administration();
   if (!queues.find(name)) {
-    if (!calm_) administration.create(name, AddressKind::kTopic, {.expiry_queue = ""}, ignore_answer);
+    if (!calm_) administration.create(name, AddressKind::kTopic, {{.expiry_queue = ""}}, ignore_answer);
   } else if (calm_ || world_.chance(10)) {
     administration.remove(name, ignore_count);
   } else if (world_.chance(30)) {

@@ -137,7 +137,7 @@ TEST_F(UserDirectoryTest, ACheckThatRunsDuringAReloadIsJudgedByTheNewUsers) {
 
   start("ann", "ann's");
   await_running_check();
-  users.replace({});
+  users.replace(config::Users{});
   EXPECT_EQ(answer_for("ann"), Login::kRefused);
 }
 

@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "base/digest.h"
+#include "base/error.h"
 #include "broker/definitions/plan.h"
 
 namespace baton::definitions {

@@ -117,6 +117,22 @@ TEST_F(LastValue, ThePolicyCoversWhatIsQueuedAndLeavesNoRowsBehind) {
   EXPECT_THAT(rig.rows(Table::kState, "ql", "qm"), IsEmpty());
 }
 
+TEST_F(LastValue, ProducersThatWaitForTheIndexGoOnWhenThePolicyIsUndone) {
+  change({.last_value_key = ""});
+  send(Texts(20'000, "a1"));
+  rig->administration().change_policy("q", {.last_value_key = "key"}, [] {});
+  EXPECT_EQ(rig->publishing().room("q", {}, 1), 0);
+  change({.last_value_key = ""});
+  EXPECT_GT(rig->publishing().room("q", {}, 1), 0);
+}
+
+TEST_F(LastValue, AHigherPriorityInTheSameTransactionIsNotTakenForTheOlder) {
+  Message urgent = keyed("a2");
+  urgent.priority = 9;
+  rig.commit({.messages = {keyed("a1"), urgent}});
+  EXPECT_THAT(texts_of(rig.drain("q")), testing::Contains("a2"));
+}
+
 TEST_F(LastValue, KeysTakeNoMemoryAndTheIndexShrinksWithTheQueue) {
   const auto send_keys = [&](int from, int to) {
     Texts texts;

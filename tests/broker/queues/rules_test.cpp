@@ -80,6 +80,20 @@ TEST(PatternPolicies, AutoDeleteTakesOnlyWhatClientsMadeAndNobodyNeeds) {
   for (const char* name : {"declared", "full", "consumed", "prepared"}) EXPECT_TRUE(rig->find(name)) << name;
 }
 
+TEST(PatternPolicies, AClientsOptionsCannotDropWhatOthersSend) {
+  QueueRig rig;
+  rig->rules().set_policy("own.#", {.dead_letter_queue = "own.dead.{queue}"});
+  rig.create("q");
+  const queues::QueueOptions ring{{.ring_size = 1}};
+  for (const char* name : {"DLQ", "ExpiryQueue", "gateway.parked", "own.dead.x", "q::second"})
+    EXPECT_TRUE(refusal_of([&] { rig->publishing().open_address(name, AddressKind::kQueue, &ring); }))
+        << name;
+  rig->publishing().open_address("mine", AddressKind::kQueue, &ring);
+  EXPECT_EQ(rig.status("mine").policy.ring_size, 1);
+  EXPECT_EQ(refusal_of([&] { rig.create("x", {.dead_letter_queue = "{address}.dead.{queue}"}); }),
+            Why::kInvalid);
+}
+
 TEST(Diverts, AnExclusiveOneTakesTheMessageFromItsAddressAndItsOtherDiverts) {
   QueueRig rig;
   rig->rules().set_divert("copy", {"in.*", "audit"});

@@ -158,6 +158,20 @@ TEST_F(ImportFile, RefusesASubscriptionThatItsApplicationWouldReplace) {
   EXPECT_THAT(outcome.err, HasSubstr("with the selector \"n = 2\", and in Artemis"));
 }
 
+TEST_F(ImportFile, RefusesAQueueThatWouldDropMessages) {
+  const std::string xml = document(binding("q"), message("1", {"q"}) + message("2", {"q"}));
+  ASSERT_EQ(broker.cli({"queue", "create", "q", "--ring-size", "1"}).status, 0);
+  EXPECT_THAT(import_text(xml).err, HasSubstr("ring_size of 1"));
+  ASSERT_EQ(
+      broker.cli({"queue", "update", "q", "--ring-size", "2", "--max-messages", "1", "--when-full", "drop"})
+          .status,
+      0);
+  EXPECT_THAT(import_text(xml).err, HasSubstr("--when-full hold"));
+  ASSERT_EQ(broker.cli({"queue", "update", "q", "--unset", "max-messages"}).status, 0);
+  EXPECT_EQ(import_text(xml).status, 0);
+  EXPECT_THAT(import_text(xml).out, HasSubstr("The counts agree"));
+}
+
 TEST_F(ImportFile, ImportsNothingFromABadFile) {
   const std::string good =
       document(binding("q"), message("1", {"q"}) + message("2", {"q"}, property("n", "7", "byte")));
