@@ -29,6 +29,8 @@ abstract class Scenario {
 
   /** One word, for addresses and client IDs. */
   String name;
+  /** What SET stands for in queues.toml and policies.toml. */
+  String set;
   Session session;
   Queue queue;
   Topic topic;
@@ -40,6 +42,7 @@ abstract class Scenario {
   void start(Client client, String name) throws Exception {
     this.client = client;
     this.name = name.replace('.', '-');
+    set = name.substring(0, name.indexOf('.'));
     session = connect().createSession();
     queue = session.createQueue(this.name);
     topic = session.createTopic(this.name + "-topic");
@@ -114,6 +117,12 @@ abstract class Scenario {
 
   Session session(Mode mode) throws JMSException { return connect().createSession(mode.code); }
 
+  /** This scenario's queue under the policy that policies.toml has for the prefix. */
+  Queue under(String prefix) throws JMSException { return session.createQueue(prefix + "." + name); }
+
+  /** This scenario's queue, with options after its name. */
+  Queue with(String options) throws JMSException { return session.createQueue(name + "?" + options); }
+
   /** A message with properties, as name and value in turn, and marked so that `deadLetters` can find it. */
   TextMessage text(String body, Object... properties) throws JMSException {
     TextMessage message = session.createTextMessage(body);
@@ -122,6 +131,14 @@ abstract class Scenario {
       message.setObjectProperty((String) properties[i], properties[i + 1]);
     }
     return message;
+  }
+
+  /** Messages for a last-value queue. Each text's first letter is its key. */
+  Object[] keyed(String... bodies) throws JMSException {
+    List<Message> messages = new ArrayList<>();
+    for (String body : bodies)
+      messages.add(text(body, "k", body.substring(0, 1), "_AMQ_LVQ_NAME", body.substring(0, 1)));
+    return messages.toArray();
   }
 
   /** Sends messages, or texts. */
@@ -136,6 +153,13 @@ abstract class Scenario {
     }
     // Core does not wait for a send in a transaction, so another session could overtake it.
     if (client.isCore() && from.getTransacted()) Client.query(from, name);
+  }
+
+  /** Sends texts, and returns how each send ended. */
+  List<Object> offer(MessageProducer producer, String... bodies) {
+    List<Object> outcomes = new ArrayList<>();
+    for (String body : bodies) outcomes.add(attempt(() -> producer.send(text(body))));
+    return outcomes;
   }
 
   /** Waits for a message. */
