@@ -8,7 +8,8 @@ function(baton_client_test name)
 endfunction()
 
 baton_client_test(python)
-foreach(name IN ITEMS jms spring rhea go core xa spring_artemis artemis_tools import_messages)
+foreach(name IN ITEMS jms spring rhea go core xa spring_artemis artemis_tools import_messages
+                      moving certificates)
   baton_client_test(${name} CONFIGURATIONS all-clients)
 endforeach()
 

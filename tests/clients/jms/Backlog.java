@@ -142,13 +142,10 @@ public class Backlog {
       if (((String) key).matches("p\\d|odd|JMSXGroupID"))
         properties.put((String) key, value.getClass().getSimpleName() + value.hashCode());
     }
-    // An import may rename the duplicate ID, and a Core consumer sees the destination as ADDRESS::QUEUE.
-    Object duplicateId = message.getObjectProperty("_AMQ_DUPL_ID");
     System.out.println("message " + name + " " + Arrays.asList(
         message.getJMSMessageID(), message.getJMSTimestamp(), message.getJMSExpiration(), message.getJMSPriority(),
         message.getJMSCorrelationID(), message.getJMSType(), message.getJMSReplyTo(),
-        message.getJMSDestination().toString().replaceAll("::[^\\]]*", ""),
-        duplicateId == null ? message.getObjectProperty("_AMQ_ORIG_DUPL_ID") : duplicateId, properties, body(message)));
+        message.getJMSDestination(), message.getObjectProperty("_AMQ_DUPL_ID"), properties, body(message)));
   }
 
   static String body(Message message) throws Exception {
