@@ -38,6 +38,17 @@ def in_group(group: str) -> bytes:
     return described(0x73, *[NULL] * 10, text(group)) + BODY
 
 
+def leading_uints(frame: bytes, count: int) -> list[int | None]:
+    """The first fields of a performative, if they are uints. None stands for a null or a missing one."""
+    at = 14 if frame[11] == 0xC0 else 20
+    fields: list[int | None] = []
+    while len(fields) < count and at < len(frame):
+        width = {0x52: 1, 0x70: 4}.get(frame[at], 0)
+        fields.append(None if frame[at] == NULL[0] else int.from_bytes(frame[at + 1 : at + 1 + width], "big"))
+        at += 1 + width
+    return fields + [None] * (count - len(fields))
+
+
 class Client:
     """One connection with one session. Frames wait in a buffer until it waits for an answer, or flushes."""
 
@@ -68,7 +79,7 @@ class Client:
         while self.got[kind] < count:
             data = self._socket.recv(2**20)
             if not data or self.got[DETACH]:
-                raise Failure("the broker closed a connection or a link")
+                raise Failure(f"the broker closed a connection or a link: {self._last_frame.get(DETACH)!r}")
             self._input += data
             at = self._skip
             while at + 8 <= len(self._input):
@@ -118,6 +129,20 @@ class Client:
             for message in messages[start : start + SENDS_PER_ROUND]:
                 self._transfer(link, message, TRUE, state)
             self.wait_until_stored()
+
+    def send_within_credit(self, link: int, messages: Sequence[bytes]) -> None:
+        """For a queue that holds producers back. The link must be this client's only one, and unused."""
+        sent = allowed = 0
+        while sent < len(messages):
+            if self.got[FLOW]:
+                *_, delivery_count, credit = leading_uints(self._last_frame[FLOW], 7)
+                allowed = max(allowed, (delivery_count or 0) + (credit or 0))
+            if sent == allowed:
+                self.wait_for(FLOW, self.got[FLOW] + 1)
+            else:
+                batch = messages[sent : min(allowed, sent + SENDS_PER_ROUND)]
+                self.send(link, batch)
+                sent += len(batch)
 
     def _transfer(self, link: int, message: bytes, settled: bytes, state: bytes = NULL) -> None:
         number, self._sent = uint(self._sent), self._sent + 1
