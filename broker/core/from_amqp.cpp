@@ -110,6 +110,11 @@ void add_amqp_properties(PropertyWriter& out, const amqp::Sections& sections, co
     out.add(name::kAmqpBody, ValueTag::kShort).i16(static_cast<std::int16_t>(outgoing.body.former));
   add_amqp_header(out, sections.header);
   add_map(out, sections.annotations, name::kAnnotation, name::kEncodedAnnotation);
+  // A dead letter that has come from another broker.
+  for (const auto& [key, property] :
+       {std::pair{amqp::kOriginAddress, name::kOriginAddress}, {amqp::kOriginQueue, name::kOriginQueue}})
+    if (const Value origin = lookup(sections.annotations, key); !origin.null())
+      out.add_text(property, origin.text());
   add_amqp_fields(out, sections);
   add_amqp_footer(out, sections);
   if (message.due_at) out.add(name::kDueAt, ValueTag::kLong).i64(to_millis(*message.due_at));

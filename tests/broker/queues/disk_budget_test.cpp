@@ -84,6 +84,7 @@ TEST(DiskBudget, AConsumerPassesDeadMessagesThatCannotBeMovedAndTheyAreMovedLate
   rig->publishing().publish(expiring_at_once(rig, "old"), {}, [] {});
   rig->publishing().publish({.address = "q"}, {}, [] {});
   rig.store().spare_bytes = kNoRoomForMoves;
+  rig.run_until_idle();
   {
     Taker taker(rig, {.address = "q"});
     ASSERT_THAT(taker.take(1), ElementsAre("rejected"));

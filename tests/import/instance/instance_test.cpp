@@ -89,10 +89,10 @@ TEST_F(InstanceImport, ReportsPatternsThatTheBrokersOrderDifferently) {
   run(R"(<address-settings>
     <address-setting match='a.#'><expiry-delay>1</expiry-delay></address-setting>
     <address-setting match='a.b.#'><expiry-delay>2</expiry-delay></address-setting>
-    <address-setting match='*.x'><expiry-delay>3</expiry-delay></address-setting></address-settings>)");
+    <address-setting match='*.long.#'><expiry-delay>3</expiry-delay></address-setting></address-settings>)");
   EXPECT_THAT(listed(Verdict::kUnsupported),
-              HasSubstr("also matches *.x, Artemis prefers that one and Baton prefers a.#"));
-  EXPECT_THAT(listed(Verdict::kUnsupported), Not(HasSubstr("a.b.#")));
+              HasSubstr("also matches *.long.#, Artemis prefers that one and Baton prefers a.#"));
+  EXPECT_THAT(listed(Verdict::kUnsupported), Not(HasSubstr("also matches a.#")));
 }
 
 TEST_F(InstanceImport, CustomWildcardsAreTranslatedOrExpanded) {
