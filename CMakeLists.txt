@@ -37,7 +37,7 @@ baton_library(broker/admin USES baton_member baton_broker_session baton_broker_d
 baton_library(broker/server USES baton_broker_admin PRIVATE baton_broker_amqp baton_broker_core)
 baton_library(client USES baton_net PRIVATE Proton::proton)
 baton_library(import/instance USES baton_config
-                              PRIVATE baton_broker_message LibXml2::LibXml2 ICU::uc tomlplusplus::tomlplusplus)
+                              PRIVATE baton_broker_core LibXml2::LibXml2 ICU::uc tomlplusplus::tomlplusplus)
 baton_library(import/messages USES baton_client nlohmann_json::nlohmann_json
                               PRIVATE baton_broker_core LibXml2::LibXml2 PkgConfig::Sodium ZLIB::ZLIB)
 baton_program(baton cli USES baton_broker_server baton_client baton_import_instance baton_import_messages CLI11::CLI11)

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/pattern.h"
 #include "base/text.h"
+#include "broker/core/names.h"
 #include "broker/message/address.h"
 #include "broker/selector/selector.h"
 #include "import/instance/parts.h"
@@ -13,17 +14,8 @@ namespace {
 // A JMS durable subscription is "client.name" on both brokers, but they escape other characters. Any other
 // name stays, because its consumers ask for it as "address::name".
 std::string subscription_name(const std::string& name) {
-  std::vector<std::string> parts(1);
-  for (std::size_t i = 0; i < name.size(); ++i) {
-    if (name[i] == '.') {
-      parts.emplace_back();
-      continue;
-    }
-    if (name[i] == '\\' && i + 1 < name.size()) ++i;
-    parts.back() += name[i];
-  }
-  if (parts.size() != 2 || name.ends_with(":global")) return name;
-  return backslashed(parts[0], "\\.:") + "." + backslashed(parts[1], "\\:");
+  const auto named = core::NamedSubscription::parse(name, /*durable=*/true);
+  return !named || named->subscription.global || name.ends_with(":global") ? name : named->queue();
 }
 
 void import_queue_attributes(const Element& queue, toml::table& fields, Draft& draft) {

@@ -43,12 +43,19 @@ TEST(QueueFeatureLevel, ARaisedJournalHoldsDefinitionsOfBothFormats) {
 }
 
 TEST(QueueFeatureLevel, AProtobufDefinitionKeepsEveryFieldOfAPackedOne) {
-  const queues::Definition definition{1,          queues::QueueKind::kBacklog,
-                                      "n",        "a",
-                                      "s",        "i",
-                                      {"p", "q"}, true,
-                                      true,       true,
-                                      true, false, {.max_bytes = 0}};
+  const queues::Definition definition{1,
+                                      queues::QueueKind::kBacklog,
+                                      "n",
+                                      "a",
+                                      "s",
+                                      "i",
+                                      {"p", "q"},
+                                      true,
+                                      true,
+                                      true,
+                                      true,
+                                      false,
+                                      {.max_bytes = 0}};
   const auto read = queues::decode_definition(1, queues::encode_definition(definition, FeatureLevel::k2));
   EXPECT_EQ(queues::encode_definition(read.value(), FeatureLevel::k1),
             queues::encode_definition(definition, FeatureLevel::k1));

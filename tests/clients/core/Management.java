@@ -13,7 +13,7 @@ class Management extends Check {
     Message reply = requestor.request(request);
     expect(false, JMSManagementHelper.hasOperationSucceeded(reply));
     expect("the management call forceFailover on broker is not supported: use the `baton` command or its "
-           + "HTTP API",
+            + "HTTP API",
         JMSManagementHelper.getResult(reply));
 
     request = session.createMessage();
