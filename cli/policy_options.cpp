@@ -46,9 +46,9 @@ std::string shown_field(const Json& policy, const config::PolicyField& field) {
   const bool duration = field.value == "DURATION";
   const Json value = policy.value(std::string(field.name) + (duration ? "_seconds" : ""), Json());
   if (value.is_null()) return "";
-  if (value == "" && field.form == config::PolicyField::Form::kTarget)
-    return "none: such messages are dropped";
-  if (value == "" || value == 0) return "none";
+  const bool blank = value.is_string() && value.get<std::string>().empty();
+  if (blank && field.form == config::PolicyField::Form::kTarget) return "none: such messages are dropped";
+  if (blank || value == 0) return "none";
   if (duration) return shown_seconds(value);
   return field.form == config::PolicyField::Form::kSize ? format_bytes(value) : shown(value);
 }

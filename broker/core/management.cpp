@@ -89,7 +89,9 @@ Json list_queues(Peer& peer, const Json& arguments) {
   std::int64_t count = 0;
   for (const queues::QueueStatus& queue : peer.client.destinations().list()) {
     const Row row = row_of(queue);
-    if (!filter.picks(row) || count++ < first || count > first + rows) continue;
+    if (!filter.picks(row)) continue;
+    ++count;
+    if (count <= first || count > first + rows) continue;
     Json& cells = data.emplace_back();
     for (const auto& [column, cell] : row) cells[std::string(column)] = cell;
   }

@@ -21,7 +21,7 @@ class QueueRequests {
   void delete_queue(const std::string& name);
 
   // Answers with what a client needs to make the queue again after a failover.
-  void describe(const std::string& name, const std::optional<queues::QueueStatus>& queue);
+  void describe(const std::string& name, const std::optional<queues::QueueStatus>& found);
 
   // Throws an Exception with kBadFilter.
   static void check_selector(const std::string& selector);

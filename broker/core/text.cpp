@@ -52,8 +52,8 @@ bool append_utf16(std::string& out, std::string_view utf8) {
   std::int32_t length = 0;
   std::int32_t replaced = 0;
   UErrorCode status = U_ZERO_ERROR;
-  u_strFromUTF8WithSub(units.data(), length_of(units), &length, utf8.data(), length_of(utf8), kReplacement,
-                       &replaced, &status);
+  u_strFromUTF8WithSub(units.data(), length_of(units), &length, utf8.data(),
+                       static_cast<std::int32_t>(utf8.size()), kReplacement, &replaced, &status);
   out.append(bytes_of_units(units, length));
   return replaced == 0;
 }
@@ -74,8 +74,8 @@ std::string utf16_from_java(std::string_view java) {
   std::u16string units(java.size(), u'\0');
   std::int32_t length = 0;
   UErrorCode status = U_ZERO_ERROR;
-  u_strFromJavaModifiedUTF8WithSub(units.data(), length_of(units), &length, java.data(), length_of(java),
-                                   kReplacement, nullptr, &status);
+  u_strFromJavaModifiedUTF8WithSub(units.data(), length_of(units), &length, java.data(),
+                                   static_cast<std::int32_t>(java.size()), kReplacement, nullptr, &status);
   return std::string(bytes_of_units(units, length));
 }
 
@@ -84,7 +84,8 @@ std::string java_from_utf16(std::string_view utf16) {
   std::string java(3 * units.size(), '\0');
   std::int32_t length = 0;
   UErrorCode status = U_ZERO_ERROR;
-  u_strToJavaModifiedUTF8(java.data(), length_of(java), &length, units.data(), length_of(units), &status);
+  u_strToJavaModifiedUTF8(java.data(), static_cast<std::int32_t>(java.size()), &length, units.data(),
+                          length_of(units), &status);
   java.resize(length);
   return java;
 }

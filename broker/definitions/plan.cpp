@@ -141,13 +141,13 @@ Plan make_plan(const Snapshot& now, Definitions wanted, bool prune) {
   Plan plan{std::move(wanted)};
   const Entries before = entries_of(now.definitions);
   const Entries after = entries_of(result);
-  // Backwards, so that subscriptions go before their topic.
-  for (auto entry = before.rbegin(); entry != before.rend(); ++entry) {
-    if (after.contains(entry->first)) continue;
-    const auto depth = now.depths.find(entry->first);
-    plan.changes.push_back({Action::kDelete, entry->first.first, entry->first.second, "",
-                            depth == now.depths.end() ? 0 : depth->second});
+  for (const auto& [id, fields] : before) {
+    if (after.contains(id)) continue;
+    const auto depth = now.depths.find(id);
+    plan.changes.push_back(
+        {Action::kDelete, id.first, id.second, "", depth == now.depths.end() ? 0 : depth->second});
   }
+  std::ranges::reverse(plan.changes);  // Subscriptions must go before their topic.
   for (const auto& [id, fields] : after) {
     const auto old = before.find(id);
     if (old == before.end()) {

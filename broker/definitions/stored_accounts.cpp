@@ -111,7 +111,7 @@ void StoredAccounts::take(const std::vector<Row>& rows) {
     } else if (row.key.starts_with(kRightsPrefix)) {
       const auto stored = parsed<stored::Grants>(row);
       config::Grants& grants = accounts.rights[row.key.substr(kRightsPrefix.size())];
-      for (int i = 0; i < std::min<int>(stored.rights_size(), grants.size()); ++i)
+      for (int i = 0; i < std::min(stored.rights_size(), static_cast<int>(grants.size())); ++i)
         grants.at(i).assign(stored.rights(i).names().begin(), stored.rights(i).names().end());
     }
   }

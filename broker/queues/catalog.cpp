@@ -80,8 +80,10 @@ void Catalog::check_not_reserved(std::string_view address, std::string_view name
 void Catalog::count(const Queue& queue, int change) {
   count_memory(queue.definition(), change);
   for (const std::string* target : {&queue.policy().dead_letter_queue, &queue.policy().expiry_queue})
-    for (const std::string& name : {*target, std::string(split_name(*target).queue)})
-      if ((reserved_[name] += change) == 0) reserved_.erase(name);
+    for (const std::string& name : {*target, std::string(split_name(*target).queue)}) {
+      reserved_[name] += change;
+      if (reserved_[name] == 0) reserved_.erase(name);
+    }
   if (change > 0 && queue.policy().auto_delete) on_auto_delete_();
 }
 

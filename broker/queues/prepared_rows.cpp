@@ -38,8 +38,10 @@ void PreparedRows::count(const PreparedRow& row, int change) {
   charge_.resize(charge_.bytes() + change * cost.memory_bytes);
   disk_.promise(change * static_cast<std::int64_t>(cost.commit_bytes));
   for (const PreparedRow::Send& send : row.sends) {
-    for (const std::uint64_t queue : send.queues)
-      if ((sends_[queue] += change) == 0) sends_.erase(queue);
+    for (const std::uint64_t queue : send.queues) {
+      sends_[queue] += change;
+      if (sends_[queue] == 0) sends_.erase(queue);
+    }
     if (send.head.duplicate_id.empty()) continue;
     if (change > 0) {
       duplicate_ids_.insert(address_and_id(send.head));

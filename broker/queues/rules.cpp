@@ -88,7 +88,7 @@ void Rules::remove_divert(const std::string& name) {
   components_.context.room_changed = true;
 }
 
-void Rules::when_in_force(Task done) {
+void Rules::when_in_force(const Task& done) {
   if (policies().deletes_any()) components_.auto_delete.start();
   refresh_from("", done);
 }

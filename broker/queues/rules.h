@@ -30,7 +30,7 @@ class Rules {
   void remove_divert(const std::string& name);
 
   // Calls `done` once every queue follows the policies, and all changes so far are committed.
-  void when_in_force(Task done);
+  void when_in_force(const Task& done);
   // Repeats `step` until it returns false. All its changes go into one journal entry.
   void in_one_entry(std::function<bool()> step);
 
