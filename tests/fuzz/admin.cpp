@@ -5,6 +5,7 @@
 #include "base/assert.h"
 #include "broker/admin/gateway_routes.h"
 #include "broker/admin/queue_routes.h"
+#include "broker/admin/rule_routes.h"
 #include "broker/gateway/gateways.h"
 #include "broker/message/payload.h"
 #include "net/event_loop.h"
@@ -41,6 +42,7 @@ void fuzz_admin(std::string_view input) {
   }
   admin::RouteTable routes;
   admin::add_queue_routes(routes, [&rig]() -> queues::Queues& { return rig.queues(); });
+  admin::add_rule_routes(routes, [&rig]() -> queues::Queues& { return rig.queues(); });
   admin::add_gateway_routes(routes, gateways);
 
   for (const std::string& piece : pieces_of(input)) {
@@ -61,21 +63,29 @@ std::string admin_request(std::string_view line, std::string_view body = {}) {
 }  // namespace
 
 Target admin_target() {
-  return {"admin",
-          fuzz_admin,
-          {joined({admin_request("GET /api/queues"), admin_request("GET /api/queues/q"),
-                   admin_request("GET /api/queues/q/messages?limit=2&selector=n%3E1")}),
-           joined({admin_request("PUT /api/queues/t::s",
-                                 R"({"topic":true,"max_messages":2,"max_bytes":"1KiB","time_to_live":"1s"})"),
-                   admin_request("PATCH /api/queues/q",
-                                 R"({"redelivery_delay":"5ms","dead_letter_queue":"d","expiry_queue":"q"})"),
-                   admin_request("POST /api/queues/q/move",
-                                 R"({"to":"t::s","limit":1,"selector":"color = 'red'"})"),
-                   admin_request("POST /api/queues/q/pause"), admin_request("POST /api/queues/q/retry"),
-                   admin_request("POST /api/queues/q/purge"), admin_request("DELETE /api/queues/t")}),
-           admin_request("POST /api/gateways",
-                         R"({"name":"e","receiver":"127.0.0.1:1","addresses":["a"],"linger":"1s"})"),
-           "POST /api/queues/q/purge HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n2\r\n{}\r\n0\r\n\r\n"}};
+  return {
+      "admin",
+      fuzz_admin,
+      {joined({admin_request("GET /api/queues"), admin_request("GET /api/queues/q"),
+               admin_request("GET /api/queues/q/messages?limit=2&selector=n%3E1")}),
+       joined(
+           {admin_request("PUT /api/queues/t::s",
+                          R"({"topic":true,"max_messages":2,"max_bytes":"1KiB","time_to_live":"1s"})"),
+            admin_request("PATCH /api/queues/q",
+                          R"({"redelivery_delay":"5ms","dead_letter_queue":"d","expiry_queue":"q"})"),
+            admin_request("POST /api/queues/q/move", R"({"to":"t::s","limit":1,"selector":"color = 'red'"})"),
+            admin_request("POST /api/queues/q/pause"), admin_request("POST /api/queues/q/retry"),
+            admin_request("POST /api/queues/q/purge"), admin_request("DELETE /api/queues/t")}),
+       joined(
+           {admin_request(
+                "PUT /api/policies/%23",
+                R"({"last_value_key":"color","ring_size":2,"auto_delete":true,"expiry_queue":"e::x.{queue}"})"),
+            admin_request("PUT /api/diverts/d", R"({"from":"q.*","to":"t","selector":"n = 1"})"),
+            admin_request("PATCH /api/queues/q", R"({"non_destructive":true,"unset":["ring_size"]})"),
+            admin_request("GET /api/policies"), admin_request("DELETE /api/policies/%23")}),
+       admin_request("POST /api/gateways",
+                     R"({"name":"e","receiver":"127.0.0.1:1","addresses":["a"],"linger":"1s"})"),
+       "POST /api/queues/q/purge HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n2\r\n{}\r\n0\r\n\r\n"}};
 }
 
 }  // namespace baton::fuzz

@@ -5,6 +5,7 @@
 #include "base/assert.h"
 #include "base/bytes.h"
 #include "base/error.h"
+#include "broker/definitions/definitions.h"
 #include "config/settings.h"
 #include "config/users.h"
 #include "journal/checkpoint_stream.h"
@@ -82,6 +83,38 @@ void fuzz_users(std::string_view input) {
   }
 }
 
+void fuzz_definitions(std::string_view input) {
+  std::string text;
+  try {
+    text = text_of(definitions::read_definitions(input, "d.toml"));
+  } catch (const UsageError& error) {
+    BATON_ASSERT(std::string_view(error.what()).starts_with("d.toml"), "{}", error.what());
+    return;
+  }
+  BATON_ASSERT(text_of(definitions::read_definitions(text, "export")) == text, "{}", text);
+}
+
+constexpr const char* kDefinitionsSeed = R"toml([queues."a::q"]
+selector = "n = 1"
+max_bytes = "1KiB"
+[subscriptions."t::s"]
+no_local = "me"
+[policies."a.#"]
+redelivery_jitter = 0.5
+expiry_queue = "e::x.{queue}"
+[diverts.d]
+from = "a.*"
+to = "t"
+[gateways.g]
+receivers = ["127.0.0.1:1"]
+addresses = "a"
+[users.u]
+password_hash = "ENC(1:00:000102030405060708090A0B0C0D0E0F)"
+certificate = "CN=u"
+[rights."#"]
+send = ["r"]
+)toml";
+
 constexpr const char* kSettingsSeed = R"(name = "a"
 data_dir = "data"
 [listen]
@@ -137,6 +170,7 @@ bool takes_checkpoint(std::string_view stream) {
 std::vector<Target> file_targets() {
   return {{"checkpoint", fuzz_checkpoint, checkpoint_seeds()},
           {"settings", fuzz_settings, {kSettingsSeed}},
+          {"definitions", fuzz_definitions, {kDefinitionsSeed}},
           {"users", fuzz_users, {kUsersSeed}}};
 }
 

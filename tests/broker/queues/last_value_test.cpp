@@ -1,5 +1,6 @@
 #include <gmock/gmock.h>
 
+#include <list>
 #include <map>
 #include <random>
 
@@ -157,6 +158,65 @@ TEST_F(LastValue, ReplacingInOneSubscriptionKeepsTheBodyForAnother) {
   EXPECT_THAT(texts_of(rig.drain("t::last")), ElementsAre("a2"));
   EXPECT_THAT(texts_of(rig.drain("t::all")), ElementsAre("a1", "a2"));
   rig.wait_for([&] { return rig.rows(Table::kMessages).empty(); });
+}
+
+TEST_F(LastValue, PoliciesThatChangeUnderAnyWorkLeaveNothingBehind) {
+  rig.create("t::q2", {.ring_size = 5}, AddressKind::kTopic);
+  rig->rules().set_divert("d", {"q", "t"});
+  for (unsigned seed = 0; seed < 25; ++seed) {
+    std::mt19937 dice(seed);
+    const auto one_in = [&](unsigned n) { return dice() % n == 0; };
+    std::list<Taker> takers;
+    const auto leave = [&] {
+      takers.front().settle_all(Outcome::kReleased);
+      takers.pop_front();
+    };
+    for (int step = 0; step < 120; ++step) {
+      const auto action = dice() % 16;
+      if (action < 5) {
+        Message message = keyed(fmt::format("{}{}", static_cast<char>('a' + dice() % 4), step), "q",
+                                one_in(6) ? 50'000 : 0);
+        message.priority = one_in(4) ? 9 : 4;
+        if (one_in(6)) message.due_at = rig.loop.wall_time() + 2ms;
+        if (one_in(6)) message.expires_at = rig.loop.wall_time() + 2ms;
+        rig->publishing().publish(std::move(message), {}, [] {});
+      } else if (action < 7) {
+        rig->administration().change_policy("q",
+                                            {.max_deliveries = 2,
+                                             .redelivery_delay = one_in(3) ? 1ms : 0ms,
+                                             .last_value_key = one_in(4) ? "" : "key",
+                                             .ring_size = one_in(3) ? 3 : 0,
+                                             .non_destructive = one_in(5),
+                                             .exclusive = one_in(4)},
+                                            [] {});
+      } else if (action < 9) {
+        takers
+            .emplace_back(rig,
+                          queues::ConsumeRequest{.address = "q", .priority = static_cast<int>(dice() % 3)})
+            .add_credit(1 + dice() % 4);
+      } else if (action < 12 && !takers.empty()) {
+        takers.front().settle_all(static_cast<Outcome>(dice() % 4));
+        if (one_in(2)) leave();
+      } else if (action == 12 && one_in(3)) {
+        rig->administration().purge("q", {}, [](std::uint64_t /*messages*/) {});
+      } else if (action == 13 && one_in(3)) {
+        takers.clear();
+        rig.restart();
+      } else {
+        // One commit, which leaves reads and rounds half done.
+        rig.count([&](const auto& done) { rig->when_committed([done] { done(0); }); });
+      }
+    }
+    while (!takers.empty()) leave();
+    change({.non_destructive = false});
+    for (const char* name : {"q", "t::q2", "DLQ", "ExpiryQueue"}) {
+      const Instant deadline = rig.loop.now() + 60s;
+      while (rig->find(name) && rig.status(name).depth > 0 && rig.loop.now() < deadline) rig.drain(name);
+      ASSERT_TRUE(!rig->find(name) || rig.status(name).bytes == 0) << seed << name;
+    }
+  }
+  rig.wait_for([&] { return rig.rows(Table::kMessages).empty(); });
+  EXPECT_THAT(rig.rows(Table::kState, "qf", "qg"), IsEmpty());
 }
 
 TEST_F(LastValue, ItMatchesAModelThroughConsumersPurgesAndTakeovers) {
