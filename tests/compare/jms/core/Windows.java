@@ -180,10 +180,11 @@ class Windows extends CoreScenario {
     return result("outcomes", outcomes, "stored", stored);
   }
 
+  /** It waits for the messages, since client 2.19 can take the answer to a send for that to its commit. */
   public Object completionInATransaction(Confirmation window) throws Exception {
     Session own = connect(window).createSession(Session.SESSION_TRANSACTED);
     return result(
-        "outcomes", complete(own, DeliveryMode.PERSISTENT, texts("a", "b")), "stored", drain(queue));
+        "outcomes", complete(own, DeliveryMode.PERSISTENT, texts("a", "b")), "stored", drain(queue, 2));
   }
 
   public Object completionOfALargeMessage(Confirmation window) throws Exception {
