@@ -54,7 +54,7 @@ void LastValues::next_page() {
       if (indexed >= goal) continue;
       const std::uint64_t id = queue_.definition().id;
       const std::uint64_t max_bytes = context_.cache.page_bytes(context_.disk_reader.waiting());
-      const auto on_rows = [this, number = number, goal, max_bytes](LoadedRows found) {
+      const auto on_rows = [this, number, goal, max_bytes](LoadedRows found) {
         const auto decoded = [this, number, goal, rows = found.rows.size(),
                               more = found.more](const Page& page) {
           on_page(number, more || page.size() < rows ? page.back().first + 1 : goal, page);
