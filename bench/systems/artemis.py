@@ -1,5 +1,6 @@
 """ActiveMQ Artemis: a replicated pair with the ZooKeeper lock manager, or one broker."""
 
+import fcntl
 import re
 import tempfile
 from pathlib import Path
@@ -14,10 +15,11 @@ IN_SYNC = "AMQ221024"
 
 
 def install() -> None:
-    if HOME.exists():
-        return
     CACHE.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=CACHE) as staging:
+    with (CACHE / "artemis.lock").open("w") as lock, tempfile.TemporaryDirectory(dir=CACHE) as staging:
+        fcntl.flock(lock, fcntl.LOCK_EX)  # Tests that need it may start together.
+        if HOME.exists():
+            return
         artifact = f"-Dartifact=org.apache.activemq:apache-artemis:{VERSION}:tar.gz:bin"
         copy = "org.apache.maven.plugins:maven-dependency-plugin:3.6.1:copy"
         run(["mvn", "--batch-mode", "--quiet", copy, artifact, f"-DoutputDirectory={staging}"])
