@@ -89,13 +89,13 @@ void print_queue(const Json& queue) {
                    shown(queue.at("dead_lettered")), queue.value("dropped", std::uint64_t{0}))},
   };
   const Json sources = queue.value("policy_sources", Json::object());
-  const config::PolicyChange usual = config::as_change({});
+  const Json usual = admin::policy_json(config::as_change({}), false);
   std::size_t number = 0;
   for (const config::PolicyField& field : config::policy_fields()) {
     const std::string value = shown_field(policy, field);
     const std::string source = sources.value(std::string(field.name), "settings");
     // The later fields would only fill the page while nothing sets them.
-    const bool plain = source == "settings" && value == shown_field(admin::policy_json(usual, false), field);
+    const bool plain = source == "settings" && value == shown_field(usual, field);
     if (value.empty() || (number++ >= config::kPolicyFieldsAtLevel1 && plain)) continue;
     std::string label(field.name == "dead_letter_queue" ? "dead-letter_queue" : field.name);
     std::ranges::replace(label, '_', ' ');

@@ -47,13 +47,10 @@ std::uint64_t most_entry_bytes(const Message& message, std::uint64_t queues, std
 void Router::add_queues(const Address& address, AddressKind kind, const Message* message,
                         std::vector<Queue*>& out) {
   const Bindings::Pick pick = message == nullptr ? Bindings::Pick::kAll : Bindings::Pick::kNext;
-  if (address.has_topic()) ++address.topic->uses;
-  if (diverts_.empty()) return addresses_.queues_behind(address, kind, pick, out, message);
-
   std::vector<const Divert*> taken;
   const auto arrive = [&](const Address& at, AddressKind as) {
     if (at.has_topic()) ++at.topic->uses;
-    if (at.qualified() || !diverts_.follow(at.text, message, taken))
+    if (diverts_.empty() || at.qualified() || !diverts_.follow(at.text, message, taken))
       return addresses_.queues_behind(at, as, pick, out, message);
     for (const Queue* passed : at.binding->queues) ++passed->definition().uses;
   };
