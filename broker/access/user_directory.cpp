@@ -47,6 +47,8 @@ void UserDirectory::list_hashes() {
   std::ranges::sort(hashes_);
   std::erase_if(matched_,
                 [this](const auto& matched) { return !std::ranges::binary_search(hashes_, matched.first); });
+  tokens_.end_unless(
+      [this](const LoginTokens::Holder& holder) { return known_to_match(holder.user, holder.fingerprint); });
 }
 
 const config::Rights& UserDirectory::rights_of(const std::string& user) const {
@@ -72,6 +74,10 @@ Handle UserDirectory::log_in(LoginPort port, LoginRequest request, std::function
   return attempt;
 }
 
+std::string UserDirectory::issue_token(const LoginRequest& accepted) {
+  return tokens_.issue({accepted.user, config::password_fingerprint(accepted.password)}, loop_.now());
+}
+
 void UserDirectory::review_soon(std::weak_ptr<Attempt> attempt) {
   to_review_.push_back(std::move(attempt));
   if (!std::exchange(review_posted_, true)) loop_.post(lifetime_.guard([this] { review_some(); }));
@@ -93,7 +99,8 @@ void UserDirectory::review_some() {
 // This is the only place that accepts a login, so it always uses the users as they are at that moment.
 void UserDirectory::review(const std::shared_ptr<Attempt>& attempt) {
   const auto answer = [&attempt](Login login) { std::exchange(attempt->done, nullptr)(login); };
-  if (known_to_match(attempt->check)) return answer(Login::kAccepted);
+  if (known_to_match(attempt->check.request.user, attempt->check.fingerprint))
+    return answer(Login::kAccepted);
   // No user can have such a name, so a quick refusal reveals nothing.
   if (!config::user_name_problem(attempt->check.request.user).empty()) return answer(Login::kRefused);
   if (attempt->verdict == Login::kBusy) ++statistics_.turned_away;
@@ -154,10 +161,10 @@ std::string UserDirectory::stand_in_hash(const std::string& name) const {
   return hashes_.at(std::hash<std::string>{}(config::password_fingerprint(name)) % hashes_.size());
 }
 
-bool UserDirectory::known_to_match(const PasswordCheck& check) const {
+bool UserDirectory::known_to_match(const std::string& user, const std::string& fingerprint) const {
   if (!has_file()) return true;
-  const auto matched = matched_.find(hash_of(check.request.user));
-  return matched != matched_.end() && matched->second == check.fingerprint;
+  const auto matched = matched_.find(hash_of(user));
+  return matched != matched_.end() && matched->second == fingerprint;
 }
 
 }  // namespace baton

@@ -7,12 +7,14 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "base/scheduler.h"
 #include "broker/access/access.h"
 #include "broker/access/login_queue.h"
+#include "broker/access/login_tokens.h"
 #include "broker/access/password_threads.h"
 #include "broker/access/roles.h"
 #include "config/users.h"
@@ -51,6 +53,13 @@ class UserDirectory {
       on_rehash;
 
   [[nodiscard]] Handle log_in(LoginPort port, LoginRequest request, std::function<void(Login)> done);
+  // For a login that has just been accepted. The token ends when the user goes or gets another password.
+  [[nodiscard]] std::string issue_token(const LoginRequest& accepted);
+  [[nodiscard]] std::optional<std::string> user_of_token(std::string_view token) const {
+    return tokens_.user_of(token, loop_.now());
+  }
+  void end_token(std::string_view token) { tokens_.end(token); }
+
   [[nodiscard]] bool has_file() const { return !file_.empty(); }
   [[nodiscard]] bool has(const std::string& user) const {
     return users_.contains(user) || roles_->find(user) != nullptr;
@@ -77,7 +86,7 @@ class UserDirectory {
   // Empty for an unknown user.
   [[nodiscard]] std::string hash_of(const std::string& user) const;
   [[nodiscard]] std::string stand_in_hash(const std::string& name) const;
-  [[nodiscard]] bool known_to_match(const PasswordCheck& check) const;
+  [[nodiscard]] bool known_to_match(const std::string& user, const std::string& fingerprint) const;
 
   Scheduler& loop_;
   const std::filesystem::path file_;
@@ -86,6 +95,7 @@ class UserDirectory {
   std::unique_ptr<const Roles> roles_ = std::make_unique<Roles>(config::Accounts{});
   std::vector<std::string> hashes_;             // Of all users, sorted.
   std::map<std::string, std::string> matched_;  // By hash: the fingerprint of the password that matched it.
+  LoginTokens tokens_;
   LoginQueue client_queue_{kMaxWaitingClientLogins};
   LoginQueue admin_queue_{kMaxWaitingAdminLogins};
   bool admin_is_next_ = false;

@@ -3,33 +3,14 @@
 #include <nlohmann/json.hpp>
 #include <utility>
 
-#include "base/base64.h"
-#include "base/log.h"
-#include "base/parse.h"
+#include "broker/admin/audit_log.h"
 #include "broker/admin/console_files.h"
+#include "broker/admin/http_answers.h"
 
 namespace baton::admin {
 namespace {
 
-net::HttpHeaders headers_for(std::string_view content_type) {
-  return {{"content-type", std::string(content_type)},
-          {"cache-control", "no-store"},
-          {"x-content-type-options", "nosniff"},
-          {"referrer-policy", "no-referrer"},
-          {"content-security-policy",
-           "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
-           "base-uri 'none'; form-action 'none'; frame-ancestors 'none'"}};
-}
-
-void respond_json(net::HttpExchange& exchange, Answer answer) {
-  net::HttpResponse response{answer.status, headers_for("application/json"), std::move(answer.body) + "\n"};
-  if (answer.status == 401) response.headers["www-authenticate"] = R"(Basic realm="Baton", charset="UTF-8")";
-  exchange.respond(response);
-}
-
-void refuse_request(net::HttpExchange& exchange, Failure failure, const std::string& message) {
-  respond_json(exchange, failure_answer(failure, message));
-}
+constexpr std::string_view kSessionPath = "/api/session";
 
 std::string_view path_of(const net::HttpRequest& request) {
   return std::string_view(request.target).substr(0, request.target.find('?'));
@@ -38,10 +19,12 @@ std::string_view path_of(const net::HttpRequest& request) {
 }  // namespace
 
 AdminPort::AdminPort(Scheduler& loop, const config::Settings& settings, UserDirectory& users, Sources sources)
-    : security_(settings.security),
+    : loop_(loop),
+      settings_(settings),
       users_(users),
       sources_(std::move(sources)),
       guard_(settings),
+      logins_(users),
       events_(loop, sources_.status_event),
       scrapes_(loop) {}
 
@@ -62,64 +45,61 @@ void AdminPort::handle(const std::shared_ptr<net::HttpExchange>& exchange) {
                                                         {"state", name_of(sources_.status().state)},
                                                         {"copies", sources_.status().copies}})});
   if (const std::string reason = guard_.reason_to_refuse(request); !reason.empty())
-    return refuse_request(*exchange, Failure::kForbidden, reason);
+    return turn_away(*exchange, Failure::kForbidden, reason);
 
-  const auto authorization = request.headers.find("authorization");
-  if (authorization != request.headers.end() && !security_.users_file.empty())
-    return log_in(exchange, authorization->second);
-  if (path_of(request) == "/metrics" ? security_.anonymous_metrics : security_.anonymous_admin)
-    return serve(exchange, "");
-  refuse_request(*exchange, Failure::kUnauthorized, "this member needs a user and a password");
+  // The console's files hold no data, and its login page is among them.
+  const std::string_view path = path_of(request);
+  if (const auto file = console_file(path)) {
+    if (request.method != "GET")
+      return turn_away(*exchange, Failure::kMethodNotAllowed, "this path takes GET");
+    return exchange->respond({200, headers_for(file->content_type), std::string(file->content)});
+  }
+  if (path == kSessionPath && request.method == "POST") return logins_.start_session(exchange);
+
+  const config::SecuritySettings& security = settings_.security;
+  logins_.identify(*exchange, path == "/metrics" ? security.anonymous_metrics : security.anonymous_admin,
+                   {[this, exchange](const AdminLogins::Caller& caller) { serve(exchange, caller); },
+                    [this, exchange](Failure failure, const std::string& message) {
+                      turn_away(*exchange, failure, message);
+                    }});
 }
 
-void AdminPort::log_in(const Exchange& exchange, std::string_view authorization) {
-  constexpr std::string_view kScheme = "basic ";
-  const std::string credentials =
-      lower_case(authorization).starts_with(kScheme)
-          ? from_base64(trimmed(authorization.substr(kScheme.size()))).value_or("")
-          : "";
-  const auto colon = credentials.find(':');
-  if (colon == std::string::npos)
-    return refuse_request(*exchange, Failure::kUnauthorized, "only HTTP basic authentication is supported");
-
-  const std::string user = credentials.substr(0, colon);
-  LoginRequest request{user, credentials.substr(colon + 1), source_of(exchange->remote())};
-  const auto waiting = logins_.emplace(logins_.end());
-  *waiting =
-      users_.log_in(LoginPort::kAdmin, std::move(request), [this, exchange, user, waiting](Login login) {
-        on_login(exchange, user, login);
-        logins_.erase(waiting);
-      });
+// Anyone can send these requests, so the log gets a limited number of lines for them, and no values.
+void AdminPort::turn_away(net::HttpExchange& exchange, Failure failure, const std::string& message) {
+  const net::HttpRequest& request = exchange.request();
+  const Answer answer = failure_answer(failure, message);
+  if (request.method != "GET")
+    turned_away_.warn(loop_.now(),
+                      turned_away_line(exchange.remote().host, request.method, request.target, answer));
+  respond_json(exchange, answer);
 }
 
-void AdminPort::on_login(const Exchange& exchange, const std::string& user, Login login) {
-  if (login == Login::kAccepted) return serve(exchange, user);
-  if (login == Login::kBusy)
-    return refuse_request(*exchange, Failure::kUnavailable, "too many logins are waiting");
-  // An unknown name is not logged: it may be a password that was typed in the wrong field.
-  log::warning("refused the login of {} from {} on the admin port",
-               users_.has(user) ? user : "an unknown user", exchange->remote().text());
-  refuse_request(*exchange, Failure::kUnauthorized, "the user or the password is wrong");
-}
-
-void AdminPort::serve(const Exchange& exchange, const std::string& user) {
+void AdminPort::serve(const Exchange& exchange, const AdminLogins::Caller& caller) {
   const net::HttpRequest& request = exchange->request();
   const std::string_view path = path_of(request);
-  const auto file = console_file(path);
-  if (!file && path != "/metrics" && path != "/api/events")
-    return sources_.api(
-        {request.method, request.target, request.body, user,
-         user.empty() ? config::Rights::all() : users_.rights_of(user), users_.roles().find(user) != nullptr},
-        Reply([exchange](Answer answer) { respond_json(*exchange, std::move(answer)); }));
+  if (path == kSessionPath) return logins_.serve_session(*exchange, caller);
+  if (path != "/metrics" && path != "/api/events") return serve_api(exchange, caller.user);
 
-  if (request.method != "GET")
-    return refuse_request(*exchange, Failure::kMethodNotAllowed, "this path takes GET");
-  if (file) return exchange->respond({200, headers_for(file->content_type), std::string(file->content)});
+  if (request.method != "GET") return turn_away(*exchange, Failure::kMethodNotAllowed, "this path takes GET");
   if (path == "/metrics") return serve_metrics(exchange);
-  if (events_.full())
-    return refuse_request(*exchange, Failure::kUnavailable, "too many event streams are open");
+  if (events_.full()) return turn_away(*exchange, Failure::kUnavailable, "too many event streams are open");
   events_.add(exchange, headers_for("text/event-stream"),
-              [this, user] { return user.empty() || users_.has(user); });
+              [this, caller] { return logins_.still_valid(caller); });
+}
+
+void AdminPort::serve_api(const Exchange& exchange, const std::string& user) {
+  const net::HttpRequest& request = exchange->request();
+  Call call{.method = request.method,
+            .target = request.target,
+            .body = request.body,
+            .user = user,
+            .rights = user.empty() ? config::Rights::all() : users_.rights_of(user),
+            .has_roles = users_.roles().find(user) != nullptr,
+            .remote = exchange->remote().text(),
+            .asked_member = settings_.name};
+  const Reply reply =
+      audited(call, Reply([exchange](Answer answer) { respond_json(*exchange, std::move(answer)); }));
+  sources_.api(std::move(call), reply);
 }
 
 void AdminPort::serve_metrics(const Exchange& exchange) {

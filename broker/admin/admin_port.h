@@ -1,12 +1,13 @@
 #pragma once
 
 #include <functional>
-#include <list>
 #include <memory>
 #include <optional>
 #include <string>
 
+#include "base/repeat_filter.h"
 #include "broker/access/user_directory.h"
+#include "broker/admin/admin_logins.h"
 #include "broker/admin/browser_guard.h"
 #include "broker/admin/event_streams.h"
 #include "broker/admin/metrics_text.h"
@@ -18,8 +19,8 @@
 
 namespace baton::admin {
 
-// Answers HTTP on the admin port. Anyone gets the health checks. The console, the metrics, the event stream
-// and the API come after the BrowserGuard and the login.
+// Answers HTTP on the admin port. Anyone gets the health checks. The console's files come after the
+// BrowserGuard. The metrics, the event stream and the API also come after the login.
 class AdminPort {
  public:
   struct Sources {
@@ -39,18 +40,20 @@ class AdminPort {
   using Exchange = std::shared_ptr<net::HttpExchange>;
 
   [[nodiscard]] std::optional<bool> health(std::string_view path) const;
-  void log_in(const Exchange& exchange, std::string_view authorization);
-  void on_login(const Exchange& exchange, const std::string& user, Login login);
-  void serve(const Exchange& exchange, const std::string& user);
+  void turn_away(net::HttpExchange& exchange, Failure failure, const std::string& message);
+  void serve(const Exchange& exchange, const AdminLogins::Caller& caller);
+  void serve_api(const Exchange& exchange, const std::string& user);
   void serve_metrics(const Exchange& exchange);
 
-  const config::SecuritySettings& security_;
+  Scheduler& loop_;
+  const config::Settings& settings_;
   UserDirectory& users_;
   const Sources sources_;
   const BrowserGuard guard_;
+  AdminLogins logins_;
   EventStreams events_;
   Throttle scrapes_;
-  std::list<Handle> logins_;
+  RepeatFilter turned_away_;
 };
 
 }  // namespace baton::admin

@@ -24,6 +24,8 @@ std::string encode(const CallFrame& frame) {
   out.set_body(frame.call.body);
   out.set_user(frame.call.user);
   out.set_has_roles(frame.call.has_roles);
+  out.set_remote(frame.call.remote);
+  out.set_asked_member(frame.call.asked_member);
   for (const std::string& pattern : frame.call.rights.send) out.add_may_send(pattern);
   for (const std::string& pattern : frame.call.rights.receive) out.add_may_receive(pattern);
   for (const std::string& pattern : frame.call.rights.administer) out.add_may_administer(pattern);
@@ -54,7 +56,10 @@ std::optional<CallFrame> decode_call(std::string_view bytes) {
                     in.body(),
                     in.user(),
                     {list(in.may_send()), list(in.may_receive()), list(in.may_administer())},
-                    in.has_roles()}};
+                    in.has_roles(),
+                    in.remote(),
+                    in.asked_member(),
+                    /*forwarded=*/true}};
 }
 
 std::optional<ResponseFrame> decode_response(std::string_view bytes) {

@@ -63,6 +63,15 @@ Reply Reply::throttled_by(Throttle& throttle) const {
   return throttled;
 }
 
+Reply Reply::observed_by(std::function<void(const Answer&)> observe) const {
+  Reply observed([reply = *this, show = std::move(observe)](Answer answer) {
+    show(answer);
+    reply.send(std::move(answer));
+  });
+  observed.throttle_ = throttle_;
+  return observed;
+}
+
 void Reply::ok(const Json& body) const { send({200, to_text(body)}); }
 
 void Reply::ok_list(std::size_t size, std::function<Json(std::size_t index)> item) const {

@@ -52,6 +52,8 @@ class Reply {
   explicit Reply(std::function<void(Answer)> deliver);
   // A copy of this reply whose ok_list() builds the list in the throttle's slices.
   [[nodiscard]] Reply throttled_by(Throttle& throttle) const;
+  // A reply that shows its answer to `observe`, and then gives it to this one.
+  [[nodiscard]] Reply observed_by(std::function<void(const Answer&)> observe) const;
 
   void ok(const Json& body) const;
   // For a list that may be long. `item` may be called later, so it must own what it reads.

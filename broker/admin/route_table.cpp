@@ -6,8 +6,8 @@
 #include <nlohmann/json.hpp>
 
 #include "base/error.h"
-#include "base/log.h"
 #include "base/parse.h"
+#include "broker/admin/audit_log.h"
 #include "broker/message/refused.h"
 #include "net/http.h"
 
@@ -32,6 +32,33 @@ std::optional<Fields> match_path(const Route& route, const std::vector<std::stri
   }
   return fields;
 }
+
+void add_field(const Route& route, Fields& fields, const std::string& name, std::vector<std::string> values) {
+  if (route.fields.empty()) throw UsageError("unknown field \"{}\": this request takes none", name);
+  if (std::ranges::find(route.fields, name) == route.fields.end())
+    throw UsageError(R"(unknown field "{}": this request takes {}{})", name, fmt::join(route.fields, ", "),
+                     did_you_mean(name, route.fields));
+  if (!fields.emplace(name, std::move(values)).second) throw UsageError("{} is given twice", name);
+}
+
+void run_route(const Route& route, Fields fields, const net::HttpTarget& target, const Call& call,
+               const Request::Allows& allows, const Reply& reply) {
+  if (route.need == Need::kAdministerAll && !allows(config::Right::kAdminister, "#"))
+    return reply.fail(Failure::kForbidden,
+                      fmt::format(R"(this needs the right to administer "#", which {} lacks)", call.user));
+  for (const auto& [name, value] : target.query) add_field(route, fields, name, {value});
+  for (auto& [name, values] : fields_of_body(call.body)) add_field(route, fields, name, std::move(values));
+  route.handle(Request(std::move(fields), allows), reply);
+}
+
+Failure failure_for(Refused::Why why) {
+  if (why == Refused::Why::kNotFound) return Failure::kNotFound;
+  if (why == Refused::Why::kForbidden) return Failure::kForbidden;
+  return why == Refused::Why::kInvalid || why == Refused::Why::kUnsupported ? Failure::kBadRequest
+                                                                            : Failure::kConflict;
+}
+
+}  // namespace
 
 Fields fields_of_body(const std::string& text) {
   if (trimmed(text).empty()) return {};
@@ -59,36 +86,6 @@ Fields fields_of_body(const std::string& text) {
   return fields;
 }
 
-void add_field(const Route& route, Fields& fields, const std::string& name, std::vector<std::string> values) {
-  if (route.fields.empty()) throw UsageError("unknown field \"{}\": this request takes none", name);
-  if (std::ranges::find(route.fields, name) == route.fields.end())
-    throw UsageError(R"(unknown field "{}": this request takes {}{})", name, fmt::join(route.fields, ", "),
-                     did_you_mean(name, route.fields));
-  if (!fields.emplace(name, std::move(values)).second) throw UsageError("{} is given twice", name);
-}
-
-void run_route(const Route& route, Fields fields, const net::HttpTarget& target, const Call& call,
-               const Request::Allows& allows, const Reply& reply) {
-  if (route.need == Need::kAdministerAll && !allows(config::Right::kAdminister, "#"))
-    return reply.fail(Failure::kForbidden,
-                      fmt::format(R"(this needs the right to administer "#", which {} lacks)", call.user));
-  for (const auto& [name, value] : target.query) add_field(route, fields, name, {value});
-  for (auto& [name, values] : fields_of_body(call.body)) add_field(route, fields, name, std::move(values));
-  if (call.method != "GET")
-    log::info("command from {}: {} {}", call.user.empty() ? "an anonymous user" : call.user, call.method,
-              call.target.substr(0, 512));
-  route.handle(Request(std::move(fields), allows), reply);
-}
-
-Failure failure_for(Refused::Why why) {
-  if (why == Refused::Why::kNotFound) return Failure::kNotFound;
-  if (why == Refused::Why::kForbidden) return Failure::kForbidden;
-  return why == Refused::Why::kInvalid || why == Refused::Why::kUnsupported ? Failure::kBadRequest
-                                                                            : Failure::kConflict;
-}
-
-}  // namespace
-
 void RouteTable::add(Route route) { routes_.push_back(std::move(route)); }
 
 void RouteTable::add_refusing(Route route) {
@@ -110,6 +107,10 @@ std::optional<Scope> RouteTable::scope_of(const Call& call) const {
 }
 
 void RouteTable::execute(const Call& call, const Reply& reply) const {
+  run(call, call.forwarded ? audited(call, reply) : reply);
+}
+
+void RouteTable::run(const Call& call, const Reply& reply) const {
   const auto target = net::HttpTarget::parse(call.target);
   if (!target) return reply.fail(Failure::kBadRequest, "the path or the query has a broken % escape");
   const auto allows = [this, user = call.user, rights = call.rights, has_roles = call.has_roles](

@@ -39,9 +39,16 @@ struct Call {
   std::string body;
   std::string user;       // Empty if anonymous.
   config::Rights rights;  // From the users file of the member at which the user logged in.
-  bool has_roles =
-      false;  // That member knew the user from the journal, so the rights of its roles count too.
+  // That member knew the user from the journal, so the rights of its roles count too.
+  bool has_roles = false;
+  std::string remote;        // The caller's address.
+  std::string asked_member;  // The name of the member whose admin port took the request.
+  bool forwarded = false;    // It came over a link, from that member.
 };
+
+// The fields of a JSON body, each value as a text. Throws a UsageError if it is not an object of plain values
+// and lists.
+NamedValues::Values fields_of_body(const std::string& text);
 
 // The table of the API's routes.
 class RouteTable {
@@ -55,10 +62,13 @@ class RouteTable {
 
   // Empty if no route matches.
   [[nodiscard]] std::optional<Scope> scope_of(const Call& call) const;
-  // Checks the fields and the rights, and runs the handler on this member.
+  // Checks the fields and the rights, and runs the handler on this member. A forwarded call goes into the
+  // audit log here, and any other at the admin port.
   void execute(const Call& call, const Reply& reply) const;
 
  private:
+  void run(const Call& call, const Reply& reply) const;
+
   std::vector<Route> routes_;
 };
 

@@ -63,7 +63,7 @@ TEST(Security, UsersHaveTheSameRightsOverAmqpAndThroughEitherAdminPort) {
   const std::string b = pair.b.admin.text();
   ASSERT_EQ(run_as("ann", {"status", "--admin", b, "--wait", "in-sync"}).status, 0);
   EXPECT_EQ(http_get(pair.b.admin, "/health/ready").status, 200);
-  for (const char* path : {"/", "/metrics", "/api/status", "/api/events", "/api/queues"})
+  for (const char* path : {"/api/session", "/metrics", "/api/status", "/api/events", "/api/queues"})
     EXPECT_EQ(http_get(pair.b.admin, path).status, 401) << path;
   EXPECT_EQ(status_as("ann", pair.b, {"GET", "/api/status"}, password_of("root")), 401);
   for (const char* known : {"ann", "root"})
