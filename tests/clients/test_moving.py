@@ -101,8 +101,23 @@ def baton(node, *arguments, stdin=""):
     return run([BUILD / "baton", *arguments, "--url", url], ENVIRONMENT, timeout=60, stdin=stdin)
 
 
-def browse(node, queue):
-    return baton(node, "receive", queue, "--browse", "--wait", "0").splitlines()
+def browse(node, queue, *options):
+    return baton(node, "receive", queue, "--browse", *options).splitlines()
+
+
+def browse_when_it_has(node, queue, expected):
+    """
+    For a queue that the shop keeps filling, where only a drain can end a browse. A busy Artemis answers a
+    browser's drain before it has sent everything, so one listing may lack the queue's end.
+    """
+    listing = []
+
+    def has_all():
+        listing[:] = browse(node, queue, "--wait", "0")
+        return expected <= set(listing)
+
+    wait_until(f"{queue} has every order", has_all, 30)
+    return listing
 
 
 class ImportedPair(Baton):
@@ -243,10 +258,8 @@ class Moving(unittest.TestCase):
     def check(self, node, backlogs):
         """Each order is billed once and audited once, and the other queues are as the backlogs left them."""
         promised = self.orders | {f"shipped {name}" for name in backlogs}
-        wait_until("every order has its invoice", lambda: promised <= set(browse(node, "invoices")), 30)
         for queue, expected in ("invoices", promised), ("audit", self.orders):
-            counts = Counter(browse(node, queue))
-            self.assertEqual(expected - set(counts), set(), queue)
+            counts = Counter(browse_when_it_has(node, queue, expected))
             self.assertEqual([order for order, count in counts.items() if count > 1], [], queue)
         self.assertEqual(browse(node, "stock"), backlogs[-1:])
         self.assertEqual(browse(node, "DLA::DLQ.returns"), backlogs)
