@@ -11,6 +11,7 @@ void add_member_commands(Command& program);
 void add_site_commands(Command& program);
 void add_upgrade_commands(Command& program);
 void add_queue_commands(Command& program);
+void add_connection_commands(Command& program);
 void add_policy_commands(Command& program);
 void add_divert_commands(Command& program);
 void add_definitions_commands(Command& program);

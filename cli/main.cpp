@@ -13,6 +13,7 @@ int main(int argc, char** argv) {
   add_member_commands(program);
   add_site_commands(program);
   add_queue_commands(program);
+  add_connection_commands(program);
   add_policy_commands(program);
   add_divert_commands(program);
   add_definitions_commands(program);

@@ -68,6 +68,9 @@ constexpr std::array kPolicyFields{
                 "true|false", "Delete what a client has created, once it is empty and unused"},
     PolicyField{"auto_delete_delay", slot(&QueuePolicy::auto_delete_delay, &PolicyChange::auto_delete_delay),
                 Form::kPlain, "DURATION", "How long it must be unused for that"},
+    PolicyField{"max_hold_time", slot(&QueuePolicy::max_hold_time, &PolicyChange::max_hold_time),
+                Form::kPlain, "DURATION",
+                "Close the connection of a consumer that is stuck on a message for this long; 0 for never"},
 };
 
 template <typename Value>

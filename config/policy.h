@@ -33,6 +33,7 @@ struct QueuePolicy {
   std::string default_kind = "queue";
   bool auto_delete = false;
   Duration auto_delete_delay{};
+  Duration max_hold_time{};
 
   bool operator==(const QueuePolicy&) const = default;
 };
@@ -59,6 +60,7 @@ struct PolicyChange {
   std::optional<std::string> default_kind;
   std::optional<bool> auto_delete;
   std::optional<Duration> auto_delete_delay;
+  std::optional<Duration> max_hold_time;
 
   bool operator==(const PolicyChange&) const = default;
 };

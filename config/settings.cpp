@@ -275,7 +275,7 @@ void warn_of_core_address(Settings& settings, bool advertised) {
 LogSettings read_log(Table table) {
   const auto level = table.choice("level", log::level_names());
   return {log::level_named(level.value_or("info")).value(),
-          table.choice("format", {"text", "json"}) == "json"};
+          table.choice("format", {"text", "json"}) == "json", table.boolean("connections").value_or(false)};
 }
 
 }  // namespace

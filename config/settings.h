@@ -60,6 +60,7 @@ struct SecuritySettings {
 struct LogSettings {
   log::Level level = log::Level::kInfo;
   bool json = false;
+  bool connections = false;  // Each connect and disconnect of a client is logged.
 };
 
 // Paths are absolute once loaded, and secrets have been read from their files.

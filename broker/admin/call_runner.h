@@ -24,6 +24,9 @@ class CallRunner {
     forwarder_.emplace(loop_, dialer, routes_, group_view_, ha);
   }
 
+  // What this member answers when another asks for its MemberReport.
+  void report_with(std::function<std::string()> report) { receiver_.report = std::move(report); }
+
   void dispatch(const Call& call, const Reply& reply);
   // Takes a link that a peer dialled for Purpose::kCommand.
   void accept(std::unique_ptr<net::Link> link) { receiver_.accept(std::move(link)); }

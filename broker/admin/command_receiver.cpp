@@ -24,6 +24,8 @@ void CommandReceiver::on_frame(Slot caller, std::string_view bytes) {
     callers_.erase(caller);
     return;
   }
+  if (report && frame->call.target == kReportTarget)
+    return caller->link->send(encode(ResponseFrame{frame->id, Answer{200, report()}}));
   if (++caller->running == 1) schedule_heartbeat(caller);
   admission_.admit(frame->call, caller->lifetime.guard([this, caller, frame](Admission::Verdict verdict) {
     on_verdict(caller, *frame, verdict);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <list>
 #include <memory>
 #include <string_view>
@@ -25,6 +26,10 @@ class CommandReceiver {
   CommandReceiver(Scheduler& loop, const RouteTable& routes, const GroupView& group_view,
                   Admission& admission)
       : loop_(loop), routes_(routes), group_view_(group_view), admission_(admission) {}
+
+  // A call with this target asks for the member's report, and is answered in any state.
+  static constexpr std::string_view kReportTarget = "/report";
+  std::function<std::string()> report;
 
   void accept(std::unique_ptr<net::Link> link);
 

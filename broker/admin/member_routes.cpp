@@ -7,7 +7,6 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "base/parse.h"
-#include "broker/admin/group_json.h"
 
 namespace baton::admin {
 namespace {
@@ -45,13 +44,6 @@ void change_log_level(const Request& request, const Reply& reply) {
 }  // namespace
 
 void add_member_routes(RouteTable& routes, Member& member, const config::Settings& settings) {
-  routes.add(
-      {"GET",
-       "/api/status",
-       Scope::kMember,
-       Need::kLogin,
-       {},
-       [&](const Request& /*request*/, const Reply& reply) { reply.ok(status_json(member, settings)); }});
   routes.add(
       {"POST",
        "/api/switchover",

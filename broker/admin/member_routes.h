@@ -6,7 +6,7 @@
 
 namespace baton::admin {
 
-// Status, switchover and the log level.
+// Switchover, repairing the record, and the log level.
 void add_member_routes(RouteTable& routes, Member& member, const config::Settings& settings);
 
 }  // namespace baton::admin

@@ -72,10 +72,22 @@ void add_body(Json& message, const PayloadSummary& summary, std::size_t max_byte
         {{"body_bytes", summary.body.size() + summary.further_body_bytes}, {"body_truncated", true}});
 }
 
-Json message_json(const queues::Delivery& delivery, std::size_t max_body_bytes) {
-  const Message& message = *delivery.message;
+std::string_view state_name(queues::MessageState state) {
+  if (state == queues::MessageState::kWaiting) return "waiting";
+  return state == queues::MessageState::kScheduled ? "scheduled" : "in-flight";
+}
+
+std::string_view connection_of(std::string_view consumer) { return consumer.substr(0, consumer.find('.')); }
+
+Json message_json(const queues::Browsed& browsed, std::size_t max_body_bytes) {
+  const Message& message = *browsed.message;
+  // The end of a redelivery delay is only in the place.
+  const auto* due = std::get_if<queues::DuePlace>(&browsed.place.place);
+  const auto& holder = browsed.holder;
   const PayloadSummary summary = summarize(message.payload);
-  Json json{{"message_id", text_or_null(summary.message_id)},
+  Json json{{"id", browsed.place.text()},
+            {"state", state_name(browsed.state)},
+            {"message_id", text_or_null(summary.message_id)},
             {"correlation_id", text_or_null(summary.correlation_id)},
             {"subject", text_or_null(shortened(summary.subject))},
             {"reply_to", text_or_null(shortened(summary.reply_to))},
@@ -83,9 +95,15 @@ Json message_json(const queues::Delivery& delivery, std::size_t max_body_bytes) 
             {"group_id", text_or_null(message.group)},
             {"priority", message.priority},
             {"sent_at", format_time(message.sent_at)},
-            {"due_at", time_or_null(message.due_at)},
+            {"due_at", time_or_null(due != nullptr ? from_millis(static_cast<std::int64_t>(due->due))
+                                                   : message.due_at)},
             {"expires_at", time_or_null(message.expires_at)},
-            {"failed_deliveries", delivery.failed_deliveries},
+            {"failed_deliveries", browsed.failed_deliveries},
+            {"holder", holder ? Json{{"connection", connection_of(holder->consumer)},
+                                     {"consumer", holder->consumer},
+                                     {"client", holder->client},
+                                     {"held_seconds", in_seconds(holder->held_for)}}
+                              : Json()},
             {"origin", message.origin
                            ? Json{{"queue", message.origin->queue}, {"cause", name_of(message.origin->cause)}}
                            : Json()},

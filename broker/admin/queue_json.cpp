@@ -1,10 +1,18 @@
 #include "broker/admin/queue_json.h"
 
+#include <cmath>
 #include <nlohmann/json.hpp>
 
-namespace baton::admin {
+#include "broker/admin/message_json.h"
 
-Json queue_json(const queues::QueueStatus& queue) {
+namespace baton::admin {
+namespace {
+
+double rounded_rate(double rate) { return std::round(rate * 100) / 100 + 0.0; }  // Adding 0 turns -0 into 0.
+
+}  // namespace
+
+Json queue_json(const queues::QueueStatus& queue, QueueHistory::Rates rates) {
   return {{"name", queue.name},
           {"kind", name_of(queue.kind)},
           {"depth", queue.depth},
@@ -23,14 +31,37 @@ Json queue_json(const queues::QueueStatus& queue) {
           {"acknowledged", queue.counters.acknowledged},
           {"expired", queue.counters.expired},
           {"dead_lettered", queue.counters.dead_lettered},
-          {"dropped", queue.counters.dropped}};
+          {"dropped", queue.counters.dropped},
+          {"growth", rounded_rate(rates.growth())},
+          {"in_rate", rounded_rate(rates.in)},
+          {"out_rate", rounded_rate(rates.out)}};
+}
+
+Json history_json(const std::vector<QueueHistory::Point>& points, WallTime now) {
+  Json samples = Json::array();
+  for (const QueueHistory::Point& point : points)
+    samples.push_back({{"time", format_time(now - point.age)},
+                       {"depth", point.depth},
+                       {"in_rate", rounded_rate(point.rates.in)},
+                       {"out_rate", rounded_rate(point.rates.out)}});
+  return samples;
+}
+
+void add_prefetch(Json& json, queues::Prefetch prefetch, std::optional<Duration> oldest_unsettled) {
+  json["prefetch"] = prefetch.messages > 0 ? Json(prefetch.messages) : Json();
+  json["prefetch_bytes"] = prefetch.bytes > 0 ? Json(prefetch.bytes) : Json();
+  json["oldest_unsettled_seconds"] = oldest_unsettled ? Json(in_seconds(*oldest_unsettled)) : Json();
 }
 
 Json consumer_json(const queues::ConsumerStatus& consumer) {
-  return {{"client", consumer.client},
-          {"selector", text_or_null(consumer.selector)},
-          {"browsing", consumer.browsing},
-          {"in_flight", consumer.in_flight}};
+  Json json{{"client", consumer.client},
+            {"selector", text_or_null(consumer.selector)},
+            {"browsing", consumer.browsing},
+            {"in_flight", consumer.in_flight},
+            {"connection", connection_of(consumer.id)},
+            {"consumer", consumer.id}};
+  add_prefetch(json, consumer.prefetch, consumer.oldest_held);
+  return json;
 }
 
 }  // namespace baton::admin

@@ -7,49 +7,18 @@
 #include <utility>
 
 #include "base/parse.h"
-#include "broker/admin/message_json.h"
+#include "broker/admin/listing.h"
 #include "broker/admin/policy_json.h"
 #include "broker/admin/queue_json.h"
+#include "broker/admin/queue_requests.h"
 #include "broker/message/address.h"
 #include "broker/queues/queues.h"
 
 namespace baton::admin {
 namespace {
 
+using queues::QueueFigures;
 using queues::Queues;
-using Why = Refused::Why;
-
-constexpr std::uint64_t kDefaultBrowseLimit = 20;
-constexpr std::uint64_t kMaxBrowseLimit = 10'000;
-constexpr std::uint64_t kDefaultBrowseBodyBytes = 4 * kKiB;
-
-// The queue that the path names.
-queues::QueueStatus named_queue(const Queues& queues, const Request& request) {
-  const std::string name = request.required("name");
-  if (auto queue = queues.find(name)) return std::move(*queue);
-  throw Refused(Why::kNotFound, "there is no queue \"{}\"{}", name,
-                did_you_mean(name, queues.administration().names_around(name)));
-}
-
-// Rights are checked on the address, which for a subscription is its topic. The right to administer includes
-// the rights to send and to receive.
-void require_right(const Request& request, config::Right right, std::string_view address) {
-  if (request.allows(right, address) || request.allows(config::Right::kAdminister, address)) return;
-  throw Refused(Why::kForbidden, "you may not {} \"{}\"", config::verb_of(right), address);
-}
-
-void require_right_to_fill(const Queues& queues, const Request& request, const std::string& name) {
-  const auto queue = queues.find(name);
-  require_right(request, config::Right::kSend, queue ? queue->address : split_name(name).address);
-}
-
-// The name of the queue in the path, if the user has that right to it.
-std::string permitted_queue(const Queues& queues, const Request& request,
-                            config::Right right = config::Right::kAdminister) {
-  const auto queue = named_queue(queues, request);
-  require_right(request, right, queue.address);
-  return queue.name;
-}
 
 queues::PolicyChange permitted_policy(const Queues& queues, const Request& request) {
   const queues::PolicyChange policy = policy_in(request);
@@ -62,34 +31,84 @@ queues::PolicyChange permitted_policy(const Queues& queues, const Request& reque
   return policy;
 }
 
-queues::Selection selection_in(const Request& request) {
-  queues::Selection selection{request.text("selector").value_or("")};
-  // An empty selector is more likely an unset variable in a script than a wish to purge or move everything.
-  if (request.has("selector") && trimmed(selection.selector).empty())
-    throw UsageError("the selector is empty; leave it out to take every message");
-  selection.limit = request.number("limit").value_or(selection.limit);
-  if (selection.limit == 0) throw UsageError("limit must be at least 1");
-  return selection;
+struct ListedQueue {
+  QueueFigures figures;
+  QueueHistory::Rates rates;
+};
+
+template <std::uint64_t QueueFigures::* kField>
+double figure_of(const ListedQueue& queue) {
+  return static_cast<double>(queue.figures.*kField);
 }
 
-queues::Administration::Count answer_count(const Reply& reply, const std::string& name, const char* field) {
-  return [reply, name, field](std::uint64_t messages) { reply.ok({{"name", name}, {field, messages}}); };
+std::vector<SortKey<ListedQueue>> queue_sort_keys() {
+  return {{.name = "name", .text = [](const ListedQueue& queue) { return queue.figures.name; }},
+          {"depth", figure_of<&QueueFigures::depth>},
+          {"growth", [](const ListedQueue& queue) { return queue.rates.growth(); }},
+          {"in_flight", figure_of<&QueueFigures::in_flight>},
+          {"scheduled", figure_of<&QueueFigures::scheduled>},
+          {"bytes", figure_of<&QueueFigures::bytes>},
+          {"consumers", figure_of<&QueueFigures::consumers>},
+          {"oldest_age", [](const ListedQueue& queue) { return in_seconds(queue.figures.oldest_age); }},
+          {"in_rate", [](const ListedQueue& queue) { return queue.rates.in; }},
+          {"out_rate", [](const ListedQueue& queue) { return queue.rates.out; }}};
 }
 
-void list_queues(Queues& queues, const Request& request, const Reply& reply) {
-  auto all = queues.administration().list();
-  // Whoever knows the name of a temporary address may send to it.
-  std::erase_if(all, [&](const queues::QueueStatus& queue) {
-    return queue.address.starts_with(kTemporaryPrefix) &&
-           !request.allows(config::Right::kAdminister, queue.address);
+void list_queues(const QueueWatch& watch, const Request& request, const Reply& reply) {
+  Listing listing(request);
+  const auto kind = request.text("kind");
+  if (kind && kind != "queue" && kind != "topic" && kind != "subscription")
+    throw UsageError("kind is queue, topic or subscription, not \"{:.100}\"", *kind);
+  const Instant now = watch.loop().now();
+  std::vector<ListedQueue> all;
+  const auto add = [&](const QueueFigures& queue) {
+    // Whoever knows the name of a temporary address may send to it.
+    const bool hidden = queue.address.starts_with(kTemporaryPrefix) &&
+                        !request.allows(config::Right::kAdminister, queue.address);
+    if (!hidden && (!kind || kind == name_of(queue.kind)) &&
+        (listing.passes(queue.name) || listing.passes(queue.address)))
+      all.push_back({queue, watch.history().rates(queue.id, {queue.depth, queue.counters.added}, now)});
+    return true;
+  };
+  const queues::Administration& administration = watch.queues().administration();
+  administration.visit_queues("", add);
+  const auto queue_count = std::ssize(all);
+  administration.visit_topics(add);
+  std::ranges::inplace_merge(all, all.begin() + queue_count, {},
+                             [](const ListedQueue& queue) { return queue.figures.name; });
+
+  std::vector<std::pair<queues::QueueStatus, QueueHistory::Rates>> shown;
+  for (const ListedQueue* queue : listing.choose(all, queue_sort_keys()))
+    shown.emplace_back(administration.status_of(queue->figures), queue->rates);
+  const std::size_t size = shown.size();
+  listing.answer(reply, size, [listed = std::move(shown)](std::size_t index) {
+    return queue_json(listed[index].first, listed[index].second);
   });
-  const std::size_t size = all.size();
-  reply.ok_list(size, [listed = std::move(all)](std::size_t index) { return queue_json(listed[index]); });
 }
 
-void show_queue(Queues& queues, const Request& request, const Reply& reply) {
+void answer_history(const QueueWatch& watch, const std::vector<QueueHistory::Point>& points,
+                    const Reply& reply) {
+  reply.ok(
+      {{"since", format_time(watch.since())}, {"samples", history_json(points, watch.loop().wall_time())}});
+}
+
+void show_history(const QueueWatch& watch, const Request& request, const Reply& reply) {
+  const auto queue = named_queue(watch.queues(), request);
+  if (queue.kind == queues::QueueKind::kTopic) return answer_history(watch, {}, reply);
+  answer_history(watch,
+                 watch.history().points(queue.id, {queue.depth, queue.counters.added}, watch.loop().now()),
+                 reply);
+}
+
+void show_history_of_all(const QueueWatch& watch, const Request& /*request*/, const Reply& reply) {
+  answer_history(watch, watch.history().points_of_all(watch.loop().now()), reply);
+}
+
+void show_queue(const QueueWatch& watch, const Request& request, const Reply& reply) {
+  Queues& queues = watch.queues();
   const auto queue = named_queue(queues, request);
-  Json json = queue_json(queue);
+  Json json = queue_json(
+      queue, watch.history().rates(queue.id, {queue.depth, queue.counters.added}, watch.loop().now()));
   json["policy"] =
       queue.kind == queues::QueueKind::kTopic ? Json() : policy_json(config::as_change(queue.policy), false);
   json["policy_sources"] = Json::object();
@@ -101,7 +120,8 @@ void show_queue(Queues& queues, const Request& request, const Reply& reply) {
   reply.ok(json);
 }
 
-void update_queue(Queues& queues, const Request& request, const Reply& reply) {
+void update_queue(const QueueWatch& watch, const Request& request, const Reply& reply) {
+  Queues& queues = watch.queues();
   const std::string name = permitted_queue(queues, request);
   const queues::PolicyChange policy = permitted_policy(queues, request);
   const auto unset = unset_in(request);
@@ -111,7 +131,8 @@ void update_queue(Queues& queues, const Request& request, const Reply& reply) {
   queues.administration().change_policy(name, policy, answer, unset);
 }
 
-void create_queue(Queues& queues, const Request& request, const Reply& reply) {
+void create_queue(const QueueWatch& watch, const Request& request, const Reply& reply) {
+  Queues& queues = watch.queues();
   const std::string name = request.required("name");
   const bool topic = request.boolean("topic").value_or(false);
   const bool queue = request.boolean("queue").value_or(false);
@@ -128,7 +149,7 @@ void create_queue(Queues& queues, const Request& request, const Reply& reply) {
                   existing->selector.empty() ? "no selector"
                                              : fmt::format("the selector \"{}\"", existing->selector));
     }
-    return update_queue(queues, request, reply);
+    return update_queue(watch, request, reply);
   }
   require_right(request, config::Right::kCreate, split_name(name).address);
   const auto kind = queue ? AddressKind::kQueue : AddressKind::kAny;
@@ -139,45 +160,15 @@ void create_queue(Queues& queues, const Request& request, const Reply& reply) {
       [reply, name] { reply.ok({{"name", name}, {"created", true}}); });
 }
 
-void delete_queue(Queues& queues, const Request& request, const Reply& reply) {
+void delete_queue(const QueueWatch& watch, const Request& request, const Reply& reply) {
+  Queues& queues = watch.queues();
   const std::string name = permitted_queue(queues, request, config::Right::kDelete);
   queues.administration().remove(name, answer_count(reply, name, "deleted"));
 }
 
-void browse_queue(Queues& queues, const Request& request, const Reply& reply) {
-  const std::string name = permitted_queue(queues, request, config::Right::kBrowse);
-  queues::Selection selection = selection_in(request);
-  if (!request.has("limit")) selection.limit = kDefaultBrowseLimit;
-  if (selection.limit > kMaxBrowseLimit) throw UsageError("limit must be at most {}", kMaxBrowseLimit);
-  const std::uint64_t body_bytes = request.bytes("max_body_bytes").value_or(kDefaultBrowseBodyBytes);
-  if (body_bytes > kMiB) throw UsageError("max_body_bytes must be at most 1MiB");
-  queues.administration().browse(name, selection,
-                                 [reply, body_bytes](const std::vector<queues::Delivery>& found) {
-                                   reply.ok_list(found.size(), [found, body_bytes](std::size_t index) {
-                                     return message_json(found[index], body_bytes);
-                                   });
-                                 });
-}
-
-void purge_queue(Queues& queues, const Request& request, const Reply& reply) {
-  const std::string name = permitted_queue(queues, request);
-  queues.administration().purge(name, selection_in(request), answer_count(reply, name, "purged"));
-}
-
-void move_messages(Queues& queues, const Request& request, const Reply& reply) {
-  const std::string name = permitted_queue(queues, request);
-  const std::string to = request.required("to");
-  require_right_to_fill(queues, request, to);
-  queues.administration().move(name, to, selection_in(request), answer_count(reply, name, "moved"));
-}
-
-void retry_messages(Queues& queues, const Request& request, const Reply& reply) {
-  const std::string name = permitted_queue(queues, request);
-  queues.administration().retry(name, selection_in(request), answer_count(reply, name, "retried"));
-}
-
 template <bool kPaused>
-void set_queue_paused(Queues& queues, const Request& request, const Reply& reply) {
+void set_queue_paused(const QueueWatch& watch, const Request& request, const Reply& reply) {
+  Queues& queues = watch.queues();
   const std::string name = permitted_queue(queues, request);
   queues.administration().set_paused(name, kPaused,
                                      [reply, name] { reply.ok({{"name", name}, {"paused", kPaused}}); });
@@ -185,27 +176,25 @@ void set_queue_paused(Queues& queues, const Request& request, const Reply& reply
 
 }  // namespace
 
-void add_queue_routes(RouteTable& routes, std::function<queues::Queues&()> live_queues) {
+void add_queue_routes(RouteTable& routes, const std::function<const QueueWatch&()>& live_watch) {
   const auto add = [&](const char* method, const std::string& path, std::vector<std::string> fields,
-                       void (*handle)(Queues&, const Request&, const Reply&)) {
-    routes.add_refusing({method, "/api/queues" + path, Scope::kGroup, Need::kLogin, std::move(fields),
-                         [live_queues, handle](const Request& request, const Reply& reply) {
-                           handle(live_queues(), request, reply);
+                       void (*handle)(const QueueWatch&, const Request&, const Reply&)) {
+    routes.add_refusing({method, "/api" + path, Scope::kGroup, Need::kLogin, std::move(fields),
+                         [live_watch, handle](const Request& request, const Reply& reply) {
+                           handle(live_watch(), request, reply);
                          }});
   };
   std::vector<std::string> policy = policy_field_names(false);
-  add("GET", "", {}, list_queues);
-  add("GET", "/{name}", {}, show_queue);
-  add("PATCH", "/{name}", policy, update_queue);
+  add("GET", "/history", {}, show_history_of_all);
+  add("GET", "/queues", Listing::fields_with({"kind"}), list_queues);
+  add("GET", "/queues/{name}", {}, show_queue);
+  add("GET", "/queues/{name}/history", {}, show_history);
+  add("PATCH", "/queues/{name}", policy, update_queue);
   policy.insert(policy.end(), {"topic", "queue", "selector", "no_local", "shared"});
-  add("PUT", "/{name}", policy, create_queue);
-  add("DELETE", "/{name}", {}, delete_queue);
-  add("GET", "/{name}/messages", {"selector", "limit", "max_body_bytes"}, browse_queue);
-  add("POST", "/{name}/purge", {"selector", "limit"}, purge_queue);
-  add("POST", "/{name}/move", {"to", "selector", "limit"}, move_messages);
-  add("POST", "/{name}/retry", {"selector", "limit"}, retry_messages);
-  add("POST", "/{name}/pause", {}, set_queue_paused<true>);
-  add("POST", "/{name}/resume", {}, set_queue_paused<false>);
+  add("PUT", "/queues/{name}", policy, create_queue);
+  add("DELETE", "/queues/{name}", {}, delete_queue);
+  add("POST", "/queues/{name}/pause", {}, set_queue_paused<true>);
+  add("POST", "/queues/{name}/resume", {}, set_queue_paused<false>);
 }
 
 }  // namespace baton::admin

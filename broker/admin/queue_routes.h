@@ -2,15 +2,13 @@
 
 #include <functional>
 
+#include "broker/admin/queue_watch.h"
 #include "broker/admin/route_table.h"
-
-namespace baton::queues {
-class Queues;
-}
 
 namespace baton::admin {
 
-// All are group commands, so `live_queues` is called only while this member serves.
-void add_queue_routes(RouteTable& routes, std::function<queues::Queues&()> live_queues);
+// Listing, showing and defining queues. All are group commands, so `live_watch` is called only while this
+// member serves.
+void add_queue_routes(RouteTable& routes, const std::function<const QueueWatch&()>& live_watch);
 
 }  // namespace baton::admin

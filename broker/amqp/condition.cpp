@@ -31,6 +31,8 @@ const char* condition_for(Refused::Why why) {
       return condition::kResourceDeleted;
     case Refused::Why::kNoTransaction:
       return condition::kUnknownTransaction;
+    case Refused::Why::kEvicted:
+      return condition::kForced;
     case Refused::Why::kInvalid:
       break;
   }

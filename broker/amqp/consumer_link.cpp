@@ -90,6 +90,7 @@ void ConsumerLink::on_flow(const Frame& frame) {
     credit_ = static_cast<std::uint32_t>(
         std::clamp<std::int64_t>(std::int64_t{frame.number(flow::kLinkCredit)} - under_way, 0,
                                  std::numeric_limits<std::uint32_t>::max()));
+    consumer_->note_credit({.messages = frame.number(flow::kLinkCredit)});
   }
   drain_ = frame.flag(flow::kDrain);
   if (drain_ || frame.flag(flow::kEcho)) owes_flow_ = true;

@@ -23,6 +23,7 @@ Code code_for(Refused::Why why) {
     case Refused::Why::kLimit:
     case Refused::Why::kMalformed:
     case Refused::Why::kTooLarge:
+    case Refused::Why::kEvicted:
       break;
   }
   return Code::kOther;

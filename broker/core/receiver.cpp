@@ -43,6 +43,7 @@ void Receiver::add_credit(std::int32_t bytes) {
   if (bytes < -1) throw Malformed("it gives {} bytes of credit", bytes);
   if (bytes <= 0) unlimited_ = bytes == -1;
   credit_ = bytes <= 0 ? 0 : credit_ + bytes;
+  if (credit_ > 0) consumer_->note_credit({.bytes = static_cast<std::uint64_t>(credit_)});
   resume();
 }
 

@@ -22,6 +22,7 @@ class Refused : public Error {
     kNoTransaction,     // The transaction is not open.
     kDuplicate,         // A transaction has a duplicate ID that was used before.
     kTooManyConsumers,  // The queue has its max_consumers.
+    kEvicted,           // An operator or a policy closes the connection. The client may come back.
   };
 
   template <typename... Args>

@@ -5,13 +5,11 @@
 #include <utility>
 
 #include "broker/message/address.h"
+#include "broker/queues/browser.h"
 #include "broker/queues/components.h"
 
 namespace baton::queues {
 namespace {
-
-// A browse goes on up to this size even while memory is short.
-constexpr std::size_t kBrowseBytesWithoutMemory = 64 * kKiB;
 
 Queue& existing(const Catalog& catalog, const std::string& name) {
   if (Queue* queue = catalog.find_any(name)) return *queue;
@@ -24,15 +22,26 @@ Queue& existing(const Catalog& catalog, const std::string& name) {
 // Stores a message in other queues. Its body is as Router::put() takes it.
 using Forward = std::function<void(Message message, Reference body)>;
 
-// Removes the messages that `sweep` selects. Each goes to `forward`, if that is set, in the same entry.
-void remove_each(Sweeps& sweeps, Queue& queue, Sweep sweep, Forward forward) {
+// Removes the messages that `sweep` and `only` select. Each goes to `forward`, if that is set, in the same
+// entry.
+void remove_each(Components& components, Queue& queue, const std::optional<MessagePlace>& only, Sweep sweep,
+                 Forward forward) {
+  if (only) {
+    const auto* due = std::get_if<DuePlace>(&only->place);
+    if (only->owner != (due != nullptr ? queue.schedule().tally().id : queue.definition().id))
+      return components.context.batcher.when_committed([done = std::move(sweep.done)] { done(0); });
+    if (due != nullptr)
+      return queue.schedule().remove(
+          {*due, std::move(sweep.filter), std::move(forward), std::move(sweep.done)});
+    sweep.only = std::get<Place>(only->place);
+  }
   sweep.without_room = forward ? WithoutRoom::kWaitForLive : WithoutRoom::kTakeDead;
   sweep.visit = [&queue, forward = std::move(forward)](const Delivery& delivery) {
     const Reference body = queue.remove({delivery.receipt.subqueue, delivery.receipt.sequence});
     if (forward) forward(*delivery.message, body);
     return true;
   };
-  sweeps.start(queue.distributor(), std::move(sweep));
+  components.sweeps.start(queue.distributor(), std::move(sweep));
 }
 
 Need need_of(const Filter& selector) { return selector ? Need::kPayloads : Need::kHeads; }
@@ -141,7 +150,7 @@ void Administration::remove(const std::string& name, Count done, AddressKind kin
 void Administration::purge(const std::string& name, const Selection& selection, Count done) {
   Queue& queue = existing(components_.catalog, name);
   Filter filter = components_.context.filter_for(selection.selector);
-  const bool all = !filter && selection.limit == Selection{}.limit;
+  const bool all = !filter && !selection.only && selection.limit == Selection{}.limit;
   const std::uint64_t scheduled = all ? queue.purge_scheduled() : 0;
   auto report = [done = std::move(done), scheduled](std::uint64_t messages) { done(scheduled + messages); };
   if (all && !queue.has_references()) {
@@ -149,7 +158,7 @@ void Administration::purge(const std::string& name, const Selection& selection, 
         [report = std::move(report), messages = queue.purge_available()] { report(messages); });
   } else {
     remove_each(
-        components_.sweeps, queue,
+        components_, queue, selection.only,
         {.filter = filter, .limit = selection.limit, .need = need_of(filter), .done = std::move(report)},
         nullptr);
   }
@@ -171,7 +180,7 @@ void Administration::move(const std::string& name, const std::string& to, const 
     log_move(components_.context.batcher.changes(), 1);
     components_.router.put(target_name, std::move(message), body);
   };
-  remove_each(components_.sweeps, queue,
+  remove_each(components_, queue, selection.only,
               {.filter = filter, .limit = selection.limit, .need = need_of(filter), .done = std::move(done)},
               std::move(put));
 }
@@ -191,29 +200,36 @@ void Administration::retry(const std::string& name, const Selection& selection, 
     log_move(components_.context.batcher.changes(), homes->size());
     components_.router.put(*homes, std::move(message), body);
   };
-  remove_each(components_.sweeps, queue,
+  remove_each(components_, queue, selection.only,
               {.filter = std::move(can_return), .limit = selection.limit, .done = std::move(done)},
               send_back);
 }
 
 void Administration::browse(const std::string& name, const Selection& selection,
-                            std::function<void(std::vector<Delivery>)> done) {
-  Queue& queue = existing(components_.catalog, name);
-  const auto found = std::make_shared<std::vector<Delivery>>();
-  auto keep = [this, found, bytes = std::size_t{0}](const Delivery& delivery) mutable {
-    found->push_back(delivery);
-    bytes += sizeof(Message) + delivery.message->payload.size();
-    // Otherwise many browses could together hold the memory that their next reads wait for.
-    return bytes < kMaxBrowseBytes && (bytes < kBrowseBytesWithoutMemory ||
-                                       components_.context.memory.has_room(MemoryBudget::For::kProducers));
-  };
-  components_.sweeps.start(queue.distributor(), {.filter = components_.context.filter_for(selection.selector),
-                                                 .limit = selection.limit,
-                                                 .browse = true,
-                                                 .visit = std::move(keep),
-                                                 .done = [found, done = std::move(done)](std::uint64_t) {
-                                                   done(std::move(*found));
-                                                 }});
+                            std::function<void(std::vector<Browsed>)> done, BrowseOptions options) {
+  std::make_shared<Browser>(components_, existing(components_.catalog, name), selection, std::move(options),
+                            std::move(done))
+      ->start();
+}
+
+void Administration::visit_queues(std::string_view after,
+                                  const std::function<bool(const QueueFigures&)>& visit) const {
+  const auto& queues = components_.catalog.queues();
+  for (auto next = queues.upper_bound(after); next != queues.end(); ++next) {
+    QueueFigures figures = next->second->figures();
+    figures.longest_stuck = next->second->distributor().longest_stuck();
+    if (!visit(figures)) return;
+  }
+}
+
+void Administration::visit_topics(const std::function<void(const QueueFigures&)>& visit) const {
+  for (const auto& [name, topic] : components_.catalog.topics())
+    visit({.name = name, .address = name, .kind = QueueKind::kTopic});
+}
+
+QueueStatus Administration::status_of(const QueueFigures& figures) const {
+  return figures.kind == QueueKind::kTopic ? topic_status(*components_.catalog.find_topic(figures.name))
+                                           : components_.catalog.find(figures.id)->status();
 }
 
 std::vector<QueueStatus> Administration::list() const {

@@ -3,7 +3,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
-#include <limits>
 #include <map>
 #include <string>
 #include <vector>
@@ -13,18 +12,12 @@
 #include "broker/message/refused.h"
 #include "broker/queues/consumer.h"
 #include "broker/queues/queue_status.h"
+#include "broker/queues/selection.h"
 #include "broker/queues/stored.h"
 
 namespace baton::queues {
 
 struct Components;
-
-// Some of a queue's messages. It never includes those in flight. It includes scheduled ones only in a purge
-// with no selector and no limit.
-struct Selection {
-  std::string selector;
-  std::uint64_t limit = std::numeric_limits<std::uint64_t>::max();
-};
 
 // What operators do with the queues. A name is that of a queue or subscription, else of a topic.
 class Administration {
@@ -53,11 +46,17 @@ class Administration {
   void retry(const std::string& name, const Selection& selection, Count done);
   // Stops early at kMaxBrowseBytes.
   void browse(const std::string& name, const Selection& selection,
-              std::function<void(std::vector<Delivery>)> done);
+              std::function<void(std::vector<Browsed>)> done, BrowseOptions options = {});
 
   // Sorted by name, without backlogs.
   [[nodiscard]] std::vector<QueueStatus> list() const;
-  // The same without the temporary ones, as they were defined, and each with its depth.
+  // Visits the queues and subscriptions whose names come after `after`, in order, until `visit` returns
+  // false.
+  void visit_queues(std::string_view after, const std::function<bool(const QueueFigures&)>& visit) const;
+  void visit_topics(const std::function<void(const QueueFigures&)>& visit) const;
+  // For what one of those has shown in this turn of the loop.
+  [[nodiscard]] QueueStatus status_of(const QueueFigures& figures) const;
+  // As list() without the temporary ones, as they were defined, and each with its depth.
   [[nodiscard]] std::vector<std::pair<Definition, std::uint64_t>> definitions() const;
   // Whether deleting the queue, or with `topic` the topic, would lose messages, also those of a prepared XA
   // transaction.

@@ -83,9 +83,9 @@ void Commit::settle_next() {
   const auto& [receipt, outcome] = transaction_.settlements[settled_++];
   if (!row_) return Consuming(components_).settle(receipt, outcome);
   BATON_ASSERT(outcome == Outcome::kAccepted);
-  const Queue* queue = components_.catalog.find(receipt.queue_id);
+  Queue* queue = components_.catalog.find(receipt.queue_id);
   if (queue == nullptr || queue->definition().deleted || receipt.copy_for != 0) return;
-  if (const Held* held = queue->find_held({receipt.subqueue, receipt.sequence}))
+  if (const Held* held = queue->take_from_reader({receipt.subqueue, receipt.sequence}))
     row_->acknowledgements.push_back({receipt, *held});
 }
 

@@ -1,8 +1,10 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 
 #include "broker/message/message.h"
+#include "broker/queues/queue_status.h"
 
 namespace baton::queues {
 
@@ -40,6 +42,9 @@ class Consumer {
   // Answers Feed::drain().
   virtual void on_drained() {}
   virtual void on_queue_deleted() {}
+  // It has been stuck on a message for longer than its queue's max_hold_time.
+  virtual void on_held_too_long(Duration /*limit*/) {}
+  [[nodiscard]] virtual Prefetch prefetch() const { return {}; }
 };
 
 // Attaches a consumer to its queue until it is dropped. Dropping it settles nothing.
@@ -53,6 +58,10 @@ class Feed {
   virtual void drain() = 0;
   // This consumer is not to get that message again.
   virtual void bar(Receipt receipt) = 0;
+
+  // Both are empty once the queue has been deleted.
+  [[nodiscard]] virtual std::string queue_name() const = 0;
+  [[nodiscard]] virtual Holding holding() const = 0;
 };
 
 }  // namespace baton::queues

@@ -122,7 +122,8 @@ std::string Consuming::source_for(const std::string& address, AddressKind asked)
 
 std::unique_ptr<Feed> Consuming::consume(const ConsumeRequest& request, Consumer& consumer) {
   Catalog& catalog = components_.catalog;
-  ReaderOptions options{.priority = request.priority, .client = request.client, .selector = request.selector};
+  ReaderOptions options{
+      .priority = request.priority, .id = request.id, .client = request.client, .selector = request.selector};
   const Address address = components_.addresses.look_up(request.address);
   Queue* queue = nullptr;
   if (request.address.empty() ||

@@ -34,6 +34,7 @@ struct ConsumeRequest {
 
   std::int32_t priority = 0;
   QueueOptions options;  // For a queue that it creates. A subscription takes only the policy.
+  std::string id;        // For ConsumerStatus.
 };
 
 struct TemporaryAddress {

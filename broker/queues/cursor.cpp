@@ -21,6 +21,13 @@ void RevisitLog::add(Span span, std::size_t max_entries) {
   entries_.pop_front();
 }
 
+Cursor Cursor::only(std::uint64_t sequence) {
+  Cursor cursor;
+  cursor.begin_ = cursor.position_ = sequence;
+  cursor.end = sequence + 1;
+  return cursor;
+}
+
 Span Cursor::next() const {
   if (!revisiting()) return {position_, end};
   return {revisits_.begin()->first, revisits_.begin()->second};
@@ -47,7 +54,7 @@ void Cursor::catch_up(RevisitLog& log, std::size_t max_revisits) {
 }
 
 void Cursor::revisit(Span span, std::size_t max_revisits) {
-  span.to = std::min(span.to, position_);
+  span = {std::max(span.from, begin_), std::min(span.to, position_)};
   if (span.from >= span.to) return;
   auto other = revisits_.upper_bound(span.from);
   if (other != revisits_.begin() && std::prev(other)->second >= span.from) --other;

@@ -49,6 +49,9 @@ class Cursor {
   // The reader sees nothing from here on.
   std::uint64_t end = std::numeric_limits<std::uint64_t>::max();
 
+  // A cursor that sees only that message.
+  static Cursor only(std::uint64_t sequence);
+
   // Where to look next.
   [[nodiscard]] Span next() const;
   // The reader has looked at all of next() before `sequence`, and has left no message there.
@@ -67,6 +70,7 @@ class Cursor {
  private:
   // 0 until it first skips a message: before that, the subqueue's first available message is always the next.
   std::uint64_t position_ = 0;
+  std::uint64_t begin_ = 0;                          // It revisits nothing before this.
   std::map<std::uint64_t, std::uint64_t> revisits_;  // Spans before the position, which do not overlap.
   std::uint64_t log_serial_ = 0;
 };

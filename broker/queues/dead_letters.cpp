@@ -42,7 +42,9 @@ void DeadLetters::route(Queue& from, DeadLetter letter) {
   context_.disk.on_moved(DiskBudget::Move::kAside,
                          context_.bodies.bytes_to_move(body.body_id, message.payload.size()));
   log_move(context_.batcher.changes(), 1);
-  router_.put(to, std::move(message), body);
+  Queue& target = router_.put(to, std::move(message), body);
+  if (cause == DeadCause::kRejected || cause == DeadCause::kMaxDeliveries)
+    ++target.counters().dead_letters_taken;
 }
 
 void DeadLetters::report(Queue& from, DeadCause cause) {

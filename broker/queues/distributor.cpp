@@ -6,6 +6,7 @@
 #include <set>
 #include <utility>
 
+#include "broker/queues/holdings.h"
 #include "broker/queues/queue.h"
 
 namespace baton::queues {
@@ -29,7 +30,7 @@ struct Distributor::Reader {
   ReaderOptions options;
   std::map<std::uint8_t, Cursor> cursors;
   std::set<Place> barred;
-  std::uint64_t in_flight = 0;
+  Holdings holdings;
   std::optional<Line::iterator> place_in_line;  // In line_ or idle_.
   std::optional<std::uint64_t> idle_at;         // It is in idle_ while this equals recalls_.
   std::optional<Place> suspect;                 // A suspect that it holds.
@@ -77,6 +78,12 @@ class Distributor::ReaderFeed final : public Feed {
     barred.insert({receipt.subqueue, receipt.sequence});
     reader_->count_memory();
   }
+  [[nodiscard]] std::string queue_name() const override {
+    return reader_->dismissed ? "" : distributor_.queue_.definition().name;
+  }
+  [[nodiscard]] Holding holding() const override {
+    return reader_->dismissed ? Holding{} : distributor_.holding_of(*reader_);
+  }
 
  private:
   Distributor& distributor_;  // May be gone once the reader is dismissed.
@@ -100,11 +107,14 @@ std::unique_ptr<Feed> Distributor::attach(Consumer& consumer, ReaderOptions opti
   if (reader->options.sweep) {
     for (std::uint8_t number = 0; number < kSubqueues; ++number) reader->cursors[number].end = 0;
     for (const auto& [number, subqueue] : queue_.subqueues())
-      reader->cursors[number].end = subqueue.next_sequence();
+      if (!reader->options.only) reader->cursors[number].end = subqueue.next_sequence();
+    if (const auto only = reader->options.only)
+      reader->cursors[only->subqueue] = Cursor::only(only->sequence);
   }
   if (reader->consumes()) ++consumer_count_;
   if (reader->options.priority != 0) ++with_priority_;
   readers_.emplace(reader->id, reader);
+  if (!holdings_timer_) watch_holdings();
   return std::make_unique<ReaderFeed>(*this, std::move(reader));
 }
 
@@ -235,6 +245,7 @@ void Distributor::deliver_soon() {
 
 void Distributor::deliver() {
   now_ = context_.loop.wall_time();
+  pass_began_at_ = context_.loop.now();
   // Any call to a consumer may attach or detach readers, so only `reader` is kept across such a call.
   for (work_left_ = kWorkPerPass; has_work(); --work_left_) {
     if (work_left_ <= 0) return deliver_soon();
@@ -359,8 +370,8 @@ bool Distributor::offer(Reader& reader, Place place, const StoredMessage& stored
   if (copies(reader)) {
     delivery.receipt.copy_for = static_cast<std::uint32_t>(reader.id);
   } else {
-    queue_.take(place, stored, failures, reader.id);
-    ++reader.in_flight;
+    queue_.take(place, stored, failures, reader.id, pass_began_at_);
+    if (reader.consumes()) reader.holdings.add(pass_began_at_);
   }
   if (reader.consumes()) {
     ++queue_.counters().delivered;
@@ -388,11 +399,11 @@ void Distributor::stop_holding_back(Reader& reader) {
   line_up(readers_.at(reader.id), false);
 }
 
-void Distributor::on_settled(Place place, std::uint64_t reader_id) {
-  const auto found = readers_.find(reader_id);
-  if (found == readers_.end()) return;
+void Distributor::on_settled(Place place, const Held& held) {
+  const auto found = readers_.find(held.reader_id);
+  if (found == readers_.end() || !found->second->consumes()) return;
   Reader& reader = *found->second;
-  --reader.in_flight;
+  reader.holdings.remove(held.taken_at, context_.loop.now());
   if (reader.suspect != place) return;
   reader.suspect.reset();
   stop_holding_back(reader);
@@ -438,10 +449,52 @@ std::vector<ConsumerStatus> Distributor::consumers(std::size_t most) const {
   for (const auto& [id, reader] : readers_) {
     if (consumers.size() == most) break;
     const ReaderOptions& options = reader->options;
-    if (!options.sweep)
-      consumers.push_back({options.client, options.selector, options.browse, reader->in_flight});
+    if (options.sweep) continue;
+    const Holding holding = holding_of(*reader);
+    consumers.push_back({options.client, options.selector, options.browse, holding.messages, options.id,
+                         holding.oldest, reader->consumer->prefetch()});
   }
   return consumers;
+}
+
+const ReaderOptions* Distributor::find_reader(std::uint64_t reader_id) const {
+  const auto found = readers_.find(reader_id);
+  return found == readers_.end() ? nullptr : &found->second->options;
+}
+
+Holding Distributor::holding_of(const Reader& reader) const {
+  const auto oldest = reader.holdings.oldest();
+  return {reader.holdings.size(),
+          oldest ? std::optional(elapsed(*oldest, context_.loop.now())) : std::nullopt};
+}
+
+Duration Distributor::longest_stuck() const {
+  Duration longest{};
+  for (const auto& [id, reader] : readers_)
+    if (const auto since = reader->holdings.stuck_since())
+      longest = std::max(longest, elapsed(*since, context_.loop.now()));
+  return longest;
+}
+
+// The timer is set for the first moment at which a consumer could be over the limit, so deliveries need not
+// touch it.
+void Distributor::watch_holdings() {
+  constexpr Duration kShortestWait = 50ms;
+  const Duration limit = queue_.policy().max_hold_time;
+  if (limit == 0ms || consumer_count_ == 0) return holdings_timer_.reset();
+  const Instant now = context_.loop.now();
+  Duration wait = limit;
+  for (const auto& [id, reader] : readers_) {
+    const Duration stuck = elapsed(reader->holdings.stuck_since().value_or(now), now);
+    if (stuck < limit) {
+      wait = std::min(wait, limit - stuck);
+      continue;
+    }
+    context_.slicer.post([overdue = reader, limit] {
+      if (!overdue->dismissed) overdue->consumer->on_held_too_long(limit);
+    });
+  }
+  holdings_timer_ = context_.loop.after(std::max(wait, kShortestWait), [this] { watch_holdings(); });
 }
 
 }  // namespace baton::queues

@@ -5,6 +5,7 @@
 #include <list>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -34,7 +35,9 @@ struct ReaderOptions {
   bool sweep = false;
   WithoutRoom without_room = WithoutRoom::kSkipDead;
   bool trims = false;         // As in Sweep.
+  std::optional<Place> only;  // As in Sweep.
   std::int32_t priority = 0;  // It gets a message only while none of a higher one can take it.
+  std::string id;
   std::string client;
   std::string selector;
   Task on_detached;
@@ -62,16 +65,22 @@ class Distributor {
   // Every consumer starts again at the head.
   void rewind();
   // The reader no longer holds the message.
-  void on_settled(Place place, std::uint64_t reader_id);
+  void on_settled(Place place, const Held& held);
   // Consumers keep crashing, and one of the next `messages` redelivered messages is the likely cause. Each of
   // those suspects is delivered alone, so that the next crash is counted against the right one.
   void suspect(std::uint64_t messages);
+
+  // The queue's max_hold_time may have changed.
+  void watch_holdings();
 
   [[nodiscard]] bool has_readers() const { return !readers_.empty(); }
   [[nodiscard]] std::uint64_t readers_so_far() const { return last_reader_id_; }
   // Without browsers and sweeps.
   [[nodiscard]] std::uint64_t consumer_count() const { return consumer_count_; }
   [[nodiscard]] std::vector<ConsumerStatus> consumers(std::size_t most) const;
+  // Null if that reader has left.
+  [[nodiscard]] const ReaderOptions* find_reader(std::uint64_t reader_id) const;
+  [[nodiscard]] Duration longest_stuck() const;
 
  private:
   struct Reader;
@@ -104,6 +113,7 @@ class Distributor {
   void count_revisits();
   void wake_on(Waiters& waiters, bool& awaiting);
   [[nodiscard]] bool holds_too_much() const;
+  [[nodiscard]] Holding holding_of(const Reader& reader) const;
 
   Context& context_;
   DeadLetters& dead_letters_;
@@ -121,7 +131,9 @@ class Distributor {
   MemoryQuota::Charge revisits_charge_;
   Groups groups_;
   std::uint64_t suspects_ = 0;
+  Handle holdings_timer_;
   WallTime now_{};
+  Instant pass_began_at_{};
   int work_left_ = 0;
   bool posted_ = false;
   bool awaiting_progress_ = false;

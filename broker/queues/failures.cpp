@@ -104,9 +104,8 @@ void Failures::settle_lost(const std::vector<Receipt>& receipts, bool blame_firs
   for (const Receipt& receipt : receipts) {
     const bool blamed = std::exchange(blame_first, false);
     const Place place{receipt.subqueue, receipt.sequence};
-    const Held* held = queue_.find_held(place);
-    if (held == nullptr || receipt.copy_for != 0) continue;
-    queue_.distributor().on_settled(place, held->reader_id);
+    const Held* held = receipt.copy_for == 0 ? queue_.take_from_reader(place) : nullptr;
+    if (held == nullptr) continue;
     if (is_replaced(place)) {
       queue_.remove(place);
     } else if (blamed) {

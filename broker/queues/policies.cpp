@@ -23,7 +23,8 @@ config::QueuePolicy without_losses(config::QueuePolicy policy) {
                         .non_destructive = false,
                         .exclusive = false,
                         .max_consumers = 0,
-                        .auto_delete = false});
+                        .auto_delete = false,
+                        .max_hold_time = 0ms});
   return policy;
 }
 

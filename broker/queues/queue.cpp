@@ -48,6 +48,7 @@ void Queue::refresh_policy() {
   if (policy_ == old) return;
   if (policy_.time_to_live != old.time_to_live) expiry_.expect(context_.loop.wall_time());
   if (policy_.non_destructive != old.non_destructive) distributor_.rewind();
+  if (policy_.max_hold_time != old.max_hold_time) distributor_.watch_holdings();
   context_.room_changed = true;
   distributor_.wake();
 }
@@ -109,27 +110,45 @@ std::uint64_t Queue::credit(std::uint64_t message_size) {
   return free == kAny || policy_.when_full == "hold" ? free : kAny;
 }
 
-QueueStatus Queue::status() const {
-  QueueStatus status{.name = definition_.name,
-                     .kind = definition_.kind,
-                     .address = definition_.address,
-                     .selector = definition_.selector,
-                     .ignored_sender = definition_.ignored_sender,
-                     .temporary = definition_.temporary,
-                     .paused = definition_.paused,
-                     .full = room(1) == 0,
-                     .depth = depth(),
-                     .bytes = bytes(),
-                     .scheduled = schedule_.tally().count,
-                     .consumers = distributor_.consumer_count(),
-                     .policy = policy_,
-                     .counters = counters_};
+QueueFigures Queue::figures() const {
+  QueueFigures figures{.id = definition_.id,
+                       .name = definition_.name,
+                       .address = definition_.address,
+                       .kind = definition_.kind,
+                       .full = room(1) == 0,
+                       .when_full = policy_.when_full,
+                       .depth = depth(),
+                       .bytes = bytes(),
+                       .scheduled = schedule_.tally().count,
+                       .consumers = distributor_.consumer_count(),
+                       .counters = counters_};
   const WallTime now = context_.loop.wall_time();
   for (const auto& [number, subqueue] : subqueues_) {
-    status.in_flight += subqueue.held().size();
-    status.oldest_age = std::max(status.oldest_age, now - subqueue.oldest().value_or(now));
+    figures.in_flight += subqueue.held().size();
+    figures.oldest_age = std::max(figures.oldest_age, now - subqueue.oldest().value_or(now));
   }
-  return status;
+  return figures;
+}
+
+QueueStatus Queue::status() const {
+  const QueueFigures now = figures();
+  return {.name = definition_.name,
+          .kind = definition_.kind,
+          .address = definition_.address,
+          .selector = definition_.selector,
+          .ignored_sender = definition_.ignored_sender,
+          .temporary = definition_.temporary,
+          .paused = definition_.paused,
+          .full = now.full,
+          .depth = now.depth,
+          .bytes = now.bytes,
+          .in_flight = now.in_flight,
+          .scheduled = now.scheduled,
+          .consumers = now.consumers,
+          .oldest_age = now.oldest_age,
+          .policy = policy_,
+          .counters = counters_,
+          .id = now.id};
 }
 
 void Queue::add(const StoredMessage& stored) {
@@ -199,11 +218,11 @@ std::optional<WallTime> Queue::expiry_of(const Message& message) const {
 }
 
 void Queue::take(Place place, const StoredMessage& stored, std::uint32_t failed_deliveries,
-                 std::uint64_t reader_id) {
+                 std::uint64_t reader_id, Instant now) {
   const Message& message = *stored.message;
   subqueues_.at(place.subqueue)
       .take(place.sequence, {stored.size(), stored.body.body_id, message.sent_at, expiry_of(message),
-                             failed_deliveries, reader_id});
+                             failed_deliveries, reader_id, now});
 }
 
 const Held* Queue::find_held(Place place) const {
@@ -211,10 +230,17 @@ const Held* Queue::find_held(Place place) const {
   return subqueue == subqueues_.end() ? nullptr : subqueue->second.held().find(place.sequence);
 }
 
+const Held* Queue::take_from_reader(Place place) {
+  const auto subqueue = subqueues_.find(place.subqueue);
+  Held* held = subqueue == subqueues_.end() ? nullptr : subqueue->second.find_held(place.sequence);
+  if (held == nullptr) return nullptr;
+  distributor_.on_settled(place, *held);
+  held->reader_id = 0;
+  return held;
+}
+
 void Queue::settle(Place place, Outcome outcome) {
-  const Held* held = find_held(place);
-  if (held == nullptr) return;
-  distributor_.on_settled(place, held->reader_id);
+  if (take_from_reader(place) == nullptr) return;
   if (outcome == Outcome::kAccepted) {
     ++counters_.acknowledged;
     remove(place);

@@ -67,6 +67,7 @@ class Queue {
   [[nodiscard]] std::uint64_t credit(std::uint64_t message_size);
   // Some of its rows may refer to shared bodies, so they cannot be removed as a range.
   [[nodiscard]] bool has_references() const { return has_references_; }
+  [[nodiscard]] QueueFigures figures() const;
   [[nodiscard]] QueueStatus status() const;
   [[nodiscard]] std::optional<WallTime> expiry_of(const Message& message) const;
 
@@ -77,8 +78,11 @@ class Queue {
 
   // Makes a ready message a held one.
   void take(Place place, const StoredMessage& stored, std::uint32_t failed_deliveries,
-            std::uint64_t reader_id);
+            std::uint64_t reader_id, Instant now = {});
   [[nodiscard]] const Held* find_held(Place place) const;
+  // Its reader has settled a held message, which stays held until the outcome is applied. Null if it is not
+  // held.
+  const Held* take_from_reader(Place place);
   // Does nothing unless the message is held.
   void settle(Place place, Outcome outcome);
   void put_back(Place place);

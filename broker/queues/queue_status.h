@@ -42,6 +42,26 @@ struct QueueCounters {
   std::uint64_t expired = 0;
   std::uint64_t dead_lettered = 0;
   std::uint64_t dropped = 0;  // By its policy: it was full, or they were replaced, or beyond its ring.
+  std::uint64_t dead_letters_taken = 0;  // As the dead-letter queue of others.
+};
+
+// The figures of a queue or topic, cheap enough to gather for all of them. The texts are valid until the
+// queues next change.
+struct QueueFigures {
+  std::uint64_t id = 0;
+  std::string_view name;
+  std::string_view address;
+  QueueKind kind = QueueKind::kQueue;
+  bool full = false;
+  std::string_view when_full;
+  std::uint64_t depth = 0;
+  std::uint64_t bytes = 0;
+  std::uint64_t in_flight = 0;
+  std::uint64_t scheduled = 0;
+  std::uint64_t consumers = 0;
+  Duration oldest_age{};
+  Duration longest_stuck{};  // Of its consumers. See Holdings::stuck_since().
+  QueueCounters counters;
 };
 
 struct QueueStatus {
@@ -61,6 +81,20 @@ struct QueueStatus {
   Duration oldest_age{};  // Of the oldest message that is not scheduled. Zero if there is none.
   config::QueuePolicy policy;
   QueueCounters counters;
+  std::uint64_t id = 0;
+};
+
+// How far ahead a consumer lets the broker send: the most credit that it has given. 0 if it counts otherwise.
+struct Prefetch {
+  std::uint64_t messages = 0;
+  std::uint64_t bytes = 0;
+};
+
+// The messages that a consumer has taken out of its queue, and that no committed or prepared transaction has
+// settled.
+struct Holding {
+  std::uint64_t messages = 0;
+  std::optional<Duration> oldest;  // How long it has had the first of them.
 };
 
 struct ConsumerStatus {
@@ -68,6 +102,9 @@ struct ConsumerStatus {
   std::string selector;
   bool browsing = false;
   std::uint64_t in_flight = 0;
+  std::string id;
+  std::optional<Duration> oldest_held;
+  Prefetch prefetch;
 };
 
 struct Statistics {

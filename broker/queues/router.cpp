@@ -259,9 +259,11 @@ void Router::put(const std::vector<Queue*>& queues, Message message, Reference b
   for (Queue* queue : queues) queue->add(stored);
 }
 
-void Router::put(const std::string& queue, Message message, Reference body) {
+Queue& Router::put(const std::string& queue, Message message, Reference body) {
   Queue* found = catalog_.find(queue_in(queue));
-  put(std::vector{found != nullptr ? found : &create_for_moves(queue)}, std::move(message), body);
+  Queue& target = found != nullptr ? *found : create_for_moves(queue);
+  put(std::vector{&target}, std::move(message), body);
+  return target;
 }
 
 // It ignores every limit, since a message that has left its queue must go somewhere.

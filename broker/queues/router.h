@@ -55,8 +55,8 @@ class Router {
   // Adds a message that is being moved, as if it had just been sent, and whether or not the queues are full.
   // `body` is what Queue::remove() returned for it in this entry.
   void put(const std::vector<Queue*>& queues, Message message, Reference body);
-  // The same for the queue of that name or "topic::name", which is created if need be.
-  void put(const std::string& queue, Message message, Reference body);
+  // The same for the queue of that name or "topic::name", which is created if need be. Returns that queue.
+  Queue& put(const std::string& queue, Message message, Reference body);
 
   [[nodiscard]] std::uint64_t room(const std::string& address, AddressKind kind, std::uint64_t message_size);
   [[nodiscard]] std::uint64_t disk_credit(std::uint64_t producer, const std::string& address,

@@ -32,8 +32,59 @@ void Schedule::add(const StoredMessage& stored, WallTime due) {
   queue_.on_change();
 }
 
+void Schedule::remove(Removal removal) {
+  removals_.push_back(std::move(removal));
+  plan();
+}
+
+void Schedule::begin_removal() {
+  busy_ = true;
+  timer_.reset();
+  const auto on_row = [this](const LoadedRows& found) {
+    if (found.rows.empty()) return end_removal(0);
+    context_.decoder.decode(queue_.definition().name, found.rows, Need::kPayloads, 0,
+                            lifetime_.guard([this, key = found.rows.front().key](const Page& page) {
+                              remove_row(key, page.front().second);
+                            }));
+  };
+  context_.batcher.when_committed(lifetime_.guard([this, on_row] {
+    const DuePlace place = removals_.front().place;
+    scan(place, scheduled_key(tally_.id, place) + '\0', 1, on_row);
+  }));
+}
+
+void Schedule::remove_row(const std::string& key, const StoredMessage& stored) {
+  if (context_.batcher.congested())
+    return context_.progress_waiters.add(lifetime_.guard([this, key, stored] { remove_row(key, stored); }));
+  const Removal& removal = removals_.front();
+  const Message& message = *stored.message;
+  if (removal.filter && !removal.filter(message, message.failed_deliveries)) return end_removal(0);
+  if (removal.forward) {
+    const std::uint64_t bytes = context_.bodies.bytes_to_move(stored.body.body_id, stored.size());
+    if (message.unreadable || !context_.disk.takes_move(DiskBudget::Move::kAside, bytes))
+      return end_removal(0);
+    context_.disk.on_moved(DiskBudget::Move::kAside, bytes);
+  }
+  context_.batcher.changes().remove(key);
+  if (stored.shared()) context_.bodies.release(stored.body.body_id);
+  tally_.count -= std::min<std::uint64_t>(tally_.count, 1);
+  tally_.bytes -= tally_.count == 0 ? tally_.bytes : std::min(tally_.bytes, stored.size());
+  queue_.on_change();
+  if (removal.forward) removal.forward(message, {stored.body.body_id, stored.size()});
+  end_removal(1);
+}
+
+void Schedule::end_removal(std::uint64_t removed) {
+  context_.batcher.when_committed([done = std::move(removals_.front().done), removed] { done(removed); });
+  removals_.pop_front();
+  busy_ = false;
+  plan();
+}
+
 void Schedule::clear() {
-  if (tally_.count == 0) return;
+  if (tally_.count == 0 && removals_.empty()) return;
+  for (Removal& removal : std::exchange(removals_, {}))
+    context_.batcher.when_committed([done = std::move(removal.done)] { done(0); });
   if (queue_.has_references() && context_.batcher.feature_level() >= FeatureLevel::k2) {
     context_.dropped_schedules.add(tally_.id, scheduled_key(tally_.id, tally_.first));
   } else {
@@ -42,12 +93,14 @@ void Schedule::clear() {
   tally_ = {};
   lifetime_.renew();
   timer_.reset();
-  in_round_ = false;
+  busy_ = false;
   queue_.on_change();
 }
 
 void Schedule::plan() {
-  if (in_round_ || tally_.count == 0) return;
+  if (busy_) return;
+  if (!removals_.empty()) return begin_removal();
+  if (tally_.count == 0) return;
   const Duration wait = from_millis(static_cast<std::int64_t>(tally_.first.due)) - context_.loop.wall_time();
   if (wait <= 0ms) {
     timer_ = context_.loop.after(0ms, [this] { begin_round(); });
@@ -57,7 +110,7 @@ void Schedule::plan() {
 }
 
 void Schedule::begin_round() {
-  in_round_ = true;
+  busy_ = true;
   first_added_.reset();
   // Only after the commit does the disk show all that was added, and nothing that the last round removed.
   context_.batcher.when_committed(lifetime_.guard([this] {
@@ -108,7 +161,7 @@ void Schedule::move_to_queue(const LoadedRow& row) {
 }
 
 void Schedule::end_round(std::optional<DuePlace> first_left) {
-  in_round_ = false;
+  busy_ = false;
   if (first_added_) first_left = std::min(first_left.value_or(*first_added_), *first_added_);
   if (first_left) {
     tally_.first = *first_left;

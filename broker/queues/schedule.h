@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
+#include <list>
 #include <optional>
 #include <string>
 
@@ -13,15 +15,29 @@ namespace baton::queues {
 // first time is kept in memory. When that comes, a round reads the due rows and appends them to the queue.
 class Schedule {
  public:
+  // Takes one message out before it is due.
+  struct Removal {
+    DuePlace place;
+    Filter filter;  // The message stays unless this picks it.
+    std::function<void(Message, Reference body)>
+        forward;  // If set, it stores the message elsewhere, in the same entry.
+    std::function<void(std::uint64_t removed)> done;  // Comes once that is committed.
+  };
+
   Schedule(Context& context, DeadLetters& dead_letters, Queue& queue, ScheduleTally tally);
 
   [[nodiscard]] const ScheduleTally& tally() const { return tally_; }
 
   void add(const StoredMessage& stored, WallTime due);
+  // The schedule must have an ID.
+  void remove(Removal removal);
   void clear();
 
  private:
   void plan();
+  void begin_removal();
+  void remove_row(const std::string& key, const StoredMessage& stored);
+  void end_removal(std::uint64_t removed);
   void begin_round();
   void scan(DuePlace from, std::string to, std::size_t max_rows, DiskReader::OnRows done);
   void on_due_rows(const LoadedRows& due, DuePlace beyond);
@@ -33,7 +49,9 @@ class Schedule {
   Queue& queue_;
   ScheduleTally tally_;
   Handle timer_;
-  bool in_round_ = false;
+  // Rounds and removals both act on rows that they have read, so only one of them runs at a time.
+  bool busy_ = false;
+  std::list<Removal> removals_;
   std::optional<DuePlace> first_added_;  // The earliest added during the round, whose reads may miss it.
   Lifetime lifetime_;
 };

@@ -28,11 +28,8 @@ class SequenceMap {
     return size_ * (2 * sizeof(void*) + sizeof(Value)) + blocks_.size() * (kMapNodeBytes + sizeof(Block));
   }
 
-  [[nodiscard]] const Value* find(std::uint64_t sequence) const {
-    const auto found = blocks_.find(start_of(sequence));
-    if (found == blocks_.end() || !found->second.has(sequence)) return nullptr;
-    return found->second.position_of(sequence)->get();
-  }
+  [[nodiscard]] const Value* find(std::uint64_t sequence) const { return value_at(sequence); }
+  [[nodiscard]] Value* find(std::uint64_t sequence) { return value_at(sequence); }
 
   // The lowest sequence in the map that is `sequence` or more.
   [[nodiscard]] std::optional<std::uint64_t> first_from(std::uint64_t sequence) const {
@@ -107,6 +104,12 @@ class SequenceMap {
       return values.begin() + std::popcount(used & bits_below(sequence));
     }
   };
+
+  [[nodiscard]] Value* value_at(std::uint64_t sequence) const {
+    const auto found = blocks_.find(start_of(sequence));
+    if (found == blocks_.end() || !found->second.has(sequence)) return nullptr;
+    return found->second.position_of(sequence)->get();
+  }
 
   std::map<std::uint64_t, Block> blocks_;  // By their first sequence.
   std::uint64_t size_ = 0;

@@ -22,7 +22,8 @@ struct Held {
   WallTime sent_at{};
   std::optional<WallTime> expires_at;
   std::uint32_t failed_deliveries = 0;
-  std::uint64_t reader_id = 0;
+  std::uint64_t reader_id = 0;  // 0 once the reader has settled it.
+  Instant taken_at{};
 };
 
 // The messages of one priority in one queue, in order. Each is in one of four states:
@@ -46,6 +47,7 @@ class Subqueue {
   [[nodiscard]] std::uint64_t held_bytes() const { return held_bytes_; }
   [[nodiscard]] std::uint64_t next_sequence() const { return next_sequence_; }
   [[nodiscard]] const SequenceMap<Held>& held() const { return held_; }
+  [[nodiscard]] Held* find_held(std::uint64_t sequence) { return held_.find(sequence); }
   [[nodiscard]] std::optional<WallTime> oldest() const;
   SubqueueTally tally();
 

@@ -16,7 +16,8 @@ class Sweeps::Sweeper final : public Consumer {
                                        .need = sweep_.need,
                                        .sweep = true,
                                        .without_room = sweep_.without_room,
-                                       .trims = sweep_.trims});
+                                       .trims = sweep_.trims,
+                                       .only = sweep_.only});
     // It waits for the commit, so that it also sees the messages that were just published.
     owner_.batcher_.when_committed(lifetime_.guard([this] { feed_->drain(); }));
   }

@@ -5,6 +5,7 @@
 #include <limits>
 #include <list>
 #include <memory>
+#include <optional>
 
 #include "broker/queues/distributor.h"
 
@@ -18,7 +19,8 @@ struct Sweep {
   bool browse = false;
   Need need = Need::kPayloads;
   WithoutRoom without_room = WithoutRoom::kSkipDead;
-  bool trims = false;  // It is Trimming's, and so does not wait for that.
+  bool trims = false;         // It is Trimming's, and so does not wait for that.
+  std::optional<Place> only;  // It looks at no other message.
   // Must settle the delivery, unless browsing. False ends the sweep.
   std::function<bool(const Delivery&)> visit;
   // Comes once what the sweep did is committed, also if the queue was deleted halfway.

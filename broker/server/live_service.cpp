@@ -76,6 +76,7 @@ void LiveService::start_core(Store& store) {
 void LiveService::listen(Store& store, const Task& serving,
                          const std::function<void(const std::string&)>& failed) {
   clients_.emplace(loop_, *queues_, settings_.broker.limits);
+  clients_->logs_connections = settings_.log.connections;
   amqp_ = std::make_unique<amqp::Server>(*clients_, amqp_access_, settings_.name);
   start_core(store);
   try {
@@ -86,6 +87,7 @@ void LiveService::listen(Store& store, const Task& serving,
   }
   if (const std::size_t count = queues_->preparing().list().size(); count > 0)
     log::info("{} XA transactions wait for their managers. `baton transaction list` shows them", count);
+  queue_watch_.emplace(loop_, *queues_);
   serving_ = true;
   serving();
 }
@@ -93,6 +95,7 @@ void LiveService::listen(Store& store, const Task& serving,
 void LiveService::stop_taking_work() {
   serving_ = false;
   while_serving_.renew();
+  queue_watch_.reset();
   ports_.stop_listening();
   gateways_.stop();
   for (auto& done : std::exchange(confirmations_, {}))

@@ -9,6 +9,7 @@
 #include "base/worker.h"
 #include "broker/access/user_directory.h"
 #include "broker/admin/metrics_text.h"
+#include "broker/admin/queue_watch.h"
 #include "broker/amqp/server.h"
 #include "broker/core/server.h"
 #include "broker/definitions/applier.h"
@@ -45,6 +46,8 @@ class LiveService final : public Service {
   void confirm_serving(std::function<void(bool)> done);
   // Only while serving().
   [[nodiscard]] queues::Queues& queues();
+  [[nodiscard]] const admin::QueueWatch& queue_watch() const { return queue_watch_.value(); }
+  [[nodiscard]] session::Clients& clients() { return clients_.value(); }
   [[nodiscard]] gateway::Gateways& gateways() { return gateways_; }
 
   [[nodiscard]] definitions::Applier& applier() { return applier_.value(); }
@@ -71,6 +74,7 @@ class LiveService final : public Service {
   std::optional<Worker>
       worker_;  // For large Core messages, and definitions. Started when it is first needed.
   std::unique_ptr<queues::Queues> queues_;
+  std::optional<admin::QueueWatch> queue_watch_;
   std::optional<session::Clients> clients_;
   std::unique_ptr<amqp::Server> amqp_;
   std::unique_ptr<core::Server> core_;

@@ -3,31 +3,15 @@
 #include <fmt/format.h>
 
 #include <csignal>
-#include <nlohmann/json.hpp>
 
 #include "base/error.h"
 #include "base/log.h"
 #include "base/release.h"
-#include "base/stall_watch.h"
 #include "base/text.h"
-#include "broker/admin/account_routes.h"
-#include "broker/admin/admin_port.h"
-#include "broker/admin/call_runner.h"
-#include "broker/admin/definition_routes.h"
-#include "broker/admin/gateway_routes.h"
-#include "broker/admin/group_json.h"
-#include "broker/admin/journal_routes.h"
-#include "broker/admin/member_routes.h"
-#include "broker/admin/metrics.h"
-#include "broker/admin/queue_routes.h"
-#include "broker/admin/rule_routes.h"
-#include "broker/admin/site_routes.h"
-#include "broker/admin/transaction_routes.h"
-#include "broker/admin/upgrade_routes.h"
+#include "broker/server/api.h"
 #include "broker/server/first_definitions.h"
 #include "broker/server/host.h"
 #include "broker/server/live_service.h"
-#include "broker/server/security_metrics.h"
 #include "net/link_acceptor.h"
 #include "net/link_dialer.h"
 
@@ -73,7 +57,7 @@ void log_start(const config::Settings& settings) {
 
 // Owns every part of a member. The order of the fields matters: files are read first, then ports are bound,
 // and only then is the journal opened.
-class MemberProcess final : admin::GroupView {
+class MemberProcess final {
  public:
   explicit MemberProcess(const config::Settings& settings)
       : settings_(settings),
@@ -90,30 +74,7 @@ class MemberProcess final : admin::GroupView {
         member_(loop_, member_options(settings), dialer_, service_,
                 {[this] { on_opened(); }, [this] { on_change(); },
                  [this](const std::string& cause) { fail(cause); }}),
-        call_runner_(loop_, routes_, *this),
-        admin_(loop_, settings, users_,
-               {[this] { return member_.status(); },
-                [this] { return to_text(admin::status_event_json(member_, settings_)); },
-                [this] { return metrics(); },
-                [this](const admin::Call& call, const admin::Reply& reply) {
-                  call_runner_.dispatch(call, reply);
-                }}) {
-    admin::add_member_routes(routes_, member_, settings_);
-    admin::add_upgrade_routes(routes_, member_,
-                              [this](Task task) { service_.queues().when_committed(std::move(task)); });
-    admin::add_site_routes(routes_, member_);
-    admin::add_journal_routes(routes_, member_, settings_);
-    admin::add_queue_routes(routes_, [this]() -> queues::Queues& { return service_.queues(); });
-    admin::add_transaction_routes(routes_, member_,
-                                  [this]() -> queues::Queues& { return service_.queues(); });
-    admin::add_rule_routes(routes_, [this]() -> queues::Queues& { return service_.queues(); });
-    admin::add_account_routes(routes_, accounts_, users_);
-    admin::add_definition_routes(routes_, [this]() -> definitions::Applier& { return service_.applier(); });
-    admin::add_gateway_routes(routes_, service_.gateways());
-    routes_.roles_allow = [this](const std::string& user, config::Right right, std::string_view address) {
-      return users_.roles().allow(user, right, address);
-    };
-  }
+        api_({loop_, settings, member_, service_, users_, accounts_, certificates_, *link_counters_}) {}
 
   void run() {
     log_start(settings_);
@@ -123,16 +84,6 @@ class MemberProcess final : admin::GroupView {
   }
 
  private:
-  [[nodiscard]] MemberId self() const override { return member_.identity().member_id; }
-  [[nodiscard]] bool serving() const override { return service_.serving(); }
-  void confirm_serving(std::function<void(bool)> done) override { service_.confirm_serving(std::move(done)); }
-  [[nodiscard]] std::optional<Registration> live_hint() const override { return member_.live_hint(); }
-  [[nodiscard]] std::optional<std::vector<Registration>> registry() const override {
-    const auto& view = member_.quorum_view();
-    return view ? std::optional{view->members} : std::nullopt;
-  }
-  [[nodiscard]] Quorum& quorum() override { return *member_.quorum(); }
-
   net::LinkOptions link_options(std::shared_ptr<net::TlsContext> tls) {
     return {[this] { return member_.identity(); }, settings_.ha ? settings_.ha->secret : "", std::move(tls),
             link_counters_};
@@ -142,7 +93,7 @@ class MemberProcess final : admin::GroupView {
     if (!settings_.listen.admin) return nullptr;
     return std::make_unique<net::HttpServer>(
         loop_, *settings_.listen.admin, certificates_.admin_listener,
-        [this](std::shared_ptr<net::HttpExchange> exchange) { admin_.handle(exchange); });
+        [this](std::shared_ptr<net::HttpExchange> exchange) { api_.port().handle(exchange); });
   }
 
   std::unique_ptr<net::LinkAcceptor> take_member_port() {
@@ -164,9 +115,9 @@ class MemberProcess final : admin::GroupView {
   }
 
   void join_group() {
-    call_runner_.start_forwarding(dialer_, *settings_.ha);
+    api_.join_group(dialer_);
     member_port_->listen([this](std::unique_ptr<net::Link> link, net::Purpose purpose) {
-      if (purpose == net::Purpose::kCommand) return call_runner_.accept(std::move(link));
+      if (purpose == net::Purpose::kCommand) return api_.accept(std::move(link));
       member_.accept(std::move(link));
     });
   }
@@ -174,7 +125,7 @@ class MemberProcess final : admin::GroupView {
   void on_change() {
     const MemberStatus status = member_.status();
     notify_systemd(printable(fmt::format("STATUS={}: {}", name_of(status.state), status.reason)));
-    admin_.on_change();
+    api_.port().on_change();
     if (settings_.ha) following_ = loop_.after(0ms, [this] { follow_accounts(); });
   }
 
@@ -238,25 +189,11 @@ class MemberProcess final : admin::GroupView {
     });
   }
 
-  [[nodiscard]] admin::MetricsText metrics() const {
-    admin::MetricsText out;
-    admin::write_member_metrics(out, member_, settings_, *link_counters_);
-    write_login_metrics(out, users_.statistics());
-    write_tls_metrics(out, certificates_.status(), wall_now());
-    service_.write_metrics(out);
-    out.gauge("loop_longest_stall_seconds", "The longest wait for the event loop in the last minute or two.")
-        .sample(std::chrono::duration<double>(stalls_.longest()).count());
-    out.append(admin::process_metrics(started_));
-    return out;
-  }
-
   const config::Settings& settings_;
-  const WallTime started_ = wall_now();
   bool stopping_ = false;
   std::string fatal_;
   net::EventLoop loop_;
   Handle signals_;
-  StallWatch stalls_{loop_};
   Certificates certificates_;
   UserDirectory users_;
   definitions::StoredAccounts accounts_;
@@ -266,9 +203,7 @@ class MemberProcess final : admin::GroupView {
   std::unique_ptr<net::LinkAcceptor> member_port_;
   net::LinkDialer dialer_;
   Member member_;
-  admin::RouteTable routes_;
-  admin::CallRunner call_runner_;
-  admin::AdminPort admin_;
+  Api api_;
   Instant current_at_ = loop_.now();  // When its journal was last known to be current.
   Handle following_;
   Worker reloader_{"reload"};

@@ -106,7 +106,10 @@ void Client::open() {
   handshake_.reset();
   open_ = true;
   ++clients_.statistics_.connections;
-  ++clients_.statistics_.connections_accepted;
+  connection_id_ = fmt::format("{}-{}", clients_.id_prefix_, ++clients_.statistics_.connections_accepted);
+  connected_at_ = clients_.loop_.wall_time();
+  if (clients_.logs_connections)
+    log::info("{} client {} has connected, as connection {}", protocol_, description(), connection_id_);
 }
 
 void Client::open(const std::string& id, IdClaim claim) {
@@ -176,6 +179,9 @@ void Client::delete_temporary(const std::string& address) {
 
 void Client::leave(Ending ending) {
   if (std::exchange(left_, true)) return;
+  if (open_ && clients_.logs_connections)
+    log::info("{} client {} has disconnected: connection {} lasted {}", protocol_, description(),
+              connection_id_, format_duration(clients_.loop_.wall_time() - connected_at_));
   const std::set<std::uint64_t> in_transaction = transactions_.roll_back_all();
   while (!producers_.empty()) producers_.front()->end();
   while (!consumers_.empty()) {
@@ -340,6 +346,44 @@ void Client::close_for_not_reading() {
   ++clients_.statistics_.memory_evictions;
   transport_.disconnect(Refused(
       Refused::Why::kLimit, "the client stopped reading while others waited for memory (limits.max_memory)"));
+}
+
+void Client::close_for_operator() {
+  transport_.disconnect(Refused(Refused::Why::kEvicted, "an operator has closed the connection"));
+}
+
+ConnectionStatus Client::status() const {
+  ConnectionStatus status{connection_id_, protocol_,         remote_,          user_, id_, encrypted_,
+                          connected_at_,  producers_.size(), consumers_.size()};
+  for (const Consumer* consumer : consumers_) {
+    const queues::Holding unsettled = consumer->unsettled();
+    status.prefetch.messages += consumer->prefetch_.messages;
+    status.prefetch.bytes += consumer->prefetch_.bytes;
+    status.unsettled.messages += unsettled.messages;
+    status.unsettled.oldest = std::max(status.unsettled.oldest, unsettled.oldest);
+  }
+  return status;
+}
+
+ConnectionLinks Client::links() const {
+  ConnectionLinks links;
+  for (const Producer* producer : producers_) links.producers.push_back(producer->address_);
+  for (const Consumer* each : consumers_)
+    links.consumers.push_back({each->id(), each->feed_->queue_name(),
+                               std::string(split_name(each->address_).address), each->selector_,
+                               each->browsing_, each->prefetch_, each->unsettled()});
+  return links;
+}
+
+bool Client::has_link_to(std::string_view name) const {
+  const auto names = [name](std::string_view address) {
+    return split_name(address).address == name || queue_in(address) == name;
+  };
+  return std::ranges::any_of(consumers_,
+                             [&](const Consumer* each) {
+                               return names(each->address_) || each->feed_->queue_name() == name;
+                             }) ||
+         std::ranges::any_of(producers_, [&](const Producer* each) { return names(each->address_); });
 }
 
 std::string Client::description() const {

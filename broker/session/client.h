@@ -10,6 +10,7 @@
 
 #include "base/address.h"
 #include "broker/session/clients.h"
+#include "broker/session/connection_status.h"
 #include "broker/session/consumer.h"
 #include "broker/session/destinations.h"
 #include "broker/session/name_options.h"
@@ -107,6 +108,17 @@ class Client {
   // call.
   void set_unread_output(std::uint64_t bytes, bool some_left);
 
+  // ---- For operators
+
+  // No other connection has it, not even after a failover. Empty until it is open.
+  [[nodiscard]] const std::string& connection_id() const { return connection_id_; }
+  [[nodiscard]] ConnectionStatus status() const;
+  [[nodiscard]] ConnectionLinks links() const;
+  // `name` is a queue or an address.
+  [[nodiscard]] bool has_link_to(std::string_view name) const;
+  // What it holds goes back to the queues, as when a connection is lost.
+  void close_for_operator();
+
   // ---- For the log
 
   [[nodiscard]] const std::string& id() const { return id_; }
@@ -169,6 +181,8 @@ class Client {
   Handle handshake_;
   Handle login_;
   Handle record_;
+  std::string connection_id_;
+  WallTime connected_at_{};
   std::string user_;
   std::string id_;
   std::string sender_;

@@ -1,12 +1,17 @@
 #include "broker/session/clients.h"
 
+#include "base/ids.h"
 #include "broker/queues/consuming.h"
 #include "broker/session/client.h"
 
 namespace baton::session {
 
 Clients::Clients(Scheduler& loop, queues::Queues& queues, const config::Limits& limits)
-    : loop_(loop), queues_(queues), limits_(limits), intake_(loop, queues.memory()) {
+    : loop_(loop),
+      queues_(queues),
+      limits_(limits),
+      id_prefix_(fmt::format("{:06x}", random_number() & 0xff'ffff)),
+      intake_(loop, queues.memory()) {
   watch_memory();
 }
 
@@ -27,6 +32,13 @@ bool Clients::make_room_for_connection() {
 
 void Clients::review_access() {
   for (Client* client : clients_) client->review_access();
+}
+
+std::vector<Client*> Clients::open() const {
+  std::vector<Client*> open;
+  for (Client* client : clients_)
+    if (client->open_) open.push_back(client);
+  return open;
 }
 
 Statistics Clients::statistics() const {

@@ -5,6 +5,7 @@
 #include <map>
 #include <set>
 #include <string>
+#include <vector>
 
 #include "base/repeat_filter.h"
 #include "base/slicer.h"
@@ -32,6 +33,8 @@ class Clients {
   // The users have changed. Closes the connections, producers and consumers that would be refused now.
   void review_access();
 
+  // Those that are open, the oldest first. The pointers hold only in this turn of the loop.
+  [[nodiscard]] std::vector<Client*> open() const;
   [[nodiscard]] Statistics statistics() const;
   [[nodiscard]] Scheduler& loop() const { return loop_; }
   // Shared by all connections, so that many busy ones together cannot hold the loop.
@@ -40,6 +43,8 @@ class Clients {
   [[nodiscard]] XaTransactions& xa_transactions() { return xa_transactions_; }
   // Logs a warning, unless the same line was logged a moment ago.
   void warn(const std::string& line) { warnings_.warn(loop_.now(), line); }
+
+  bool logs_connections = false;  // log.connections
 
  private:
   friend class Client;
@@ -53,6 +58,7 @@ class Clients {
   Slicer slicer_{loop_};
   RepeatFilter warnings_;
   Statistics statistics_;
+  const std::string id_prefix_;  // Of the connections' IDs.
 
   std::list<Client*> clients_;
   SourceLimit handshakes_;  // The clients that have not opened yet.

@@ -1,5 +1,6 @@
 #include "broker/session/consumer.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "broker/message/address.h"
@@ -22,7 +23,8 @@ Consumer::Consumer(Client& client, const SubscribeRequest& request, Sink& sink)
       number_(++client.last_consumer_),
       streams_(request.streams),
       settles_after_(request.settles_after),
-      record_(client.reserve_record(kConsumerBytes + request.address.size() + request.selector.size())) {
+      record_(client.reserve_record(kConsumerBytes + request.address.size() + 2 * request.selector.size())),
+      selector_(request.selector) {
   feed_ = client_.queues().consuming().consume(resolve(request), *this);
   place_ = client_.consumers_.insert(client_.consumers_.end(), this);
 }
@@ -40,7 +42,8 @@ queues::ConsumeRequest Consumer::resolve(const SubscribeRequest& request) {
   queues::ConsumeRequest resolved{.kind = request.kind,
                                   .selector = request.selector,
                                   .client = client_.description(),
-                                  .priority = request.priority};
+                                  .priority = request.priority,
+                                  .id = id()};
 
   const bool stored = request.address.empty();
   if (!stored) {
@@ -80,6 +83,20 @@ queues::ConsumeRequest Consumer::resolve(const SubscribeRequest& request) {
     client_.check_right(config::Right::kCreateByUse, address_);
   }
   return resolved;
+}
+
+std::string Consumer::id() const { return fmt::format("{}.{}", client_.connection_id(), number_); }
+
+// The queue also knows what waits in an open transaction. It does not know the copies from a non-destructive
+// queue.
+queues::Holding Consumer::unsettled() const {
+  queues::Holding holding = feed_->holding();
+  if (!browsing_) holding.messages = std::max<std::uint64_t>(holding.messages, held_.size());
+  return holding;
+}
+
+void Consumer::note_credit(queues::Prefetch credit) {
+  prefetch_ = {std::max(prefetch_.messages, credit.messages), std::max(prefetch_.bytes, credit.bytes)};
 }
 
 void Consumer::wake() {
@@ -263,6 +280,14 @@ void Consumer::fail(const Refused& cause) {
 }
 
 void Consumer::on_queue_deleted() { fail(Refused(Refused::Why::kDeleted, "the queue was deleted")); }
+
+// Ending only the consumer would not free what an open transaction holds, and a stock client makes its
+// consumers anew only after it has lost its connection.
+void Consumer::on_held_too_long(Duration limit) {
+  client_.transport_.disconnect(Refused(
+      Refused::Why::kEvicted, "a consumer has held a message of '{:.200}' for over {} (max_hold_time)",
+      feed_->queue_name(), format_duration(limit)));
+}
 
 void Consumer::review_right() {
   try {

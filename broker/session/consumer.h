@@ -78,6 +78,9 @@ class Consumer final : private queues::Consumer {
   [[nodiscard]] bool on_topic() const { return on_topic_; }
   [[nodiscard]] bool browsing() const { return browsing_; }
 
+  // The client's credit for this consumer has become that much.
+  void note_credit(queues::Prefetch credit);
+
   // The sink may be ready. A new consumer delivers nothing before one of these two.
   void wake();
   void drain();
@@ -120,6 +123,11 @@ class Consumer final : private queues::Consumer {
   void deliver(queues::Delivery delivery) override;
   void on_drained() override { sink_.on_drained(); }
   void on_queue_deleted() override;
+  void on_held_too_long(Duration limit) override;
+  [[nodiscard]] queues::Prefetch prefetch() const override { return prefetch_; }
+
+  [[nodiscard]] std::string id() const;
+  [[nodiscard]] queues::Holding unsettled() const;
 
   queues::ConsumeRequest resolve(const SubscribeRequest& request);
   [[nodiscard]] bool may_hold_more();
@@ -141,6 +149,8 @@ class Consumer final : private queues::Consumer {
   std::string address_;
   std::string stored_selector_;
   std::string durable_queue_;
+  std::string selector_;
+  queues::Prefetch prefetch_;
   bool on_topic_ = false;
   bool browsing_ = false;
 

@@ -4,6 +4,7 @@
 
 #include "base/assert.h"
 #include "broker/admin/gateway_routes.h"
+#include "broker/admin/message_routes.h"
 #include "broker/admin/queue_routes.h"
 #include "broker/admin/rule_routes.h"
 #include "broker/gateway/gateways.h"
@@ -41,7 +42,9 @@ void fuzz_admin(std::string_view input) {
     rig.queues().publishing().publish(std::move(message), "", [] {});
   }
   admin::RouteTable routes;
-  admin::add_queue_routes(routes, [&rig]() -> queues::Queues& { return rig.queues(); });
+  auto watch = std::make_unique<admin::QueueWatch>(rig.loop(), rig.queues());
+  admin::add_queue_routes(routes, [&watch]() -> const admin::QueueWatch& { return *watch; });
+  admin::add_message_routes(routes, rig.loop(), [&rig]() -> queues::Queues& { return rig.queues(); });
   admin::add_rule_routes(routes, [&rig]() -> queues::Queues& { return rig.queues(); });
   admin::add_gateway_routes(routes, gateways);
 
@@ -53,6 +56,7 @@ void fuzz_admin(std::string_view input) {
     rig.run_for(100ms);
     BATON_ASSERT(answer && answer->status < 500 && Json::accept(answer->body));
   }
+  watch.reset();
   rig.restart();
 }
 
@@ -83,6 +87,14 @@ Target admin_target() {
             admin_request("PUT /api/diverts/d", R"({"from":"q.*","to":"t","selector":"n = 1"})"),
             admin_request("PATCH /api/queues/q", R"({"non_destructive":true,"unset":["ring_size"]})"),
             admin_request("GET /api/policies"), admin_request("DELETE /api/policies/%23")}),
+       joined({admin_request("GET /api/queues?sort=growth&order=ascending&page=2&page_size=1&filter=q"),
+               admin_request("GET /api/queues/q/history"),
+               admin_request("POST /api/queues/q/messages", R"({"body":"b","properties":["a=1"]})"),
+               admin_request("GET /api/queues/q/messages?state=scheduled&offset=0"),
+               admin_request("GET /api/queues/q/messages?state=in-flight&consumer=a"),
+               admin_request("POST /api/queues/q/messages/1-8-2/retry"),
+               admin_request("DELETE /api/queues/q/messages/1-8-1"),
+               admin_request("DELETE /api/queues/q/messages/2-s5-0")}),
        admin_request("POST /api/gateways",
                      R"({"name":"e","receiver":"127.0.0.1:1","addresses":["a"],"linger":"1s"})"),
        "POST /api/queues/q/purge HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n2\r\n{}\r\n0\r\n\r\n"}};

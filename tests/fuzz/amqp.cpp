@@ -240,8 +240,8 @@ class Conversation final : private Access {
     if (audits_after_restart_) restart();
     std::vector<std::string> payloads;
     const auto browse = [&](const std::string& name) {
-      administration().browse(name, {}, [&payloads](const std::vector<queues::Delivery>& found) {
-        for (const queues::Delivery& each : found) payloads.emplace_back(each.message->payload.view());
+      administration().browse(name, {}, [&payloads](const std::vector<queues::Browsed>& found) {
+        for (const queues::Browsed& each : found) payloads.emplace_back(each.message->payload.view());
       });
       run_for(5ms);
     };

@@ -242,8 +242,8 @@ class CoreConversation {
     for (const char* queue : {"q", "DLQ"}) {
       if (!rig_.queues().find(queue)) continue;
       BATON_ASSERT(rig_.queues().find(queue)->in_flight == 0);
-      rig_.queues().administration().browse(queue, {}, [&](const std::vector<queues::Delivery>& found) {
-        for (const queues::Delivery& each : found) {
+      rig_.queues().administration().browse(queue, {}, [&](const std::vector<queues::Browsed>& found) {
+        for (const queues::Browsed& each : found) {
           if (each.message->address != "q") continue;
           for (const auto& [key, value] : summarize(each.message->payload).properties)
             if (key == "name") left.emplace(std::get<std::string_view>(value));

@@ -12,7 +12,8 @@ TEST(QueueRoutes, ListATemporaryQueueOnlyForThoseWhoAdministerIt) {
   rig.create("orders");
   const auto temporary = rig->consuming().create_temporary(AddressKind::kQueue);
   RouteTable routes;
-  add_queue_routes(routes, [&rig]() -> queues::Queues& { return rig.queues(); });
+  const QueueWatch watch(rig.loop, rig.queues());
+  add_queue_routes(routes, [&]() -> const QueueWatch& { return watch; });
   const auto list_for = [&](const config::Rights& rights) {
     std::string body;
     routes.execute({"GET", "/api/queues", "", "ann", rights},
@@ -28,7 +29,8 @@ TEST(QueueRoutes, ASubscriptionDoesNotPassForTheQueueThatIsAskedFor) {
   test::QueueRig rig;
   rig.create("news::archive", {}, AddressKind::kTopic);
   RouteTable routes;
-  add_queue_routes(routes, [&rig]() -> queues::Queues& { return rig.queues(); });
+  const QueueWatch watch(rig.loop, rig.queues());
+  add_queue_routes(routes, [&]() -> const QueueWatch& { return watch; });
   const auto put = [&](const std::string& name) {
     std::string body;
     routes.execute({"PUT", "/api/queues/" + name, "", "ann", config::Rights::all()},

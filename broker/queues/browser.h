@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <vector>
+
+#include "broker/queues/components.h"
+#include "broker/queues/selection.h"
+
+namespace baton::queues {
+
+// Reads messages of one state for an operator, a page at a time, and changes nothing. Its callbacks keep it
+// alive.
+class Browser : public std::enable_shared_from_this<Browser> {
+ public:
+  using Done = std::function<void(std::vector<Browsed>)>;
+
+  // Throws Refused if the selector is wrong.
+  Browser(Components& components, const Queue& queue, const Selection& selection, BrowseOptions options,
+          Done done);
+
+  void start();
+
+ private:
+  // Null if it has been deleted meanwhile.
+  [[nodiscard]] Queue* queue() const { return components_.catalog.find(queue_id_); }
+  void sweep_waiting(Queue& queue);
+  void read_scheduled(DuePlace from);
+  void read_in_flight(Place from);
+  [[nodiscard]] bool is_wanted(const ReaderOptions* holder) const;
+  void show_rows(const std::vector<LoadedRow>& rows, std::vector<Browsed> known, const Task& without_rows);
+  void go_on_after(const MessagePlace& last);
+  // False once it has enough.
+  bool keep(Browsed browsed);
+  void finish();
+
+  Components& components_;
+  const std::uint64_t queue_id_;
+  const Selection selection_;
+  BrowseOptions options_;
+  const Filter filter_;
+  Done done_;
+  std::vector<Browsed> found_;
+  std::size_t bytes_ = 0;
+};
+
+}  // namespace baton::queues
