@@ -14,8 +14,12 @@ queues::QueueStatus named_queue(const queues::Queues& queues, const Request& req
                 did_you_mean(name, queues.administration().names_around(name)));
 }
 
+bool has_right(const Request& request, config::Right right, std::string_view address) {
+  return request.allows(right, address) || request.allows(config::Right::kAdminister, address);
+}
+
 void require_right(const Request& request, config::Right right, std::string_view address) {
-  if (request.allows(right, address) || request.allows(config::Right::kAdminister, address)) return;
+  if (has_right(request, right, address)) return;
   throw Refused(Refused::Why::kForbidden, "you may not {} \"{}\"", config::verb_of(right), address);
 }
 

@@ -17,6 +17,7 @@ std::string permitted_queue(const queues::Queues& queues, const Request& request
 
 // Rights are checked on the address, which for a subscription is its topic. The right to administer includes
 // the rights to send and to receive.
+bool has_right(const Request& request, config::Right right, std::string_view address);
 void require_right(const Request& request, config::Right right, std::string_view address);
 void require_right_to_fill(const queues::Queues& queues, const Request& request, const std::string& name);
 

@@ -114,6 +114,11 @@ void show_queue(const QueueWatch& watch, const Request& request, const Reply& re
   json["policy_sources"] = Json::object();
   for (const auto& [field, source] : queues.administration().policy_sources(queue.name))
     if (!config::find_policy_field(field)->is_for_addresses()) json["policy_sources"][field] = source;
+  for (const auto& [name, right] : {std::pair{"browse", config::Right::kBrowse},
+                                    {"send", config::Right::kSend},
+                                    {"delete", config::Right::kDelete},
+                                    {"administer", config::Right::kAdminister}})
+    json["may"][name] = has_right(request, right, queue.address);
   Json& clients = json["clients"] = Json::array();
   for (const auto& consumer : queues.administration().consumers(queue.name))
     clients.push_back(consumer_json(consumer));

@@ -58,7 +58,7 @@ void QueueWatch::end_pass() {
   for (const auto& [kind, count] : pass.counts) {
     if (count <= kMaxProblemsOfAKind) continue;
     pass.problems.push_back(
-        {kind, std::ranges::find(pass.problems, kind, &Problem::kind)->severity, "",
+        {kind, Severity::kWarning, "",
          fmt::format("Further queues with the same problem: {}.", count - kMaxProblemsOfAKind),
          "`baton queue list` shows all queues."});
   }

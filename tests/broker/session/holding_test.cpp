@@ -1,0 +1,40 @@
+#include <gmock/gmock.h>
+
+#include "tests/broker/session/app.h"
+
+namespace baton::test {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::IsEmpty;
+
+TEST(MaxHoldTime, ClosesTheConnectionThatHoldsAMessageInAnOpenTransactionAndNoIdleOne) {
+  SessionRig rig;
+  rig.send("q", {"m"});
+  App stuck(rig);
+  Inbox inbox(stuck, {.address = "q"});
+  rig.wait_for([&] { return inbox.got.size() == 1; });
+  inbox.consumer->settle(0, {.transaction = stuck.client.transactions().begin()});
+  EXPECT_EQ(stuck.client.status().unsettled.messages, 1);
+  App idle(rig);
+  const Inbox browser(idle, {.address = "q", .browse = true});
+
+  rig->administration().change_policy("q", {.max_hold_time = 50ms}, [] {});
+  rig.wait_for([&] { return !stuck.refusals.empty(); });
+  EXPECT_THAT(stuck.refusals, ElementsAre(HasSubstr("max_hold_time")));
+  EXPECT_THAT(idle.refusals, IsEmpty());
+  EXPECT_THAT(rig.drain("q"), ElementsAre("m"));
+}
+
+TEST(MaxHoldTime, ReachesASubscriptionThatEndsWithItsConsumer) {
+  SessionRig rig({.queues = {.policy = {.max_hold_time = 50ms}}});
+  App stuck(rig);
+  const Inbox inbox(stuck, {.address = "t", .kind = AddressKind::kTopic});
+  rig.send("t", {"m"}, AddressKind::kTopic);
+  rig.wait_for([&] { return !stuck.refusals.empty(); });
+  EXPECT_THAT(rig.clients.open(), IsEmpty());
+}
+
+}  // namespace
+}  // namespace baton::test
