@@ -1,8 +1,37 @@
-# Builds the console's files into the program.
-foreach(name IN ITEMS index.html console.css console.js icon.svg)
-  set(file ${CMAKE_CURRENT_LIST_DIR}/admin/console/${name})
-  file(READ ${file} ${name})
+# Builds the console's files into the program, with the two libraries that it takes from Debian's packages.
+find_path(PREACT_DIR preact.js PATHS /usr/share/nodejs/preact/src REQUIRED DOC "The src folder of Preact 8")
+find_file(CHART_JS chart.min.js PATHS /usr/share/javascript/chart.js REQUIRED DOC "Chart.js 3 as one file")
+
+set(console_entries "")
+function(baton_embed path file)
+  set(.html "text/html; charset=utf-8")
+  set(.css "text/css; charset=utf-8")
+  set(.js "text/javascript; charset=utf-8")
+  set(.svg "image/svg+xml")
+  cmake_path(GET file EXTENSION LAST_ONLY extension)
+  file(READ ${file} content)
+  if(path MATCHES "^/vendor/preact/")
+    # Preact's sources leave out the file extensions that a browser needs.
+    string(REGEX REPLACE "(from '\\.[^']*)'" "\\1.js'" content "${content}")
+  endif()
+  string(APPEND console_entries "  if (path == \"${path}\") return ConsoleFile{\"${${extension}}\", R\"file(${content})file\"};\n")
+  set(console_entries "${console_entries}" PARENT_SCOPE)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${file})
+endfunction()
+
+set(console ${CMAKE_CURRENT_LIST_DIR}/admin/console)
+baton_embed(/ ${console}/index.html)
+file(GLOB_RECURSE names CONFIGURE_DEPENDS RELATIVE ${console} ${console}/*.js ${console}/*.css ${console}/*.svg)
+foreach(name IN LISTS names)
+  baton_embed(/${name} ${console}/${name})
 endforeach()
+file(GLOB_RECURSE names RELATIVE ${PREACT_DIR} ${PREACT_DIR}/*.js)
+foreach(name IN LISTS names)
+  baton_embed(/vendor/preact/${name} ${PREACT_DIR}/${name})
+endforeach()
+baton_embed(/vendor/chart.js ${CHART_JS})
+
+# It is in no unity bundle, so a change to the console compiles only this file.
 configure_file(${CMAKE_CURRENT_LIST_DIR}/admin/console_files.cpp.in ${BATON_GENERATED}/console_files.cc @ONLY)
+set_source_files_properties(${BATON_GENERATED}/console_files.cc PROPERTIES COMPILE_OPTIONS -Wno-overlength-strings)
 target_sources(baton_broker_admin PRIVATE ${BATON_GENERATED}/console_files.cc)

@@ -18,6 +18,11 @@ install(DIRECTORY config/ packaging/kubernetes packaging/prometheus DESTINATION 
         USE_SOURCE_PERMISSIONS REGEX "\\.(cpp|h)$" EXCLUDE)
 install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/baton)
 install(FILES README.md CONTRIBUTING.md DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/baton)
+# The console's two libraries are compiled into the program, and their licences must go with it.
+foreach(package IN ITEMS node-preact libjs-chart.js)
+  install(FILES /usr/share/doc/${package}/copyright DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/baton
+          RENAME copyright.${package})
+endforeach()
 # The manual links to the examples as ../config and ../packaging.
 foreach(link IN ITEMS config packaging)
   file(CREATE_LINK ../../baton/examples ${manual}/${link} SYMBOLIC)

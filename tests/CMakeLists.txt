@@ -61,3 +61,4 @@ add_dependencies(system_tests test_names baton fault_runner)
 
 include(fuzz/Build.cmake)
 include(clients/Build.cmake OPTIONAL)
+include(console/Build.cmake)

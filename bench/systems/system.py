@@ -89,8 +89,8 @@ class System(ABC):
         for process in [node.process for node in self.nodes] + self.services:
             process.kill()
 
-    def make_certificate(self) -> None:
-        request = "openssl req -x509 -newkey rsa:2048 -nodes -days 2 -subj /CN=bench -addext".split()
+    def make_certificate(self, days: int = 2) -> None:
+        request = f"openssl req -x509 -newkey rsa:2048 -nodes -days {days} -subj /CN=bench -addext".split()
         run([*request, f"subjectAltName=IP:{LOOPBACK}", "-keyout", self.key, "-out", self.certificate])
 
     def start_zookeeper(self) -> str:
