@@ -48,7 +48,7 @@ std::string name_of(Level level) { return std::string(kLevelNames.at(static_cast
 
 void use_json(std::string_view member_name) {
   const std::scoped_lock lock(output().mutex);
-  output().json_member = json_string(member_name);
+  output().json_member = member_name.empty() ? "" : json_string(member_name);
 }
 
 void set_level(Level level) { threshold = level; }

@@ -19,7 +19,7 @@ std::vector<std::string> level_names();
 std::optional<Level> level_named(std::string_view name);
 std::string name_of(Level level);
 
-// From now on each line is a JSON object with `time`, `level`, `member` and `message`.
+// From now on each line is a JSON object with `time`, `level`, `member` and `message`. No name: text again.
 void use_json(std::string_view member_name);
 
 void set_level(Level level);

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "broker/server/certificates.h"
 #include "broker/server/first_definitions.h"
+#include "cli/admin_client.h"
 #include "cli/commands.h"
 #include "cli/output.h"
 #include "config/users.h"
@@ -106,15 +107,69 @@ Exit check_settings(const Arguments& arguments) {
   return Exit::kDone;
 }
 
+Exit reload_settings(const Arguments& arguments) {
+  const Json answer = AdminClient(arguments).call("POST", "/api/config/reload", nullptr);
+  report(arguments, answer, [&] {
+    const auto keys = [&](const char* field) {
+      return answer.at(field).empty() ? "" : shown(answer.at(field));
+    };
+    print_line(fmt::format("{} has read its files again.", shown(answer.at("name"))));
+    print_fields({{"Applied", answer.at("applied").empty() ? "no change" : keys("applied")},
+                  {"Needs a restart", keys("needs_restart")}});
+    for (const Json& refusal : answer.at("refused")) print_note("Refused: " + shown(refusal));
+    for (const Json& warning : answer.at("warnings")) print_note("Warning: " + shown(warning));
+  });
+  return answer.at("refused").empty() ? Exit::kDone : Exit::kCheckFailed;
+}
+
+void print_secrets(const Json& answer) {
+  std::vector<std::string> headings{"MEMBER"};
+  for (const Json& secret : answer.at("secrets")) headings.push_back(secret.at("key"));
+  std::vector<std::vector<std::string>> rows;
+  for (const Json& member : answer.at("members")) {
+    auto& row = rows.emplace_back(std::vector{shown(member.at("name"))});
+    for (const Json& secret : answer.at("secrets")) {
+      const Json held = member.at("secrets").value(secret.at("key").get<std::string>(), Json());
+      row.push_back(held.is_null() ? "?"
+                    : held.at("old").is_null()
+                        ? shown(held.at("current"))
+                        : fmt::format("{}, old {}", shown(held.at("current")), shown(held.at("old"))));
+    }
+  }
+  print_table(headings, rows);
+  print_line();
+  if (answer.at("secrets").empty()) print_line("No member that answers has a secret.");
+  for (const Json& secret : answer.at("secrets")) {
+    print_line(fmt::format("{}: {}", shown(secret.at("key")), shown(secret.at("verdict"))));
+    for (const Json& obstacle : secret.at("obstacles")) print_line("  " + shown(obstacle));
+  }
+}
+
+Exit compare_secrets(const Arguments& arguments) {
+  const Json answer = AdminClient(arguments).get("/api/config/secrets");
+  report(arguments, answer, [&] { print_secrets(answer); });
+  return answer.at("agreed") == true ? Exit::kDone : Exit::kCheckFailed;
+}
+
 }  // namespace
 
 void add_config_commands(Command& program) {
-  program.add("config", "Work with a settings file")
+  Command& family =
+      program.add("config", "Check a settings file, apply it, and compare the members' secrets");
+  family
       .add("check", "Validate settings, and the secrets, users, definitions and certificates that they name")
       .argument("FILE", "The settings", Occurs::kOptional)
       .option("--config", "FILE", "The same, as other commands spell it")
       .reports()
       .runs(check_settings);
+  family.add("reload", "Have a running member apply its settings file, as SIGHUP does, and show the result")
+      .talks_to_member()
+      .reports()
+      .runs(reload_settings);
+  family.add("secrets", "Show which members have the same secrets, and whether an old one can be removed")
+      .talks_to_member()
+      .reports()
+      .runs(compare_secrets);
 }
 
 }  // namespace baton::cli

@@ -39,7 +39,8 @@ std::vector<AskedPeer> StoppedMember::ask_other_site() {
 std::vector<AskedPeer> StoppedMember::ask(const std::set<Address>& addresses) {
   const config::HaSettings& ha = *settings_.ha;
   const net::Identity identity{ha.group, settings_.name, state().marks.member_id, state().journal_id};
-  net::LinkDialer dialer(session_.loop(), {[&] { return net::Identity(identity); }, ha.secret,
+  net::LinkDialer dialer(session_.loop(), {[&] { return net::Identity(identity); },
+                                           std::make_shared<net::LinkSecrets>(ha.secrets()),
                                            Certificates(settings_).member_dialer});
   std::vector<AskedPeer> peers;
   std::vector<Handle> probes;
@@ -52,6 +53,17 @@ std::vector<AskedPeer> StoppedMember::ask(const std::set<Address>& addresses) {
   }
   session_.wait([&] { return peers.size() == addresses.size(); });
   return peers;
+}
+
+std::vector<RosterEntry> StoppedMember::roster() {
+  if (!journal_) return {};
+  std::optional<Tables::Values> rows;
+  journal_->log().tables().get(Table::kState, {std::string(Roster::kKey)},
+                               [&rows](Tables::Values values) { rows = std::move(values); });
+  wait([&rows] { return rows.has_value(); });
+  const auto stored = rows->front() ? Roster::decode(*rows->front()) : Roster{};
+  if (!stored) throw Error("the journal's roster of members is damaged");
+  return stored->entries();
 }
 
 void StoppedMember::advance(Cause cause) {

@@ -20,6 +20,8 @@ struct QueueSettings {
   std::uint64_t cache_size = 32 * kMiB;     // Bytes of messages kept in memory, over all queues.
   QueuePolicy
       policy;  // The default for each queue. The first two settings stand for its fields for addresses.
+
+  bool operator==(const QueueSettings&) const = default;
 };
 
 // [limits]. None may be 0, except where it says so.
@@ -44,18 +46,24 @@ struct Limits {
   std::uint64_t min_free_disk = 256 * kMiB;
   Duration handshake_timeout = 10s;  // From connecting to the AMQP open, or to the first Core session.
   Duration idle_timeout = 60s;       // A client that is silent for this long is closed. 0: never.
+
+  bool operator==(const Limits&) const = default;
 };
 
 // [core]. A Core client's name that starts with a prefix stands for the queue or topic without it.
 struct CoreSettings {
   std::string queue_prefix;
   std::string topic_prefix;
+
+  bool operator==(const CoreSettings&) const = default;
 };
 
 struct BrokerSettings {
   QueueSettings queues;
   Limits limits;
   CoreSettings core;
+
+  bool operator==(const BrokerSettings&) const = default;
 };
 
 }  // namespace baton::config

@@ -3,11 +3,13 @@
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "base/address.h"
 #include "base/bytes.h"
+#include "base/secrets.h"
 #include "base/time.h"
 
 namespace baton::config {
@@ -23,6 +25,8 @@ struct SiteSettings {
   std::string name;  // Empty without a standby site.
   std::vector<Address> remote;
   bool start_as_standby = false;
+
+  bool operator==(const SiteSettings&) const = default;
 };
 
 // [ha]
@@ -42,8 +46,15 @@ struct HaSettings {
   // A standalone broker that is one of two sites has no ZooKeeper, and keeps its record in its data
   // directory.
   std::filesystem::path record_dir;
+  // These two are set only while their secrets are being changed.
+  std::optional<std::string> old_secret;
+  std::optional<std::string> old_zookeeper_secret;
 
+  [[nodiscard]] Secrets secrets() const { return {secret, old_secret}; }
+  [[nodiscard]] Secrets zookeeper_secrets() const { return {zookeeper_secret, old_zookeeper_secret}; }
   [[nodiscard]] bool standalone() const { return !record_dir.empty(); }
+
+  bool operator==(const HaSettings&) const = default;
 };
 
 // [journal]
@@ -51,6 +62,8 @@ struct JournalSettings {
   std::uint64_t log_retention = 256 * kMiB;    // Log kept for a follower's catch-up. Bodies do not count.
   std::uint64_t saved_retention = 4 * kGiB;    // Discarded entries and journals under saved/.
   std::uint64_t checkpoint_rate = 100 * kMiB;  // Bytes a second that a checkpoint transfer may use.
+
+  bool operator==(const JournalSettings&) const = default;
 };
 
 }  // namespace baton::config

@@ -88,10 +88,17 @@ void read_copies(Table& table, HaSettings& ha) {
     table.refuse("min_copies", "require_backup = true asks for 2 copies; leave one of the two keys out");
 }
 
+// The same secret twice is no change, so that a file for the old one can stay in the settings for good.
+std::optional<std::string> read_old_secret(Table& table, Table::Key key, const std::string& current) {
+  auto old = table.secret_or_empty(key);
+  return old == current ? std::nullopt : old;
+}
+
 // [ha] with [ha.site] and without ZooKeeper.
 void check_standalone_site(Table& table) {
-  for (const Table::Key key : {"role", "peers", "min_copies", "require_backup", "failback",
-                               "zookeeper_secret", "zookeeper_secret_file"}) {
+  for (const Table::Key key :
+       {"role", "peers", "min_copies", "require_backup", "failback", "zookeeper_secret",
+        "zookeeper_secret_file", "old_zookeeper_secret", "old_zookeeper_secret_file"}) {
     if (table.has(key))
       table.refuse(
           "zookeeper",
@@ -107,6 +114,8 @@ std::optional<HaSettings> read_ha(Table table) {
   ha.peers = table.addresses("peers");
   ha.secret = table.secret("secret").value_or("");
   ha.zookeeper_secret = table.secret("zookeeper_secret").value_or("");
+  ha.old_secret = read_old_secret(table, "old_secret", ha.secret);
+  ha.old_zookeeper_secret = read_old_secret(table, "old_zookeeper_secret", ha.zookeeper_secret);
   ha.session_timeout = table.duration("session_timeout", 100ms, 1h).value_or(ha.session_timeout);
   ha.failure_timeout = table.duration("failure_timeout", 50ms, 1h).value_or(ha.failure_timeout);
   ha.failback = table.boolean("failback").value_or(ha.failback);
@@ -244,14 +253,18 @@ SecuritySettings read_security(Table table, Table listen_table, const Listeners&
 }
 
 void require_secrets(Table& top, const Settings& settings) {
-  const auto refuse = [&](Table::Key table, std::string_view listener) {
-    top.table(table).refuse(
-        "secret",
-        fmt::format("listen.{} is open beyond this machine, so it needs secret or secret_file", listener));
-  };
-  if (beyond_loopback(settings.listen.member) && settings.ha->secret.empty()) refuse("ha", "member");
-  if (beyond_loopback(settings.listen.gateway) && settings.gateway.secret.empty())
-    refuse("gateway", "gateway");
+  const auto missing = missing_secret(settings);
+  if (!missing) return;
+  const auto path = split(*missing, '.');
+  top.table(path[0]).refuse(
+      path[1],
+      fmt::format("listen.{} is open beyond this machine, so {}", path[0] == "ha" ? "member" : "gateway",
+                  path[1] == "secret" ? "it needs secret or secret_file" : "this must not be empty"));
+}
+
+GatewaySettings read_gateway(Table table) {
+  const std::string secret = table.secret("secret").value_or("");
+  return {secret, read_old_secret(table, "old_secret", secret)};
 }
 
 // A Core client fails over only if the address that the member announces is the one that it dialled.
@@ -301,6 +314,18 @@ bool is_loopback(std::string_view host) {
   return name == "localhost";
 }
 
+std::optional<std::string> missing_secret(const Settings& settings) {
+  const auto missing = [](const std::optional<Address>& port, const std::string& table,
+                          const Secrets& secrets) -> std::optional<std::string> {
+    if (!beyond_loopback(port)) return std::nullopt;
+    if (secrets.current.empty()) return table + ".secret";
+    return secrets.old == "" ? std::optional(table + ".old_secret") : std::nullopt;
+  };
+  const auto of_group =
+      missing(settings.listen.member, "ha", settings.ha ? settings.ha->secrets() : Secrets{});
+  return of_group ? of_group : missing(settings.listen.gateway, "gateway", settings.gateway.secrets());
+}
+
 Settings parse_settings(std::string_view text, const std::filesystem::path& file) {
   Table top = Table::parse(text, file);
   Settings settings;
@@ -318,7 +343,7 @@ Settings parse_settings(std::string_view text, const std::filesystem::path& file
   warn_of_core_address(settings, top.table("advertise").has("core"));
   settings.journal = read_journal(top.table("journal"));
   settings.broker = read_broker_settings(top, settings.warnings);
-  settings.gateway.secret = top.table("gateway").secret("secret").value_or("");
+  settings.gateway = read_gateway(top.table("gateway"));
   settings.tls = read_tls(top.table("tls"), settings.listen);
   settings.security = read_security(top.table("security"), top.table("listen"), settings.listen);
   settings.log = read_log(top.table("log"));
@@ -328,6 +353,7 @@ Settings parse_settings(std::string_view text, const std::filesystem::path& file
     top.table("ha").table("site").refuse("remote",
                                          "this lists the member's own port; list the other site's members");
   top.check();
+  settings.digests = top.digests();
 
   // A member's own address is dropped from its peers, so that all members can be given the same list.
   if (settings.ha) std::erase(settings.ha->peers, *settings.advertise.member);

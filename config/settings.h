@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -20,11 +21,18 @@ struct Listeners {
   std::optional<Address> member;
   std::optional<Address> gateway;
   std::optional<Address> core;  // May be the same as `amqp`.
+
+  bool operator==(const Listeners&) const = default;
 };
 
 // [gateway]
 struct GatewaySettings {
   std::string secret;
+  std::optional<std::string> old_secret;  // Only while the secret is being changed.
+
+  [[nodiscard]] Secrets secrets() const { return {secret, old_secret}; }
+
+  bool operator==(const GatewaySettings&) const = default;
 };
 
 // The TLS settings of one port: those of [tls], overridden by the port's own table, such as [tls.amqp].
@@ -44,6 +52,8 @@ struct TlsByListener {
   std::optional<TlsSettings> member;
   std::optional<TlsSettings> gateway;
   std::optional<TlsSettings> core;
+
+  bool operator==(const TlsByListener&) const = default;
 };
 
 // [security]
@@ -54,6 +64,8 @@ struct SecuritySettings {
   bool anonymous_admin = true;
   bool anonymous_metrics = true;
   std::vector<std::string> admin_hosts;  // Further names under which the admin port answers.
+
+  bool operator==(const SecuritySettings&) const = default;
 };
 
 // [log]
@@ -61,6 +73,8 @@ struct LogSettings {
   log::Level level = log::Level::kInfo;
   bool json = false;
   bool connections = false;  // Each connect and disconnect of a client is logged.
+
+  bool operator==(const LogSettings&) const = default;
 };
 
 // Paths are absolute once loaded, and secrets have been read from their files.
@@ -80,11 +94,17 @@ struct Settings {
   SecuritySettings security;
   LogSettings log;
   std::vector<std::string> warnings;  // About settings that are valid but will not have their full effect.
+  std::map<std::string, std::string> digests;  // See Table::digests().
+
+  bool operator==(const Settings&) const = default;
 };
 
 // These throw a UsageError that gives the file, the line, the key and what would be right.
 Settings load_settings(const std::filesystem::path& file);
 Settings parse_settings(std::string_view text, const std::filesystem::path& file);
+
+// The key, such as "ha.secret", whose empty value would open a port beyond this machine to anyone.
+std::optional<std::string> missing_secret(const Settings& settings);
 
 // A standalone broker on ./baton-data.
 Settings default_settings();

@@ -6,7 +6,9 @@
 #include <algorithm>
 #include <map>
 #include <set>
+#include <sstream>
 
+#include "base/digest.h"
 #include "base/error.h"
 #include "base/parse.h"
 #include "base/text.h"
@@ -75,6 +77,7 @@ struct Table::Document {
   toml::table root;
   std::map<KeyPath, std::vector<std::string>> known;
   std::string first_problem;
+  std::map<KeyPath, std::string> secret_digests;  // Of the files that were read.
 
   [[nodiscard]] const toml::node* find(const KeyPath& path) const {
     const toml::node* node = &root;
@@ -127,6 +130,21 @@ struct Table::Document {
     return fmt::format("it belongs {}", fmt::join(homes, " or "));
   }
 
+  void add_digests(const KeyPath& path, const toml::table& table,  // NOLINT(misc-no-recursion)
+                   std::map<std::string, std::string>& digests) const {
+    for (const auto& [name, value] : table) {
+      const KeyPath key = extended(path, name.str());
+      if (value.is_table() && !value.as_table()->empty()) {
+        add_digests(key, *value.as_table(), digests);
+        continue;
+      }
+      std::ostringstream text;
+      text << toml::json_formatter(value);
+      if (secret_digests.contains(key)) text << secret_digests.at(key);
+      digests[dotted(key)] = sha256(text.str());
+    }
+  }
+
   void check_keys() const {
     std::map<toml::source_index, std::pair<KeyPath, std::string>> unknown;
     for (const auto& [table, keys] : known) {
@@ -157,6 +175,12 @@ Table Table::parse(std::string_view text, const std::filesystem::path& file) {
 void Table::check() const {
   document_->check_keys();
   if (!document_->first_problem.empty()) throw UsageError("{}", document_->first_problem);
+}
+
+std::map<std::string, std::string> Table::digests() const {
+  std::map<std::string, std::string> all;
+  document_->add_digests({}, document_->root, all);
+  return all;
 }
 
 void Table::refuse(Key key, const std::string& problem) { document_->note(extended(path_, key), problem); }
@@ -313,13 +337,20 @@ std::optional<std::filesystem::path> Table::path(Key key) {
 }
 
 std::optional<std::string> Table::secret(Key key) {
+  text(key);  // Refuses an empty one.
+  return secret_or_empty(key);
+}
+
+std::optional<std::string> Table::secret_or_empty(Key key) {
   const std::string file_key = std::string(key) + "_file";
-  auto written = text(key);
+  auto written = text_or_empty(key);
   const auto file = path(file_key);
   if (!file) return written;
   if (written) refuse(file_key, fmt::format("give either {} or {}, not both", key, file_key));
   try {
-    return read_secret_file(*file);
+    std::string content = read_secret_file(*file);
+    document_->secret_digests[extended(path_, file_key)] = sha256(content);
+    return content;
   } catch (const UsageError& error) {
     refuse(file_key, error.what());
     return std::nullopt;

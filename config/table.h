@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <limits>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -27,6 +28,9 @@ class Table {
   static Table parse(std::string_view text, const std::filesystem::path& file);
   // Throws a UsageError for the file's first unknown key, or else for its first problem.
   void check() const;
+  // For each key in the whole file, such as "ha.group", a text that changes with its value. That of a
+  // secret's file changes with the content too.
+  [[nodiscard]] std::map<std::string, std::string> digests() const;
 
   [[nodiscard]] bool present() const;
   [[nodiscard]] bool has(Key key) const;
@@ -56,6 +60,8 @@ class Table {
   std::optional<std::filesystem::path> path(Key key);
   // From KEY, or from the file that KEY_file names.
   std::optional<std::string> secret(Key key);
+  // The same, but KEY may be "".
+  std::optional<std::string> secret_or_empty(Key key);
 
   // Notes a problem with `key`, or with the table if the key is absent.
   void refuse(Key key, const std::string& problem);

@@ -38,6 +38,7 @@ class Live {
        Events events);
 
   void on_quorum_change();
+  void on_settings_change() { live_log_.set_min_copies(context_.ha.min_copies); }
   void heard_from(const net::Identity& peer);
   // Fills in what only a live member can tell the asker.
   void describe(message::PeerStatus& status, const net::Identity& asker) const;

@@ -260,6 +260,20 @@ void Member::verify(Done done, RowVisitor visit) {
   impl_->journal_.verify(std::move(done), std::move(visit));
 }
 
+bool Member::change_settings(const config::HaSettings& ha, const config::JournalSettings& journal,
+                             Done on_verdict) {
+  impl_->options_.ha = ha;
+  impl_->options_.journal = journal;
+  if (impl_->membership_) impl_->membership_->change_settings(ha, journal.checkpoint_rate);
+  if (impl_->quorum_) impl_->quorum_->change_secrets(ha.zookeeper_secrets(), std::move(on_verdict));
+  return zookeeper_secrets() != ha.zookeeper_secrets();
+}
+
+Secrets Member::zookeeper_secrets() const {
+  if (impl_->quorum_) return impl_->quorum_->secrets();
+  return impl_->options_.ha ? impl_->options_.ha->zookeeper_secrets() : Secrets{};
+}
+
 void Member::set_warning(const std::string& warning) {
   if (std::exchange(impl_->warning_, warning) != warning) impl_->on_change();
 }

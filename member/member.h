@@ -67,6 +67,12 @@ class Member {
   // Reads the whole journal and checks it, while the member keeps running.
   void verify(Done done, RowVisitor visit);
 
+  // Only the settings that config::reload() changes may differ from those in use. If ZooKeeper's secrets do,
+  // it returns true, and `on_verdict` runs as in WatchedQuorum::change_secrets().
+  bool change_settings(const config::HaSettings& ha, const config::JournalSettings& journal, Done on_verdict);
+  // Those that it uses now, which ZooKeeper may have kept from changing.
+  [[nodiscard]] Secrets zookeeper_secrets() const;
+
   // Adds a warning of the process's own to status(), in place of the last. Empty for none.
   void set_warning(const std::string& warning);
   // Only while it is in sync, or a standby that is ready.

@@ -47,6 +47,13 @@ void Membership::on_quorum_change() {
   if (live_) live_->on_quorum_change();
 }
 
+void Membership::change_settings(const config::HaSettings& ha, std::uint64_t checkpoint_rate) {
+  context_.ha = ha;
+  context_.checkpoint_rate = checkpoint_rate;
+  if (live_) live_->on_settings_change();
+  events_.on_change();
+}
+
 void Membership::on_record(const QuorumView& view) {
   record_ = view.record;
   if (!standby_ || (record_ && record_->role == SiteRole::kStandby)) return events_.on_change();

@@ -29,6 +29,8 @@ class Membership {
   Membership(MemberContext context, Events events);
 
   void on_quorum_change();
+  // See Member.
+  void change_settings(const config::HaSettings& ha, std::uint64_t checkpoint_rate);
   void accept(std::unique_ptr<net::Link> link) { incoming_links_.accept(std::move(link)); }
   // These four throw an Error unless this member is live. See Member.
   std::string switchover(const std::string& to, Done done);

@@ -9,7 +9,7 @@ namespace baton {
 std::unique_ptr<WatchedQuorum> open_quorum(Scheduler& loop, const config::HaSettings& ha) {
   if (ha.standalone()) return std::make_unique<FileQuorum>(loop, ha.record_dir / journal::kRecordFile);
   return std::make_unique<ZooKeeperQuorum>(
-      loop, ZooKeeperOptions{ha.zookeeper, ha.group, ha.zookeeper_secret, ha.session_timeout});
+      loop, ZooKeeperOptions{ha.zookeeper, ha.group, ha.zookeeper_secrets(), ha.session_timeout});
 }
 
 }  // namespace baton

@@ -31,7 +31,16 @@ struct PurposeName {
 constexpr std::array kPurposeNames{
     PurposeName{Purpose::kReplication, wire::PURPOSE_REPLICATION, "replication"},
     PurposeName{Purpose::kCommand, wire::PURPOSE_COMMAND, "command"},
-    PurposeName{Purpose::kGateway, wire::PURPOSE_GATEWAY, "gateway"}};
+    PurposeName{Purpose::kGateway, wire::PURPOSE_GATEWAY, "gateway"},
+    PurposeName{Purpose::kSecretCheck, wire::PURPOSE_SECRET_CHECK, "secret check"}};
+
+std::string secrets_differ(Purpose purpose) {
+  return fmt::format(
+      "{0}. Give both the same {1}.secret, or set {1}.old_secret to the earlier one where it was changed, "
+      "and "
+      "run `baton config reload` there",
+      kSecretsDiffer, purpose == Purpose::kGateway ? "gateway" : "ha");
+}
 
 std::string make_nonce() {
   std::string nonce;
@@ -52,14 +61,22 @@ std::string mac_of(const std::string& secret, std::string_view side, std::string
   return {mac.begin(), mac.begin() + size};
 }
 
-std::string proof_frame(const std::string& mac) {
+std::string proof_frame(const std::string& mac, const std::string& second_mac = "") {
   wire::HandshakeFrame frame;
   frame.mutable_proof()->set_mac(mac);
+  frame.mutable_proof()->set_second_mac(second_mac);
   return frame.SerializeAsString();
 }
 
-bool proves(const wire::Proof& proof, const std::string& mac) {
-  return proof.mac().size() == mac.size() && CRYPTO_memcmp(proof.mac().data(), mac.data(), mac.size()) == 0;
+// The one of `secrets` that gives `mac`, or null.
+const std::string* secret_behind(const std::string& mac, const Secrets& secrets, std::string_view side,
+                                 std::string_view hello, std::string_view challenge) {
+  const auto gives_mac = [&](const std::string& secret) {
+    const std::string expected = mac_of(secret, side, hello, challenge);
+    return mac.size() == expected.size() && CRYPTO_memcmp(mac.data(), expected.data(), mac.size()) == 0;
+  };
+  if (gives_mac(secrets.current)) return &secrets.current;
+  return secrets.old && gives_mac(*secrets.old) ? &*secrets.old : nullptr;
 }
 
 wire::HandshakeFrame parse_handshake_frame(std::string_view bytes) {
@@ -120,8 +137,11 @@ std::string_view name_of(Purpose purpose) {
   return std::ranges::find(kPurposeNames, purpose, &PurposeName::purpose)->name;
 }
 
-DialHandshake::DialHandshake(Identity self, std::string secret, Purpose purpose, Expectation expected)
-    : self_(std::move(self)), secret_(std::move(secret)), expected_(std::move(expected)) {
+DialHandshake::DialHandshake(Identity self, Secrets secrets, Purpose purpose, Expectation expected)
+    : self_(std::move(self)),
+      secrets_(std::move(secrets)),
+      purpose_(purpose),
+      expected_(std::move(expected)) {
   wire::HandshakeFrame frame;
   wire::Hello& hello = *frame.mutable_hello();
   hello.set_version(kLinkVersion);
@@ -138,8 +158,8 @@ HandshakeStep DialHandshake::on_frame(std::string_view frame) {
   const auto parsed = parse_handshake_frame(frame);
   if (parsed.has_refusal()) {
     peer_ = read_identity(parsed.refusal().identity());
-    return {.outcome = parsed.refusal().wrong_peer() && peer_ ? Outcome::kWrongPeer : Outcome::kRejected,
-            .cause = parsed.refusal().cause()};
+    if (!parsed.refusal().wrong_peer() || !peer_) return on_refusal(parsed.refusal().cause());
+    return {.outcome = Outcome::kWrongPeer, .cause = parsed.refusal().cause()};
   }
   if (challenge_.empty()) {
     peer_ = read_identity(parsed.challenge().identity());
@@ -148,22 +168,39 @@ HandshakeStep DialHandshake::on_frame(std::string_view frame) {
     if (std::string cause = mismatch(expected_, *peer_); !cause.empty())
       return {.outcome = Outcome::kWrongPeer, .cause = std::move(cause)};
     challenge_ = frame;
-    return {.reply = proof_frame(mac_of(secret_, kDiallerSide, hello_, challenge_))};
+    const std::string mac = mac_of(secrets_.current, kDiallerSide, hello_, challenge_);
+    return {.reply = secrets_.old ? proof_frame(mac_of(*secrets_.old, kDiallerSide, hello_, challenge_), mac)
+                                  : proof_frame(mac)};
   }
-  if (!proves(parsed.proof(), mac_of(secret_, kAcceptorSide, hello_, challenge_)))
-    return {.outcome = Outcome::kRejected, .cause = kSecretsDiffer};
+  const std::string* secret =
+      secret_behind(parsed.proof().mac(), secrets_, kAcceptorSide, hello_, challenge_);
+  if (secret == nullptr) return {.outcome = Outcome::kRejected, .cause = secrets_differ(purpose_)};
+  by_old_secret_ = secret != &secrets_.current;
   return {.outcome = Outcome::kAccepted};
 }
 
-AcceptHandshake::AcceptHandshake(Identity self, std::string secret, std::vector<Purpose> purposes)
-    : self_(std::move(self)), secret_(std::move(secret)), purposes_(std::move(purposes)) {}
+// Only the first release says kSecretsDiffer without a remedy. It also takes an unknown purpose for noise.
+HandshakeStep DialHandshake::on_refusal(const std::string& cause) const {
+  if (cause == kNotAHandshake && purpose_ == Purpose::kSecretCheck)
+    return {.outcome = Outcome::kRejected, .cause = "it runs an older release, which cannot be asked"};
+  if (cause != kSecretsDiffer) return {.outcome = Outcome::kRejected, .cause = cause};
+  return {.outcome = secrets_.old ? Outcome::kTryOtherSecret : Outcome::kRejected,
+          .cause = secrets_differ(purpose_)};
+}
+
+AcceptHandshake::AcceptHandshake(Identity self, Secrets secrets, std::vector<Purpose> purposes)
+    : self_(std::move(self)), secrets_(std::move(secrets)), purposes_(std::move(purposes)) {}
 
 HandshakeStep AcceptHandshake::on_frame(std::string_view frame) {
   if (challenge_.empty()) return on_hello(frame);
-  if (!proves(parse_handshake_frame(frame).proof(), mac_of(secret_, kDiallerSide, hello_, challenge_)))
-    return refuse(Outcome::kRejected, kSecretsDiffer);
-  return {.outcome = Outcome::kAccepted,
-          .reply = proof_frame(mac_of(secret_, kAcceptorSide, hello_, challenge_))};
+  const wire::Proof proof = parse_handshake_frame(frame).proof();
+  // The dialler's current secret comes first, so that the answer shows whether this end has it.
+  for (const std::string& mac : {proof.second_mac(), proof.mac()}) {
+    if (const std::string* secret = secret_behind(mac, secrets_, kDiallerSide, hello_, challenge_))
+      return {.outcome = Outcome::kAccepted,
+              .reply = proof_frame(mac_of(*secret, kAcceptorSide, hello_, challenge_))};
+  }
+  return refuse(Outcome::kRejected, secrets_differ(purpose_));
 }
 
 HandshakeStep AcceptHandshake::on_hello(std::string_view frame) {

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/secrets.h"
 #include "net/link.h"
 
 // The two sides of a link's handshake, without I/O. handshake.proto describes the frames.
@@ -21,7 +22,13 @@ std::string_view name_of(Purpose purpose);
 
 // What to do after a frame: send the reply if there is one, and then act on the outcome.
 struct HandshakeStep {
-  enum class Outcome { kGoOn, kAccepted, kWrongPeer, kRejected };
+  enum class Outcome {
+    kGoOn,
+    kAccepted,
+    kWrongPeer,
+    kRejected,
+    kTryOtherSecret,  // The acceptor read only one of the dialler's two proofs, and refused that one.
+  };
 
   Outcome outcome = Outcome::kGoOn;
   std::string reply;
@@ -30,7 +37,9 @@ struct HandshakeStep {
 
 class DialHandshake {
  public:
-  DialHandshake(Identity self, std::string secret, Purpose purpose, Expectation expected);
+  // It proves both secrets. An acceptor of the first release reads only the proof of the old one, and after
+  // kTryOtherSecret the next handshake must therefore have only the current one.
+  DialHandshake(Identity self, Secrets secrets, Purpose purpose, Expectation expected);
 
   [[nodiscard]] const std::string& hello() const { return hello_; }
   [[nodiscard]] HandshakeStep on_frame(std::string_view frame);
@@ -38,11 +47,17 @@ class DialHandshake {
   [[nodiscard]] const Identity& self() const { return self_; }
   // Who the other end says it is. Proven only once it is accepted.
   [[nodiscard]] const std::optional<Identity>& peer() const { return peer_; }
+  // Once accepted: the other end lacks the current secret.
+  [[nodiscard]] bool by_old_secret() const { return by_old_secret_; }
 
  private:
+  [[nodiscard]] HandshakeStep on_refusal(const std::string& cause) const;
+
   Identity self_;
-  std::string secret_;
+  Secrets secrets_;
+  Purpose purpose_;
   Expectation expected_;
+  bool by_old_secret_ = false;
   std::string hello_;
   std::string challenge_;
   std::optional<Identity> peer_;
@@ -50,7 +65,7 @@ class DialHandshake {
 
 class AcceptHandshake {
  public:
-  AcceptHandshake(Identity self, std::string secret, std::vector<Purpose> purposes);
+  AcceptHandshake(Identity self, Secrets secrets, std::vector<Purpose> purposes);
 
   [[nodiscard]] HandshakeStep on_frame(std::string_view frame);
 
@@ -64,7 +79,7 @@ class AcceptHandshake {
   [[nodiscard]] HandshakeStep refuse(HandshakeStep::Outcome outcome, std::string cause) const;
 
   Identity self_;
-  std::string secret_;
+  Secrets secrets_;
   std::vector<Purpose> purposes_;
   std::string hello_;
   std::string challenge_;

@@ -35,7 +35,7 @@ struct Expectation {
   std::optional<JournalId> journal_id;
 };
 
-enum class Purpose { kReplication, kCommand, kGateway };
+enum class Purpose { kReplication, kCommand, kGateway, kSecretCheck };
 
 // An authenticated, ordered stream of frames. It may be destroyed inside its own handlers; that closes it at
 // once, and no handler runs afterwards.
@@ -82,6 +82,7 @@ struct DialResult {
   DialFailure failure = DialFailure::kUnreachable;
   std::string cause;            // A phrase such as "connection refused".
   std::optional<Identity> met;  // With kWrongPeer.
+  bool by_old_secret = false;   // With a link: the other end lacks the dialler's current secret.
 };
 
 class Dialer {

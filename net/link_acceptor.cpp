@@ -56,7 +56,8 @@ class LinkAcceptor::Impl {
   }
 
   void on_frame(Position caller, std::string_view frame) {
-    if (!caller->handshake) caller->handshake.emplace(options_.identity(), options_.secret, purposes_);
+    if (!caller->handshake)
+      caller->handshake.emplace(options_.identity(), options_.secrets->get(), purposes_);
     HandshakeStep step = caller->handshake->on_frame(frame);
     caller->link->send(std::move(step.reply));
     if (step.outcome == HandshakeStep::Outcome::kGoOn) return;

@@ -62,7 +62,7 @@ class LinkDialer::Dial {
 
  private:
   struct Attempt {
-    Address remote;
+    Endpoint endpoint;
     DialHandshake handshake;
     Task failed;
     Handle connecting;
@@ -72,12 +72,24 @@ class LinkDialer::Dial {
   Handle start(const Endpoint& endpoint, Task failed) {
     const LinkOptions& options = shared_->options;
     auto attempt = std::make_shared<Attempt>(
-        Attempt{endpoint.address(), DialHandshake(options.identity(), options.secret, purpose_, expected_),
+        Attempt{endpoint, DialHandshake(options.identity(), options.secrets->get(), purpose_, expected_),
                 std::move(failed)});
-    attempt->connecting = connect_endpoint(
-        shared_->loop, endpoint, address_.host, options.tls,
-        [this, self = attempt.get()](ConnectResult result) { on_connected(*self, std::move(result)); });
+    connect(*attempt);
     return attempt;
+  }
+
+  void connect(Attempt& attempt) {
+    attempt.connecting = connect_endpoint(
+        shared_->loop, attempt.endpoint, address_.host, shared_->options.tls,
+        [this, &attempt](ConnectResult result) { on_connected(attempt, std::move(result)); });
+  }
+
+  void try_current_secret(Attempt& attempt) {
+    const LinkOptions& options = shared_->options;
+    attempt.link.reset();
+    attempt.handshake =
+        DialHandshake(options.identity(), options.secrets->get().current, purpose_, expected_);
+    connect(attempt);
   }
 
   void on_connected(Attempt& attempt, ConnectResult result) {
@@ -103,7 +115,9 @@ class LinkDialer::Dial {
         return attempt.link->send(std::move(step.reply));
       case HandshakeStep::Outcome::kAccepted:
         attempt.link->authenticate(*attempt.handshake.peer());
-        return finish({.link = std::move(attempt.link)});
+        return finish({.link = std::move(attempt.link), .by_old_secret = attempt.handshake.by_old_secret()});
+      case HandshakeStep::Outcome::kTryOtherSecret:
+        return try_current_secret(attempt);
       case HandshakeStep::Outcome::kWrongPeer:
         return fail(attempt, DialFailure::kWrongPeer, step.cause);
       case HandshakeStep::Outcome::kRejected:
@@ -115,14 +129,14 @@ class LinkDialer::Dial {
     const bool wrong_peer = failure == DialFailure::kWrongPeer;
     const auto& peer = attempt.handshake.peer();
     if (failure != DialFailure::kUnreachable) {
+      const Address remote = attempt.endpoint.address();
       LinkCounters& counters = *shared_->options.counters;
       ++(wrong_peer ? counters.refused_identities : counters.refused_handshakes);
       shared_->warnings.warn(
           shared_->loop.now(),
           fmt::format("a {} link from {} to {}{}{} was refused: {}", name_of(purpose_),
                       describe(attempt.handshake.self()), peer && !wrong_peer ? describe(*peer) + " at " : "",
-                      address_.text(), attempt.remote == address_ ? "" : " (" + attempt.remote.host + ")",
-                      cause));
+                      address_.text(), remote == address_ ? "" : " (" + remote.host + ")", cause));
     }
     note({.failure = failure, .cause = cause, .met = wrong_peer ? peer : std::nullopt});
     std::exchange(attempt.failed, {})();

@@ -24,6 +24,8 @@ class FileQuorum final : public WatchedQuorum {
   void observe(Task on_change) override { on_change_ = std::move(on_change); }
   void advertise(std::optional<Registration> /*registration*/) override {}
   [[nodiscard]] const std::optional<QuorumView>& view() const override { return view_; }
+  void change_secrets(Secrets /*secrets*/, Done /*on_verdict*/) override {}
+  [[nodiscard]] Secrets secrets() const override { return {}; }
 
  private:
   // Runs `work` off the loop, and then `done` on it, with what `work` threw.

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/scheduler.h"
+#include "base/secrets.h"
 #include "journal/log.h"
 #include "quorum/record.h"
 
@@ -72,6 +73,13 @@ class WatchedQuorum : public Quorum {
   virtual void advertise(std::optional<Registration> registration) = 0;
   // The last answer, kept current by watches. A failed read leaves it as it was.
   [[nodiscard]] virtual const std::optional<QuorumView>& view() const = 0;
+
+  // Moves to a new session with these secrets as soon as ZooKeeper lets one read the record, and stays
+  // connected() meanwhile. The old session's lock ends with it, and its holder takes the lock again.
+  // `on_verdict` runs whenever a session is refused or taken, until the next call.
+  virtual void change_secrets(Secrets secrets, Done on_verdict) = 0;
+  // Those of the session in use.
+  [[nodiscard]] virtual Secrets secrets() const = 0;
 };
 
 }  // namespace baton

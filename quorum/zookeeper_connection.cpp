@@ -11,11 +11,10 @@
 
 namespace baton::zk {
 
-Connection::Connection(Scheduler& loop, std::string servers, std::string secret, Duration timeout,
-                       Events events)
+Connection::Connection(Scheduler& loop, std::string servers, Secrets secrets, Duration timeout, Events events)
     : loop_(loop),
       names_(std::move(servers)),
-      secret_(std::move(secret)),
+      secrets_(std::move(secrets)),
       wanted_timeout_(timeout),
       events_(std::move(events)),
       timeout_(timeout) {
@@ -61,7 +60,7 @@ void Connection::dial() {
 }
 
 void Connection::open(std::list<Target>::iterator target) {
-  SessionOptions options{target->address, secret_, wanted_timeout_};
+  SessionOptions options{target->address, secrets_, wanted_timeout_};
   if (resumption_) {
     options.resume = resumption_->ticket;
     resumption_->patient_until = loop_.now() + resumption_->patience;
@@ -119,8 +118,8 @@ void Connection::handle(Target& target, Session::Event event) {
   } else if (event == kLoginRequired) {
     on_failed(target, fmt::format("ZooKeeper at {} requires authentication. Baton has no SASL, and {}",
                                   target.server->name.text(),
-                                  secret_.empty() ? "uses digest only if ha.zookeeper_secret is set"
-                                                  : "this server does not take digest instead"));
+                                  secrets_.current.empty() ? "uses digest only if ha.zookeeper_secret is set"
+                                                           : "this server does not take digest instead"));
   } else {
     on_failed(target, "");
   }

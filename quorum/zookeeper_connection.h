@@ -28,8 +28,12 @@ class Connection {
   };
 
   // `servers` is "host:port,[::1]:port".
-  Connection(Scheduler& loop, std::string servers, std::string secret, Duration timeout, Events events);
+  Connection(Scheduler& loop, std::string servers, Secrets secrets, Duration timeout, Events events);
 
+  // For a new owner. Not from inside an event.
+  void redirect(Events events) { events_ = std::move(events); }
+
+  [[nodiscard]] const Secrets& secrets() const { return secrets_; }
   // Null while the session is in doubt.
   [[nodiscard]] Session* session() const { return session_; }
   // Why there is no session.
@@ -88,7 +92,7 @@ class Connection {
 
   Scheduler& loop_;
   const std::string names_;
-  const std::string secret_;
+  const Secrets secrets_;
   const Duration wanted_timeout_;
   Events events_;
   Duration timeout_;

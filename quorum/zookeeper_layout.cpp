@@ -204,19 +204,43 @@ void Layout::create_folders(Session& session, const Task& on_denied) const {
   };
   // Groups with other secrets add their folders here too. ZooKeeper lets the parent's ACL decide who may
   // delete a znode, and deletes none that has children.
-  for (auto slash = group_.find('/', 1); slash != std::string::npos; slash = group_.find('/', slash + 1))
-    session.create_folder(group_.substr(0, slash), Access::kShared, note);
+  for (const auto& folder : shared_folders()) session.create_folder(folder, Access::kShared, note);
   for (const auto& folder : {group_, locks(), members()}) session.create_folder(folder, Access::kGroup, note);
-  // These znodes may have been created before the group had a secret.
-  for (const auto& path : {group_, locks(), members(), record()}) session.protect(path);
+  protect(session);
+}
+
+void Layout::protect(Session& session) const {
+  if (!session.has_secret()) return;
+  for (const auto& path : {group_, locks(), members(), record()}) session.protect(path, Access::kGroup);
+  // A claim checks the record's child, which takes the permission to read it.
+  session.list(record(), [this, &session](const Reply& reply) {
+    for (const std::string& child : reply.children) session.protect(record() + "/" + child, Access::kGroup);
+  });
+  // An ACL that an operator has set stays. So does one of another group's, since ZooKeeper denies the change.
+  for (const std::string& folder : shared_folders()) {
+    session.read_access(folder, [&session, folder](const Reply& reply) {
+      if (reply.shared) session.protect(folder, Access::kShared);
+    });
+  }
+}
+
+std::vector<std::string> Layout::shared_folders() const {
+  std::vector<std::string> folders;
+  for (auto slash = group_.find('/', 1); slash != std::string::npos; slash = group_.find('/', slash + 1))
+    folders.push_back(group_.substr(0, slash));
+  return folders;
 }
 
 std::string Layout::error_of(const Reply& reply) const {
   if (reply.code == Code::kOk) return {};
   if (reply.code != Code::kDenied) return "a request to ZooKeeper failed: " + reply.cause;
   return fmt::format(
-      "ZooKeeper denies access to {}: check that ha.zookeeper_secret is the same on all of the group's "
-      "members",
+      "ZooKeeper denies access to {}, which another secret protects. Give this member the "
+      "ha.zookeeper_secret "
+      "that the others have or, if it was changed here, set ha.old_zookeeper_secret to the earlier one. Then "
+      "run `baton config reload` if the member runs. If nobody has that secret any more, follow "
+      "\"ZooKeeper's "
+      "secret is lost\" in the runbook",
       group_);
 }
 

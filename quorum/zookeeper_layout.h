@@ -3,6 +3,7 @@
 #include <functional>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "quorum/quorum.h"
 #include "quorum/zookeeper_session.h"
@@ -34,6 +35,8 @@ class Layout {
   // Replaces the member's entry, if an earlier process or session left one.
   void enter(Session& session, const Registration& registration, Done done) const;
   void leave(Session& session, const MemberId& id, Done done) const;
+  // Gives the lasting znodes to the session's secrets, and takes them from any other.
+  void protect(Session& session) const;
 
  private:
   class Reading;
@@ -42,6 +45,8 @@ class Layout {
   void create_folders(Session& session, const Task& on_denied) const;
   [[nodiscard]] std::string error_of(const Reply& reply) const;
 
+  // The folders above the group's, from the top.
+  [[nodiscard]] std::vector<std::string> shared_folders() const;
   [[nodiscard]] std::string record() const { return group_ + "/record"; }
   [[nodiscard]] std::string locks() const { return group_ + "/locks"; }
   [[nodiscard]] std::string members() const { return group_ + "/members"; }

@@ -8,12 +8,14 @@
 #include "base/log.h"
 #include "quorum/zookeeper_connection.h"
 #include "quorum/zookeeper_layout.h"
+#include "quorum/zookeeper_trial.h"
 
 namespace baton {
 namespace {
 
 constexpr Duration kFirstConnectionWait = 3s;
 constexpr Duration kZooKeeperRetryDelay = 500ms;
+constexpr Duration kSwitchRetryDelay = 10ms;
 constexpr Duration kSessionCloseWait = 500ms;
 
 bool same_view(const QuorumView& one, const QuorumView& other) {
@@ -31,9 +33,8 @@ class ZooKeeperQuorum::Impl {
         options_(std::move(options)),
         servers_(options_.hosts.substr(0, options_.hosts.find('/'))),
         layout_(std::string_view(options_.hosts).substr(servers_.size()), options_.group),
-        connection_(loop, servers_, options_.secret, options_.session_timeout,
-                    {[this](bool resumed) { on_connected(resumed); }, [this] { on_lost(); },
-                     [this] { end_first_wait(); }, [this] { refresh(); }}) {
+        connection_(std::make_unique<zk::Connection>(loop, servers_, options_.secrets,
+                                                     options_.session_timeout, connection_events())) {
     first_wait_ = loop_.after(kFirstConnectionWait, [this] { end_first_wait(); });
   }
 
@@ -91,8 +92,20 @@ class ZooKeeperQuorum::Impl {
     update_entry();
   }
 
+  void change_secrets(Secrets wanted, Done on_verdict) {
+    trial_.reset();
+    switch_timer_.reset();
+    if (wanted == secrets()) return;
+    trial_.emplace(loop_, layout_, servers_, std::move(wanted), options_.session_timeout,
+                   [this, on_verdict = std::move(on_verdict)](const std::string& error) {
+                     if (!error.empty()) return on_verdict(error);
+                     switch_timer_ = loop_.after(0ms, [this, on_verdict] { switch_session(on_verdict); });
+                   });
+  }
+
+  [[nodiscard]] const Secrets& secrets() const { return connection_->secrets(); }
   void observe(Task on_change) { on_change_ = std::move(on_change); }
-  [[nodiscard]] bool connected() const { return connection_.session() != nullptr; }
+  [[nodiscard]] bool connected() const { return connection_->session() != nullptr; }
   [[nodiscard]] const std::optional<QuorumView>& view() const { return view_; }
 
  private:
@@ -104,12 +117,42 @@ class ZooKeeperQuorum::Impl {
     Handle deadline;  // Null until the request is sent.
   };
 
-  [[nodiscard]] zk::Session& session() const { return *connection_.session(); }
+  [[nodiscard]] zk::Session& session() const { return *connection_->session(); }
+
+  zk::Connection::Events connection_events() {
+    return {[this](bool resumed) { on_connected(resumed); }, [this] { on_lost(); },
+            [this] { end_first_wait(); }, [this] { refresh(); }};
+  }
+
+  // It waits for a moment without requests, since the old session's end would leave their outcome unknown.
+  void switch_session(const Done& on_verdict) {
+    if (!trial_->passed()) return;
+    if (connected() && (!requests_.empty() || updating_entry_)) {
+      switch_timer_ = loop_.after(kSwitchRetryDelay, [this, on_verdict] { switch_session(on_verdict); });
+      return;
+    }
+    // Until it ends, the old session keeps this member in the registry, and the new one replaces that entry.
+    retired_ = std::exchange(connection_, trial_->take_connection());
+    retired_->redirect({[](bool) {}, [] {}, [] {}, [] {}});
+    connection_->redirect(connection_events());
+    trial_.reset();
+    first_wait_ = nullptr;
+    entry_current_ = false;
+    log::info("opened a ZooKeeper session with the changed secrets");
+    resume_work();
+    // Its reply follows those to the writes that change the ACLs and the entry.
+    session().sync([this](const zk::Reply& /*reply*/) { retired_.reset(); });
+    on_verdict("");
+  }
 
   void on_connected(bool resumed) {
     log::at(first_wait_ ? log::Level::kDebug : log::Level::kInfo, "connected to ZooKeeper at {}", servers_);
     first_wait_ = nullptr;
     if (!resumed) entry_current_ = false;
+    resume_work();
+  }
+
+  void resume_work() {
     for (auto& [id, request] : requests_)
       if (!request.deadline) send(id, request);
     update_entry();
@@ -118,6 +161,7 @@ class ZooKeeperQuorum::Impl {
   }
 
   void on_lost() {
+    retired_.reset();
     updating_entry_ = false;
     entry_update_.renew();
     fail_requests(/*sent=*/true);
@@ -133,12 +177,12 @@ class ZooKeeperQuorum::Impl {
     const RequestId id = ++last_request_;
     Request& stored = requests_[id] = std::move(request);
     if (connected()) return send(id, stored);
-    if (!first_wait_) fail(id, connection_.failure());
+    if (!first_wait_) fail(id, connection_->failure());
   }
 
   void send(RequestId id, Request& request) {
-    request.deadline = loop_.after(connection_.timeout(), [this, id] {
-      fail(id, fmt::format("ZooKeeper did not answer within {}", format_duration(connection_.timeout())));
+    request.deadline = loop_.after(connection_->timeout(), [this, id] {
+      fail(id, fmt::format("ZooKeeper did not answer within {}", format_duration(connection_->timeout())));
     });
     request.send(id);
   }
@@ -156,7 +200,7 @@ class ZooKeeperQuorum::Impl {
   void fail_requests(bool sent) {
     for (auto next = requests_.begin(); next != requests_.end();) {
       const auto& [id, request] = *next++;
-      if ((request.deadline != nullptr) == sent) fail(id, connection_.failure());
+      if ((request.deadline != nullptr) == sent) fail(id, connection_->failure());
     }
   }
 
@@ -177,7 +221,11 @@ class ZooKeeperQuorum::Impl {
   void learn(RequestId id, const QuorumRead& read) {
     if (std::exchange(read_error_, read.error) != read.error) notify();
     if (!read.view) return;
-    if (!view_ || !same_view(*view_, *read.view)) notify();
+    if (!view_ || !same_view(*view_, *read.view)) {
+      notify();
+      // A member that has only one of the two secrets takes the znodes from the other whenever it registers.
+      if (entered_ && secrets().old && !trial_ && connected()) layout_.protect(session());
+    }
     view_ = read.view;
     view_request_ = id;
 
@@ -230,7 +278,10 @@ class ZooKeeperQuorum::Impl {
   const std::string servers_;
   const zk::Layout layout_;
 
-  zk::Connection connection_;
+  std::unique_ptr<zk::Connection> connection_;
+  std::optional<zk::Trial> trial_;           // While the secrets are to change.
+  std::unique_ptr<zk::Connection> retired_;  // The one before, for a moment.
+  Handle switch_timer_;
   Handle first_wait_;  // While it is set, requests wait for a connection.
 
   std::map<RequestId, Request> requests_;
@@ -281,5 +332,11 @@ void ZooKeeperQuorum::advertise(std::optional<Registration> registration) {
 }
 
 const std::optional<QuorumView>& ZooKeeperQuorum::view() const { return impl_->view(); }
+
+void ZooKeeperQuorum::change_secrets(Secrets secrets, Done on_verdict) {
+  impl_->change_secrets(std::move(secrets), std::move(on_verdict));
+}
+
+Secrets ZooKeeperQuorum::secrets() const { return impl_->secrets(); }
 
 }  // namespace baton

@@ -11,7 +11,7 @@ namespace baton {
 struct ZooKeeperOptions {
   std::string hosts;  // "host:port,host:port", with an optional "/chroot".
   std::string group;
-  std::string secret;  // If set, a digest ACL protects the group's znodes.
+  Secrets secrets;  // If set, a digest ACL protects the group's znodes.
   Duration session_timeout = 6s;
 };
 
@@ -31,6 +31,8 @@ class ZooKeeperQuorum final : public WatchedQuorum {
   void observe(Task on_change) override;
   void advertise(std::optional<Registration> registration) override;
   [[nodiscard]] const std::optional<QuorumView>& view() const override;
+  void change_secrets(Secrets secrets, Done on_verdict) override;
+  [[nodiscard]] Secrets secrets() const override;
 
  private:
   class Impl;

@@ -8,6 +8,7 @@
 #include <condition_variable>
 #include <list>
 #include <mutex>
+#include <span>
 #include <thread>
 #include <utility>
 
@@ -25,13 +26,28 @@ Reply reply_with(int result) {
   return reply;
 }
 
-ACL_vector* acl_for(Access access, bool has_secret) {
-  if (!has_secret) return &ZOO_OPEN_ACL_UNSAFE;
+constexpr std::string_view kDigestUser = "baton:";
+
+// The server replaces ZOO_AUTH_IDS with one entry for each secret that the session has given.
+ACL_vector* acl_for(Access access, const Secrets& secrets) {
+  if (secrets.current.empty() || secrets.old == "") return &ZOO_OPEN_ACL_UNSAFE;
   if (access == Access::kGroup) return &ZOO_CREATOR_ALL_ACL;
   static std::array<ACL, 2> entries{
       {{ZOO_PERM_ALL, ZOO_AUTH_IDS}, {ZOO_PERM_READ | ZOO_PERM_CREATE, ZOO_ANYONE_ID_UNSAFE}}};
   static ACL_vector shared{entries.size(), entries.data()};
   return &shared;
+}
+
+bool is_shared(const ACL_vector& acl) {
+  const std::span entries(acl.data, acl.count);
+  const auto for_a_group = [](const ACL& entry) {
+    return entry.perms == ZOO_PERM_ALL && std::string_view(entry.id.id).starts_with(kDigestUser);
+  };
+  const auto for_others = [](const ACL& entry) {
+    return entry.perms == (ZOO_PERM_READ | ZOO_PERM_CREATE) && std::string_view(entry.id.scheme) == "world";
+  };
+  return std::ranges::count_if(entries, for_others) == 1 &&
+         std::ranges::count_if(entries, for_a_group) == acl.count - 1;
 }
 
 zoo_op_t operation_for(const Step& step, const ACL_vector* acl) {
@@ -82,8 +98,8 @@ class Session::Client : public std::enable_shared_from_this<Client> {
     std::list<Call>::iterator place;
   };
 
-  Client(Scheduler& loop, std::string secret, std::function<void(Event)> on_event)
-      : loop_(&loop), secret_(std::move(secret)), on_event_(std::move(on_event)) {}
+  Client(Scheduler& loop, Secrets secrets, std::function<void(Event)> on_event)
+      : loop_(&loop), secrets_(std::move(secrets)), on_event_(std::move(on_event)) {}
 
   // The body of the session's own thread.
   void keep_open(const SessionOptions& options) {
@@ -101,7 +117,7 @@ class Session::Client : public std::enable_shared_from_this<Client> {
     } else {
       // Without this, the library's I/O thread calls the resolver on every pass.
       zoo_set_servers_resolution_delay(opened, -1);
-      if (add_secret(opened)) {
+      if (add_secret(opened, secrets_.current) && add_secret(opened, secrets_.old.value_or(""))) {
         post([this, opened] {
           handle_ = opened;
           greet();
@@ -141,7 +157,7 @@ class Session::Client : public std::enable_shared_from_this<Client> {
     if (const int result = send(handle_, &call); result != ZOK) on_done(result, &call);
   }
 
-  [[nodiscard]] bool has_secret() const { return !secret_.empty(); }
+  [[nodiscard]] const Secrets& secrets() const { return secrets_; }
   [[nodiscard]] bool accepted() const { return accepted_; }
   [[nodiscard]] Duration timeout() const { return timeout_; }
   [[nodiscard]] const Ticket& ticket() const { return ticket_; }
@@ -160,6 +176,12 @@ class Session::Client : public std::enable_shared_from_this<Client> {
   static void on_children(int result, const String_vector* names, const void* call) {
     Reply reply = reply_with(result);
     if (result == ZOK) reply.children.assign(names->data, names->data + names->count);
+    complete(call, std::move(reply));
+  }
+
+  static void on_acl(int result, ACL_vector* acl, Stat* /*stat*/, const void* call) {
+    Reply reply = reply_with(result);
+    reply.shared = result == ZOK && is_shared(*acl);
     complete(call, std::move(reply));
   }
 
@@ -198,10 +220,10 @@ class Session::Client : public std::enable_shared_from_this<Client> {
 
   // The library drops the secret if its first attempt to connect has failed already. The handle would then
   // connect later without it, and be denied for as long as its session lasts.
-  [[nodiscard]] bool add_secret(zhandle_t* handle) const {
-    const std::string credentials = "baton:" + secret_;
-    return !has_secret() || zoo_add_auth(handle, "digest", credentials.data(),
-                                         static_cast<int>(credentials.size()), nullptr, nullptr) == ZOK;
+  [[nodiscard]] static bool add_secret(zhandle_t* handle, const std::string& secret) {
+    const std::string credentials = std::string(kDigestUser) + secret;
+    return secret.empty() || zoo_add_auth(handle, "digest", credentials.data(),
+                                          static_cast<int>(credentials.size()), nullptr, nullptr) == ZOK;
   }
 
   // The library has no event for a failed attempt to connect, and reports success before the server has seen
@@ -245,7 +267,7 @@ class Session::Client : public std::enable_shared_from_this<Client> {
   Scheduler* loop_;  // Null once the session is to end.
   bool closed_ = false;
   std::atomic<bool> accepted_ = false;
-  const std::string secret_;
+  const Secrets secrets_;
 
   // The rest belongs to the loop.
   zhandle_t* handle_ = nullptr;
@@ -257,7 +279,7 @@ class Session::Client : public std::enable_shared_from_this<Client> {
 };
 
 Session::Session(Scheduler& loop, SessionOptions options, std::function<void(Event)> on_event)
-    : client_(std::make_shared<Client>(loop, options.secret, std::move(on_event))) {
+    : client_(std::make_shared<Client>(loop, options.secrets, std::move(on_event))) {
   // Detached, because nothing may wait for a frozen server.
   std::thread([client = client_, options = std::move(options)] { client->keep_open(options); }).detach();
 }
@@ -297,15 +319,25 @@ void Session::list(const std::string& path, OnReply done) {
 
 void Session::create_folder(const std::string& path, Access access, OnReply done) {
   client_->request(std::move(done), [&](auto* handle, auto* call) {
-    return zoo_acreate(handle, path.c_str(), "", 0, acl_for(access, client_->has_secret()), ZOO_PERSISTENT,
+    return zoo_acreate(handle, path.c_str(), "", 0, acl_for(access, client_->secrets()), ZOO_PERSISTENT,
                        Client::on_name, call);
   });
 }
 
-void Session::protect(const std::string& path) {
-  if (!client_->has_secret()) return;
+void Session::read_access(const std::string& path, OnReply done) {
+  client_->request(std::move(done), [&](auto* handle, auto* call) {
+    return zoo_aget_acl(handle, path.c_str(), Client::on_acl, call);
+  });
+}
+
+bool Session::has_secret() const {
+  return !client_->secrets().current.empty() || !client_->secrets().old.value_or("").empty();
+}
+
+void Session::protect(const std::string& path, Access access) {
+  if (!has_secret()) return;
   client_->request(nullptr, [&](auto* handle, auto* call) {
-    return zoo_aset_acl(handle, path.c_str(), -1, acl_for(Access::kGroup, true), Client::on_done, call);
+    return zoo_aset_acl(handle, path.c_str(), -1, acl_for(access, client_->secrets()), Client::on_done, call);
   });
 }
 
@@ -313,7 +345,7 @@ void Session::write(const std::vector<Step>& steps, OnReply done) {
   std::vector<zoo_op_t> operations;
   operations.reserve(steps.size());
   for (const Step& step : steps)
-    operations.push_back(operation_for(step, acl_for(Access::kGroup, client_->has_secret())));
+    operations.push_back(operation_for(step, acl_for(Access::kGroup, client_->secrets())));
   client_->request(std::move(done), [&](auto* handle, auto* call) {
     // Never read: in a failed write, the steps that were undone report success.
     call->results.resize(steps.size());

@@ -10,6 +10,7 @@
 
 #include "base/address.h"
 #include "base/scheduler.h"
+#include "base/secrets.h"
 
 namespace baton::zk {
 
@@ -27,11 +28,12 @@ struct Reply {
   std::string data;
   std::int32_t version = 0;
   std::vector<std::string> children;
+  bool shared = false;  // From Session::read_access(): the znode has Access::kShared, with whichever secret.
 };
 
-// Who may use a new znode. Without a secret, anyone may do anything.
+// Who may use a new znode. If the current secret or the old one is none, anyone may do anything.
 enum class Access {
-  kGroup,   // Those who know the secret.
+  kGroup,   // Those who know either secret.
   kShared,  // Others too may list it and add children, but remove none.
 };
 
@@ -53,7 +55,7 @@ struct Ticket {
 
 struct SessionOptions {
   Address server;  // With an IP address, not a name.
-  std::string secret;
+  Secrets secrets;
   Duration timeout{};
   std::optional<Ticket> resume;
 };
@@ -96,8 +98,10 @@ class Session {
   void list(const std::string& path, OnReply done);
 
   void create_folder(const std::string& path, Access access, OnReply done);
-  // Gives an existing znode Access::kGroup. Does nothing without a secret.
-  void protect(const std::string& path);
+  void read_access(const std::string& path, OnReply done);
+  // Replaces an existing znode's ACL. Does nothing without any secret.
+  void protect(const std::string& path, Access access);
+  [[nodiscard]] bool has_secret() const;
   void write(const std::vector<Step>& steps, OnReply done);
 
  private:

@@ -54,6 +54,11 @@ void LiveLog::set_ceiling(LogIndex ceiling, std::size_t backups_in_sync) {
   update();
 }
 
+void LiveLog::set_min_copies(std::size_t min_copies) {
+  options_.min_copies = min_copies;
+  update();
+}
+
 void LiveLog::go_alone() {
   ceiling_.reset();
   progress_.backup_room.reset();

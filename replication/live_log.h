@@ -46,6 +46,8 @@ class LiveLog final : public Store {
 
   // Commits nothing beyond `ceiling` from now on. This is how the member waits for its backups.
   void set_ceiling(LogIndex ceiling, std::size_t backups_in_sync);
+  // What has been confirmed stays so.
+  void set_min_copies(std::size_t min_copies);
   // Reports a backup's room in progress(), until go_alone().
   void set_backup_room(const std::optional<DiskRoom>& room) { progress_.backup_room = room; }
   // Commits on this member's sync alone.

@@ -109,7 +109,8 @@ void Gateways::create(const SenderSettings& settings, bool paused, Task done) {
     throw Error("there are {} gateways already, which is the limit", kMaxSenders);
   if (!transport_->has_secret())
     throw Error(
-        "a gateway needs the secret that both sites share: set `secret` under [gateway], and restart");
+        "a gateway needs the secret that both sites share: set `secret` under [gateway], and run `baton "
+        "config reload`");
 
   SenderRecord record{settings, paused};
   record.pins.resize(record.pins_needed());

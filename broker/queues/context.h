@@ -45,7 +45,7 @@ struct Context {
   }
 
   Scheduler& loop;
-  const config::BrokerSettings settings;
+  config::BrokerSettings settings;
   const SelectorCompiler compile;
   Policies policies{settings.queues};
 

@@ -70,6 +70,15 @@ std::vector<std::string> Queues::names_on(std::string_view address, std::size_t 
 
 const config::QueueSettings& Queues::settings() const { return components_->context.settings.queues; }
 
+void Queues::change_settings(const config::BrokerSettings& settings) {
+  Context& context = components_->context;
+  if (std::exchange(context.settings, settings).queues == settings.queues) return;
+  Policies policies(settings.queues);
+  for (const auto& [pattern, policy] : context.policies.all()) policies.set(pattern, policy);
+  context.policies = std::move(policies);
+  rules_.when_in_force([] {});
+}
+
 std::optional<QueueStatus> Queues::find(const std::string& name) const {
   if (const Queue* queue = components_->catalog.find_any(name)) return queue->status();
   if (const Definition* topic = components_->catalog.find_topic(name)) return topic_status(*topic);

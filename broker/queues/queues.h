@@ -44,6 +44,9 @@ class Queues {
   [[nodiscard]] const Backlogs& backlogs() const { return backlogs_; }
   [[nodiscard]] MemoryBudget& memory();
   [[nodiscard]] const config::QueueSettings& settings() const;
+  // Only those that config::reload() changes may differ. Queues take new defaults within a few turns of the
+  // loop.
+  void change_settings(const config::BrokerSettings& settings);
 
   // What the address is, or would be created as.
   [[nodiscard]] AddressKind kind_of(const std::string& address, AddressKind asked) const;

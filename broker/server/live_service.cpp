@@ -25,8 +25,10 @@ LiveService::LiveService(net::EventLoop& loop, const config::Settings& settings,
       amqp_access_(users, settings.security.anonymous_amqp),
       core_access_(users, settings.security.anonymous_core),
       ports_(loop, settings, certificates),
+      gateway_links_{identity, std::make_shared<net::LinkSecrets>(settings.gateway.secrets()),
+                     certificates.gateway_dialer, link_counters},
       gateways_(loop, {settings.listen.gateway,
-                       {std::move(identity), settings.gateway.secret, certificates.gateway_listener,
+                       {std::move(identity), gateway_links_.secrets, certificates.gateway_listener,
                         std::move(link_counters)},
                        certificates.gateway_dialer,
                        std::move(journal)}) {}
@@ -76,7 +78,7 @@ void LiveService::start_core(Store& store) {
 void LiveService::listen(Store& store, const Task& serving,
                          const std::function<void(const std::string&)>& failed) {
   clients_.emplace(loop_, *queues_, settings_.broker.limits);
-  clients_->logs_connections = settings_.log.connections;
+  apply_settings();  // They may have changed while the queues were loading.
   amqp_ = std::make_unique<amqp::Server>(*clients_, amqp_access_, settings_.name);
   start_core(store);
   try {
@@ -148,6 +150,14 @@ void LiveService::confirm_serving(std::function<void(bool)> done) {
     confirmations_.erase(waiting);
     confirm(true);
   }));
+}
+
+void LiveService::apply_settings() {
+  gateway_links_.secrets->replace(settings_.gateway.secrets());
+  if (!clients_) return;
+  queues_->change_settings(settings_.broker);
+  clients_->change_limits(settings_.broker.limits);
+  clients_->logs_connections = settings_.log.connections;
 }
 
 void LiveService::review_access() {

@@ -52,6 +52,10 @@ class LiveService final : public Service {
 
   [[nodiscard]] definitions::Applier& applier() { return applier_.value(); }
 
+  [[nodiscard]] const net::LinkOptions& gateway_links() const { return gateway_links_; }
+
+  // After the settings have been replaced.
+  void apply_settings();
   // After the users have been replaced.
   void review_access();
 
@@ -78,6 +82,7 @@ class LiveService final : public Service {
   std::optional<session::Clients> clients_;
   std::unique_ptr<amqp::Server> amqp_;
   std::unique_ptr<core::Server> core_;
+  const net::LinkOptions gateway_links_;  // For dialling.
   gateway::Gateways gateways_;
   std::optional<definitions::Applier> applier_;
   std::list<std::function<void(bool)>> confirmations_;

@@ -9,6 +9,7 @@
 #include "base/release.h"
 #include "base/text.h"
 #include "broker/server/api.h"
+#include "broker/server/config_routes.h"
 #include "broker/server/first_definitions.h"
 #include "broker/server/host.h"
 #include "broker/server/live_service.h"
@@ -59,34 +60,41 @@ void log_start(const config::Settings& settings) {
 // and only then is the journal opened.
 class MemberProcess final {
  public:
-  explicit MemberProcess(const config::Settings& settings)
-      : settings_(settings),
+  explicit MemberProcess(config::Settings settings)
+      : settings_(std::move(settings)),
         signals_(loop_.on_signals({SIGTERM, SIGINT, SIGHUP}, [this](int signal) { on_signal(signal); })),
-        certificates_(settings),
-        users_(loop_, settings.security.users_file),
+        certificates_(settings_),
+        users_(loop_, settings_.security.users_file),
         accounts_(loop_, users_, [this] { loop_.post([this] { on_accounts_changed(); }); }),
         service_(
-            loop_, settings, certificates_, users_, accounts_, [this] { return member_.identity(); },
+            loop_, settings_, certificates_, users_, accounts_, [this] { return member_.identity(); },
             [this]() -> const JournalState& { return member_.journal_state(); }, link_counters_),
         http_(take_admin_port()),
         member_port_(take_member_port()),
         dialer_(loop_, link_options(certificates_.member_dialer)),
-        member_(loop_, member_options(settings), dialer_, service_,
+        member_(loop_, member_options(settings_), dialer_, service_,
                 {[this] { on_opened(); }, [this] { on_change(); },
                  [this](const std::string& cause) { fail(cause); }}),
-        api_({loop_, settings, member_, service_, users_, accounts_, certificates_, *link_counters_}) {}
+        api_({loop_, settings_, member_, service_, users_, accounts_, certificates_, *link_counters_}),
+        gateway_dialer_(loop_, service_.gateway_links()),
+        secret_check_({loop_, settings_, member_, service_.gateways(), dialer_, gateway_dialer_}),
+        reloader_(loop_, settings_, certificates_,
+                  {std::bind_front(&MemberProcess::replace_users, this),
+                   std::bind_front(&MemberProcess::apply_settings, this), [this] { update_warning(); }}) {
+    add_config_routes(api_.routes(), settings_, reloader_, secret_check_);
+  }
 
   void run() {
     log_start(settings_);
-    log_tls_warnings();
+    for (const std::string& warning : certificates_.warnings()) log::warning("{}", warning);
+    update_warning();
     loop_.run();
     if (!fatal_.empty()) throw Error("{}", fatal_);
   }
 
  private:
   net::LinkOptions link_options(std::shared_ptr<net::TlsContext> tls) {
-    return {[this] { return member_.identity(); }, settings_.ha ? settings_.ha->secret : "", std::move(tls),
-            link_counters_};
+    return {[this] { return member_.identity(); }, group_secrets_, std::move(tls), link_counters_};
   }
 
   std::unique_ptr<net::HttpServer> take_admin_port() {
@@ -100,7 +108,7 @@ class MemberProcess final {
     if (!settings_.listen.member) return nullptr;
     return std::make_unique<net::LinkAcceptor>(
         loop_, *settings_.listen.member, link_options(certificates_.member_listener),
-        std::vector{net::Purpose::kReplication, net::Purpose::kCommand});
+        std::vector{net::Purpose::kReplication, net::Purpose::kCommand, net::Purpose::kSecretCheck});
   }
 
   void on_opened() {
@@ -118,6 +126,7 @@ class MemberProcess final {
     api_.join_group(dialer_);
     member_port_->listen([this](std::unique_ptr<net::Link> link, net::Purpose purpose) {
       if (purpose == net::Purpose::kCommand) return api_.accept(std::move(link));
+      if (purpose == net::Purpose::kSecretCheck) return secret_check_.accept(std::move(link));
       member_.accept(std::move(link));
     });
   }
@@ -147,7 +156,13 @@ class MemberProcess final {
 
   void on_accounts_changed() {
     service_.review_access();
-    member_.set_warning(accounts_.warning());
+    update_warning();
+  }
+
+  void update_warning() {
+    MemberStatus own{.warning = accounts_.warning()};
+    own.add_warning(reloader_.warning());
+    member_.set_warning(own.warning);
   }
 
   void fail(const std::string& cause) {
@@ -157,39 +172,33 @@ class MemberProcess final {
   }
 
   void on_signal(int signal) {
-    if (signal == SIGHUP) return reload();
+    if (signal == SIGHUP) return reloader_.reload(nullptr);
     if (std::exchange(stopping_, true)) return;
     notify_systemd("STOPPING=1");
     exit_within((settings_.ha ? settings_.ha->failure_timeout : 0s) + kTimeToClose, 0);
     member_.stop([this] { loop_.stop(); });
   }
 
-  void log_tls_warnings() const {
-    for (const std::string& warning : certificates_.warnings()) log::warning("{}", warning);
+  void replace_users(config::Users users) {
+    const std::size_t count = users.size();
+    users_.replace(std::move(users));
+    service_.review_access();
+    accounts_.note_file();
+    log::info("reloaded the users: {} in all", count);
   }
 
-  void reload() {
-    reloader_.post([this] {
-      const std::vector<std::string> refusals = certificates_.reload();
-      for (const std::string& refusal : refusals) log::error("kept the old certificate: {}", refusal);
-      if (refusals.empty()) log::info("reloaded the certificates");
-      log_tls_warnings();
-      if (settings_.security.users_file.empty()) return;
-      try {
-        loop_.post([this, users = config::load_users(settings_.security.users_file)]() mutable {
-          const std::size_t count = users.size();
-          users_.replace(std::move(users));
-          service_.review_access();
-          accounts_.note_file();
-          log::info("reloaded the users: {} in all", count);
-        });
-      } catch (const Error& error) {
-        log::error("kept the old users: {}", error.what());
-      }
-    });
+  // For the parts that keep a copy of a setting. The others read settings_ each time.
+  bool apply_settings(const config::Settings& before, Done on_verdict) {
+    // A level that an operator has set by command outlasts a reload that is about something else.
+    if (settings_.log.level != before.log.level) log::set_level(settings_.log.level);
+    log::use_json(settings_.log.json ? settings_.name : "");
+    service_.apply_settings();
+    if (!settings_.ha) return false;
+    group_secrets_->replace(settings_.ha->secrets());
+    return member_.change_settings(*settings_.ha, settings_.journal, std::move(on_verdict));
   }
 
-  const config::Settings& settings_;
+  config::Settings settings_;  // Those in force. The Reloader changes them in place.
   bool stopping_ = false;
   std::string fatal_;
   net::EventLoop loop_;
@@ -198,15 +207,19 @@ class MemberProcess final {
   UserDirectory users_;
   definitions::StoredAccounts accounts_;
   const std::shared_ptr<net::LinkCounters> link_counters_ = std::make_shared<net::LinkCounters>();
+  const std::shared_ptr<net::LinkSecrets> group_secrets_ =
+      std::make_shared<net::LinkSecrets>(settings_.ha ? settings_.ha->secrets() : Secrets{});
   LiveService service_;
   std::unique_ptr<net::HttpServer> http_;
   std::unique_ptr<net::LinkAcceptor> member_port_;
   net::LinkDialer dialer_;
   Member member_;
   Api api_;
+  net::LinkDialer gateway_dialer_;
+  SecretCheck secret_check_;
   Instant current_at_ = loop_.now();  // When its journal was last known to be current.
   Handle following_;
-  Worker reloader_{"reload"};
+  Reloader reloader_;
 };
 
 }  // namespace

@@ -32,6 +32,8 @@ class Clients {
   [[nodiscard]] bool make_room_for_connection();
   // The users have changed. Closes the connections, producers and consumers that would be refused now.
   void review_access();
+  // Only those that config::reload() changes may differ.
+  void change_limits(const config::Limits& limits) { limits_ = limits; }
 
   // Those that are open, the oldest first. The pointers hold only in this turn of the loop.
   [[nodiscard]] std::vector<Client*> open() const;
@@ -54,7 +56,7 @@ class Clients {
 
   Scheduler& loop_;
   queues::Queues& queues_;
-  const config::Limits limits_;
+  config::Limits limits_;
   Slicer slicer_{loop_};
   RepeatFilter warnings_;
   Statistics statistics_;

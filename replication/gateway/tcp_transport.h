@@ -16,7 +16,7 @@ class TcpTransport final : public Transport {
                std::shared_ptr<net::TlsContext> dialling_tls);
 
   [[nodiscard]] net::Identity identity() const override { return links_.identity(); }
-  [[nodiscard]] bool has_secret() const override { return !links_.secret.empty(); }
+  [[nodiscard]] bool has_secret() const override { return !links_.secrets->get().current.empty(); }
   bool listen(Accept accept) override;
   void stop_listening() override;
   std::unique_ptr<Dispatcher> make_dispatcher() override;

@@ -30,6 +30,26 @@ TEST_F(HandshakeTest, ProvesBothEndsWithoutSendingTheSecret) {
   EXPECT_THAT(dial.hello() + challenge.reply + proof.reply + answer.reply, testing::Not(HasSubstr(secret)));
 }
 
+TEST_F(HandshakeTest, AnySecretInCommonOpensALinkAndTheDiallerLearnsWhich) {
+  const std::vector<Secrets> all{{"1"}, {"2", "1"}, {"2"}, {"1", "2"}, {"3", "2"}, {""}, {"1", ""}};
+  for (const Secrets& diallers : all) {
+    for (const Secrets& acceptors : all) {
+      const auto known = [&](const std::optional<std::string>& one) {
+        return one && (one == acceptors.current || one == acceptors.old);
+      };
+      DialHandshake dial(a, diallers, Purpose::kReplication, {});
+      AcceptHandshake accept(b, acceptors, {Purpose::kReplication});
+      const auto answer = accept.on_frame(dial.on_frame(accept.on_frame(dial.hello()).reply).reply);
+      const auto end = dial.on_frame(answer.reply);
+      const bool opens = known(diallers.current) || known(diallers.old);
+      EXPECT_EQ(answer.outcome, opens ? Outcome::kAccepted : Outcome::kRejected);
+      EXPECT_EQ(end.outcome, answer.outcome);
+      EXPECT_EQ(dial.by_old_secret(), opens && !known(diallers.current));
+      EXPECT_EQ(end.cause.find("ha.old_secret") == std::string::npos, opens);
+    }
+  }
+}
+
 TEST_F(HandshakeTest, AProofFitsNoOtherHandshake) {
   auto dial = dialler();
   const auto proof = dial.on_frame(acceptor().on_frame(dial.hello()).reply);

@@ -1,6 +1,8 @@
 #include <list>
 #include <sstream>
 
+#include "net/handshake.h"
+#include "net/handshake.pb.h"
 #include "net/link_acceptor.h"
 #include "net/link_dialer.h"
 #include "net/stream_link.h"
@@ -33,7 +35,8 @@ struct LinkParty {
   }
 
   Identity identity;
-  LinkOptions options{.identity = [this] { return identity; }, .secret = "secret"};
+  LinkOptions options{.identity = [this] { return identity; },
+                      .secrets = std::make_shared<LinkSecrets>("secret")};
   std::optional<LinkAcceptor> acceptor;
   std::unique_ptr<Link> link;
   Purpose purpose{};
@@ -164,7 +167,7 @@ TEST_F(LinkTest, AMemberOfAnotherGroupIsRefusedEvenWithTheSecret) {
 }
 
 TEST_F(LinkTest, AnotherSecretOrPurposeIsRejected) {
-  a.options.secret = "guess";
+  a.options.secrets->replace("guess");
   b.listen(loop);
   const auto result = dial(b.acceptor->address());
   EXPECT_EQ(result.failure, DialFailure::kRejected);
@@ -172,6 +175,37 @@ TEST_F(LinkTest, AnotherSecretOrPurposeIsRejected) {
   EXPECT_THAT(dial(b.acceptor->address(), {}, Purpose::kGateway).cause, HasSubstr("takes no gateway links"));
   EXPECT_FALSE(b.link);
   EXPECT_EQ(b.options.counters->refused_handshakes, 2U);
+}
+
+TEST_F(LinkTest, ADiallerWithTwoSecretsReachesTheFirstReleaseWithEither) {
+  std::string its_secret;
+  std::optional<AcceptHandshake> handshake;
+  std::optional<StreamLink> link;
+  // The first release reads one proof, and gives no remedy.
+  const auto answer = [&](std::string_view bytes) {
+    wire::HandshakeFrame frame;
+    ASSERT_TRUE(frame.ParseFromString(std::string(bytes)));
+    if (frame.has_proof()) frame.mutable_proof()->clear_second_mac();
+    ASSERT_TRUE(frame.ParseFromString(handshake->on_frame(frame.SerializeAsString()).reply));
+    if (frame.has_refusal()) frame.mutable_refusal()->set_cause("the two ends have different secrets");
+    link->send(frame.SerializeAsString());
+  };
+  Listener listener(loop, kAnyPort);
+  listener.listen([&](std::unique_ptr<Stream> stream) {
+    handshake.emplace(b.identity, its_secret, std::vector{Purpose::kCommand});
+    link.emplace(loop, std::move(stream)).receive({answer, [](const std::string&) {}});
+  });
+
+  a.options.secrets->replace({"new", "old"});
+  for (const char* secret : {"old", "new"}) {
+    its_secret = secret;
+    const DialResult result = dial(listener.address());
+    EXPECT_TRUE(result.link) << result.cause;
+    EXPECT_EQ(result.by_old_secret, its_secret == "old");
+  }
+  its_secret = "another";
+  EXPECT_THAT(dial(listener.address()).cause, HasSubstr("ha.old_secret"));
+  EXPECT_EQ(a.options.counters->refused_handshakes, 1U);
 }
 
 TEST_F(LinkTest, TellsRefusedFromClosedFromSilent) {

@@ -25,7 +25,7 @@ constexpr Duration kShortSession = 1s;
 
 class ZooKeeperQuorumTest : public testing::Test {
  protected:
-  ZooKeeperQuorum connect(const std::string& hosts, Duration timeout = 30s, const std::string& secret = "",
+  ZooKeeperQuorum connect(const std::string& hosts, Duration timeout = 30s, const Secrets& secret = {},
                           const std::string& group = "orders") {
     return {loop, {hosts, group, secret, timeout}};
   }
@@ -79,11 +79,11 @@ class ZooKeeperQuorumTest : public testing::Test {
                      [&] { return send(quorum, next_claim(view(quorum), holder)).outcome == kWon; });
   }
 
-  // Another user of the same ZooKeeper, who knows no secret.
+  // Another user of the same ZooKeeper, who by default knows no secret.
   template <typename Request>
-  zk::Reply as_outsider(const test::ZooKeeper& server, Request request) {
+  zk::Reply as_outsider(const test::ZooKeeper& server, Request request, const char* secret = "") {
     bool connected = false;
-    zk::Session session(loop, {server.address(), "", 30s},
+    zk::Session session(loop, {server.address(), secret, 30s},
                         [&](auto event) { connected |= event == zk::Session::Event::kConnected; });
     await([&] { return connected; });
     return answer_to<zk::Reply>([&](const auto& done) { request(session, done); });
@@ -293,6 +293,68 @@ TEST_F(ZooKeeperQuorumTest, GroupsWithDifferentSecretsShareAServer) {
   await([&] { return closed.view() && !closed.view()->members.empty(); });
   EXPECT_EQ(write(server, {{kSet, "/shared/baton/stock/record", "x"}}), zk::Code::kDenied);
   take(closed, b);
+}
+
+TEST_F(ZooKeeperQuorumTest, SecretsChangeFromNoneToOneToAnotherAndBackWithoutADisconnection) {
+  const test::ZooKeeper server;
+  auto quorum = connect(server.hosts());
+  quorum.advertise(a);
+  take(quorum, a);
+  quorum.observe([&] { EXPECT_TRUE(quorum.connected()); });
+  const auto change_to = [&](const Secrets& secrets) {
+    const auto verdict = std::make_shared<std::optional<std::string>>();
+    quorum.change_secrets(secrets, [verdict](const std::string& error) { *verdict = error; });
+    await([&] { return verdict->has_value(); });
+    // The old session's lock ends only after the ACLs have changed.
+    if ((*verdict)->empty()) await([&] { return !quorum.view()->holder; });
+    take(quorum, a);
+    return **verdict;
+  };
+  const auto admitted = [&] {
+    std::vector<std::string> secrets;
+    for (const char* secret : {"", "one", "two"}) {
+      auto other = connect(server.hosts(), 30s, secret);
+      const QuorumRead seen = read(other);
+      if (!seen.view) continue;
+      secrets.emplace_back(secret);
+      EXPECT_THAT(seen.view->members, ElementsAre(a));
+      EXPECT_EQ(answer_to<std::string>([&](const auto& done) { other.rehearse(*seen.view->record, done); }),
+                "");
+    }
+    return secrets;
+  };
+
+  EXPECT_EQ(change_to({"one", ""}), "");
+  EXPECT_THAT(admitted(), ElementsAre("", "one", "two"));
+  EXPECT_EQ(change_to("one"), "");
+  EXPECT_THAT(admitted(), ElementsAre("one"));
+  EXPECT_EQ(list(server, "/baton/orders/record/" + quorum.view()->record->incarnation).code,
+            zk::Code::kDenied);
+  EXPECT_THAT(change_to("two"), HasSubstr("ha.old_zookeeper_secret"));
+  EXPECT_EQ(quorum.secrets().current, "one");
+  EXPECT_EQ(change_to({"two", "one"}), "");
+  EXPECT_THAT(admitted(), ElementsAre("one", "two"));
+  EXPECT_EQ(change_to("two"), "");
+  EXPECT_THAT(admitted(), ElementsAre("two"));
+  EXPECT_EQ(change_to({"", "two"}), "");
+  EXPECT_THAT(admitted(), ElementsAre("", "one", "two"));
+}
+
+TEST_F(ZooKeeperQuorumTest, TheFolderAboveTheGroupPassesToTheNewSecretToo) {
+  const test::ZooKeeper server;
+  for (const Secrets& secrets : {Secrets{"one"}, Secrets{"two", "one"}, Secrets{"two"}}) {
+    auto quorum = connect(server.hosts(), 30s, secrets);
+    quorum.advertise(a);
+    await([&] { return quorum.view() && !quorum.view()->members.empty(); });
+    take(quorum, a);
+  }
+  ASSERT_EQ(write(server, {{zk::Step::Kind::kCreate, "/baton/other"}}), zk::Code::kOk);
+  for (const auto& [secret, code] : {std::pair{"one", zk::Code::kDenied}, {"two", zk::Code::kOk}}) {
+    const auto remove = [](auto& session, const auto& done) {
+      session.write({{zk::Step::Kind::kDelete, "/baton/other"}}, done);
+    };
+    EXPECT_EQ(as_outsider(server, remove, secret).code, code);
+  }
 }
 
 TEST_F(ZooKeeperQuorumTest, ARehearsalChangesNothingAndFindsWhatWouldStopAClaim) {

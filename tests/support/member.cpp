@@ -87,6 +87,17 @@ int Member::stop() {
   return process().wait();
 }
 
+void Member::reload() {
+  std::ignore = config_file();
+  const std::size_t logged = log().size();
+  process().signal(SIGHUP);
+  wait_until(name + " has reloaded", [&] {
+    const std::string added = log().substr(logged);
+    return added.find("reloaded the settings") != std::string::npos ||
+           added.find("kept the old settings") != std::string::npos;
+  });
+}
+
 void Member::kill() { process().kill(); }
 
 bool Member::running() { return process_ && process_->running(); }

@@ -29,7 +29,7 @@ class Member {
   explicit Member(std::string member_name = "a");
   ~Member();
 
-  // Settings, by dotted key such as "ha.failback". They count from the next start.
+  // Settings, by dotted key such as "ha.failback". They count from the next start or reload.
   Member& set(const std::string& key, const std::string& text);
   // The value as TOML writes it: "true", "5", "[\"x\"]".
   Member& set_toml(const std::string& key, std::string value);
@@ -51,6 +51,8 @@ class Member {
   // SIGTERM. Returns the exit status.
   int stop();
   void kill();
+  // SIGHUP with the settings as they are now. Returns once the log has the result.
+  void reload();
   void freeze() { process().freeze(); }
   void thaw() { process().thaw(); }
   [[nodiscard]] bool running();

@@ -57,7 +57,8 @@ class OldMember {
  private:
   const net::Identity identity_;
   net::EventLoop loop_;
-  net::LinkDialer dialer_{loop_, {[this] { return identity_; }, "shared by the group"}};
+  net::LinkDialer dialer_{
+      loop_, {[this] { return identity_; }, std::make_shared<net::LinkSecrets>("shared by the group")}};
   std::unique_ptr<net::Link> link_;
 };
 
