@@ -9,6 +9,7 @@
 #include "cli/members_table.h"
 #include "cli/output.h"
 #include "cli/stopped_member.h"
+#include "member/recovery.h"
 #include "member/site_step.h"
 #include "quorum/eligibility.h"
 
@@ -28,9 +29,10 @@ void advance_and_report(const Arguments& arguments, StoppedMember& member, Cause
   const std::string journal_id = member.state().journal_id.text();
   const auto sequence = number(sequence_of(member.state().marks.held));
   report(arguments, {{"group", settings.ha->group}, {"journal_id", journal_id}, {"sequence", sequence}}, [&] {
-    print_line(fmt::format(
-        "Journal {} of {} is now current in group {}, at sequence {}. Start {}, then the other members.",
-        journal_id, settings.name, settings.ha->group, sequence, settings.name));
+    print_line(
+        fmt::format("Journal {} of {} is now current in group {}, at sequence {}. Start {}, then any other "
+                    "member that is stopped.",
+                    journal_id, settings.name, settings.ha->group, sequence, settings.name));
   });
 }
 
@@ -182,6 +184,28 @@ Exit force_quorum(const Arguments& arguments) {
   return Exit::kDone;
 }
 
+Exit recover_quorum(const Arguments& arguments) {
+  StoppedMember member(group_settings(arguments));
+  refuse_on_standby(member);
+  const config::HaSettings& ha = *member.settings().ha;
+  if (member.view().record)
+    throw Error("group {} has a record, so there is nothing to recover. `baton quorum show` prints it",
+                ha.group);
+  Situation situation = situation_of(ha, 0);
+  situation.read = QuorumRead{member.view()};
+  for (auto& [address, answer] : member.ask_peers())
+    situation.peers.push_back({address, true, std::move(answer)});
+  situation.remotes.clear();
+  for (auto& [address, answer] : member.ask_other_site())
+    situation.remotes.push_back({address, true, std::move(answer)});
+  if (const std::string doubt =
+          doubt_about_recovery(member.settings().name, member.state(), member.roster(), situation);
+      !doubt.empty())
+    throw Error("nothing was changed, because {}", doubt);
+  advance_and_report(arguments, member, Cause::kForced);
+  return Exit::kDone;
+}
+
 }  // namespace
 
 void add_quorum_commands(Command& program) {
@@ -203,6 +227,11 @@ void add_quorum_commands(Command& program) {
   };
   on_stopped_member("init", "Start a new group from this member, without waiting for its peers")
       .runs(init_quorum);
+  family
+      .add("recover", "Write a lost record from this member's journal, if the others show that it is current")
+      .option("--config", "FILE", "The stopped member's settings", Occurs::kRequired)
+      .reports()
+      .runs(recover_quorum);
   on_stopped_member("force",
                     "Make this member's journal the current one, which can lose acknowledged messages")
       .runs(force_quorum);

@@ -80,7 +80,8 @@ std::string peer_has_messages(const std::string& peer) {
 std::string record_lost(const std::string& group, const JournalState& state) {
   return fmt::format(
       "ZooKeeper has no record of group {}, though journal {} has been in a group (sequence {}). If the "
-      "settings name the right group and ZooKeeper, its data was lost. {}",
+      "settings name the right group and ZooKeeper, its data was lost. Stop the member with the newest "
+      "journal, and run `baton quorum recover` there, which loses nothing. If that refuses: {}",
       group, state.journal_id.text(), held_sequence(state), kForceNewest);
 }
 
