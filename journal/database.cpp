@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "base/bytes.h"
+#include "journal/body_index.h"
 #include "journal/data_directory.h"
 #include "journal/database_options.h"
 #include "journal/guarded_file.h"
@@ -103,6 +104,8 @@ void Database::Batch::erase_range(Family family, std::string_view from, std::str
 
 std::size_t Database::Batch::bytes() const { return batch_->GetDataSize(); }
 
+bool Database::Batch::empty() const { return batch_->Count() == 0; }
+
 void Database::Batch::write(bool sync) {
   // By default RocksDB counts key comparisons in thread-local storage, which takes as long as the comparisons
   // do.
@@ -124,6 +127,7 @@ Database::Database(Path directory, Mode mode, OnFailure on_failure, SpaceTracker
   }
   format_ = check_format(directory_);
   check_guards(directory_);
+  bodies_.emplace(directory_);
 
   rocksdb::DBOptions options = database_options(environment_);
   options.create_if_missing = options.create_missing_column_families = mode == Mode::kCreate;
@@ -181,7 +185,17 @@ rocksdb::Status Database::release() {
   return std::exchange(db_, nullptr)->Close();
 }
 
+std::optional<std::string> Database::resolved(Family family, std::string_view key, std::string stored) const {
+  if (family == Family::kMessages && is_body_pointer(stored)) return read_body(*this, key, stored);
+  return stored;
+}
+
 std::optional<std::string> Database::get(Family family, std::string_view key) const {
+  auto stored = get_stored(family, key);
+  return stored ? resolved(family, key, std::move(*stored)) : std::nullopt;
+}
+
+std::optional<std::string> Database::get_stored(Family family, std::string_view key) const {
   std::string value;
   const rocksdb::Status status = db_->Get({}, handle(family), key, &value);
   if (status.IsNotFound()) return std::nullopt;
@@ -199,7 +213,7 @@ std::vector<std::optional<std::string>> Database::get(Family family,
   for (std::size_t i = 0; i < keys.size(); ++i) {
     if (statuses[i].IsNotFound()) continue;
     expect_ok(statuses[i]);
-    values[i] = std::move(found[i]);
+    values[i] = resolved(family, keys[i], std::move(found[i]));
   }
   return values;
 }
@@ -211,8 +225,13 @@ void Database::scan(Family family, std::string_view from, std::string_view to, c
   options.fill_cache = false;  // A backlog is read once.
   if (!to.empty()) options.iterate_upper_bound = &bound;
   const std::unique_ptr<rocksdb::Iterator> row(db_->NewIterator(options, handle(family)));
+  const auto visit_whole = [&](std::string_view key, std::string_view value) {
+    if (family != Family::kMessages || !is_body_pointer(value)) return visit(key, value);
+    const auto body = read_body(*this, key, value);
+    return !body || visit(key, *body);
+  };
   row->Seek(from);
-  while (row->Valid() && visit(row->key().ToStringView(), row->value().ToStringView())) row->Next();
+  while (row->Valid() && visit_whole(row->key().ToStringView(), row->value().ToStringView())) row->Next();
   expect_ok(row->status());
 }
 
@@ -225,6 +244,7 @@ void Database::checkpoint(const Path& target) {
   rocksdb::Checkpoint* created = nullptr;
   expect_ok(rocksdb::Checkpoint::Create(db_.get(), &created));
   expect_ok(std::unique_ptr<rocksdb::Checkpoint>(created)->CreateCheckpoint(target));
+  bodies_->link_into(target);
   write_format(target, format_);  // Read only now, so that it covers a raise during the checkpoint.
 }
 

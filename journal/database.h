@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "base/feature_level.h"
+#include "journal/body_files.h"
 #include "journal/environment.h"
 #include "journal/family.h"
 #include "journal/files.h"
@@ -58,6 +59,7 @@ class Database {
     void erase_range(Family family, std::string_view from, std::string_view to);
 
     [[nodiscard]] std::size_t bytes() const;
+    [[nodiscard]] bool empty() const;
     // Leaves the batch empty. A synced write also syncs all earlier ones.
     void write(bool sync);
 
@@ -75,6 +77,8 @@ class Database {
   // Flushes first, so that nothing depends on a write-ahead log.
   void close();
 
+  // A message that is in a body file is read from there, by all of these but get_stored().
+  [[nodiscard]] std::optional<std::string> get_stored(Family family, std::string_view key) const;
   [[nodiscard]] std::optional<std::string> get(Family family, std::string_view key) const;
   [[nodiscard]] std::vector<std::optional<std::string>> get(Family family,
                                                             const std::vector<std::string>& keys) const;
@@ -84,13 +88,16 @@ class Database {
   // Deletes the files that hold only keys below `to`. Such keys in other files stay, and ones that a deleted
   // file had erased may reappear.
   void drop_files(Family family, std::string_view to);
-  // Makes a journal directory at `target`, of hard links where it can.
+  // Makes a journal directory at `target`, mostly of hard links. It must not overlap a step of the Reclaimer.
   void checkpoint(const Path& target);
   void verify_files(const Cancel& cancel) const;
 
   // What the directory's FORMAT file says. Only the thread that writes may set it.
   [[nodiscard]] FeatureLevel format() const { return format_; }
   void set_format(FeatureLevel level);
+
+  BodyFiles& bodies() { return *bodies_; }
+  [[nodiscard]] const BodyFiles& bodies() const { return *bodies_; }
 
   // For the Reclaimer.
   TableFiles& tables() { return *tables_; }
@@ -101,6 +108,8 @@ class Database {
   [[nodiscard]] rocksdb::ColumnFamilyHandle* handle(Family family) const {
     return handles_.at(static_cast<std::size_t>(family));
   }
+  [[nodiscard]] std::optional<std::string> resolved(Family family, std::string_view key,
+                                                    std::string stored) const;
   [[nodiscard]] bool lacks_a_part(const rocksdb::DBOptions& options) const;
   rocksdb::Status release();
 
@@ -108,6 +117,7 @@ class Database {
   std::atomic<FeatureLevel> format_ = FeatureLevel::k1;
   SpaceTracker* space_;
   Environment environment_;
+  std::optional<BodyFiles> bodies_;
   std::optional<TableFiles> tables_;
   std::unique_ptr<rocksdb::DB> db_;
   std::vector<rocksdb::ColumnFamilyHandle*> handles_;

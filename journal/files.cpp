@@ -31,6 +31,20 @@ auto with_room(const Path& path, std::uint64_t bytes, const Call& call) {
   }
 }
 
+template <typename Read>
+std::string read_fully(const Path& path, std::size_t size, const Read& read_some) {
+  std::string bytes(size, '\0');
+  std::size_t filled = 0;
+  while (filled < size) {
+    const auto count = read_some(bytes.data(), filled, size - filled);
+    if (count == 0) break;
+    if (count > 0) filled += count;
+    if (count < 0 && errno != EINTR) throw_errno("read", path);
+  }
+  bytes.resize(filled);
+  return bytes;
+}
+
 Path parent_of(const Path& path) { return std::filesystem::absolute(path).parent_path(); }
 
 }  // namespace
@@ -54,16 +68,13 @@ File::~File() {
 }
 
 std::string File::read(std::size_t size) {
-  std::string bytes(size, '\0');
-  std::size_t filled = 0;
-  while (filled < size) {
-    const auto count = ::read(descriptor_, bytes.data() + filled, size - filled);
-    if (count == 0) break;
-    if (count > 0) filled += count;
-    if (count < 0 && errno != EINTR) throw_errno("read", path_);
-  }
-  bytes.resize(filled);
-  return bytes;
+  return read_fully(path_, size, [this](char* to, std::size_t done, std::size_t left) { return ::read(descriptor_, to + done, left); });
+}
+
+std::string File::read_at(std::uint64_t offset, std::size_t size) {
+  return read_fully(path_, size, [&](char* to, std::size_t done, std::size_t left) {
+    return ::pread(descriptor_, to + done, left, static_cast<off_t>(offset + done));
+  });
 }
 
 void File::write(std::string_view bytes) {

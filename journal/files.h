@@ -33,6 +33,7 @@ class File {
 
   // Shorter than `size` only at the end of the file.
   std::string read(std::size_t size);
+  std::string read_at(std::uint64_t offset, std::size_t size);
   // After what earlier calls wrote.
   void write(std::string_view bytes);
   void write_at(std::uint64_t offset, std::string_view bytes);

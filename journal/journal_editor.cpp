@@ -4,10 +4,16 @@
 
 #include "base/assert.h"
 #include "base/log.h"
+#include "journal/body_index.h"
 #include "journal/cut_file.h"
 #include "journal/reading.h"
 
 namespace baton::journal {
+namespace {
+
+std::size_t value_size_of(const Change& change) { return change.value.size() + change.body.size(); }
+
+}  // namespace
 
 void JournalEditor::create(const Path& directory, const Marks& marks) {
   Database database(directory, Database::Mode::kCreate);
@@ -30,13 +36,30 @@ JournalEditor::JournalEditor(Database& database, StoredState state)
   });
 }
 
+std::size_t JournalEditor::bytes_for_body_files(const Entry& entry) const {
+  if (entry.weight() < kLeastBodyBytesInEntry || state_.feature_level() < FeatureLevel::k2) return 0;
+  std::size_t bytes = 0;
+  entry.changes.for_each([&](const Change& change) {
+    if (change.operation == Operation::kInsert && value_size_of(change) >= kLeastBodyBytes)
+      bytes += value_size_of(change);
+  });
+  return bytes >= kLeastBodyBytesInEntry ? bytes : 0;
+}
+
 void JournalEditor::append(const Entry& entry) {
+  const std::size_t body_bytes = bytes_for_body_files(entry);
   // An insert takes its size in the batch, and its key once more in the log's record.
-  if (entry.weight() >= kFullBatchBytes) batch_.reserve(2 * entry.weight());
+  if (const std::size_t rest = entry.weight() - body_bytes; rest >= kFullBatchBytes) batch_.reserve(2 * rest);
   Entry kept{entry.time, entry.opens, {}};
   entry.changes.for_each([&](Change change) {
     if (change.operation == Operation::kInsert) {
-      batch_.put(Family::kMessages, change.key, change.value, change.body);
+      if ((body_bytes > 0 && value_size_of(change) >= kLeastBodyBytes) ||
+          is_body_pointer(change.value, change.body)) {
+        put_body(database_, batch_, change.key, change.value, change.body);
+        batched_body_bytes_ += value_size_of(change);
+      } else {
+        batch_.put(Family::kMessages, change.key, change.value, change.body);
+      }
       change = {Operation::kInsertWithoutValue, change.key, {}};
     }
     kept.changes.add(change);
@@ -131,7 +154,11 @@ void JournalEditor::write(bool sync) {
   // the level is written, and falls only once the cut of such an entry is synced.
   const FeatureLevel level = state_.feature_level();
   if (level > database_.format()) database_.set_format(level);
+  // Even an unsynced batch may reach the disk, and must not get there before its bodies.
+  const bool has_bodies = std::exchange(batched_body_bytes_, 0) > 0;
+  if (has_bodies) database_.bodies().sync();
   batch_.write(sync);
+  if (has_bodies) database_.bodies().on_rows_written();
   if (sync && level < database_.format()) database_.set_format(level);
   // The trimmed part of the log is freed by deleting whole files, once the trim is synced. A range deletion
   // would make RocksDB rewrite all of the log that stays.

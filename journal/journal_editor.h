@@ -17,6 +17,11 @@ class JournalEditor {
  public:
   // Larger batches gain nothing, and delay their first entry.
   static constexpr std::size_t kFullBatchBytes = 2 * kMiB;
+  static constexpr std::size_t kFullBatchBodyBytes = 8 * kMiB;
+  // A message of this size goes to a body file. That costs a sync of its own, so it is done only if the large
+  // messages of one entry come to kLeastBodyBytesInEntry.
+  static constexpr std::size_t kLeastBodyBytes = 32 * kKiB;
+  static constexpr std::size_t kLeastBodyBytesInEntry = 256 * kKiB;
 
   // Makes an empty journal with a new journal ID, closed and synced.
   static void create(const Path& directory, const Marks& marks);
@@ -24,7 +29,9 @@ class JournalEditor {
   explicit JournalEditor(Database& database);
 
   [[nodiscard]] const StoredState& state() const { return state_; }
-  [[nodiscard]] bool batch_is_full() const { return batch_.bytes() >= kFullBatchBytes; }
+  [[nodiscard]] bool batch_is_full() const {
+    return batch_.bytes() >= kFullBatchBytes || batched_body_bytes_ >= kFullBatchBodyBytes;
+  }
 
   void append(const Entry& entry);
   // Applies committed entries to the tables. It writes the batch whenever that gets full.
@@ -45,9 +52,11 @@ class JournalEditor {
  private:
   JournalEditor(Database& database, StoredState state);
   void apply(const Change& change);
+  [[nodiscard]] std::size_t bytes_for_body_files(const Entry& entry) const;
 
   Database& database_;
   Database::Batch batch_;
+  std::size_t batched_body_bytes_ = 0;
   StoredState state_;
   std::deque<LogRecord> unapplied_;  // The entries after state_.committed, without their inserts' values.
   LogIndex dropped_{};               // The log's files up to here are freed.

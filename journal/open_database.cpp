@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/log.h"
+#include "journal/body_index.h"
 #include "journal/copies.h"
 
 namespace baton::journal {
@@ -32,8 +33,9 @@ OpenDatabase::OpenDatabase(DataDirectory& directory, SpaceTracker& space, std::u
   reclaimer_.emplace(*database_, space);
   // The queues read the whole state table when the member goes live. Reading it now finds any damage before
   // the member advances and so makes its peer stale.
-  database_->scan(Family::kState, {}, {},
+  database_->scan(Family::kState, {}, kStateKeysEnd,
                   [](std::string_view /*key*/, std::string_view /*value*/) { return true; });
+  check_body_files(*database_);
   writer_.emplace(*database_, space, log_retention,
                   Writer::Events{std::move(events.on_synced), std::move(events.on_trimmable), on_failure});
 }

@@ -5,6 +5,8 @@
 #include <optional>
 #include <utility>
 
+#include "journal/body_index.h"
+
 namespace baton::journal {
 
 void visit_log(const Database& database, LogIndex after, LogIndex up_to,
@@ -89,6 +91,8 @@ Tables::Values get_values(const Database& database, Table table, std::vector<std
 
 void verify_database(const Database& database, const Cancel& cancel) {
   database.verify_files(cancel);
+  check_body_files(database);
+  verify_bodies(database, cancel);
   const StoredState state = load_state(database);
   std::optional<std::uint64_t> end;
   visit_log(database, state.trimmed, state.last, [&](LogIndex index, const LogRecord& record) {

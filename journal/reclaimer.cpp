@@ -63,6 +63,7 @@ bool Reclaimer::step() {
   const bool rewriting = room && (is_short(*room) || paused);
   database_.removals().want_keys(rewriting);
   Removed removed = database_.removals().take();
+  const bool more_bodies = bodies_.step(removed.count > 0, room && is_short(*room));
   unflushed_removals_ += removed.count;
   if (unflushed_removals_ > 0 && now >= next_flush_check_) {
     next_flush_check_ = now + kFlushCheckPeriod;
@@ -70,7 +71,7 @@ bool Reclaimer::step() {
   }
   if (!rewriting) {
     if (removed.count > 0) estimates_.clear();
-    return false;
+    return more_bodies;
   }
 
   in_reserve_ = room->spare_bytes < 0;
@@ -79,7 +80,7 @@ bool Reclaimer::step() {
   estimate(files, std::move(removed));
   const TableFile* file = next_to_read(files, now);
   if (file != nullptr) read_and_rewrite(*file);
-  return file != nullptr;
+  return file != nullptr || more_bodies;
 }
 
 void Reclaimer::steer_compactions(Family family, Instant now) {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/time.h"
+#include "journal/body_reclaimer.h"
 #include "journal/database.h"
 #include "journal/space_tracker.h"
 
@@ -53,6 +54,7 @@ class Reclaimer {
 
   Database& database_;
   SpaceTracker& space_;
+  BodyReclaimer bodies_{database_, space_};
   std::array<Compactions, kFamilies.size()> compactions_;
   std::map<std::string, Estimate> estimates_;
   Instant rest_until_{};

@@ -70,6 +70,36 @@ TEST(PowerCut, AStandaloneBrokerKeepsWhatItAcknowledgedAcrossFlushes) {
   EXPECT_EQ(member.cli({"journal", "verify"}).status, 0);
 }
 
+TEST(PowerCut, BodyFilesAreSyncedBeforeTheirRowsAndDeletedAfterTheirRemovals) {
+  Member member;
+  FaultyDisk faulty(member);
+  Producer producer({member.amqp}, {.window = 4, .size = 600'000, .pause = 0ms});
+  std::uint64_t lost = 0;
+  for (std::uint64_t seed = 0; seed < 3; ++seed) {
+    member.launch();
+    producer.wait_for_more(60);  // More than a body file holds.
+    faulty.set(disk::Fault::kSyncsHang);
+    const std::uint64_t acknowledged = producer.acknowledged();
+    ASSERT_TRUE(stays([&] { return producer.acknowledged() <= acknowledged + 4; }, 100ms));
+    member.kill();
+    lost += faulty.forget_unsynced(seed);
+    faulty.set(disk::Fault::kNone);
+    ASSERT_EQ(member.cli({"journal", "verify"}).status, 0) << seed;
+  }
+  EXPECT_GT(lost, 0);
+  member.launch();
+  producer.finish();
+  EXPECT_TRUE(producer.check(drain({member.amqp})));
+
+  wait_until("the body files are gone", [&] {
+    return std::ranges::none_of(std::filesystem::directory_iterator(member.data_dir() / "journal"),
+                                [](const auto& file) { return file.path().extension() == ".body"; });
+  });
+  member.kill();
+  faulty.forget_unsynced();
+  EXPECT_EQ(member.cli({"journal", "verify"}).status, 0);
+}
+
 TEST(HungDisk, TheOtherMemberServesWhicheverHangs) {
   PairOnFaultyDisks pair({.failure_timeout = 1500ms});
   pair.start();
