@@ -142,8 +142,9 @@ class Browser:
         return [each["message"] for each in log if each["level"] == "SEVERE" and each["source"] != "network"]
 
     def screenshot(self, file: Path) -> None:
-        """Of the whole page."""
+        """Of the whole page, or of what is on the screen while a dialog is open."""
         width, height = self.run("return [innerWidth, innerHeight]")
-        self.resize(width, max(height, self.run("return document.documentElement.scrollHeight")))
+        if not self.texts("dialog"):
+            self.resize(width, max(height, self.run("return document.documentElement.scrollHeight")))
         self.driver.save_screenshot(str(file))
         self.resize(width, height)

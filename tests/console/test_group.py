@@ -27,7 +27,7 @@ class Pair(ConsoleTestCase):
     def setUpClass(cls):
         super().setUpClass()
         # Long enough that neither a loaded machine nor a short freeze causes a failover.
-        timeouts = {"ha.failure_timeout": "15s", "ha.session_timeout": "30s"}
+        timeouts = {"ha.failure_timeout": "30s", "ha.session_timeout": "60s"}
         cls.pair = cls.start(SecureGroup(cls.folder / "pair", "ab", timeouts))
 
     def setUp(self):
@@ -91,7 +91,7 @@ class Pair(ConsoleTestCase):
             self.assertEqual(other, self.pair.console(self.backup) + "#/queues/frozen")
             browser.find("main.stale")
             browser.click("Pause")
-            browser.see("nothing was sent")
+            browser.see("Nothing was sent")
             self.check_look("frozen")
         browser.see_no("is not answering.")
         self.assertNotIn("Not answering", browser.driver.title)

@@ -18,6 +18,7 @@ const PAGE_SIZE = 20;
 const MAX_OFFSET = 10000;
 const MAX_BODY_BYTES = 1024 * 1024;
 
+const MAX_POLLED_BYTES = 4 * 1024 * 1024;
 const MAX_SEARCH_MS = 300000;
 const PREVIEW_LETTERS = 160;
 
@@ -97,9 +98,15 @@ export function messageBrowser(name, wanted) {
     return withQuery(path`api/queues/${name}/messages`, fields);
   }
 
-  // A message must not vanish while it is being read, and a selector may search a deep queue.
-  /** @returns {boolean} */
-  const heldStill = () => Boolean(chosen("selector")) || shown().some(({ id }) => opened.has(id) || ticked.has(id));
+  /**
+   * A message must not vanish while it is being read. And a search, or a page of large messages, is too much
+   * work to repeat unasked.
+   * @returns {boolean}
+   */
+  const heldStill = () =>
+    shown().some(({ id }) => opened.has(id) || ticked.has(id)) ||
+    Boolean(chosen("selector")) ||
+    shown().reduce((sum, message) => sum + message.body_bytes, 0) > MAX_POLLED_BYTES;
   // One more than a page tells whether there is a next page.
   /** @type {Feed<Api.Message[]>} */
   const feed = new Feed(() => (wanted() ? target({ offset: chosenOffset(), limit: PAGE_SIZE + 1 }) : null), {

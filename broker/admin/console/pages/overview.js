@@ -28,6 +28,8 @@ function serviceOf(status) {
   if (copies > 0 && copies < status.min_copies) {
     return [`Sends are held back, with ${copies} of ${status.min_copies} copies in sync`, "bad"];
   }
+  const silent = status.reports.find(({ answering }) => !answering);
+  if (copies > 1 && silent) return [`Serving, but ${silent.name} is not answering`, "warn"];
   if (copies > 1) return [`Serving, with ${["two", "three", "four", "five"][copies - 2]} synced copies`, "good"];
   if (status.serving) return ["Serving, with no backup in sync", "warn"];
   if (status.state === "syncing") return ["The backup is catching up", "warn"];
@@ -43,13 +45,14 @@ function serviceOf(status) {
 function health(status) {
   const [service, serviceTone] = serviceOf(status);
   const [worst] = status.problems;
+  const allIsWell = serviceTone === "good" && status.reports.every(({ state }) => state !== null);
   return h(
     "section.panel.health",
     { "aria-label": "Health", class: worst && serviceTone !== "bad" ? problemTone(worst) : serviceTone },
     h(
       "div",
       h("h1", { "aria-live": "polite" }, worst ? problemCounts(status.problems) : service),
-      h("p.quiet", worst ? `${service}. ` : serviceTone === "good" && "No problems. ", sentence(status.reason)),
+      h("p.quiet", worst ? `${service}. ` : allIsWell && "No problems. ", sentence(status.reason)),
     ),
     problemList(status.problems),
   );
@@ -59,12 +62,13 @@ function health(status) {
  * @param {Api.Status} status
  * @param {Api.Sample | undefined} now
  */
-function totals({ copies, min_copies: minCopies, zookeeper, disk }, now) {
+function totals({ copies, min_copies: minCopies, zookeeper, site, disk }, now) {
   return figures(
     now && ["Messages queued", count(now.depth)],
     now && ["In /s", rate(now.in_rate)],
     now && ["Out /s", rate(now.out_rate)],
     zookeeper && copies > 0 && ["Copies in sync", `${copies} (min ${minCopies})`],
+    site && ["Epoch", count(site.epoch)],
     ["Journal here", size(disk.journal_bytes)],
     ["Disk free here", size(disk.free_bytes)],
   );
@@ -130,7 +134,7 @@ export function overviewPage() {
           link("#/gateways", "Details"),
           fed(gateways, (data) => gatewaySummary(data, status.problems)),
         ),
-      panel("Traffic", null, (!serves || !history.data) && totals(status, undefined), traffic),
+      panel(serves ? "Traffic" : "Storage", null, (!serves || !history.data) && totals(status, undefined), traffic),
       h(
         "div.columns.uneven",
         serves ? topQueues() : panel("Queues", null, onlyAtServingSite("queues")),

@@ -1,13 +1,13 @@
 // Runs what a user asks for, after a dialog if it needs one, and says how it went.
 
-import { ApiError } from "../lib/api.js";
+import { ApiError, request } from "../lib/api.js";
 import { h, redraw } from "../lib/dom.js";
 import { refreshAll } from "../lib/feed.js";
 import { asSentence } from "../lib/format.js";
-import { statusFeed } from "../lib/session.js";
 import { button, note, sentence } from "./widgets.js";
 
 const SUCCESS_SHOWN_MS = 8000;
+const PROBE_MS = 3000;
 
 /**
  * @typedef {(value: (field: string) => string) => Promise<string>} Run Gives the sentence that reports success.
@@ -51,7 +51,9 @@ export function report(next) {
  */
 async function attempt(run) {
   // A frozen member would carry the request out whenever it wakes, perhaps hours later.
-  if (statusFeed.stale) return { text: "This member is not answering, so nothing was sent.", tone: "bad" };
+  const probe = await request("GET", "api/session", { signal: AbortSignal.timeout(PROBE_MS) }).catch((error) => error);
+  if (probe instanceof ApiError)
+    return { text: `Nothing was sent, since a check of this member failed: ${probe.message}.`, tone: "bad" };
   try {
     return { text: await run(), tone: "good" };
   } catch (error) {

@@ -103,7 +103,8 @@ function memberCard(status, report) {
     note(remarks.filter(Boolean).join(" · ")),
     facts(
       !answering && ["Last heard", lastHeard],
-      ["Sequence", count(report.sequence)],
+      // A standby holds no sequence of its own.
+      ["Sequence", report.state === "standby" ? NONE : count(report.sequence)],
       [
         "Last write",
         [time(report.last_write_at), report.last_index !== null && note(`entry ${count(report.last_index)}`)],
