@@ -139,7 +139,7 @@ Reply audited(const Call& call, const Reply& reply) {
   log::info("{} -> received", command);
   // The level at its arrival counts too, so that the command that turns this log off is logged whole.
   return reply.observed_by(
-      [command, secret = values.hides_some(), level = log::level()](const Answer& answer) {
+      [command, secret = values.hides_some() || target.path.empty(), level = log::level()](const Answer& answer) {
         if (std::min(level, log::level()) <= log::Level::kInfo)
           log::write(log::Level::kInfo, fmt::format("{} -> {}", command, audit_outcome(answer, secret)));
       });
