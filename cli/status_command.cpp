@@ -7,6 +7,7 @@
 #include "base/parse.h"
 #include "base/text.h"
 #include "cli/admin_client.h"
+#include "cli/all_groups.h"
 #include "cli/commands.h"
 #include "cli/connection_options.h"
 #include "cli/members_table.h"
@@ -68,6 +69,22 @@ std::string site_line(const Json& site) {
                      has_lag ? "; standby's lag: " + shown_lag(site) : "");
 }
 
+void print_problems(const Json& problems) {
+  constexpr std::size_t kMaxShown = 20;
+  for (std::size_t i = 0; i < std::min(problems.size(), kMaxShown); ++i) {
+    const Json& problem = problems[i];
+    print_line();
+    const char* severity = problem.at("severity") == "critical" ? "Critical" : "Warning";
+    const std::string member =
+        problem.at("member").is_null() ? "" : fmt::format("Member {}: ", shown(problem.at("member")));
+    print_line(fmt::format("{:<8}  {}{}", severity, member, shown(problem.at("cause"))));
+    print_line(fmt::format("{:<8}  {}", "Remedy", shown(problem.at("remedy"))));
+  }
+  if (problems.size() <= kMaxShown) return;
+  print_line();
+  print_line(fmt::format("And {} more, which --json lists.", problems.size() - kMaxShown));
+}
+
 void print_status(const Json& status) {
   const Json& zookeeper = status.at("zookeeper");
   const bool grouped = !zookeeper.is_null();
@@ -79,12 +96,18 @@ void print_status(const Json& status) {
   const Json level = status.value("feature_level", Json());
   const Json core = status.at("addresses").value("core", Json());
   const Json upgrade = status.value("upgrade", Json());
+  // Events and older members have no problems. Where there are, they include the warning.
+  const Json problems = status.value("problems", Json());
+  const bool shows_warning = problems.is_null() && !status.at("warning").is_null();
   print_fields({
       {"Member", fmt::format("{} ({}{})", shown(status.at("name")), shown(status.at("role")),
                              grouped ? " of group " + shown(status.at("group")) : "")},
       {"State", status.at("state")},
       {"Reason", status.at("reason")},
-      {"Warning", status.at("warning").is_null() ? "" : shown(status.at("warning"))},
+      {"Warning", shows_warning ? shown(status.at("warning")) : ""},
+      {"Problems", problems.is_null() ? ""
+                   : problems.empty() ? "none"
+                                      : fmt::format("{}, listed below", problems.size())},
       {several ? "Backups"
        : live  ? "Backup"
                : "Follows",
@@ -107,7 +130,9 @@ void print_status(const Json& status) {
       {"Upgrade", upgrade.is_null() ? "" : shown(upgrade.at("advice"))},
       {"Member ID", status.at("member_id")},
   });
-  if (grouped) print_members(status.at("members"), zookeeper.at("lock"));
+  if (grouped)
+    print_members(status.at("members"), zookeeper.at("lock"), status.value("reports", Json::array()));
+  print_problems(problems);
 }
 
 bool has_reached(const Json& status, const std::string& goal) {
@@ -197,6 +222,13 @@ Exit watch_status(const Arguments& arguments, AdminClient& client) {
 
 Exit show_status(const Arguments& arguments) {
   if (arguments.has("--wait") && arguments.has("--watch")) throw UsageError("give either --wait or --watch");
+  if (arguments.has("--all-groups")) {
+    if (arguments.has("--wait") || arguments.has("--watch"))
+      throw UsageError("--all-groups goes with neither --wait nor --watch");
+    return show_all_groups(arguments);
+  }
+  if (arguments.has("--zookeeper") || arguments.has("--zookeeper-secret-file"))
+    throw UsageError("--zookeeper and --zookeeper-secret-file need --all-groups");
   AdminClient client(arguments);
   if (arguments.has("--wait")) return wait_for_state(arguments, client);
   if (arguments.has("--watch")) return watch_status(arguments, client);
@@ -213,6 +245,11 @@ void add_status_command(Command& program) {
       .option("--wait", "STATE",
               "Wait until it is live, in-sync, ready (either) or in another state; exit 3 if not")
       .option("--timeout", "DURATION", "How long to wait (default 60s) or watch; 0 for ever")
+      .flag("--all-groups", "List every group on the ZooKeeper ensemble that its ACLs let you see")
+      .option("--zookeeper", "SERVERS",
+              "The ensemble for --all-groups, with any /chroot, instead of the member's")
+      .option("--zookeeper-secret-file", "FILE",
+              "The secret for --all-groups, instead of the one in the settings")
       .talks_to_member()
       .reports()
       .runs(show_status);
