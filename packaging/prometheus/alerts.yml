@@ -75,6 +75,7 @@ groups:
         annotations: {summary: "{{ $labels.job }} holds producers back. {{ $labels.queue }}{{ $labels.gateway }}"}
       - alert: BatonQueueStuck
         expr: baton_queue_oldest_age_seconds{queue!~"DLQ|ExpiryQueue"} > 900 and baton_queue_paused == 0
+          unless on (job, queue) label_replace(baton_problem{kind="consumer-stuck"}, "queue", "$1", "subject", "(.*)")
         for: 5m
         labels: {severity: warning}
         annotations: {summary: "{{ $labels.queue }} holds a message that is over 15 minutes old."}
@@ -126,3 +127,19 @@ groups:
         expr: min_over_time(baton_memory_waiting_connections[5m]) > 0
         labels: {severity: warning}
         annotations: {summary: "Producers keep waiting for memory on {{ $labels.instance }}. Raise limits.max_memory, or send smaller transactions."}
+      # For the problems that no rule above reports, new kinds included. Every member has the whole list, so the
+      # rule drops the instance.
+      - alert: BatonProblem
+        expr: max by (job, severity, kind, member, subject) (
+            baton_problem{
+              kind!~"not-serving|too-few-copies|single-copy|no-failover|zookeeper-away|warning",
+              kind!~"disk-full|disk-low|memory-full|queue-full|dead-letters|transaction-undecided",
+              kind!~"gateway-stalled|gateway-full|standby-behind|standby-away|certificate"}
+            unless (baton_problem{kind=~"member-away|member-waiting"}
+              and on (job) ALERTS{alertname=~"BatonMemberDown|BatonSingleCopy|BatonTooFewCopies|BatonNotServing"})
+            unless (baton_problem{kind="member-away"} and on (job, member) baton_problem{kind="member-waiting"}))
+        for: 2m
+        annotations:
+          summary: "{{ $labels.job }} has the problem {{ $labels.kind }}
+            {{- with $labels.subject }} with {{ . }}{{ end }}{{ with $labels.member }} on {{ . }}{{ end }}.
+            `baton status` gives its cause and remedy."
