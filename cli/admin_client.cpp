@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/base64.h"
+#include "base/text.h"
 #include "cli/connection_options.h"
 #include "net/event_loop.h"
 #include "net/http.h"
@@ -13,6 +14,9 @@ namespace {
 
 // A member sends something on an event stream every two seconds.
 constexpr Duration kMaxStreamSilence = 10s;
+
+// A download pauses only while the member reads its disk.
+constexpr Duration kMaxDownloadSilence = 1min;
 
 Address admin_address_in(const config::Settings& settings) {
   if (!settings.listen.admin)
@@ -145,6 +149,37 @@ bool AdminClient::watch(const std::string& target, const std::function<bool(cons
   }
   if (!began) (void)impl_->body_of(*ended, false);
   throw Error("{} closed the connection", address().text());
+}
+
+std::function<std::string()> AdminClient::download(const std::string& target, Duration timeout) {
+  struct Progress {
+    std::string unread;
+    std::uint64_t received = 0;
+    std::optional<net::HttpResult> ended;
+    Handle call;
+  };
+  const auto progress = std::make_shared<Progress>();
+  net::HttpCall request = impl_->prepare("POST", target, timeout);
+  request.on_body = [&now = *progress](std::string_view bytes) {
+    now.unread += bytes;
+    now.received += bytes.size();
+  };
+  progress->call =
+      net::http_call(impl_->loop, std::move(request),
+                     [&now = *progress](net::HttpResult result) { now.ended = std::move(result); });
+
+  return [this, progress, timeout] {
+    const Duration limit = progress->received == 0 ? timeout : kMaxDownloadSilence;
+    if (!impl_->loop.run_until([&] { return progress->ended || !progress->unread.empty(); }, limit))
+      throw Error("{} has been silent for {}, so the output is cut short", address().text(),
+                  format_duration(limit));
+    if (!progress->unread.empty()) return std::exchange(progress->unread, {});
+    if (progress->received > 0 && !progress->ended->response)
+      throw Error("the output is cut short after {}: {} stopped sending ({}). Its log may say why",
+                  format_bytes(progress->received), address().text(), progress->ended->cause);
+    (void)impl_->body_of(*progress->ended, false);
+    return std::string();
+  };
 }
 
 }  // namespace baton::cli

@@ -41,6 +41,10 @@ class AdminClient {
   // Passes on each event of a stream until `on_event` returns false. False if `limit` passed first.
   // It throws if the stream ends or falls silent.
   bool watch(const std::string& target, const std::function<bool(const Json&)>& on_event, Duration limit);
+  // POSTs to `target`, whose answer is too large for memory and may take `timeout` to begin. Each call of the
+  // result waits for the next bytes, which are empty at the end, and throws if the answer breaks off. Nothing
+  // is read between its calls. It must not outlive this client.
+  std::function<std::string()> download(const std::string& target, Duration timeout);
 
   [[nodiscard]] const Address& address() const;
 

@@ -16,9 +16,6 @@ namespace {
 
 using journal::StoppedJournal;
 
-// For work that reads the whole journal.
-constexpr Duration kWholeJournalTimeout = 24h;
-
 // A description of the journal's damage, or empty if it has none.
 std::string damage_in(const StoppedJournal& stopped, const RowVisitor& visit = nullptr) {
   try {
@@ -65,24 +62,6 @@ Exit verify_whole_journal(const Arguments& arguments) {
                              set_aside, kUnreadableQueue));
   });
   return intact ? Exit::kDone : Exit::kCheckFailed;
-}
-
-Exit back_up_journal(const Arguments& arguments) {
-  if (arguments.required("DIR").empty()) throw UsageError("DIR is empty");
-  const std::string directory = std::filesystem::absolute(arguments.required("DIR")).lexically_normal();
-  const Json request{{"directory", directory}};
-  JournalTarget::of(arguments).ask(
-      arguments,
-      [&](const StoppedJournal& stopped) {
-        stopped.backup(directory);
-        return Json();
-      },
-      [&](AdminClient& member) {
-        return member.call("POST", "/api/journal/backup", request, kWholeJournalTimeout);
-      });
-  report(arguments, request,
-         [&] { print_line(fmt::format("Wrote and checked a backup in {}.", directory)); });
-  return Exit::kDone;
 }
 
 // Runs `change` with the directory locked, and reports the IDs that it has afterwards.
@@ -158,7 +137,7 @@ Exit detach_from_group(const Arguments& arguments) {
 }  // namespace
 
 void add_journal_commands(Command& program) {
-  Command& family = program.add("journal", "Inspect, back up and repair a member's journal");
+  Command& family = program.add("journal", "Inspect, back up, restore and repair a member's journal");
   add_age_command(family);
   names_directory(family.add("history", "List who went live, when and why"))
       .talks_to_member()
@@ -168,12 +147,7 @@ void add_journal_commands(Command& program) {
       .talks_to_member()
       .reports()
       .runs(verify_whole_journal);
-  names_directory(
-      family.add("backup", "Copy the journal to a new data directory, even while the member serves"))
-      .argument("DIR", "An empty or new directory on the member's machine")
-      .talks_to_member()
-      .reports()
-      .runs(back_up_journal);
+  add_backup_commands(family);
   names_directory(
       family.add("rejoin",
                  "Let a stopped member's restored, cloned, foreign or damaged journal follow the group"))

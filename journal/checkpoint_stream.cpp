@@ -19,6 +19,8 @@ constexpr std::size_t kStreamHeadBytes = kStreamMagic.size() + 9;
 constexpr std::size_t kMaxTableBytes = 16 * kMiB;
 constexpr std::size_t kChecksumBytes = 4;
 
+}  // namespace
+
 bool is_plain_name(std::string_view name) {
   const auto plain = [](unsigned char letter) {
     return std::isalnum(letter) != 0 || letter == '.' || letter == '-' || letter == '_';
@@ -26,16 +28,21 @@ bool is_plain_name(std::string_view name) {
   return !name.empty() && name.front() != '.' && std::all_of(name.begin(), name.end(), plain);
 }
 
-}  // namespace
+std::vector<StreamedFile> files_to_stream(const Path& directory) {
+  std::vector<StreamedFile> files;
+  for (const auto& name : names_in(directory))
+    if (is_plain_name(name) && std::filesystem::is_regular_file(directory / name))
+      files.push_back({name, std::filesystem::file_size(directory / name)});
+  return files;
+}
 
-StreamSource::StreamSource(Path directory) : directory_(std::move(directory)) {
+StreamSource::StreamSource(Path directory)
+    : directory_(std::move(directory)), files_(files_to_stream(directory_)) {
   std::string table;
-  for (const auto& name : names_in(directory_)) {
-    if (!is_plain_name(name) || !std::filesystem::is_regular_file(directory_ / name)) continue;
-    files_.push_back({name, std::filesystem::file_size(directory_ / name)});
-    put_sized(table, name);
-    put_varint(table, files_.back().size);
-    size_ += files_.back().size + kChecksumBytes;
+  for (const StreamedFile& file : files_) {
+    put_sized(table, file.name);
+    put_varint(table, file.size);
+    size_ += file.size + kChecksumBytes;
   }
   framing_ = kStreamMagic;
   framing_.push_back(kStreamVersion);

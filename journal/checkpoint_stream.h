@@ -17,6 +17,11 @@ struct StreamedFile {
   std::uint64_t size = 0;
 };
 
+// Whether a journal's file may have that name. It then cannot lead out of its directory.
+bool is_plain_name(std::string_view name);
+// The files that a copy of the journal needs.
+std::vector<StreamedFile> files_to_stream(const Path& directory);
+
 // Reads a directory that does not change.
 class StreamSource {
  public:

@@ -1,9 +1,12 @@
 #include "journal/checksums.h"
 
 #include <isa-l/crc.h>
+#include <openssl/evp.h>
+#include <openssl/sha.h>
 
 #include <cstddef>
 
+#include "base/assert.h"
 #include "base/bytes.h"
 
 namespace baton::journal {
@@ -26,6 +29,25 @@ std::uint32_t crc32c(std::string_view bytes, std::uint32_t so_far) {
     bytes.remove_prefix(piece.size());
   }
   return so_far;
+}
+
+Sha256::Sha256() : context_(EVP_MD_CTX_new(), EVP_MD_CTX_free) {
+  const int started = EVP_DigestInit(context_.get(), EVP_sha256());
+  BATON_ASSERT(started == 1);
+}
+
+void Sha256::add(std::string_view bytes) {
+  const int added = EVP_DigestUpdate(context_.get(), bytes.data(), bytes.size());
+  BATON_ASSERT(added == 1);
+}
+
+std::string Sha256::finish() {
+  std::string digest(SHA256_DIGEST_LENGTH, '\0');
+  const int finished =
+      EVP_DigestFinal(context_.get(), reinterpret_cast<unsigned char*>(digest.data()), nullptr);
+  BATON_ASSERT(finished == 1);
+  *this = Sha256();
+  return digest;
 }
 
 }  // namespace baton::journal

@@ -19,7 +19,8 @@ bool is_within(const Path& path, const Path& directory) {
   return std::mismatch(outer.begin(), outer.end(), inner.begin(), inner.end()).first == outer.end();
 }
 
-// The disk may be the member's own, so a backup never takes the last of it.
+}  // namespace
+
 void check_room_for(std::uint64_t bytes, const Path& directory) {
   constexpr std::uint64_t kLeftByBackup = 32 * kMiB;
   std::error_code error;
@@ -40,8 +41,6 @@ void copy_journal(const Path& from, const Path& to, const Cancel& cancel) {
   }
   sink.finish();
 }
-
-}  // namespace
 
 Marks rejoined(const Marks& marks) {
   return {.member_id = MemberId::random(), .in_group = marks.in_group, .rejoined = true};
@@ -87,7 +86,7 @@ void write_backup(const Path& data_dir, const Path& journal, const Path& target,
     backup.clear_staging();
   } catch (const std::exception&) {
     backup.clear_staging();
-    remove_tree(backup.root() / "lock");
+    remove_tree(lock_path(backup.root()));
     throw;
   }
 }

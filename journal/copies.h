@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <functional>
 
 #include "journal/database.h"
@@ -21,6 +22,11 @@ void verify_journal(const Path& journal, const Cancel& cancel, const RowVisitor&
 // Both leave the journal closed and synced.
 void edit_journal(const Path& journal, const std::function<void(JournalEditor&)>& edit);
 void write_marks(const Path& journal, const Marks& marks);
+
+// The disk may be the member's own, so a backup never takes the last of it. Throws if `bytes` would.
+void check_room_for(std::uint64_t bytes, const Path& directory);
+// Leaves the copy synced, but does not check it.
+void copy_journal(const Path& from, const Path& to, const Cancel& cancel);
 
 // Makes `target`, which must be empty or absent, a data directory with a checked and rejoined copy of
 // `journal`, which belongs to `data_dir`. It leaves nothing there if it fails.

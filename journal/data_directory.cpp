@@ -6,6 +6,7 @@
 #include <charconv>
 #include <thread>
 
+#include "base/ids.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "base/time.h"
@@ -27,7 +28,7 @@ constexpr const char* kPrefixOfReplaced = ".PREFIX.replaced";
 constexpr const char* kDamageFile = "DAMAGED";
 constexpr const char* kCurrentJournal = "journal";
 constexpr const char* kNextJournal = "journal.next";
-constexpr const char* kStaging = "staging";
+constexpr std::string_view kSnapshotPrefix = "snapshot-";
 
 constexpr std::string_view kDamagedWords = " is damaged (";
 
@@ -39,6 +40,20 @@ bool tells_of_damage(std::string_view message) {
 
 bool has_journal(const Path& data_dir) {
   return !names_in(data_dir / kCurrentJournal).empty() || !names_in(data_dir / kNextJournal).empty();
+}
+
+Path lock_path(const Path& data_dir) { return data_dir / "lock"; }
+Path staging_path(const Path& data_dir) { return data_dir / "staging"; }
+
+Path new_snapshot_path(const Path& data_dir) {
+  return staging_path(std::filesystem::absolute(data_dir)) /
+         fmt::format("{}{}", kSnapshotPrefix, random_number());
+}
+
+bool is_snapshot_path(const Path& data_dir, const Path& path) {
+  return path.filename().string().starts_with(kSnapshotPrefix) &&
+         path.lexically_normal().parent_path() ==
+             staging_path(std::filesystem::absolute(data_dir)).lexically_normal();
 }
 
 void write_format(const Path& directory, FeatureLevel level) {
@@ -74,7 +89,7 @@ DataDirectory::DataDirectory(const Path& root, Access access)
 }
 
 void DataDirectory::lock(Access access) {
-  const Path path = root_ / "lock";
+  const Path path = lock_path(root_);
   // A member creates the lock file first of all, so without that file no member runs here.
   if (access == Access::kRead && !std::filesystem::exists(path)) return;
   lock_.emplace(path, access == Access::kRead ? O_RDONLY : O_RDWR | O_CREAT);
@@ -97,11 +112,11 @@ void DataDirectory::finish_swap() {
   if (std::filesystem::exists(root_ / kNextJournal)) complete_swap("replaced");
 }
 
-void DataDirectory::clear_staging() { remove_tree(root_ / kStaging); }
+void DataDirectory::clear_staging() { remove_tree(staging_path(root_)); }
 
 Path DataDirectory::stage(std::string_view purpose) {
-  make_directory(root_ / kStaging);
-  Path path = root_ / kStaging / fmt::format("{}-{}", purpose, ++staged_count_);
+  make_directory(staging_path(root_));
+  Path path = staging_path(root_) / fmt::format("{}-{}", purpose, ++staged_count_);
   remove_tree(path);
   return path;
 }

@@ -30,6 +30,15 @@ bool tells_of_damage(std::string_view message);
 // Takes no lock, so it also works while a member runs there.
 bool has_journal(const Path& data_dir);
 
+Path lock_path(const Path& data_dir);
+Path staging_path(const Path& data_dir);
+
+// A snapshot is a checked checkpoint that Journal::backup() leaves under staging/, for its caller to read and
+// remove. It shares the journal's large files by hard links. If the disk fills, it is removed early.
+Path new_snapshot_path(const Path& data_dir);
+// Looks at the text of the paths only.
+bool is_snapshot_path(const Path& data_dir, const Path& path);
+
 // The file FORMAT names the feature level that a program must read to use a directory under journal/ or
 // saved/. A crash during the write leaves the old file or the new one.
 void write_format(const Path& directory, FeatureLevel level);

@@ -1,5 +1,6 @@
 #include "journal/directory_manager.h"
 
+#include <system_error>
 #include <utility>
 
 #include "base/log.h"
@@ -43,6 +44,9 @@ void DirectoryManager::withdraw_checkpoints() {
     checkpoint->withdrawn = true;
     remove_tree(checkpoint->staged.path());
   }
+  std::error_code unreadable;
+  for (const auto& staged : std::filesystem::directory_iterator(staging_path(directory_.root()), unreadable))
+    if (is_snapshot_path(directory_.root(), staged.path())) remove_tree(staged.path());
 }
 
 void DirectoryManager::limit_saved() {

@@ -91,10 +91,14 @@ Log& Journal::log() { return impl_->log(); }
 const Histogram& Journal::sync_latency() const { return impl_->log().sync_latency(); }
 
 void Journal::backup(const std::filesystem::path& directory, Done done) {
-  impl_->run([data_dir = impl_->log().maintenance().manager().directory().root(), directory](
-                 const auto& checkpoint,
-                 const auto& cancel) { journal::write_backup(data_dir, checkpoint, directory, cancel); },
-             std::move(done));
+  const journal::Path data_dir = impl_->log().maintenance().manager().directory().root();
+  const auto write = [data_dir, directory](const journal::Path& checkpoint, const journal::Cancel& cancel) {
+    if (!journal::is_snapshot_path(data_dir, directory))
+      return journal::write_backup(data_dir, checkpoint, directory, cancel);
+    journal::verify_journal(checkpoint, cancel);
+    std::filesystem::rename(checkpoint, directory);
+  };
+  impl_->run(write, std::move(done));
 }
 
 void Journal::verify(Done done, RowVisitor visit) {

@@ -40,7 +40,8 @@ class Journal {
   [[nodiscard]] Log& log();
   [[nodiscard]] const Histogram& sync_latency() const;
 
-  // Writes a rejoined copy of the data directory to `directory`, which must be empty or absent.
+  // Writes a rejoined copy of the data directory to `directory`, which must be empty or absent. If that is
+  // from new_snapshot_path(), it leaves a snapshot there instead.
   void backup(const std::filesystem::path& directory, Done done);
   // Reads the whole journal and checks it.
   void verify(Done done, RowVisitor visit = nullptr);

@@ -14,6 +14,7 @@ class StoppedJournal {
   StoppedJournal(const Path& data_dir, DataDirectory::Access access);
 
   [[nodiscard]] const Path& root() const { return directory_.root(); }
+  [[nodiscard]] Path journal() const { return directory_.journal(); }
   [[nodiscard]] std::string explain(const Damaged& finding) const { return directory_.explain(finding); }
 
   // These change nothing in the directory.

@@ -63,6 +63,10 @@ class HttpExchange {
   // goes away, or leaves more than max_unread_bytes unread.
   virtual void start_stream(const HttpResponse& start, Task on_closed) = 0;
   virtual void write(std::string_view bytes) = 0;
+  // Calls `task` once, when all that was written has left. It is dropped if the client goes first.
+  virtual void when_drained(Task task) = 0;
+  // False once it is answered, or the client has gone.
+  [[nodiscard]] virtual bool connected() const = 0;
 };
 
 struct HttpLimits {

@@ -62,8 +62,13 @@ class HttpConnection : public std::enable_shared_from_this<HttpConnection> {
     stream_->write(bytes);
   }
 
+  void when_drained(Task task) {
+    on_drained_ = std::move(task);
+    loop_.post(lifetime_.guard([this] { proceed(); }));
+  }
+
   void end_response() {
-    on_stream_closed_ = {};
+    on_stream_closed_ = on_drained_ = {};
     phase_ = Phase::kSending;
     deadline_ = loop_.after(limits_.request_timeout, [this] { close(); });
     loop_.post(lifetime_.guard([this] { proceed(); }));
@@ -125,7 +130,9 @@ class HttpConnection : public std::enable_shared_from_this<HttpConnection> {
   }
 
   void proceed() {
-    if (phase_ != Phase::kSending || stream_->queued_bytes() > 0) return;
+    if (stream_->queued_bytes() > 0) return;
+    if (on_drained_) return std::exchange(on_drained_, {})();
+    if (phase_ != Phase::kSending) return;
     if (keep_alive_) {
       await_request();
       return parse();
@@ -144,6 +151,7 @@ class HttpConnection : public std::enable_shared_from_this<HttpConnection> {
   const HttpLimits limits_;
   Task on_gone_;
   Task on_stream_closed_;
+  Task on_drained_;
   Phase phase_ = Phase::kReading;
   Instant reading_since_;
   std::string input_;
@@ -190,6 +198,13 @@ class ConnectionExchange final : public HttpExchange {
   void write(std::string_view bytes) override {
     if (const auto connection = connection_.lock(); connection && streaming_) connection->write(bytes);
   }
+
+  void when_drained(Task task) override {
+    if (const auto connection = connection_.lock(); connection && streaming_)
+      connection->when_drained(std::move(task));
+  }
+
+  [[nodiscard]] bool connected() const override { return !connection_.expired(); }
 
  private:
   std::weak_ptr<HttpConnection> connection_;  // Empty once answered.

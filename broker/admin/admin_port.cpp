@@ -26,7 +26,8 @@ AdminPort::AdminPort(Scheduler& loop, const config::Settings& settings, UserDire
       guard_(settings),
       logins_(users),
       events_(loop, sources_.status_event),
-      scrapes_(loop) {}
+      scrapes_(loop),
+      downloads_(loop) {}
 
 std::optional<bool> AdminPort::health(std::string_view path) const {
   if (path == "/health/alive") return true;
@@ -97,8 +98,12 @@ void AdminPort::serve_api(const Exchange& exchange, const std::string& user) {
             .has_roles = users_.roles().find(user) != nullptr,
             .remote = exchange->remote().text(),
             .asked_member = settings_.name};
-  const Reply reply =
-      audited(call, Reply([exchange](Answer answer) { respond_json(*exchange, std::move(answer)); }));
+  const auto answer = [exchange](Answer given) { respond_json(*exchange, std::move(given)); };
+  const auto send_download =
+      lifetime_.guard([this, exchange](std::unique_ptr<Download> download, const Reply& outcome) {
+        downloads_.send(exchange, std::move(download), outcome);
+      });
+  const Reply reply = audited(call, Reply(answer, send_download));
   sources_.api(std::move(call), reply);
 }
 

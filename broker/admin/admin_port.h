@@ -9,6 +9,7 @@
 #include "broker/access/user_directory.h"
 #include "broker/admin/admin_logins.h"
 #include "broker/admin/browser_guard.h"
+#include "broker/admin/download_sender.h"
 #include "broker/admin/event_streams.h"
 #include "broker/admin/metrics_text.h"
 #include "broker/admin/route_table.h"
@@ -53,7 +54,9 @@ class AdminPort {
   AdminLogins logins_;
   EventStreams events_;
   Throttle scrapes_;
+  DownloadSender downloads_;
   RepeatFilter turned_away_;
+  Lifetime lifetime_;
 };
 
 }  // namespace baton::admin

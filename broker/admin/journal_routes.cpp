@@ -4,11 +4,31 @@
 #include <utility>
 
 #include "base/error.h"
+#include "broker/admin/archive_download.h"
 #include "broker/admin/group_json.h"
 #include "broker/admin/journal_report.h"
 #include "journal/data_directory.h"
 
 namespace baton::admin {
+namespace {
+
+// Each one keeps a snapshot's files on the disk, for as long as its caller reads.
+constexpr int kMaxArchives = 2;
+
+// Every archive under way holds a copy of `places`, so its use count is one more than their number.
+void send_archive(Member& member, const std::filesystem::path& data_dir, const Handle& places,
+                  const Reply& reply) {
+  if (places.use_count() > kMaxArchives)
+    return reply.fail(Failure::kUnavailable,
+                      fmt::format("{} archives are being sent already; try again later", kMaxArchives));
+  const journal::Path snapshot = journal::new_snapshot_path(data_dir);
+  member.backup(snapshot, [reply, snapshot, place = places](const std::string& error) {
+    if (!error.empty()) return reply.fail(Failure::kFailed, error);
+    reply.ok_download(std::make_unique<ArchiveDownload>(snapshot, place));
+  });
+}
+
+}  // namespace
 
 void add_journal_routes(RouteTable& routes, Member& member, const config::Settings& settings) {
   const auto add = [&](Route route) {
@@ -68,9 +88,20 @@ void add_journal_routes(RouteTable& routes, Member& member, const config::Settin
          if (!directory.starts_with('/') || directory.find('\0') != std::string::npos) {
            throw UsageError("directory must be an absolute path on the member's machine");
          }
+         if (journal::is_snapshot_path(settings.data_dir, directory))
+           throw Error("a backup cannot go inside the data directory {}", settings.data_dir.string());
          member.backup(directory, [reply, directory](const std::string& error) {
            error.empty() ? reply.ok({{"directory", directory}}) : reply.fail(Failure::kFailed, error);
          });
+       }});
+
+  add({"POST",
+       "/api/journal/archive",
+       Scope::kMember,
+       Need::kAdministerAll,
+       {},
+       [&, places = Handle(std::make_shared<char>())](const Request&, const Reply& reply) {
+         send_archive(member, settings.data_dir, places, reply);
        }});
 
   add({"GET", "/api/quorum", Scope::kMember, Need::kLogin, {}, [&](const Request&, const Reply& reply) {

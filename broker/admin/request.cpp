@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 #include <utility>
 
+#include "base/assert.h"
 #include "base/text.h"
 
 namespace baton::admin {
@@ -42,6 +43,7 @@ Answer busy_answer() {
 
 struct Reply::Pending {
   std::function<void(Answer)> deliver;
+  SendDownload send_download;
 
   // NOLINTNEXTLINE(bugprone-exception-escape): only a failed allocation can throw here.
   ~Pending() {
@@ -53,7 +55,9 @@ struct Reply::Pending {
   }
 };
 
-Reply::Reply(std::function<void(Answer)> deliver) : pending_(std::make_shared<Pending>()) {
+Reply::Reply(std::function<void(Answer)> deliver, SendDownload send_download)
+    : pending_(std::make_shared<Pending>()) {
+  pending_->send_download = std::move(send_download);
   pending_->deliver = std::move(deliver);
 }
 
@@ -64,10 +68,12 @@ Reply Reply::throttled_by(Throttle& throttle) const {
 }
 
 Reply Reply::observed_by(std::function<void(const Answer&)> observe) const {
-  Reply observed([reply = *this, show = std::move(observe)](Answer answer) {
-    show(answer);
-    reply.send(std::move(answer));
-  });
+  Reply observed(
+      [reply = *this, show = std::move(observe)](Answer answer) {
+        show(answer);
+        reply.send(std::move(answer));
+      },
+      pending_->send_download);
   observed.throttle_ = throttle_;
   return observed;
 }
@@ -92,6 +98,11 @@ void Reply::ok_list(std::size_t size, std::function<Json(std::size_t index)> ite
   if (throttle_ != nullptr) return throttle_->repeat(std::move(step));
   while (step()) {
   }
+}
+
+void Reply::ok_download(std::unique_ptr<Download> download) const {
+  BATON_ASSERT(pending_->send_download != nullptr);
+  pending_->send_download(std::move(download), *this);
 }
 
 void Reply::fail(Failure failure, const std::string& message) const {

@@ -9,6 +9,7 @@
 
 #include "base/bytes.h"
 #include "base/named_values.h"
+#include "broker/admin/download.h"
 #include "broker/admin/json.h"
 #include "broker/admin/throttle.h"
 #include "config/right.h"
@@ -49,7 +50,10 @@ class Reply {
   // The largest list. It must fit in one frame of a command link, and in what the `baton` commands will read.
   static constexpr std::size_t kMaxListBytes = 128 * kMiB;
 
-  explicit Reply(std::function<void(Answer)> deliver);
+  // Sends a download to the caller, and then answers the reply with how that went.
+  using SendDownload = std::function<void(std::unique_ptr<Download>, const Reply&)>;
+
+  explicit Reply(std::function<void(Answer)> deliver, SendDownload send_download = nullptr);
   // A copy of this reply whose ok_list() builds the list in the throttle's slices.
   [[nodiscard]] Reply throttled_by(Throttle& throttle) const;
   // A reply that shows its answer to `observe`, and then gives it to this one.
@@ -65,6 +69,8 @@ class Reply {
       return to_json(all[index].first, all[index].second);
     });
   }
+  // Only for a route with Scope::kMember, since a download cannot be forwarded.
+  void ok_download(std::unique_ptr<Download> download) const;
   void fail(Failure failure, const std::string& message) const;
   void send(Answer answer) const;
 
