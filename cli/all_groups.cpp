@@ -39,7 +39,7 @@ GroupSurvey::Ensemble ensemble_in(const Arguments& arguments, Duration timeout) 
   GroupSurvey::Ensemble ensemble;
   if (const auto file = arguments.text("--config")) {
     const auto ha = config::load_settings(*file).ha.value_or(config::HaSettings{});
-    ensemble = {.hosts = ha.zookeeper, .secrets = ha.zookeeper_secret};
+    ensemble = {.hosts = ha.zookeeper, .secrets = ha.zookeeper_secrets()};
   }
   if (const auto written = arguments.filled_text("--zookeeper")) {
     // The settings' secret is for their own ensemble, and ZooKeeper's login would show it to any other.

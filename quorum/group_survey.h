@@ -4,6 +4,7 @@
 #include <map>
 #include <string>
 
+#include "base/secrets.h"
 #include "quorum/zookeeper_connection.h"
 #include "quorum/zookeeper_layout.h"
 
@@ -15,7 +16,7 @@ class GroupSurvey {
  public:
   struct Ensemble {
     std::string hosts;  // "host:port,host:port", with an optional "/chroot".
-    std::string secrets;
+    Secrets secrets;
   };
   struct Result {
     std::map<std::string, QuorumRead> groups;  // By name.
