@@ -131,9 +131,7 @@ TEST(Archive, CallersThatGoLeaveNothingAndOneThatIsCutOffFails) {
 TEST(Archive, OfADamagedJournalFailsBeforeItsFirstByte) {
   Member member;
   fill_journal(member);
-  member.stop();
-  member.start();
-  flip_bit(largest_file(member.data_dir(), ".sst"), 3 * kMiB);
+  flip_bit(largest_file(member.data_dir(), ".body"), 3 * kMiB);
   for (const bool running : {true, false}) {
     const Outcome outcome = member.cli({"journal", "backup", "-"});
     EXPECT_THAT(outcome.err, HasSubstr("is damaged"));
