@@ -92,6 +92,7 @@ bool is_body_pointer(std::string_view value, std::string_view rest) {
 void put_body(Database& database, Database::Batch& batch, std::string_view key, std::string_view head,
               std::string_view rest) {
   const std::uint32_t checksum = crc32c(rest, crc32c(head));
+  database.await_room(head.size() + rest.size());
   const BodyFiles::Extent place = database.bodies().append(head, rest);
   const Body body{index_key_of(place), std::string(key),          place.file,
                   place.offset,        head.size() + rest.size(), checksum};

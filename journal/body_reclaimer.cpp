@@ -5,6 +5,8 @@
 #include <set>
 #include <utility>
 
+#include "base/log.h"
+
 namespace baton::journal {
 namespace {
 
@@ -29,11 +31,12 @@ bool BodyReclaimer::step(bool removed, bool short_of_space) {
     if (reclaim(file, batch)) unused.push_back(file);
   // The sync also makes the removals of the messages durable. Without it, a power cut could bring a message
   // back after its file has gone.
-  if (!batch.empty()) batch.write(true);
-  for (const BodyFile file : unused) {
-    database_.bodies().remove(file);
-    known_.erase(file);
+  if (!batch.empty() && !batch.write_unless_stalled()) {
+    // Waiting is no option, since only this thread can end a stall on a full disk. A later step starts over.
+    for (const BodyFile file : due) known_.erase(file);
+    return false;
   }
+  for (const BodyFile file : unused) remove(file, known_[file].borrowed_bytes);
   return !unused.empty();
 }
 
@@ -110,37 +113,57 @@ bool BodyReclaimer::reclaim(BodyFile file, Database::Batch& batch) {
   if (!known.sparse_since || (!short_of_space_ && elapsed(*known.sparse_since, now) < kRewriteDelay))
     return false;
   // While a checkpoint has a link to the file, rewriting it would only take more room.
-  if (std::filesystem::hard_link_count(database_.bodies().path_of(file)) > 1 ||
-      census.live_bytes > space_.borrowable()) {
-    known.sparse_since = now;
-    return false;
-  }
-  rewrite(file, std::move(census.live), batch);
+  const bool shared = std::filesystem::hard_link_count(database_.bodies().path_of(file)) > 1;
+  known.sparse_since = now;
+  if (shared || census.live_bytes > space_.borrowable() || !rewrite(file, census.live)) return false;
+  for (const Body& body : census.live) batch.put(Family::kState, body.index_key, body.encode());
   return true;
 }
 
-// The checksums are carried over, so damage is neither hidden nor found here.
-void BodyReclaimer::rewrite(BodyFile file, std::vector<Body> live, Database::Batch& batch) {
+// Like a compaction, it borrows its room, and gives up as soon as the journal's own writes need that.
+bool BodyReclaimer::rewrite(BodyFile file, std::vector<Body>& live) {
   BodyFiles& files = database_.bodies();
   File from = File::open(files.path_of(file));
   const BodyFile successor = files.add_successor(file);
-  File to = File::create(files.path_of(successor));
-  std::uint64_t offset = 0;
-  for (Body& body : live) {
-    for (std::uint64_t copied = 0; copied < body.size;) {
-      const std::string piece =
-          from.read_at(body.offset + copied, std::min<std::uint64_t>(body.size - copied, kMiB));
-      if (piece.empty()) throw Damaged("{} is cut short", files.path_of(file).string());
-      to.write(piece);
-      to.start_sync(offset + copied, piece.size());
-      copied += piece.size();
+  try {
+    File to = File::create(files.path_of(successor));
+    std::uint64_t offset = 0;
+    for (Body& body : live) {
+      copy_body(from, body, to, offset);
+      body.file = successor;
+      body.offset = std::exchange(offset, offset + body.size);
     }
-    body.file = successor;
-    body.offset = std::exchange(offset, offset + body.size);
-    batch.put(Family::kState, body.index_key, body.encode());
+    to.sync_data();
+    sync_path(files.path_of(successor).parent_path());
+    return true;
+  } catch (const Damaged&) {
+    throw;
+  } catch (const Error& failure) {
+    log::debug("gave up rewriting {}: {}", file.name(), failure.what());
+    remove(successor, std::exchange(known_[file].borrowed_bytes, 0));
+    return false;
   }
-  to.sync_data();
-  sync_path(files.path_of(successor).parent_path());
+}
+
+// The checksum is carried over, so a changed byte is neither hidden nor found here.
+void BodyReclaimer::copy_body(File& from, const Body& body, File& to, std::uint64_t offset) {
+  for (std::uint64_t copied = 0; copied < body.size;) {
+    const std::string piece =
+        from.read_at(body.offset + copied, std::min<std::uint64_t>(body.size - copied, kMiB));
+    if (piece.empty()) throw Damaged("{} is cut short", database_.bodies().path_of(body.file).string());
+    if (!space_.borrow(piece.size())) throw Error("the disk has no room for it");
+    known_[body.file].borrowed_bytes += piece.size();
+    to.write(piece);
+    to.start_sync(offset + copied, piece.size());
+    copied += piece.size();
+  }
+}
+
+// Only the files of a rewrite give back borrowed room.
+void BodyReclaimer::remove(BodyFile file, std::uint64_t borrowed_bytes) {
+  known_.erase(file);
+  if (borrowed_bytes == 0) return database_.bodies().remove(file);
+  space_.remove_table(borrowed_bytes, [&] { database_.bodies().remove(file); });
 }
 
 }  // namespace baton::journal

@@ -34,6 +34,7 @@ class BodyReclaimer {
     std::uint64_t counted = 0;
     std::uint64_t idle_counted = 0;
     std::optional<Instant> sparse_since;
+    std::uint64_t borrowed_bytes = 0;  // For its successor.
   };
   struct Census {
     std::vector<Body> live;  // In the order of the file.
@@ -48,7 +49,10 @@ class BodyReclaimer {
   [[nodiscard]] bool is_sparse(BodyFile file, const Census& census) const;
   // Returns whether the file is of no more use once `batch` is written.
   bool reclaim(BodyFile file, Database::Batch& batch);
-  void rewrite(BodyFile file, std::vector<Body> live, Database::Batch& batch);
+  // Copies the bodies to a new file, and gives them their new places. False if it has given up.
+  bool rewrite(BodyFile file, std::vector<Body>& live);
+  void copy_body(File& from, const Body& body, File& to, std::uint64_t offset);
+  void remove(BodyFile file, std::uint64_t borrowed_bytes);
 
   Database& database_;
   SpaceTracker& space_;

@@ -113,6 +113,20 @@ void Database::Batch::write(bool sync) {
   rocksdb::WriteOptions options;
   options.sync = sync;
   expect_ok(database_.db_->Write(options, batch_.get()));
+  on_written();
+}
+
+bool Database::Batch::write_unless_stalled() {
+  rocksdb::WriteOptions options;
+  options.sync = options.no_slowdown = true;
+  const rocksdb::Status status = database_.db_->Write(options, batch_.get());
+  if (status.IsIncomplete()) return false;
+  expect_ok(status);
+  on_written();
+  return true;
+}
+
+void Database::Batch::on_written() {
   database_.written_bytes_ += bytes();
   if (removed_.count > 0) database_.removals_.add(std::exchange(removed_, {}));
   if (bytes() > kKeptBatchBytes) batch_ = std::make_unique<rocksdb::WriteBatch>();
@@ -233,6 +247,10 @@ void Database::scan(Family family, std::string_view from, std::string_view to, c
   row->Seek(from);
   while (row->Valid() && visit_whole(row->key().ToStringView(), row->value().ToStringView())) row->Next();
   expect_ok(row->status());
+}
+
+void Database::await_room(std::uint64_t bytes) {
+  if (space_ != nullptr) space_->await_room(bytes);
 }
 
 void Database::drop_files(Family family, std::string_view to) {

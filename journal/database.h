@@ -62,8 +62,12 @@ class Database {
     [[nodiscard]] bool empty() const;
     // Leaves the batch empty. A synced write also syncs all earlier ones.
     void write(bool sync);
+    // A synced write. False, with nothing written, if RocksDB would have made it wait for compactions.
+    [[nodiscard]] bool write_unless_stalled();
 
    private:
+    void on_written();
+
     Database& database_;
     std::unique_ptr<rocksdb::WriteBatch> batch_;
     Removed removed_;
@@ -96,6 +100,8 @@ class Database {
   [[nodiscard]] FeatureLevel format() const { return format_; }
   void set_format(FeatureLevel level);
 
+  // As SpaceTracker::await_room().
+  void await_room(std::uint64_t bytes);
   BodyFiles& bodies() { return *bodies_; }
   [[nodiscard]] const BodyFiles& bodies() const { return *bodies_; }
 

@@ -151,7 +151,7 @@ void JournalEditor::write(bool sync) {
   if (std::exchange(history_changed_, false)) put_history(batch_, state_);
   put_progress(batch_, state_);
   // FORMAT is never below what the files hold, wherever a crash falls. It rises before the entry that raises
-  // the level is written, and falls only once the cut of such an entry is synced.
+  // the level is written, and falls only once the cut of such an entry is synced and its body files are gone.
   const FeatureLevel level = state_.feature_level();
   if (level > database_.format()) database_.set_format(level);
   // Even an unsynced batch may reach the disk, and must not get there before its bodies.
@@ -159,7 +159,7 @@ void JournalEditor::write(bool sync) {
   if (has_bodies) database_.bodies().sync();
   batch_.write(sync);
   if (has_bodies) database_.bodies().on_rows_written();
-  if (sync && level < database_.format()) database_.set_format(level);
+  if (sync && level < database_.format() && database_.bodies().count() == 0) database_.set_format(level);
   // The trimmed part of the log is freed by deleting whole files, once the trim is synced. A range deletion
   // would make RocksDB rewrite all of the log that stays.
   if (sync && dropped_ < state_.trimmed) {

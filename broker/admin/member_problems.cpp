@@ -29,8 +29,9 @@ void add_copy_problems(Problems& problems, const MemberFacts& facts) {
         {"too-few-copies", Severity::kCritical, "",
          fmt::format("Sends are held: ha.min_copies is {}, and the copies in sync number {}.{}",
                      facts.min_copies, status.copies, missing_copies(status.group)),
-         fmt::format("{} To go on with fewer copies, lower ha.min_copies on {}, and restart it.", kStart,
-                     facts.name)});
+         fmt::format(
+             "{} To go on with fewer copies, lower ha.min_copies on {}, and run `baton config reload` there.",
+             kStart, facts.name)});
   } else if (status.copies == 1) {
     problems.push_back(
         {"single-copy", Severity::kWarning, "",

@@ -104,6 +104,15 @@ Problems problems_of_group(const std::vector<KnownMember>& members) {
       found.insert(member.report->serving ? found.begin() : found.end(), member.report->problems.begin(),
                    member.report->problems.end());
   }
+  // A backup takes a frozen member for live until its failure_timeout has passed.
+  for (const KnownMember& member : members) {
+    if (any_serves || member.answering || !member.report || !member.report->serving) continue;
+    found.push_back({"not-serving", Severity::kCritical, "",
+                     "No member is known to serve: the live member has stopped answering.",
+                     "A backup that is in sync takes over by itself. If none does, look at that member's "
+                     "machine and its log.",
+                     member.name});
+  }
   return merge_problems(std::move(found), any_serves);
 }
 

@@ -152,6 +152,9 @@ void send_message(Queues& queues, WallTime now, const Request& request, const Re
   queues::Publishing& publishing = queues.publishing();
   if (publishing.holds_back(message.address, message.kind))
     throw Refused(Refused::Why::kLimit, "'{}' is full, and holds its producers back", queue.name);
+  // The send itself would still fit, and make it look as if producers could send.
+  if (queues.administration().statistics().disk_full)
+    throw Refused(Refused::Why::kLimit, "a full disk holds producers back; `baton status` says what to do");
   publishing.publish(std::move(message), "",
                      [reply, name = queue.name, id] { reply.ok({{"name", name}, {"message_id", id}}); });
 }

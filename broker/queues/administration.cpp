@@ -207,9 +207,10 @@ void Administration::retry(const std::string& name, const Selection& selection, 
 
 void Administration::browse(const std::string& name, const Selection& selection,
                             std::function<void(std::vector<Browsed>)> done, BrowseOptions options) {
-  std::make_shared<Browser>(components_, existing(components_.catalog, name), selection, std::move(options),
-                            std::move(done))
-      ->start();
+  const auto browser = std::make_shared<Browser>(components_, existing(components_.catalog, name), selection,
+                                                 std::move(options), std::move(done));
+  std::list<Handle>& browsers = components_.browsers;
+  browser->start([&browsers, place = browsers.insert(browsers.end(), browser)] { browsers.erase(place); });
 }
 
 void Administration::visit_queues(std::string_view after,

@@ -34,7 +34,8 @@ Browser::Browser(Components& components, const Queue& queue, const Selection& se
       filter_(components.context.filter_for(selection.selector)),
       done_(std::move(done)) {}
 
-void Browser::start() {
+void Browser::start(Task on_ended) {
+  on_ended_ = std::move(on_ended);
   Queue& source = *queue();
   Place place{kSubqueues, 0};
   DuePlace due;
@@ -52,23 +53,22 @@ void Browser::start() {
   if (options_.state == MessageState::kWaiting) return sweep_waiting(source);
   if (options_.state == MessageState::kInFlight) return read_in_flight(place);
   // Until the commit, the disk lacks what has just been scheduled.
-  components_.context.batcher.when_committed([self = shared_from_this(), due] { self->read_scheduled(due); });
+  components_.context.batcher.when_committed([this, due] { read_scheduled(due); });
 }
 
 void Browser::sweep_waiting(Queue& queue) {
-  const auto self = shared_from_this();
   components_.sweeps.start(
       queue.distributor(),
       {.filter = filter_,
        .browse = true,
        .only = selection_.only ? std::optional(std::get<Place>(selection_.only->place)) : std::nullopt,
        .visit =
-           [self](const Delivery& seen) {
+           [this](const Delivery& seen) {
              const Receipt& at = seen.receipt;
-             return self->keep(
+             return keep(
                  {seen.message, seen.failed_deliveries, {at.queue_id, Place{at.subqueue, at.sequence}}});
            },
-       .done = [self](std::uint64_t /*visited*/) { self->done_(std::move(self->found_)); }});
+       .done = [this](std::uint64_t /*visited*/) { answer(); }});
 }
 
 void Browser::read_scheduled(DuePlace from) {
@@ -81,12 +81,12 @@ void Browser::read_scheduled(DuePlace from) {
        .to = selection_.only ? first + '\0' : scheduled_key(tally.id + 1, {}),
        .max_rows = kBrowsedRowsPerRead},
       std::min(tally.bytes, components_.context.settings.limits.max_message_size),
-      [self = shared_from_this(), id = tally.id](const LoadedRows& found) {
+      [this, id = tally.id](const LoadedRows& found) {
         std::vector<Browsed> known;
         known.reserve(found.rows.size());
         for (const LoadedRow& row : found.rows)
           known.push_back({.place = {id, due_place(row.key)}, .state = MessageState::kScheduled});
-        self->show_rows(found.rows, std::move(known), [self] { self->finish(); });
+        show_rows(found.rows, std::move(known), [this] { finish(); });
       });
 }
 
@@ -117,13 +117,10 @@ void Browser::read_in_flight(Place from) {
     }
     next = first_held_from(*source, {next->subqueue, next->sequence + 1});
   }
-  const auto self = shared_from_this();
-  const Task go_on = [self, next] {
-    next && !self->selection_.only ? self->read_in_flight(*next) : self->finish();
-  };
+  const Task go_on = [this, next] { next && !selection_.only ? read_in_flight(*next) : finish(); };
   if (keys.empty()) return context.slicer.post(go_on);
-  context.disk_reader.get_messages(std::move(keys), bytes, [self, known, go_on](const LoadedRows& found) {
-    self->show_rows(found.rows, known, go_on);
+  context.disk_reader.get_messages(std::move(keys), bytes, [this, known, go_on](const LoadedRows& found) {
+    show_rows(found.rows, known, go_on);
   });
 }
 
@@ -140,22 +137,23 @@ void Browser::show_rows(const std::vector<LoadedRow>& rows, std::vector<Browsed>
   if (present.empty()) return without_rows();
   // The page may end before the rows do. The others are then read again, so that they hold no memory
   // meanwhile.
-  components_.context.decoder.decode(
-      "", std::move(present), Need::kPayloads, kMiB,
-      [self = shared_from_this(), browsed = std::move(browsed)](const Page& page) {
-        for (std::size_t i = 0; i < page.size(); ++i) {
-          const StoredMessage& stored = page[i].second;
-          Browsed each = browsed[i];
-          each.message = stored.message;
-          if (each.state == MessageState::kScheduled)
-            each.failed_deliveries = stored.message->failed_deliveries;
-          // A shared body may go between the two reads, when its last message is acknowledged.
-          if (stored.shared() && stored.message->unreadable) continue;
-          if (self->filter_ && !self->filter_(*each.message, each.failed_deliveries)) continue;
-          if (!self->keep(std::move(each))) return self->finish();
-        }
-        self->go_on_after(browsed[page.size() - 1].place);
-      });
+  components_.context.decoder.decode("", std::move(present), Need::kPayloads, kMiB,
+                                     [this, browsed = std::move(browsed)](const Page& page) {
+                                       for (std::size_t i = 0; i < page.size(); ++i) {
+                                         const StoredMessage& stored = page[i].second;
+                                         Browsed each = browsed[i];
+                                         each.message = stored.message;
+                                         if (each.state == MessageState::kScheduled)
+                                           each.failed_deliveries = stored.message->failed_deliveries;
+                                         // A shared body may go between the two reads, when its last message
+                                         // is acknowledged.
+                                         if (stored.shared() && stored.message->unreadable) continue;
+                                         if (filter_ && !filter_(*each.message, each.failed_deliveries))
+                                           continue;
+                                         if (!keep(std::move(each))) return finish();
+                                       }
+                                       go_on_after(browsed[page.size() - 1].place);
+                                     });
 }
 
 void Browser::go_on_after(const MessagePlace& last) {
@@ -179,8 +177,13 @@ bool Browser::keep(Browsed browsed) {
           components_.context.memory.has_room(MemoryBudget::For::kProducers));
 }
 
+void Browser::answer() {
+  done_(std::move(found_));
+  std::exchange(on_ended_, {})();
+}
+
 void Browser::finish() {
-  components_.context.slicer.post([self = shared_from_this()] { self->done_(std::move(self->found_)); });
+  components_.context.slicer.post([this] { answer(); });
 }
 
 }  // namespace baton::queues

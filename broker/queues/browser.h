@@ -3,7 +3,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
-#include <memory>
 #include <vector>
 
 #include "broker/queues/components.h"
@@ -11,9 +10,8 @@
 
 namespace baton::queues {
 
-// Reads messages of one state for an operator, a page at a time, and changes nothing. Its callbacks keep it
-// alive.
-class Browser : public std::enable_shared_from_this<Browser> {
+// Reads messages of one state for an operator, a page at a time, and changes nothing.
+class Browser {
  public:
   using Done = std::function<void(std::vector<Browsed>)>;
 
@@ -21,7 +19,8 @@ class Browser : public std::enable_shared_from_this<Browser> {
   Browser(Components& components, const Queue& queue, const Selection& selection, BrowseOptions options,
           Done done);
 
-  void start();
+  // It must be kept until it calls `on_ended`, or until the queues are dropped.
+  void start(Task on_ended);
 
  private:
   // Null if it has been deleted meanwhile.
@@ -35,6 +34,7 @@ class Browser : public std::enable_shared_from_this<Browser> {
   // False once it has enough.
   bool keep(Browsed browsed);
   void finish();
+  void answer();
 
   Components& components_;
   const std::uint64_t queue_id_;
@@ -42,6 +42,7 @@ class Browser : public std::enable_shared_from_this<Browser> {
   BrowseOptions options_;
   const Filter filter_;
   Done done_;
+  Task on_ended_;
   std::vector<Browsed> found_;
   std::size_t bytes_ = 0;
 };

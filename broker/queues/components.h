@@ -1,5 +1,6 @@
 #pragma once
 
+#include <list>
 #include <utility>
 
 #include "broker/queues/auto_delete.h"
@@ -23,6 +24,7 @@ struct Components {
   MemoryQuota::Charge rules_charge{context.definitions_quota};  // For the policies and the diverts.
   Router router{context, catalog, addresses, diverts, prepared};
   AutoDelete auto_delete{context, catalog, prepared};
+  std::list<Handle> browsers;  // Those that are under way. Their selectors count in the context's quota.
 };
 
 }  // namespace baton::queues

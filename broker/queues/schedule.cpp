@@ -93,14 +93,14 @@ void Schedule::clear() {
   tally_ = {};
   lifetime_.renew();
   timer_.reset();
-  busy_ = false;
+  busy_ = awaits_room_ = false;
   queue_.on_change();
 }
 
 void Schedule::plan() {
   if (busy_) return;
   if (!removals_.empty()) return begin_removal();
-  if (tally_.count == 0) return;
+  if (tally_.count == 0 || awaits_room_) return;
   const Duration wait = from_millis(static_cast<std::int64_t>(tally_.first.due)) - context_.loop.wall_time();
   if (wait <= 0ms) {
     timer_ = context_.loop.after(0ms, [this] { begin_round(); });
@@ -133,9 +133,7 @@ void Schedule::on_due_rows(const LoadedRows& due, DuePlace beyond) {
     return context_.progress_waiters.add(lifetime_.guard([this, due, beyond] { on_due_rows(due, beyond); }));
   std::uint64_t bytes = 0;
   for (const LoadedRow& row : due.rows) bytes += row.value.size();
-  if (bytes > 0 && !context_.disk.takes_move(DiskBudget::Move::kToConsumers, bytes))
-    return context_.disk.when_move_fits(DiskBudget::Move::kToConsumers, bytes,
-                                        lifetime_.guard([this] { begin_round(); }));
+  if (bytes > 0 && !context_.disk.takes_move(DiskBudget::Move::kToConsumers, bytes)) return await_room(bytes);
   context_.disk.on_moved(DiskBudget::Move::kToConsumers, bytes);
   for (const LoadedRow& row : due.rows) move_to_queue(row);
   queue_.on_change();
@@ -145,6 +143,17 @@ void Schedule::on_due_rows(const LoadedRows& due, DuePlace beyond) {
   scan(beyond, scheduled_key(tally_.id + 1, {}), 1, [this](const LoadedRows& next) {
     end_round(next.rows.empty() ? std::nullopt : std::optional(due_place(next.rows[0].key)));
   });
+}
+
+// The round is given up, so that an operator can remove messages meanwhile.
+void Schedule::await_room(std::uint64_t bytes) {
+  busy_ = false;
+  awaits_room_ = true;
+  context_.disk.when_move_fits(DiskBudget::Move::kToConsumers, bytes, lifetime_.guard([this] {
+    awaits_room_ = false;
+    plan();
+  }));
+  plan();
 }
 
 // A row that refers to a shared body hands its reference on to the new row, so the body is not even read.

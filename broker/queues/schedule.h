@@ -41,6 +41,7 @@ class Schedule {
   void begin_round();
   void scan(DuePlace from, std::string to, std::size_t max_rows, DiskReader::OnRows done);
   void on_due_rows(const LoadedRows& due, DuePlace beyond);
+  void await_room(std::uint64_t bytes);
   void move_to_queue(const LoadedRow& row);
   void end_round(std::optional<DuePlace> first_left);
 
@@ -51,6 +52,7 @@ class Schedule {
   Handle timer_;
   // Rounds and removals both act on rows that they have read, so only one of them runs at a time.
   bool busy_ = false;
+  bool awaits_room_ = false;  // On the disk, for the next round.
   std::list<Removal> removals_;
   std::optional<DuePlace> first_added_;  // The earliest added during the round, whose reads may miss it.
   Lifetime lifetime_;

@@ -88,8 +88,18 @@ TEST(Problems, AWaitingMemberIsCriticalOnlyIfNoneThatAnswersServes) {
   waiting.status = {MemberState::kWaiting, "Its journal is stale."};
   std::vector members{answering(healthy_member()), answering(waiting)};
   EXPECT_THAT(kinds_of(problems_of_group(members)), ElementsAre("member-waiting"));
+  members.erase(members.begin());
+  EXPECT_THAT(kinds_of(problems_of_group(members)), ElementsAre("not-serving!"));
+}
+
+TEST(Problems, ASilentLiveMemberIsCriticalBeforeItsBackupGivesUpOnIt) {
+  MemberFacts backup = healthy_member("b");
+  backup.status = {MemberState::kInSync};
+  std::vector members{answering(healthy_member()), answering(backup)};
   members[0].answering = false;
   EXPECT_THAT(kinds_of(problems_of_group(members)), ElementsAre("not-serving!"));
+  members[1] = answering(healthy_member("b"));
+  EXPECT_THAT(problems_of_group(members), IsEmpty());
 }
 
 TEST(Problems, AMalformedReportIsNone) {

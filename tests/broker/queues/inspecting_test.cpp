@@ -150,6 +150,32 @@ TEST(Inspecting, AMessageThatIsDeletedAsItBecomesDueIsDeletedOrDeliveredButNotBo
   EXPECT_EQ(rig.status("q").depth, 0);
 }
 
+TEST(Inspecting, AScheduledMessageCanBeDeletedWhileAFullDiskKeepsOthersFromBecomingDue) {
+  QueueRig rig;
+  schedule_all(rig, "q", {"due"}, 1ms);
+  schedule_all(rig, "q", {"later"}, 1h);
+  rig.store().spare_bytes = -static_cast<std::int64_t>(kGiB);
+  const std::size_t scans = rig.store().message_scans.size();
+  rig.wait_for([&] { return rig.store().message_scans.size() > scans; });
+  const auto scheduled = browse_with(rig, "q", {MessageState::kScheduled});
+  ASSERT_THAT(payloads_of(scheduled), ElementsAre("due", "later"));
+  EXPECT_EQ(delete_one(rig, "q", scheduled[1]), 1);
+
+  rig.store().spare_bytes = 1000 * kGiB;
+  rig.wait_for([&] { return rig.status("q").scheduled == 0; });
+  EXPECT_THAT(rig.drain("q"), ElementsAre("due"));
+}
+
+TEST(Inspecting, ABrowseThatIsReadingEndsWithTheQueues) {
+  QueueRig rig;
+  rig.send("q", numbered(10));
+  Taker(rig, {.address = "q"}).take();
+  const auto caller = std::make_shared<int>();
+  rig->administration().browse("q", {"none"}, [caller](const auto&) { FAIL(); }, {MessageState::kInFlight});
+  rig.restart();
+  EXPECT_EQ(caller.use_count(), 1);
+}
+
 TEST(Inspecting, APurgeAnswersTheDeletionsThatWaitForTheSchedule) {
   QueueRig rig;
   schedule_all(rig, "q", {"m"}, 1h);
