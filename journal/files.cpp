@@ -68,7 +68,9 @@ File::~File() {
 }
 
 std::string File::read(std::size_t size) {
-  return read_fully(path_, size, [this](char* to, std::size_t done, std::size_t left) { return ::read(descriptor_, to + done, left); });
+  return read_fully(path_, size, [this](char* to, std::size_t done, std::size_t left) {
+    return ::read(descriptor_, to + done, left);
+  });
 }
 
 std::string File::read_at(std::uint64_t offset, std::size_t size) {

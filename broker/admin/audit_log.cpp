@@ -138,11 +138,11 @@ Reply audited(const Call& call, const Reply& reply) {
                                           audit_request(call.method, call.target), values.text());
   log::info("{} -> received", command);
   // The level at its arrival counts too, so that the command that turns this log off is logged whole.
-  return reply.observed_by(
-      [command, secret = values.hides_some() || target.path.empty(), level = log::level()](const Answer& answer) {
-        if (std::min(level, log::level()) <= log::Level::kInfo)
-          log::write(log::Level::kInfo, fmt::format("{} -> {}", command, audit_outcome(answer, secret)));
-      });
+  return reply.observed_by([command, secret = values.hides_some() || target.path.empty(),
+                            level = log::level()](const Answer& answer) {
+    if (std::min(level, log::level()) <= log::Level::kInfo)
+      log::write(log::Level::kInfo, fmt::format("{} -> {}", command, audit_outcome(answer, secret)));
+  });
 }
 
 std::string turned_away_line(std::string_view host, std::string_view method, std::string_view target,
