@@ -35,10 +35,12 @@ class Load {
  public:
   explicit Load(const Workload& workload)
       : work_(workload),
-        ledger_(static_cast<std::uint32_t>(work_.run), std::max<std::size_t>(work_.senders, 1), work_.size),
-        encoded_(client::Message{.body = std::string(work_.size, ' '), .text = false}.encode()),
+        ledger_(static_cast<std::uint32_t>(work_.run), std::max<std::size_t>(work_.senders, 1), work_.sizes,
+                work_.topic ? work_.receivers : 1),
         options_{
             .urls = client::parse_urls(work_.urls), .retry_delay = 5ms, .idle_timeout = work_.idle_timeout} {
+    for (const auto size : work_.sizes)
+      encoded_.push_back(client::Message{.body = std::string(size, ' '), .text = false}.encode());
     for (const auto& url : options_.urls)
       if (url.tls)
         options_.tls = std::make_shared<net::TlsContext>(net::TlsContext::Side::kClient,
@@ -76,6 +78,7 @@ class Load {
     result_.rate = static_cast<double>(moved) / result_.seconds;
 
     finish();
+    result_.min_ms = meter_->shortest_latency_ms();
     result_.p50_ms = meter_->latency_ms(0.5);
     result_.p99_ms = meter_->latency_ms(0.99);
     result_.p999_ms = meter_->latency_ms(0.999);
@@ -124,8 +127,10 @@ class Load {
     wait([&] { return closed_ == connections_.size(); }, work_.patience);
   }
 
-  client::Connection& connect() {
-    return *connections_.emplace_back(std::make_unique<client::Connection>(loop_, options_));
+  client::Connection& connect(const std::string& container_id = "") {
+    auto options = options_;
+    options.container_id = container_id;
+    return *connections_.emplace_back(std::make_unique<client::Connection>(loop_, std::move(options)));
   }
 
   [[nodiscard]] std::string address_of(std::size_t index) const {
@@ -140,6 +145,7 @@ class Load {
     auto& producer = producers_.emplace_back(Producer{index, &connect()});
     producer.sender = &producer.connection->open_sender({
         .address = address_of(index),
+        .topic = work_.topic,
         .window = work_.window,
         .on_ready =
             [this, &producer, first = true]() mutable {
@@ -155,9 +161,14 @@ class Load {
   }
 
   void add_consumer(std::size_t index) {
-    auto& connection = work_.share_connections && index < work_.senders ? *connections_[index] : connect();
+    const bool has_queue = !work_.subscriber_queues.empty();
+    // Every run uses the same names, so it leaves no subscription behind that the next would fill in vain.
+    const auto subscription = work_.topic && !has_queue ? fmt::format("load-{}", index) : "";
+    auto& connection =
+        work_.share_connections && index < work_.senders ? *connections_[index] : connect(subscription);
     receivers_.push_back(&connection.open_receiver({
-        .address = address_of(index),
+        .address = has_queue ? fmt::format("{}-{}", work_.subscriber_queues, index) : address_of(index),
+        .subscription = subscription,
         .prefetch = work_.prefetch,
         .on_attached =
             [this, first = true]() mutable {
@@ -211,8 +222,9 @@ class Load {
   std::optional<std::uint64_t> send_one(Producer& producer) {
     const auto number = producer.sender->ready() ? next_message(producer) : std::nullopt;
     if (!number) return std::nullopt;
-    ledger_.write_body(producer.index, *number, encoded_);
-    producer.sender->send(encoded_, *number, producer.transaction ? &*producer.transaction : nullptr);
+    auto& encoded = encoded_[ledger_.size_index(*number)];
+    ledger_.write_body(producer.index, *number, encoded);
+    producer.sender->send(encoded, *number, producer.transaction ? &*producer.transaction : nullptr);
     return number;
   }
 
@@ -266,7 +278,7 @@ class Load {
   const Workload& work_;
   net::EventLoop loop_;
   Ledger ledger_;
-  std::string encoded_;
+  std::vector<std::string> encoded_;  // A message of each size.
   client::ConnectionOptions options_;
   std::vector<std::unique_ptr<client::Connection>> connections_;
   std::deque<Producer> producers_;

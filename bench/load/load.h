@@ -15,13 +15,15 @@ struct Workload {
   std::string urls = "amqp://127.0.0.1:5672";
   std::string ca_file;
   std::string address = "load";
+  bool topic = false;
+  std::string subscriber_queues;
   std::uint64_t queues = 1;
   std::uint64_t senders = 1;
   std::uint64_t window = 1000;
   std::uint64_t receivers = 1;
   std::uint64_t prefetch = 1000;
   bool share_connections = false;
-  std::uint64_t size = 1024;
+  std::vector<std::uint64_t> sizes = {1024};  // In rising order.
   std::uint64_t transaction = 0;
   std::uint64_t rate = 0;
   std::uint64_t lead = 5000;
@@ -36,6 +38,7 @@ struct Workload {
 struct Measurement {
   double seconds = 0;
   double rate = 0;  // The lower of the rates of acceptance and of arrival.
+  double min_ms = 0;
   double p50_ms = 0;
   double p99_ms = 0;
   double p999_ms = 0;

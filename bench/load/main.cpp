@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <sys/resource.h>
 
+#include <algorithm>
 #include <csignal>
 #include <ctime>
 
@@ -13,10 +14,27 @@
 namespace baton::bench {
 namespace {
 
+std::optional<std::vector<std::uint64_t>> parse_sizes(std::string_view text) {
+  std::vector<std::uint64_t> sizes;
+  for (const auto& part : split(text, ',')) {
+    const auto size = parse_bytes(part);
+    if (!size) return std::nullopt;
+    sizes.push_back(*size);
+  }
+  if (sizes.empty()) return std::nullopt;
+  std::ranges::sort(sizes);
+  return sizes;
+}
+
 void add_options(CLI::App& app, Workload& work, bool& json) {
   app.add_option("--url", work.urls, "Brokers to fail over between, with commas")->take_last();
   app.add_option("--ca-file", work.ca_file, "Authorities to trust for amqps")->take_last();
-  app.add_option("--address", work.address, "The queue (load)")->take_last();
+  app.add_option("--address", work.address, "The queue or topic (load)")->take_last();
+  add_parsed(app, "--topic", work.topic, parse_boolean,
+             "Give each receiver a durable subscription, and expect every message at each (no)");
+  app.add_option("--subscriber-queues", work.subscriber_queues,
+                 "With --topic: the subscriptions are the existing queues TEXT-0, TEXT-1 and so on")
+      ->take_last();
   add_parsed(app, "--queues", work.queues, parse_number,
              "Spread the links over ADDRESS-0, ADDRESS-1 and so on (1)");
   add_parsed(app, "--senders", work.senders, parse_number, "Senders, each with a connection (1)");
@@ -25,7 +43,8 @@ void add_options(CLI::App& app, Workload& work, bool& json) {
   add_parsed(app, "--prefetch", work.prefetch, parse_number, "Credit of each receiver (1000)");
   add_parsed(app, "--share", work.share_connections, parse_boolean,
              "Put receivers on the senders' connections (no)");
-  add_parsed(app, "--size", work.size, parse_bytes, "Of a body (1KiB)");
+  add_parsed(app, "--size", work.sizes, parse_sizes,
+             "Of a body. Several, with commas, each carry an equal share of the bytes (1KiB)");
   add_parsed(app, "--transaction", work.transaction, parse_number,
              "Send in transactions of this many (0: none)");
   add_parsed(app, "--rate", work.rate, parse_number,
@@ -47,25 +66,33 @@ void add_options(CLI::App& app, Workload& work, bool& json) {
 }
 
 void check_usage(const Workload& work) {
-  if (work.size < Ledger::kStampBytes) throw UsageError("--size is at least {}", Ledger::kStampBytes);
+  if (work.sizes.front() < Ledger::kStampBytes)
+    throw UsageError("--size is at least {}", Ledger::kStampBytes);
   if (work.queues == 0 || work.window == 0 || work.prefetch == 0)
     throw UsageError("--queues, --window and --prefetch are at least 1");
   if (work.senders == 0 && (work.count == 0 || work.receivers == 0))
     throw UsageError(
         "--senders 0 needs a receiver, and the --run, --count and --size of one sender's earlier run");
   if (work.receivers > 0 && work.receivers < work.queues) throw UsageError("each queue needs a receiver");
+  if (work.topic && (work.receivers == 0 || work.receivers > Ledger::kMaxSubscribers))
+    throw UsageError("--topic needs 1 to {} receivers", Ledger::kMaxSubscribers);
+  if (work.topic && (work.queues > 1 || work.share_connections))
+    throw UsageError("--topic goes with neither --queues nor --share");
+  if (!work.topic && !work.subscriber_queues.empty())
+    throw UsageError("--subscriber-queues needs --topic yes");
 }
 
 void print_json(const Measurement& m) {
   fmt::print(
-      R"({{"seconds": {}, "rate": {}, "p50_ms": {}, "p99_ms": {}, "p999_ms": {}, "max_ms": {}, "longest_gap_ms": {}, )"
+      R"({{"seconds": {}, "rate": {}, "min_ms": {}, "p50_ms": {}, "p99_ms": {}, "p999_ms": {}, )"
+      R"("max_ms": {}, "longest_gap_ms": {}, )"
       R"("accepted": {}, "received": {}, "lost": {}, "duplicates": {}, "out_of_order": {}, "damaged": {}, )"
       R"("foreign": {}, "reconnects": {}, "resent": {}, "cpu_seconds": {}, "per_second": [{}]}})"
       "\n",
-      m.seconds, m.rate, m.p50_ms, m.p99_ms, m.p999_ms, m.max_ms, m.longest_gap_ms, m.counts.accepted,
-      m.counts.received, m.counts.missing, m.counts.duplicates, m.counts.out_of_order, m.counts.damaged,
-      m.counts.foreign, m.reconnects, m.resent, static_cast<double>(std::clock()) / CLOCKS_PER_SEC,
-      fmt::join(m.per_second, ", "));
+      m.seconds, m.rate, m.min_ms, m.p50_ms, m.p99_ms, m.p999_ms, m.max_ms, m.longest_gap_ms,
+      m.counts.accepted, m.counts.received, m.counts.missing, m.counts.duplicates, m.counts.out_of_order,
+      m.counts.damaged, m.counts.foreign, m.reconnects, m.resent,
+      static_cast<double>(std::clock()) / CLOCKS_PER_SEC, fmt::join(m.per_second, ", "));
 }
 
 void print_text(const Measurement& m) {

@@ -4,6 +4,7 @@
 #include <chrono>
 #include <cmath>
 #include <cstdint>
+#include <limits>
 #include <vector>
 
 #include "base/time.h"
@@ -22,6 +23,7 @@ class Meter {
   void acknowledged(Instant sent, Instant now) {
     longest_gap_ = std::max(longest_gap_, seconds_between(last_, now));
     last_ = now;
+    shortest_ = std::min(shortest_, seconds_between(sent, now));
     const auto second = static_cast<std::size_t>(seconds_between(start_, now));
     if (second >= per_second_.size()) per_second_.resize(second + 1);
     ++per_second_[second];
@@ -39,6 +41,7 @@ class Meter {
     return std::expm1(static_cast<double>(buckets) * kStep) / 1e3;
   }
 
+  [[nodiscard]] double shortest_latency_ms() const { return count_ == 0 ? 0 : 1e3 * shortest_; }
   [[nodiscard]] double longest_gap_ms() const { return 1e3 * longest_gap_; }
   [[nodiscard]] const std::vector<std::uint64_t>& per_second() const { return per_second_; }
 
@@ -47,6 +50,7 @@ class Meter {
 
   Instant start_;
   Instant last_;
+  double shortest_ = std::numeric_limits<double>::max();
   double longest_gap_ = 0;
   std::uint64_t count_ = 0;
   std::vector<std::uint64_t> buckets_;  // Of the logarithm of microseconds.
