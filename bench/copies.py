@@ -4,10 +4,11 @@ import time
 from typing import Any
 
 from bench.generator import Options, aim, generate, seconds
+from bench.rates import rates
 from bench.rows import COPIES_ROWS
 from bench.session import Session
 from bench.systems.baton import ThreeMembers
-from bench.trials import LARGE_BACKLOG, fill, gap_during, rates
+from bench.trials import LARGE_BACKLOG, fill, gap_during
 
 KILLS = ("kill-live", "kill-first-backup", "kill-second-backup")
 FULL_RATE = ("third-away", "third-catching-up", "third-in-sync", "catch-up", "catch-up-gap")
@@ -21,13 +22,13 @@ def kill(session: Session, group: ThreeMembers, key: str) -> None:
 
 
 def steady_rate(session: Session, group: ThreeMembers) -> float:
-    timing = {"warmup": seconds(session.seconds / 4), "duration": seconds(session.seconds)}
+    timing = {"warmup": seconds(session.warmup), "duration": seconds(session.seconds)}
     return float(session.load(aim(group, "load") | timing)["rate"])
 
 
 def load_during_catch_up(session: Session, group: ThreeMembers, load: Options) -> tuple[dict[str, Any], str]:
     """Returns the generator's result, and a note on who used the processors."""
-    timing = {"warmup": seconds(session.seconds / 4), "duration": "1h"}
+    timing = {"warmup": seconds(session.warmup), "duration": "1h"}
     running = [node.process for node in group.nodes if node.process.running]
     with generate(session.build, aim(group, "load") | load | timing) as generator:
         generator.wait_until_measuring()

@@ -9,8 +9,8 @@ from bench.session import Session
 from bench.systems.baton import Baton
 from bench.systems.processes import LOOPBACK, Failure
 
-# In lengths of a run, for each case. Against Baton only the client has code to compile.
-WARMUP = {"baton": 1.0, "artemis": 2.5}
+# In lengths of the usual warm-up, for each case. Against Baton only the client has code to compile.
+WARMUP = {"baton": 4, "artemis": 10}
 
 Turn = tuple[JmsCase, str]  # With the system's name.
 
@@ -26,7 +26,7 @@ def run_case(session: Session, java: JmsGenerator, turn: Turn, seconds: float) -
         "pids": ",".join(str(node.process.pid) for node in system.nodes),
     }
     session.settle()
-    result = java.run(options, seconds, warmup=session.seconds / 8)
+    result = java.run(options, seconds, warmup=session.warmup / 2)
     if system.live() is not live or not system.in_sync():
         raise Failure("the pair did not stay in sync")
     return result
@@ -37,7 +37,7 @@ def take_turns(session: Session, java: JmsGenerator, loads: list[list[Turn]]) ->
     for turns in loads:
         for case, name in turns:
             with session.attempt(name, *case.keys):
-                run_case(session, java, (case, name), WARMUP[name] * session.seconds)
+                run_case(session, java, (case, name), WARMUP[name] * session.warmup)
     for number in range(session.rounds):
         for turns in loads:
             first = number % len(turns)

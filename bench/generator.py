@@ -28,9 +28,9 @@ class Generator:
         )
         self.process.check_running()
 
-    def result(self) -> dict[str, Any]:
+    def result(self, patience: float = 3600) -> dict[str, Any]:
         """Raises a Failure unless every accepted message arrived as it should."""
-        status = self.process.wait(patience=3600)
+        status = self.process.wait(patience)
         output = self.process.output()
         if status not in (0, 3):
             raise Failure(last_line(output))

@@ -1,13 +1,16 @@
 """The tables and the chart."""
 
 import re
-from contextlib import suppress
-from pathlib import Path
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 from bench.results import Cell, Cells
 from bench.rows import (
     ALONE,
     BROKERS,
+    BUILDS,
+    CLOUD_ROWS,
+    COMPARED,
     COPIES_ROWS,
     CORE_ROWS,
     CPU,
@@ -16,12 +19,16 @@ from bench.rows import (
     PAIR_ROWS,
     PAIRS,
     PEERS,
+    PROBE_ROWS,
     RATE,
     SITES,
     STANDBY_ROWS,
     THREE_NODES,
     Row,
+    offers,
+    with_by_products,
 )
+from bench.targets import Figures
 
 COLOURS = {"baton": "#0b6e99", "artemis": "#c98a1b", "rabbitmq": "#8a8f98"}
 
@@ -53,21 +60,16 @@ def advantage(cells: Cells, row: Row, other: str) -> str:
     if not (ours and theirs and ours.values and theirs.values and ours.median and theirs.median):
         return ""
     ratio = ours.median / theirs.median if row.unit == RATE else theirs.median / ours.median
-    apart = "" if ours.runs[0].started == theirs.runs[0].started else " (separate runs)"
+    apart = "" if ours.started == theirs.started else " (separate runs)"
     return f"{number(float(f'{ratio:.2g}'))}×{apart}"
 
 
 def verdict(cells: Cells, row: Row) -> str:
-    if row.target is None:
-        return ""
-    medians = {key: cell.median for key, cell in cells.items() if cell.values}
-    ours = cells.get((row.key, "baton"))
-    with suppress(KeyError):
-        met = not (ours and ours.failures) and row.target.met(
-            lambda key, system: medians[key or row.key, system]
-        )
-        return f"{row.target.text}: {'met' if met else '**missed**'}"
-    return f"{row.target.text}: not judged"
+    return "; ".join(target.verdict(Figures(cells, row.key)) for target in row.targets)
+
+
+def label(row: Row) -> str:
+    return f"{row.title} ({row.unit})"
 
 
 def grid(lines: list[list[str]]) -> str:
@@ -81,24 +83,48 @@ def table(
     headings = ["", *(NAMES[system] for system in systems), *(f"Against {NAMES[other]}" for other in against)]
     lines = [headings + ["Target"] * targets, ["---"] * (len(headings) + targets)]
     for row in rows:
-        figures = [figure(cells.get((row.key, s))) if s in row.systems else "not offered" for s in systems]
+        figures = [figure(cells.get((row.key, s))) if offers(row, s) else "not offered" for s in systems]
         ratios = [advantage(cells, row, other) for other in against]
-        lines.append([f"{row.title} ({row.unit})", *figures, *ratios] + [verdict(cells, row)] * targets)
+        lines.append([label(row), *figures, *ratios] + [verdict(cells, row)] * targets)
     return grid(lines) if rows else ""
 
 
+def cpu_table(cells: Cells, rows: Sequence[Row], systems: tuple[str, ...]) -> str:
+    headings = [CPU, *(NAMES[system] for system in systems), "Baton's event loop", "Its share of Baton's (%)"]
+    lines = []
+    for row in rows:
+        totals = [(f"{row.key}-cpu", system) for system in systems]
+        if any(key in cells for key in totals):
+            figures = [figure(cells.get(key)) if key[1] in row.systems else "not offered" for key in totals]
+            loop = [figure(cells.get((f"{row.key}-{part}", "baton"))) for part in ("loop", "loop-share")]
+            lines.append([row.title, *figures, *loop])
+    return grid([headings, ["---"] * len(headings), *lines]) if lines else ""
+
+
 def pair_tables(cells: Cells) -> str:
-    limits = [row for row in PAIR_ROWS if (row.key, "rocksdb") in cells or (row.key, "standalone") in cells]
-    text = table(cells, [row for row in PAIR_ROWS if row.systems != ALONE], BROKERS, PEERS, targets=True)
+    rows = [*PAIR_ROWS, *CLOUD_ROWS]
+    # Processor time has a table of its own.
+    shown = [each for row in rows for each in ([row] if row.unit == RATE else with_by_products([row]))]
+    limits = [row for row in rows if (row.key, "rocksdb") in cells or (row.key, "standalone") in cells]
+    compared = [
+        row
+        for row in COMPARED
+        if (row.key, "baseline") in cells and row not in PROBE_ROWS and not row.key.endswith("-share")
+    ]
+    text = table(cells, [row for row in shown if row.systems != ALONE], BROKERS, PEERS, targets=True)
     if any(system == "artemis" for _, system in cells):
         text += "Artemis's backup does not sync before the primary acknowledges.\n\n"
-    text += table(cells, [row for row in PAIR_ROWS if row.systems == ALONE], ALONE, (), targets=True)
-    return text + table(cells, limits, ("baton", "standalone", "rocksdb"), ("rocksdb",), targets=False)
+    text += table(cells, [row for row in shown if row.systems == ALONE], ALONE, (), targets=True)
+    text += table(cells, limits, ("baton", "standalone", "rocksdb"), ("rocksdb",), targets=False)
+    text += cpu_table(cells, rows, BROKERS)
+    text += table(cells, list(PROBE_ROWS), BROKERS, (), targets=False)
+    return text + table(cells, compared, BUILDS, ("baseline",), targets=False)
 
 
 def copies_tables(cells: Cells) -> str:
     text = table(cells, [row for row in COPIES_ROWS if row.load], THREE_NODES, ("rabbitmq",), targets=True)
-    return text + table(cells, [row for row in COPIES_ROWS if not row.load], ALONE, (), targets=True)
+    text += table(cells, [row for row in COPIES_ROWS if not row.load], ALONE, (), targets=True)
+    return text + cpu_table(cells, COPIES_ROWS, THREE_NODES)
 
 
 def standby_tables(cells: Cells) -> str:
@@ -115,7 +141,7 @@ def protocols_table(cells: Cells) -> str:
         core, amqp = (cells.get((each.key("cpu"), "baton")) for each in both)
         if case.protocol == "core" and core and amqp:
             ratio = f"{core.median / amqp.median:.2f}×" if core.values and amqp.values and amqp.median else ""
-            if ratio and core.runs[0].started != amqp.runs[0].started:
+            if ratio and core.started != amqp.started:
                 ratio += " (separate runs)"
             rates = [figure(cells.get((each.key("rate"), "baton"))) for each in both]
             _, cpu = case.rows()
@@ -133,7 +159,11 @@ def core_tables(cells: Cells) -> str:
 def sources(cells: Cells) -> str:
     runs = [run for cell in cells.values() for run in cell.runs]
     versions = sorted(
-        {f"{NAMES[run.system]} {run.version}" for run in runs if run.version and run.system in BROKERS}
+        {
+            f"{NAMES[run.system]} {run.version}"
+            for run in runs
+            if run.version and run.system in (*BUILDS, *PEERS)
+        }
     )
     text = ". ".join(["Medians, with ranges in brackets", *versions]) + ".\n\n"
     return text + "".join(
@@ -141,23 +171,31 @@ def sources(cells: Cells) -> str:
     )
 
 
-def sections(cells: Cells) -> dict[str, str]:
-    """The text of each section that has results, by the name in its marker."""
-    texts = {}
-    for name, rows, tables in (
-        ("pair", PAIR_ROWS, pair_tables),
-        ("copies", COPIES_ROWS, copies_tables),
-        ("standby", STANDBY_ROWS, standby_tables),
-        ("core", CORE_ROWS, core_tables),
-    ):
-        keys = {row.key for row in rows}
-        if own := {key: cell for key, cell in cells.items() if key[0] in keys}:
-            texts[name] = tables(own) + sources(own)
-    return texts
+@dataclass(frozen=True)
+class Section:
+    name: str  # In its marker on the page.
+    rows: Sequence[Row]
+    tables: Callable[[Cells], str]
+
+    def own(self, cells: Cells) -> Cells:
+        keys = {row.key for row in with_by_products(self.rows)}
+        return {key: cell for key, cell in cells.items() if key[0] in keys}
+
+    def text(self, cells: Cells) -> str:
+        own = self.own(cells)
+        return self.tables(own) + sources(own) if own else ""
+
+
+SECTIONS = (
+    Section("pair", (*PAIR_ROWS, *CLOUD_ROWS, *PROBE_ROWS), pair_tables),
+    Section("copies", COPIES_ROWS, copies_tables),
+    Section("standby", STANDBY_ROWS, standby_tables),
+    Section("core", CORE_ROWS, core_tables),
+)
 
 
 def markdown(cells: Cells) -> str:
-    return "\n".join(sections(cells).values())
+    return "\n".join(text for section in SECTIONS if (text := section.text(cells)))
 
 
 def chart(cells: Cells) -> str:
@@ -166,7 +204,7 @@ def chart(cells: Cells) -> str:
     shapes = []
     for row in PAIR_ROWS:
         bars = {s: cell for s in BROKERS if (cell := cells.get((row.key, s))) and cell.values}
-        if len(bars) < 2 or row.target is None:
+        if len(bars) < 2 or not row.targets:
             continue
         better = "more" if row.unit == RATE else "less"
         title = f"{row.title.replace('`', '')} ({row.unit}, {better} is better)"
@@ -187,19 +225,3 @@ def chart(cells: Cells) -> str:
     font = 'font-family="sans-serif" font-size="12"'
     frame = f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 700 {y}" {font}>'
     return "\n".join([frame, f'<rect width="700" height="{y}" fill="#fff"/>', *shapes, "</svg>\n"])
-
-
-def publish(cells: Cells, page: Path) -> None:
-    """Rewrites each section that has results, between its markers. The chart goes beside the page."""
-    text = page.read_text()
-    for name, content in sections(cells).items():
-        found = re.search(rf"(?s)<!-- bench/run --publish: {name} -->\n(.*?)<!-- end -->", text)
-        if found is None:
-            raise SystemExit(f"{page} has lost the markers of the section {name}")
-        heading = ""
-        if name == "pair":
-            picture = page.with_suffix(".svg")
-            picture.write_text(chart(cells))
-            heading = f"![The rows that have a target, as bars]({picture.name})\n\n"
-        text = text[: found.start(1)] + heading + content + text[found.end(1) :]
-    page.write_text(text)

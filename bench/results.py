@@ -24,6 +24,10 @@ class Cell:
     runs: list[Result]
 
     @property
+    def started(self) -> str:
+        return self.runs[0].started
+
+    @property
     def values(self) -> list[float]:
         return [run.value for run in self.runs if run.value is not None]
 
@@ -55,4 +59,9 @@ def latest(file: Path) -> Cells:
         result = Result(**fields)
         cell = cells.setdefault((result.row, result.system), Cell([]))
         cell.runs = [run for run in cell.runs if run.started == result.started] + [result]
-    return cells
+    # A baseline says nothing about a Baton that it did not run beside.
+    return {
+        (row, system): cell
+        for (row, system), cell in cells.items()
+        if system != "baseline" or cells.get((row, "baton"), cell).started == cell.started
+    }

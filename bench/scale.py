@@ -4,6 +4,7 @@ import shutil
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 
+from bench.rows import BUILDS
 from bench.session import Session
 from bench.systems.baton import Baton
 from bench.systems.processes import Failure, wait_until
@@ -138,11 +139,9 @@ SHAPES: dict[str, Callable[[Trial, int], None]] = {
 }
 
 
-def run_once(session: Session, shape: str, scale: int) -> tuple[float, float]:
+def run_once(session: Session, name: str, shape: str, scale: int) -> tuple[float, float]:
     """Returns the event loop's microseconds for each item, and its longest stall in milliseconds."""
-    pair = Baton(
-        session.new_folder("baton"), session.build / "baton", settings='limits.idle_timeout = "0s"\n'
-    )
+    pair = Baton(session.new_folder(name), session.program(name), settings='limits.idle_timeout = "0s"\n')
     with ExitStack() as stack:
         stack.callback(pair.stop)
         pair.start()
@@ -158,8 +157,8 @@ def run_once(session: Session, shape: str, scale: int) -> tuple[float, float]:
 def measure(session: Session) -> None:
     for shape in SHAPES:
         keys = (shape, f"{shape}-10x", f"{shape}-stall")
-        for _ in range(session.rounds if session.wants("baton", *keys) else 0):
-            with session.attempt("baton", *keys):
-                small = run_once(session, shape, 1)[0]
-                for key, value in zip(keys, (small, *run_once(session, shape, 10)), strict=True):
-                    session.record(key, "baton", value)
+        for _, name in session.turns([name for name in BUILDS if session.wants(name, *keys)]):
+            with session.attempt(name, *keys):
+                small = run_once(session, name, shape, 1)[0]
+                for key, value in zip(keys, (small, *run_once(session, name, shape, 10)), strict=True):
+                    session.record(key, name, value)

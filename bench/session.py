@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from bench import results
-from bench.generator import Options, generate
-from bench.rows import ROWS
+from bench.generator import Options, generate, seconds
+from bench.rows import BUILDS, ROWS, offers
 from bench.systems.artemis import Artemis
 from bench.systems.baton import Baton
 from bench.systems.processes import Failure, wait_until
@@ -22,6 +22,8 @@ from bench.systems.system import System
 @dataclass
 class Session:
     build: Path
+    baseline: Path | None  # The program of another build.
+    baseline_name: str
     folder: Path
     results: Path
     setup: str
@@ -32,6 +34,7 @@ class Session:
     seconds: float
     backlog: int
     soak_seconds: float
+    mixed_soak_seconds: float
     started: str = field(default_factory=lambda: time.strftime("%Y-%m-%d %H:%M:%S UTC", time.gmtime()))
     failed: bool = False
     _group: Callable[[Path, Path], Baton] = Baton
@@ -40,19 +43,39 @@ class Session:
     _versions: dict[str, str] = field(default_factory=dict)
     _starts: int = 0
 
+    @property
+    def warmup(self) -> float:
+        """In seconds. Short runs are for trying things out, so their warm-up is short too."""
+        return min(0.5, self.seconds / 4)
+
     def wants(self, system: str, *keys: str) -> bool:
-        chosen = (row for row in ROWS if row.key in self.rows and row.key in keys)
-        return system in self.systems and any(system in row.systems for row in chosen)
+        return system in self.systems and any(key in self.rows and offers(ROWS[key], system) for key in keys)
+
+    def turns(self, names: Sequence[str], rounds: int | None = None) -> Iterator[tuple[int, str]]:
+        """Each round's number with each name. A different one goes first in each round."""
+        for number in range(rounds or self.rounds):
+            for place in range(len(names)):
+                yield number, names[(number + place) % len(names)]
+
+    def median(self, key: str, system: str) -> float | None:
+        """Of what this benchmark has measured so far."""
+        cell = results.latest(self.results).get((key, system))
+        return cell.median if cell and cell.values and cell.started == self.started else None
 
     def record(self, key: str, system: str, value: float | None, note: str = "") -> None:
         if not self.wants(system, key):
             return
-        version = self._versions.get(system, "")
+        version = self.baseline_name if system == "baseline" else self._versions.get(system, "")
         results.append(
             self.results, results.Result(self.started, self.setup, key, system, version, value, note)
         )
         shown = "failed:" if value is None else f"{value:,.2f}"
-        print(f"{time.strftime('%H:%M:%S')} {key:26} {system:11} {shown} {note}", file=sys.stderr)
+        print(f"{time.strftime('%H:%M:%S')} {key:28} {system:11} {shown} {note}", file=sys.stderr)
+
+    def record_failure(self, system: str, keys: Sequence[str], failure: Failure) -> None:
+        self.failed = True
+        for key in keys:
+            self.record(key, system, None, str(failure))
 
     @contextmanager
     def attempt(self, system: str, *keys: str) -> Iterator[None]:
@@ -60,9 +83,7 @@ class Session:
         try:
             yield
         except Failure as failure:
-            self.failed = True
-            for key in keys:
-                self.record(key, system, None, str(failure))
+            self.record_failure(system, keys, failure)
             self.stop(system, keep_files=True)
 
     def system(self, name: str, warm_up: bool = True) -> System:
@@ -79,14 +100,17 @@ class Session:
                 raise Failure(self._unstartable[name]) from None
         return self._running[name]
 
-    def baton(self) -> Baton:
-        system = self.system("baton")
+    def program(self, name: str) -> Path:
+        return self.baseline if self.baseline and name == "baseline" else self.build / "baton"
+
+    def baton(self, name: str = "baton") -> Baton:
+        system = self.system(name)
         assert isinstance(system, Baton)
         return system
 
     @contextmanager
     def baton_as(self, group: Callable[[Path, Path], Baton]) -> Iterator[None]:
-        """Meanwhile the system "baton" is this group instead of a pair."""
+        """Meanwhile each build of Baton runs as this group instead of a pair."""
         self.stop()
         self._group = group
         try:
@@ -102,10 +126,10 @@ class Session:
     def _start(self, name: str) -> None:
         folder = self.new_folder(name)
         system: System
-        if name == "baton":
-            system = self._group(folder, self.build / "baton")
+        if name in BUILDS:
+            system = self._group(folder, self.program(name))
         elif name == "standalone":
-            system = Baton(folder, self.build / "baton", pair=False)
+            system = Baton(folder, self.program(name), pair=False)
         else:
             system = Artemis(folder) if name == "artemis" else RabbitMq(folder)
         self._running[name] = system
@@ -113,8 +137,7 @@ class Session:
         self._versions[name] = system.version()
 
     def _warm_up(self, system: System) -> None:
-        # Short runs are for trying things out, so their warm-up is short too.
-        duration = f"{system.warmup_seconds * min(1, self.seconds / 2) / 2:.3f}s"
+        duration = seconds(system.warmup_seconds * self.warmup)
         warmup: Options = {
             "address": system.address("load"),
             "url": system.urls()[0],

@@ -68,12 +68,11 @@ def shown_lag(site: Site) -> float:
 
 
 def follow(session: Session, name: str, sites: TwoSites) -> None:
-    duration = 5 * session.seconds
-    load: Options = {"rate": 20_000, "warmup": seconds(session.seconds / 4), "duration": seconds(duration)}
+    load: Options = {"rate": 20_000, "warmup": seconds(session.warmup), "duration": seconds(session.seconds)}
     lags: dict[str, list[float]] = {"source-lag": [], "standby-lag": []}
     with generate(session.build, aim(sites.west, "load") | load) as generator:
         generator.wait_until_measuring()
-        end = time.monotonic() + duration
+        end = time.monotonic() + session.seconds
         while time.monotonic() < end:
             lags["source-lag"].append(shown_lag(sites.west))
             lags["standby-lag"].append(shown_lag(sites.east))
@@ -91,7 +90,7 @@ def depth(site: Site, name: str) -> int:
 
 
 def switch_over(session: Session, name: str, sites: TwoSites) -> None:
-    common: Options = {"url": sites.url, "warmup": seconds(session.seconds / 4), "duration": "1h"}
+    common: Options = {"url": sites.url, "warmup": seconds(session.warmup), "duration": "1h"}
     # Half of what a window of 1000 carries over this round trip.
     consumed: Options = {"rate": 5000}
     # Nobody consumes this queue, so its depth tells a message stored twice from one delivered twice.

@@ -1,78 +1,32 @@
 """How the rows of a pair are measured."""
 
-import json
-import shutil
 import signal
 import statistics
+import sys
 import time
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from bench import scale
 from bench.generator import Options, aim, generate, seconds
-from bench.rows import BROKERS, GROUPS, PAIR_ROWS, RATE, Row
+from bench.rates import rates
+from bench.rows import BUILDS, GROUPS, PAIR_ROWS, PEERS, RATE
 from bench.session import Session
 from bench.systems.baton import Baton
-from bench.systems.processes import Failure, run, wait_until
+from bench.systems.processes import wait_until
 from bench.systems.system import Node, System
 
 # The same run and size let one generator check the messages that another left.
 BACKLOG: Options = {"size": 256, "run": 1}
 # For the rows that copy a backlog, whose time depends on its bytes.
 LARGE_BACKLOG: Options = BACKLOG | {"size": 1024}
-
-
-def rocksdb_rate(session: Session, row: Row) -> float:
-    batch = int(str(row.load.get("senders", 1))) * int(str(row.load["window"]))
-    folder = session.new_folder("rocksdb")
-    folder.mkdir(parents=True)
-
-    def write(name: str) -> float:
-        flags = [
-            "--batch",
-            str(batch),
-            "--duration",
-            seconds(session.seconds),
-            "--directory",
-            str(folder / name),
-        ]
-        return float(json.loads(run([session.build / "baton-disk-limit", *flags]))["rate"])
-
-    session.settle()
-    with ThreadPoolExecutor() as threads:
-        rate = min(threads.map(write, "ab"))
-    shutil.rmtree(folder)
-    return rate
-
-
-def run_load(session: Session, row: Row, name: str, turn: int) -> float:
-    if name == "rocksdb":
-        return rocksdb_rate(session, row)
-    options = aim(session.system(name), "load", tls=row.key == "tls") | row.load
-    session.settle()
-    # Each new kind of work gets a warm-up, so that a JVM can compile its code.
-    warmup = session.seconds * (1.5 if name == "artemis" and turn == 0 else 0.25)
-    result = session.load(options | {"warmup": seconds(warmup), "duration": seconds(session.seconds)})
-    if result["reconnects"] or result["resent"]:
-        raise Failure(f"{result['reconnects']} reconnects and {result['resent']} resends without a fault")
-    return float(result["rate" if row.unit == RATE else "p99_ms"])
-
-
-def rates(session: Session, candidates: Sequence[Row]) -> None:
-    """The systems take turns, and a different one goes first in each round."""
-    rows = [row for row in candidates if row.load]
-    for name in session.systems:
-        if name != "rocksdb" and session.wants(name, *(row.key for row in rows if row.key != "shallow")):
-            with session.attempt(name):
-                session.system(name)
-    for row in rows:
-        names = [name for name in row.systems if session.wants(name, row.key)]
-        for turn in range(session.rounds):
-            for name in sorted(names, key=lambda name: (names.index(name) - turn) % len(names)):
-                with session.attempt(name, row.key):
-                    session.record(row.key, name, run_load(session, row, name, turn))
+MIXED_SIZES = "256,4KiB,64KiB,1MiB,16MiB"
+# The shortest that RabbitMQ allows.
+IDLE_TIMEOUT = "2s"
+# For both `failure_timeout` and the client's idle timeout.
+SHORT_TIMEOUT = "500ms"
 
 
 def fill(session: Session, system: System, count: int, messages: Options = BACKLOG) -> None:
@@ -81,12 +35,13 @@ def fill(session: Session, system: System, count: int, messages: Options = BACKL
     system.wait_until_in_sync()
 
 
-def gap_during(session: Session, system: System, fault: Callable[[], object]) -> float:
-    # The shortest idle timeout that RabbitMQ allows.
-    options = aim(system, "load", fail_over=True) | {"idle_timeout": "2s", "patience": "120s"}
+def gap_during(
+    session: Session, system: System, fault: Callable[[], object], idle_timeout: str = IDLE_TIMEOUT
+) -> float:
+    options = aim(system, "load", fail_over=True) | {"idle_timeout": idle_timeout, "patience": "120s"}
     session.settle()
     with generate(
-        session.build, options | {"warmup": seconds(session.seconds / 4), "duration": "1h"}
+        session.build, options | {"warmup": seconds(session.warmup), "duration": "1h"}
     ) as generator:
         generator.wait_until_measuring()
         fault()
@@ -102,8 +57,9 @@ def lose_live_node(session: Session, name: str, key: str) -> None:
     system = session.system(name)
     system.address("load")
     live = system.wait_for_live()
-    number = {"kill": signal.SIGKILL, "freeze": signal.SIGSTOP, "sigterm": signal.SIGTERM}[key]
-    session.record(key, name, gap_during(session, system, lambda: live.process.signal(number)))
+    number = {"kill": signal.SIGKILL, "sigterm": signal.SIGTERM}.get(key, signal.SIGSTOP)
+    idle_timeout = SHORT_TIMEOUT if key == "short-freeze" else IDLE_TIMEOUT
+    session.record(key, name, gap_during(session, system, lambda: live.process.signal(number), idle_timeout))
     live.process.kill()
     start = time.monotonic()
     system.revive()
@@ -111,15 +67,20 @@ def lose_live_node(session: Session, name: str, key: str) -> None:
         session.record("rejoin", name, time.monotonic() - start)
 
 
-def switch_over(session: Session) -> None:
-    pair = session.baton()
-    session.record("switchover", "baton", gap_during(session, pair, lambda: pair.command("switchover")))
+def switch_over(session: Session, name: str) -> None:
+    pair = session.baton(name)
+    session.record("switchover", name, gap_during(session, pair, lambda: pair.command("switchover")))
     pair.wait_until_in_sync()
 
 
-def fail_back(session: Session) -> None:
-    pair = session.baton()
+def fail_back(session: Session, name: str) -> None:
+    pair = session.baton(name)
     primary, backup = pair.nodes
+    # A backup that went live by a switchover does not fail back.
+    if pair.wait_for_live() is backup:
+        pair.command("switchover")
+        await_live(pair, primary)
+        pair.wait_until_in_sync()
     pair.reconfigure(failback=True)
     await_live(pair, primary)
     pair.wait_until_in_sync()
@@ -130,35 +91,38 @@ def fail_back(session: Session) -> None:
         primary.process.start()
         await_live(pair, primary)
 
-    session.record("failback", "baton", gap_during(session, pair, bring_back))
+    session.record("failback", name, gap_during(session, pair, bring_back))
     pair.wait_until_in_sync()
     # The restart also makes the members forget this failback. Otherwise they would delay the next one.
     pair.reconfigure()
 
 
-def failovers(session: Session) -> None:
-    """One system at a time, since a backlog keeps a broker busy."""
-    keys = GROUPS["failover"]
-    for name in BROKERS:
-        if not session.wants(name, *keys):
-            continue
-        filled: System | None = None
-        for key in ("kill", "freeze", "sigterm", "switchover", "failback"):
-            outcomes = (key, "rejoin") if key == "kill" else (key,)
-            for _ in range(session.rounds if name == "baton" else session.peer_rounds):
-                if not session.wants(name, *outcomes):
-                    break
-                with session.attempt(name, *outcomes):
-                    if session.system(name) is not filled:
-                        filled = session.system(name)
-                        fill(session, filled, session.backlog)
-                    if key == "switchover":
-                        switch_over(session)
-                    elif key == "failback":
-                        fail_back(session)
-                    else:
-                        lose_live_node(session, name, key)
-        session.stop(name)
+def fail_over(session: Session, name: str, key: str) -> None:
+    if key == "switchover":
+        switch_over(session, name)
+    elif key == "failback":
+        fail_back(session, name)
+    else:
+        lose_live_node(session, name, key)
+
+
+def failovers(session: Session, names: Sequence[str], keys: Sequence[str]) -> None:
+    """These systems run together, each with a backlog, and take turns."""
+    filled: dict[str, System] = {}
+
+    def prepare(name: str) -> None:
+        if (system := session.system(name)) is not filled.get(name):
+            fill(session, system, session.backlog)
+            filled[name] = system
+
+    for key in keys:
+        outcomes = (key, "rejoin") if key == "kill" else (key,)
+        wanted = [name for name in names if session.wants(name, *outcomes)]
+        for _, name in session.turns(wanted, session.rounds if names == BUILDS else session.peer_rounds):
+            with session.attempt(name, *outcomes):
+                prepare(name)
+                fail_over(session, name, key)
+    session.stop(*names)
 
 
 def memory_mib(system: System, peak: bool) -> float:
@@ -234,13 +198,44 @@ def soak(session: Session) -> None:
         session.record("soak-stall", "baton", result["longest_gap_ms"], f"in {session.soak_seconds:.0f} s")
 
 
+def mixed_soak(session: Session) -> None:
+    """No fault happens here, so every failover is a false one."""
+    keys = GROUPS["mixed-soak"]
+    if not session.wants("baton", *keys):
+        return
+    with session.attempt("baton", *keys):
+        pair = session.baton()
+
+        def counts() -> tuple[float, float]:
+            pair.wait_until_in_sync()
+            return sum(pair.metric("failovers_total", node) for node in pair.nodes), pair.metric("sequence")
+
+        before = counts()
+        load: Options = {"size": MIXED_SIZES, "idle_timeout": SHORT_TIMEOUT}
+        timing: Options = {"warmup": 0, "duration": seconds(session.mixed_soak_seconds)}
+        with generate(session.build, aim(pair, "load", fail_over=True) | load | timing) as generator:
+            result = generator.result(patience=session.mixed_soak_seconds + 3600)
+        after = counts()
+        note = f"{result['accepted']:,} messages in {result['seconds']:,.0f} s"
+        session.record("mixed-failovers", "baton", after[0] - before[0], note)
+        session.record("mixed-advances", "baton", after[1] - before[1])
+        session.record("mixed-reconnects", "baton", result["reconnects"])
+        session.record("mixed-gap", "baton", result["longest_gap_ms"])
+        if after != before:
+            session.stop("baton", keep_files=True)
+            print(f"The members' logs of that soak are in {pair.folder}", file=sys.stderr)
+
+
 def measure(session: Session) -> None:
     try:
         rates(session, PAIR_ROWS)
-        # Only Baton is restarted, to drop its thousand queues and its TLS before the failover rows.
-        session.stop("baton", "standalone")
-        failovers(session)
         session.stop()
+        # Each peer runs alone, since a backlog keeps it busy.
+        for names in (BUILDS, *((peer,) for peer in PEERS)):
+            failovers(session, names, ("kill", "freeze", "sigterm", "switchover", "failback"))
+        with session.baton_as(partial(Baton, settings=f'ha.failure_timeout = "{SHORT_TIMEOUT}"\n')):
+            failovers(session, BUILDS, ["short-freeze"])
+            mixed_soak(session)
         backlog(session, "", session.backlog)
         backlog(session, "deep-", 10 * session.backlog)
         scale.measure(session)

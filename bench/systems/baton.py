@@ -100,10 +100,10 @@ class Baton(System):
         except (OSError, http.client.HTTPException):
             return {}
 
-    def metric(self, name: str) -> float:
-        """One sample of the live member. The name has its labels, and lacks "baton_"."""
+    def metric(self, name: str, node: Node | None = None) -> float:
+        """One sample of this member, or of the live one. The name has its labels, and lacks "baton_"."""
         with closing(
-            http.client.HTTPConnection(LOOPBACK, self.admin[self.wait_for_live()], timeout=30)
+            http.client.HTTPConnection(LOOPBACK, self.admin[node or self.wait_for_live()], timeout=30)
         ) as connection:
             connection.request("GET", "/metrics")
             found = re.search(

@@ -140,6 +140,9 @@ class Process:
         found = re.search(rf"{'VmHWM' if peak else 'VmRSS'}:\s*(\d+)", self._proc("status"))
         return int(found[1]) / 1024 if found else 0
 
+    def has_loaded(self, library: str) -> bool:
+        return library in self._proc("maps")
+
     def main_thread_seconds(self) -> float:
         """Processor time, to the nanosecond."""
         return int(self._proc("schedstat").split()[0]) / 1e9

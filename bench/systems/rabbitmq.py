@@ -17,10 +17,15 @@ def install() -> None:
         run(["micromamba", "create", "--yes", "--prefix", HOME, "-c", "conda-forge", "rabbitmq-server=4.2.5"])
 
 
+def resource(kind: str, name: str) -> str:
+    return f'rabbit_misc:r(<<"/">>, {kind}, <<"{name}">>)'
+
+
 class RabbitMq(System):
     def __init__(self, folder: Path) -> None:
         super().__init__(folder)
         self.queues: list[str] = []  # The last is the one in use.
+        self.topics: set[str] = set()
         self.port_mapper = free_port()
         self.env = {
             "PATH": f"{HOME}/bin:{HOME}/lib/erlang/bin:{os.environ['PATH']}",
@@ -29,6 +34,8 @@ class RabbitMq(System):
             "ERL_EPMD_ADDRESS": LOOPBACK,
             "ERL_EPMD_PORT": str(self.port_mapper),
             "ERL_FLAGS": "-start_epmd false -kernel inet_dist_use_interface {127,0,0,1}",
+            # The slow syncs of bench/cloud.py.
+            **{name: os.environ[name] for name in ("LD_PRELOAD", "BATON_DELAYS") if name in os.environ},
         }
 
     def start(self) -> None:
@@ -99,17 +106,35 @@ class RabbitMq(System):
     def version(self) -> str:
         return next(HOME.glob("conda-meta/rabbitmq-server-*")).name.split("-")[2]
 
+    def _declare(self, queue: str) -> None:
+        quorum = '[{<<"x-queue-type">>, longstr, <<"quorum">>}]'
+        name = resource("queue", queue)
+        declare = f'element(1, rabbit_amqqueue:declare({name}, true, false, {quorum}, none, <<"bench">>))'
+        if "new" not in (answer := self._evaluate(self.nodes[0], declare)):
+            raise Failure(f"RabbitMQ made no queue: {answer}")
+
     def address(self, queue: str) -> str:
         if queue in self.queues:
             self.queues.remove(queue)
         else:
-            name = f'rabbit_misc:r(<<"/">>, queue, <<"{queue}">>)'
-            quorum = '[{<<"x-queue-type">>, longstr, <<"quorum">>}]'
-            declare = f'element(1, rabbit_amqqueue:declare({name}, true, false, {quorum}, none, <<"bench">>))'
-            if "new" not in (answer := self._evaluate(self.nodes[0], declare)):
-                raise Failure(f"RabbitMQ made no queue: {answer}")
+            self._declare(queue)
         self.queues.append(queue)
         return f"/queues/{queue}"
+
+    def topic(self, name: str, subscribers: int) -> tuple[str, str]:
+        """A fanout exchange, with a quorum queue for each subscriber."""
+        if name not in self.topics:
+            exchange = resource("exchange", name)
+            declare = f'rabbit_exchange:declare({exchange}, fanout, true, false, false, [], <<"bench">>)'
+            self._evaluate(self.nodes[0], declare)
+            for queue in (f"{name}-{number}" for number in range(subscribers)):
+                self._declare(queue)
+                binding = f'{{binding, {exchange}, <<>>, {resource("queue", queue)}, []}}'
+                answer = self._evaluate(self.nodes[0], f'rabbit_binding:add({binding}, <<"bench">>)')
+                if answer.strip() != "{ok, ok}":
+                    raise Failure(f"RabbitMQ bound no queue: {answer}")
+            self.topics.add(name)
+        return f"/exchanges/{name}", f"/queues/{name}"
 
     def live(self) -> Node | None:
         members = ((node, self._member(node, self.queues[-1])) for node in self.nodes)

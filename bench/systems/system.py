@@ -53,6 +53,10 @@ class System(ABC):
         """Makes the queue if need be."""
         return queue
 
+    def topic(self, name: str, subscribers: int) -> tuple[str, str]:
+        """Returns its address, and the prefix of the subscribers' queues if they cannot subscribe to that."""
+        return name, ""
+
     def urls(self, tls: bool = False) -> list[str]:
         """The live node's URL comes first."""
         live = self.wait_for_live()
