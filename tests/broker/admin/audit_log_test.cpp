@@ -15,7 +15,7 @@ using testing::Not;
 class AuditLogTest : public testing::Test {
  protected:
   AuditLogTest() { log::set_level(log::Level::kInfo); }
-  ~AuditLogTest() override { log::set_level(level_before_); }
+  void TearDown() override { log::set_level(level_before_); }
 
   static std::string logged_by(const Task& task) {
     testing::internal::CaptureStderr();

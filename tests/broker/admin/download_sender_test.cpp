@@ -55,7 +55,7 @@ class DownloadSenderTest : public testing::Test {
   net::HttpResult fetch() {
     std::optional<net::HttpResult> result;
     const Handle call = net::http_call(loop, {server->address(), nullptr, {"POST", "/"}},
-                                       [&](net::HttpResult given) { result = given; });
+                                       [&](const net::HttpResult& given) { result = given; });
     await([&] { return result && destroyed_off_loop; });
     return result.value_or(net::HttpResult{});
   }
