@@ -182,7 +182,7 @@ HandshakeStep DialHandshake::on_frame(std::string_view frame) {
 // Only the first release says kSecretsDiffer without a remedy. It also takes an unknown purpose for noise.
 HandshakeStep DialHandshake::on_refusal(const std::string& cause) const {
   if (cause == kNotAHandshake && purpose_ == Purpose::kSecretCheck)
-    return {.outcome = Outcome::kRejected, .cause = "it runs an older release, which cannot be asked"};
+    return {.outcome = Outcome::kRejected, .cause = "it runs an older release"};
   if (cause != kSecretsDiffer) return {.outcome = Outcome::kRejected, .cause = cause};
   return {.outcome = secrets_.old ? Outcome::kTryOtherSecret : Outcome::kRejected,
           .cause = secrets_differ(purpose_)};

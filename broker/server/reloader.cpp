@@ -107,7 +107,7 @@ void Reloader::on_zookeeper_verdict(const std::string& error) {
   zookeeper_error_ =
       error.empty()
           ? ""
-          : "the changed ZooKeeper secrets are not in use yet, and are tried again and again: " + error;
+          : "the changed ZooKeeper secrets are not in use yet, and the member keeps trying: " + error;
   if (std::exchange(zookeeper_wait_, nullptr) == nullptr) return events_.on_change();
   // Posted, because the next reload replaces this callback.
   loop_.post([this] { finish(); });
