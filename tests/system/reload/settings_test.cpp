@@ -73,7 +73,7 @@ TEST(ReloadedSettings, AFileThatIsSlowToReadHoldsUpNoClient) {
   // Opening a pipe waits for its reader, which then waits for the end.
   std::ofstream writer(pipe);
   send_all({member.amqp}, "orders", numbered("meanwhile", 10));
-  writer << "slow" << std::endl;
+  writer << "slow\n";
   writer.close();
   wait_until("it is applied",
              [&] { return member.log().find("applied gateway.secret") != std::string::npos; });
