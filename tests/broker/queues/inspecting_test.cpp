@@ -42,6 +42,11 @@ void schedule_all(QueueRig& rig, const std::string& address, const Texts& payloa
                               "", [] {});
 }
 
+void wait_until_all_are_due(QueueRig& rig) {
+  rig.wait_for([&] { return rig.status("q").scheduled == 0; });
+  rig.count([&](const auto& done) { rig->when_committed([done] { done(0); }); });
+}
+
 TEST(Inspecting, EachMessageIsInExactlyOneState) {
   QueueRig rig;
   rig.send("q", numbered(6));
@@ -144,7 +149,7 @@ TEST(Inspecting, AMessageThatIsDeletedAsItBecomesDueIsDeletedOrDeliveredButNotBo
   for (auto each = scheduled.rbegin(); each != scheduled.rend(); ++each) {
     if (delete_one(rig, "q", *each) == 1) seen.emplace_back(each->message->payload.view());
   }
-  rig.wait_for([&] { return rig.status("q").scheduled == 0; });
+  wait_until_all_are_due(rig);
   for (const std::string& payload : rig.drain("q")) seen.push_back(payload);
   EXPECT_THAT(seen, testing::UnorderedElementsAreArray(payloads));
   EXPECT_EQ(rig.status("q").depth, 0);
@@ -162,7 +167,7 @@ TEST(Inspecting, AScheduledMessageCanBeDeletedWhileAFullDiskKeepsOthersFromBecom
   EXPECT_EQ(delete_one(rig, "q", scheduled[1]), 1);
 
   rig.store().spare_bytes = 1000 * kGiB;
-  rig.wait_for([&] { return rig.status("q").scheduled == 0; });
+  wait_until_all_are_due(rig);
   EXPECT_THAT(rig.drain("q"), ElementsAre("due"));
 }
 
