@@ -195,9 +195,6 @@ Exit recover_quorum(const Arguments& arguments) {
   situation.read = QuorumRead{member.view()};
   for (auto& [address, answer] : member.ask_peers())
     situation.peers.push_back({address, true, std::move(answer)});
-  situation.remotes.clear();
-  for (auto& [address, answer] : member.ask_other_site())
-    situation.remotes.push_back({address, true, std::move(answer)});
   if (const std::string doubt =
           doubt_about_recovery(member.settings().name, member.state(), member.roster(), situation);
       !doubt.empty())

@@ -41,7 +41,8 @@ std::string doubt_from_peer(const JournalState& state, const QuorumView& view, c
   const Version& ours = *state.marks.held;
   const Version& held = *theirs.marks.held;
   const auto forces = forces_in(state.history);
-  if (std::pair(held.sequence, theirs.last) > std::pair(ours.sequence, state.last))
+  if (std::pair(held.sequence, theirs.last) > std::pair(ours.sequence, state.last) ||
+      theirs.committed > state.last)
     return fmt::format(
         "the journal of {0} is newer, at sequence {1} and entry {2}. Start this member, stop {0}, and run "
         "the "
@@ -56,25 +57,25 @@ std::string doubt_from_peer(const JournalState& state, const QuorumView& view, c
   return "";
 }
 
-std::string doubt_from_remote(const JournalState& state, const Peer& remote) {
-  if (!remote.answer->status) return not_asked(remote);
-  const message::SiteReport& site = remote.answer->status->site;
-  if (site.role && site.role != SiteRole::kServing && site.epoch <= state.epoch()) return "";
-  return fmt::format(
-      "{} of the other site does not answer as a standby of this one. See `baton site status` there",
-      remote.answer->name);
-}
-
 }  // namespace
 
 std::string doubt_about_recovery(const std::string& name, const JournalState& state,
                                  const std::vector<RosterEntry>& roster, const Situation& situation) {
   if (!state.marks.held || state.history.empty() || state.lacks_messages())
     return "this journal is empty, rejoined or was still catching up. Run the command on another member";
+  // The lost record may have been the only one to say that this site has stepped down.
+  if (!situation.site.name.empty())
+    return fmt::format(
+        "the other site may be about to serve, which only the lost record could show. Check `baton site "
+        "status` there. {}",
+        kOnlyForce);
+  // The first release keeps no roster, so a member may have served of which this journal knows nothing.
+  if (state.feature_level() < FeatureLevel::k2)
+    return fmt::format(
+        "the journal is at feature level 1, which does not list every member that has held a copy. {}",
+        kOnlyForce);
   for (const Peer& peer : situation.peers)
     if (std::string doubt = doubt_from_peer(state, *situation.read->view, peer); !doubt.empty()) return doubt;
-  for (const Peer& remote : situation.remotes)
-    if (std::string doubt = doubt_from_remote(state, remote); !doubt.empty()) return doubt;
 
   // A member that joined without being in ha.peers is known only from the journal. One that was rebuilt under
   // its old name has got in sync since, so its former data is outdated.
@@ -84,9 +85,7 @@ std::string doubt_about_recovery(const std::string& name, const JournalState& st
            });
   };
   for (const RosterEntry& entry : roster) {
-    const bool held_a_copy =
-        entry.copy_at && (entry.copy_at->empty() || entry.copy_at == situation.site.name);
-    if (held_a_copy && !accounted_for(entry.name))
+    if (entry.copy_at && !accounted_for(entry.name))
       return not_asked(fmt::format("{} has held a copy but is not running", entry.name));
   }
   const Activation& last = state.history.back();

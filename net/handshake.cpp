@@ -61,10 +61,12 @@ std::string mac_of(const std::string& secret, std::string_view side, std::string
   return {mac.begin(), mac.begin() + size};
 }
 
-std::string proof_frame(const std::string& mac, const std::string& second_mac = "") {
+std::string proof_frame(const std::string& mac, const std::string& second_mac = "",
+                        bool by_old_secret = false) {
   wire::HandshakeFrame frame;
   frame.mutable_proof()->set_mac(mac);
   frame.mutable_proof()->set_second_mac(second_mac);
+  frame.mutable_proof()->set_by_old_secret(by_old_secret);
   return frame.SerializeAsString();
 }
 
@@ -175,7 +177,7 @@ HandshakeStep DialHandshake::on_frame(std::string_view frame) {
   const std::string* secret =
       secret_behind(parsed.proof().mac(), secrets_, kAcceptorSide, hello_, challenge_);
   if (secret == nullptr) return {.outcome = Outcome::kRejected, .cause = secrets_differ(purpose_)};
-  by_old_secret_ = secret != &secrets_.current;
+  by_old_secret_ = secret != &secrets_.current || parsed.proof().by_old_secret();
   return {.outcome = Outcome::kAccepted};
 }
 
@@ -198,7 +200,8 @@ HandshakeStep AcceptHandshake::on_frame(std::string_view frame) {
   for (const std::string& mac : {proof.second_mac(), proof.mac()}) {
     if (const std::string* secret = secret_behind(mac, secrets_, kDiallerSide, hello_, challenge_))
       return {.outcome = Outcome::kAccepted,
-              .reply = proof_frame(mac_of(*secret, kAcceptorSide, hello_, challenge_))};
+              .reply = proof_frame(mac_of(*secret, kAcceptorSide, hello_, challenge_), "",
+                                   secret != &secrets_.current)};
   }
   return refuse(Outcome::kRejected, secrets_differ(purpose_));
 }

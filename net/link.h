@@ -82,7 +82,7 @@ struct DialResult {
   DialFailure failure = DialFailure::kUnreachable;
   std::string cause;            // A phrase such as "connection refused".
   std::optional<Identity> met;  // With kWrongPeer.
-  bool by_old_secret = false;   // With a link: the other end lacks the dialler's current secret.
+  bool by_old_secret = false;   // With a link: one end lacks the other's current secret.
 };
 
 class Dialer {

@@ -91,10 +91,11 @@ Verdict verdict_of(const JournalState& state, const RecordLookup& lookup) {
     return {"no-record",
             "The group has yet to start. Start this member as its primary, together with its peers."};
   }
-  return {
-      "no-record",
-      "ZooKeeper has no record of the group. If the settings name the right group and ZooKeeper, stop every "
-      "member, name them all in one `baton journal age`, and run `baton quorum force` on the newest."};
+  return {"no-record",
+          "ZooKeeper has no record of the group. If the settings name the right group and ZooKeeper, stop "
+          "the member that was "
+          "live, and run `baton quorum recover` there. If that refuses, stop every member, name them all in "
+          "one `baton journal age`, and run `baton quorum force` on the newest."};
 }
 
 }  // namespace

@@ -33,6 +33,7 @@ void read_answer(const frames::Answer& answer, MemberSecrets& member) {
                                    digests.has_old() ? std::optional(digests.old()) : std::nullopt};
   }
   member.gateway_obstacles.assign(answer.gateway_obstacles().begin(), answer.gateway_obstacles().end());
+  member.zookeeper_refuses = answer.zookeeper_refuses();
   member.error.clear();
 }
 
@@ -48,6 +49,8 @@ class SecretCheck::OwnAnswer {
     const config::Settings& settings = sources.settings;
     add_digests(answer_, nonce, kGroupSecretKey, settings.ha ? settings.ha->secrets() : Secrets{});
     add_digests(answer_, nonce, kZooKeeperSecretKey, sources.member.zookeeper_secrets());
+    answer_.set_zookeeper_refuses(settings.ha &&
+                                  sources.member.zookeeper_secrets() != settings.ha->zookeeper_secrets());
     add_digests(answer_, nonce, kGatewaySecretKey, settings.gateway.secrets());
     waits_.push_back(sources.loop.after(0ms, [this] { count_down(); }));
     for (const gateway::GatewayStatus& status : sources.gateways.list()) {
@@ -72,7 +75,8 @@ class SecretCheck::OwnAnswer {
     }
     reached_.insert(gateway);
     if (!result.link) answer_.add_gateway_obstacles(fmt::format("{} refuses: {}.", receiver, result.cause));
-    if (result.by_old_secret) answer_.add_gateway_obstacles(receiver + " lacks the new gateway.secret.");
+    if (result.by_old_secret)
+      answer_.add_gateway_obstacles(receiver + ", or this site, lacks the new gateway.secret.");
   }
 
   void count_down() {

@@ -57,6 +57,9 @@ Json compare_secret(const std::string& key, std::vector<MemberSecrets> members) 
     } else if (digests_of(member, key).current != digests_of(model, key).current) {
       obstacles.push_back(fmt::format("{} does not use the same {} as {}.", member.name, key, model.name));
     }
+    if (key == kZooKeeperSecretKey && member.zookeeper_refuses)
+      obstacles.push_back(fmt::format(
+          "ZooKeeper has not taken the {} in the settings of {}. Its log says why.", key, member.name));
     if (key == kGatewaySecretKey)
       obstacles.insert(obstacles.end(), member.gateway_obstacles.begin(), member.gateway_obstacles.end());
   }

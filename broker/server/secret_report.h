@@ -20,6 +20,7 @@ struct MemberSecrets {
   std::string error;                       // Why it has not answered.
   std::map<std::string, Secrets> digests;  // By key. They are equal for equal secrets, and empty for none.
   std::vector<std::string> gateway_obstacles;  // One for each gateway whose receiver may lack its secret.
+  bool zookeeper_refuses = false;
 };
 
 // The answer to GET /api/config/secrets. A letter stands for each secret. `members` starts with the one

@@ -34,6 +34,13 @@ void Clients::review_access() {
   for (Client* client : clients_) client->review_access();
 }
 
+void Clients::change_limits(const config::Limits& limits) {
+  const bool more_unsettled = limits.max_unsettled > limits_.max_unsettled;
+  limits_ = limits;
+  if (more_unsettled)
+    for (Client* client : clients_) client->awaiting_settlement_.wake();
+}
+
 std::vector<Client*> Clients::open() const {
   std::vector<Client*> open;
   for (Client* client : clients_)

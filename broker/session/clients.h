@@ -33,7 +33,7 @@ class Clients {
   // The users have changed. Closes the connections, producers and consumers that would be refused now.
   void review_access();
   // Only those that config::reload() changes may differ.
-  void change_limits(const config::Limits& limits) { limits_ = limits; }
+  void change_limits(const config::Limits& limits);
 
   // Those that are open, the oldest first. The pointers hold only in this turn of the loop.
   [[nodiscard]] std::vector<Client*> open() const;

@@ -15,6 +15,7 @@ class RecoveryTest : public testing::Test {
     state.journal_id = JournalId::random();
     state.history = {{version, state.marks.member_id, "a"}};
     state.last = LogIndex{100};
+    state.raises = {{.level = FeatureLevel::k2}};
     const Marks marks = Marks{MemberId::random()}.holding(version);
     situation.peers = {
         {{"b", 7450}, true, ProbeAnswer{message::PeerStatus{1, state.journal_id, marks, state.last}, "b"}}};
@@ -78,16 +79,17 @@ TEST_F(RecoveryTest, MembersThatOnlyTheJournalKnowsMustAnswerToo) {
   EXPECT_THAT(doubt(), HasSubstr("ha.peers is empty"));
 }
 
-TEST_F(RecoveryTest, TheOtherSiteMustNotHaveBeenPromoted) {
-  situation.remotes = {{{"west", 7450}, true, ProbeAnswer{.name = "west-a"}}};
-  EXPECT_THAT(doubt(), HasSubstr("west:7450 could not be asked"));
-  message::SiteReport& west = situation.remotes[0].answer->status.emplace().site;
-  west.role = SiteRole::kStandby;
-  EXPECT_EQ(doubt(), "");
-  west.epoch = {2, "west"};
-  EXPECT_THAT(doubt(), HasSubstr("west-a of the other site"));
-  west = {.role = SiteRole::kServing};
-  EXPECT_THAT(doubt(), HasSubstr("west-a of the other site"));
+TEST_F(RecoveryTest, WhatAPeerKnowsAsCommittedCountsWhateverItsSequence) {
+  b().marks.held = Version{Sequence{4}, 44};
+  b().committed = b().last = LogIndex{101};
+  EXPECT_THAT(doubt(), HasSubstr("the journal of b is newer"));
+}
+
+TEST_F(RecoveryTest, NothingIsProvenWithAnotherSiteOrWithoutARoster) {
+  state.raises.clear();
+  EXPECT_THAT(doubt(), HasSubstr("feature level 1"));
+  situation.site.name = "east";
+  EXPECT_THAT(doubt(), HasSubstr("the other site"));
 }
 
 }  // namespace
