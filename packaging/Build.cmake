@@ -14,7 +14,8 @@ install(FILES ${manual}/baton.1.gz DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 install(FILES ${manual}/baton DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
 install(FILES packaging/baton.service DESTINATION lib/systemd/system)
 install(FILES packaging/baton.toml DESTINATION ${CMAKE_INSTALL_DATADIR}/baton)
-install(DIRECTORY config/ packaging/kubernetes packaging/prometheus DESTINATION ${CMAKE_INSTALL_DATADIR}/baton/examples
+install(DIRECTORY config/ packaging/kubernetes packaging/prometheus packaging/grafana
+        DESTINATION ${CMAKE_INSTALL_DATADIR}/baton/examples
         USE_SOURCE_PERMISSIONS REGEX "\\.(cpp|h)$" EXCLUDE)
 install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/baton)
 install(FILES README.md CONTRIBUTING.md DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/baton)

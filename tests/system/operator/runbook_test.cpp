@@ -157,7 +157,8 @@ TEST_F(Runbook, ABackupIsMadeWhileServingAndRestored) {
 
   turn_to("Restoring a backup");
   stop_both();
-  for (int i = 0; i < 3; ++i) next();
+  next();
+  next();
   a.launch();
   b.launch();
   expect_both_hold({"1", "2"});
