@@ -17,21 +17,23 @@ Exit print_connections(const Arguments& arguments) {
   Json fields = fields_from(arguments, {"--protocol", "--queue"});
   if (const auto user = arguments.text("--of-user")) fields["user"] = *user;
   const bool some = !fields.empty() || arguments.has("--filter");
-  return print_listing(
-      arguments, kConnectionsPath, fields, some ? "No connection matches." : "No client is connected.",
-      {"ID", "PROTOCOL", "REMOTE", "USER", "AGE", "LINKS", "PREFETCH", "UNSETTLED", "OLDEST", "CLIENT ID"},
-      [](const Json& each) {
-        return std::vector{shown(each.at("id")),
-                           shown(each.at("protocol")),
-                           shown(each.at("remote")),
-                           shown(each.at("user")),
-                           shown_seconds(each.at("age_seconds")),
-                           shown(each.at("links")),
-                           shown_prefetch(each),
-                           shown(each.at("unsettled")),
-                           shown_seconds(each.at("oldest_unsettled_seconds")),
-                           shown(each.at("client_id"))};
-      });
+  return print_listing(arguments, kConnectionsPath, fields,
+                       some ? "No connection matches." : "No client is connected.",
+                       {"ID", "PROTOCOL", "REMOTE", "USER", "AGE", "LINKS", "PREFETCH", "UNSETTLED", "OLDEST",
+                        "STUCK", "CLIENT ID"},
+                       [](const Json& each) {
+                         return std::vector{shown(each.at("id")),
+                                            shown(each.at("protocol")),
+                                            shown(each.at("remote")),
+                                            shown(each.at("user")),
+                                            shown_seconds(each.at("age_seconds")),
+                                            shown(each.at("links")),
+                                            shown_prefetch(each),
+                                            shown(each.at("unsettled")),
+                                            shown_seconds(each.at("oldest_unsettled_seconds")),
+                                            shown_seconds(each.at("stuck_seconds")),
+                                            shown(each.at("client_id"))};
+                       });
 }
 
 void print_connection(const Json& connection) {
@@ -47,13 +49,15 @@ void print_connection(const Json& connection) {
   for (const Json& link : connection.at("consumer_links"))
     rows.push_back({link.at("browsing") == true ? "browser" : "consumer", link.at("queue"),
                     link.at("consumer"), shown_prefetch(link), shown(link.at("unsettled")),
-                    shown_seconds(link.at("oldest_unsettled_seconds")), shown(link.at("selector"))});
+                    shown_seconds(link.at("oldest_unsettled_seconds")),
+                    shown_seconds(link.at("stuck_seconds")), shown(link.at("selector"))});
   for (const Json& link : connection.at("producer_links"))
     rows.push_back({"producer", link.at("address").is_null() ? "(any)" : shown(link.at("address")), "-", "-",
-                    "-", "-", "-"});
+                    "-", "-", "-", "-"});
   if (rows.empty()) return;
   print_line();
-  print_table({"LINK", "QUEUE OR ADDRESS", "ID", "PREFETCH", "UNSETTLED", "OLDEST", "SELECTOR"}, rows);
+  print_table({"LINK", "QUEUE OR ADDRESS", "ID", "PREFETCH", "UNSETTLED", "OLDEST", "STUCK", "SELECTOR"},
+              rows);
   if (connection.at("unsettled") > 0)
     print_note(fmt::format("`baton queue browse QUEUE --connection {}` shows the messages that it holds.",
                            shown(connection.at("id"))));
@@ -80,7 +84,7 @@ Exit close_one_connection(const Arguments& arguments) {
 void add_connection_commands(Command& program) {
   Command& family = program.add("connection", "See who is connected, and close a connection");
   with_listing(family.add("list", "List the clients' connections"), "ID, remote address, user or client ID",
-               "oldest_unsettled (the default), unsettled, links, age, remote, user or client_id")
+               "stuck (the default), oldest_unsettled, unsettled, links, age, remote, user or client_id")
       .option("--protocol", "PROTOCOL", "Only those that speak this: amqp or core")
       .option("--of-user", "NAME", "Only those of this user")
       .option("--queue", "NAME", "Only those with a link to this queue or address")

@@ -108,10 +108,10 @@ void print_queue(const Json& queue) {
   for (const Json& client : queue.at("clients"))
     rows.push_back({client.at("client"), shown(client.at("in_flight")), shown(client.at("browsing")),
                     shown(client.at("selector")), shown(client.value("connection", Json())),
-                    shown_prefetch(client), shown_seconds(client.value("oldest_unsettled_seconds", Json()))});
+                    shown_prefetch(client), shown_seconds(client.value("stuck_seconds", Json()))});
   if (rows.empty()) return;
   print_line();
-  print_table({"CONSUMER", "IN FLIGHT", "BROWSING", "SELECTOR", "CONNECTION", "PREFETCH", "HELD FOR"}, rows);
+  print_table({"CONSUMER", "IN FLIGHT", "BROWSING", "SELECTOR", "CONNECTION", "PREFETCH", "STUCK"}, rows);
 }
 
 Exit print_one_queue(const Arguments& arguments) {

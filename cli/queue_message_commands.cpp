@@ -46,6 +46,8 @@ Exit print_browsed(const Arguments& arguments) {
   report(arguments, messages, [&] {
     const bool held = arguments.has("--consumer") || arguments.has("--connection");
     const std::string state = arguments.text("--state").value_or(held ? "in-flight" : "waiting");
+    if (messages.empty() && state == "waiting")
+      print_note("`--state in-flight` and `--state scheduled` show the queue's other messages.");
     messages.empty()
         ? print_line(fmt::format("No messages are {}.", state == "in-flight" ? "in flight" : state))
         : print_messages(messages);

@@ -31,6 +31,11 @@ std::vector<AskedPeer> StoppedMember::ask_peers() {
   return peers;
 }
 
+std::vector<AskedPeer> StoppedMember::ask_other_site() {
+  const std::vector<Address>& remote = settings_.ha->site.remote;
+  return ask({remote.begin(), remote.end()});
+}
+
 std::vector<AskedPeer> StoppedMember::ask(const std::set<Address>& addresses) {
   const config::HaSettings& ha = *settings_.ha;
   const net::Identity identity{ha.group, settings_.name, state().marks.member_id, state().journal_id};

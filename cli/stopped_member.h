@@ -32,6 +32,7 @@ class StoppedMember {
 
   // Probes the peers that the settings name and those registered in ZooKeeper.
   std::vector<AskedPeer> ask_peers();
+  std::vector<AskedPeer> ask_other_site();
   // The members that this journal knows to have held a copy.
   std::vector<RosterEntry> roster();
   // Raises the sequence. Fails if the record has changed since view(), which the operator was shown.

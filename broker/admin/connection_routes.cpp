@@ -26,7 +26,7 @@ Json connection_json(const ConnectionStatus& connection, WallTime now) {
             {"producers", connection.producers},
             {"consumers", connection.consumers},
             {"unsettled", connection.unsettled.messages}};
-  add_prefetch(json, connection.prefetch, connection.unsettled.oldest);
+  add_prefetch(json, connection.prefetch, connection.unsettled);
   return json;
 }
 
@@ -37,6 +37,7 @@ std::string_view text_of(const ConnectionStatus& connection) {
 
 std::vector<SortKey<ConnectionStatus>> connection_sort_keys() {
   return {
+      {"stuck", [](const ConnectionStatus& each) { return in_seconds(each.unsettled.stuck.value_or(-1s)); }},
       {"oldest_unsettled",
        [](const ConnectionStatus& each) { return in_seconds(each.unsettled.oldest.value_or(-1s)); }},
       {"unsettled",
@@ -98,7 +99,7 @@ void show_connection(session::Clients& clients, const Request& request, const Re
                          {"selector", text_or_null(each.selector)},
                          {"browsing", each.browsing},
                          {"unsettled", each.unsettled.messages}});
-    add_prefetch(consumers.back(), each.prefetch, each.unsettled.oldest);
+    add_prefetch(consumers.back(), each.prefetch, each.unsettled);
   }
   Json json = connection_json(client.status(), clients.loop().wall_time());
   json["producer_links"] = std::move(producers);

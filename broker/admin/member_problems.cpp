@@ -76,8 +76,8 @@ void add_role_problems(Problems& problems, const MemberFacts& facts) {
                         "once a failover is possible.",
                         facts.name});
   } else {
-    problems.push_back(
-        {"warning", Severity::kWarning, "", status.warning, "The member's log has the details.", facts.name});
+    problems.push_back({"warning", Severity::kWarning, "", status.warning,
+                        "Mend what it names. The member's log has the details.", facts.name});
   }
 }
 

@@ -1,5 +1,7 @@
 #include "broker/admin/member_reports.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
@@ -44,20 +46,36 @@ std::optional<MemberReport> MemberReport::decode(std::string_view text) {
   }
 }
 
-void MemberReports::ask(const std::vector<message::FollowerReport>* away) {
+void MemberReports::follow_group(const message::GroupReport* group,
+                                 const std::vector<Registration>& registry) {
   constexpr std::size_t kMaxMembers = 256;
-  const std::vector<Registration> registry = group_view_.registry().value_or(std::vector<Registration>{});
-  if (away != nullptr || entries_.size() > kMaxMembers) {
-    std::erase_if(entries_, [&](const auto& entry) {
-      return std::ranges::count(registry, entry.first, &Registration::member_id) == 0 &&
-             (away == nullptr ||
-              std::ranges::count(*away, entry.first, &message::FollowerReport::member_id) == 0);
-    });
+  const auto lists = [](const std::vector<message::FollowerReport>& members, const MemberId& id,
+                        bool in_sync = false) {
+    return std::ranges::any_of(
+        members, [&](const auto& each) { return each.member_id == id && (each.in_sync || !in_sync); });
+  };
+  const bool crowded = entries_.size() > kMaxMembers;
+  std::erase_if(entries_, [&](const auto& each) {
+    const auto& [id, entry] = each;
+    if (std::ranges::count(registry, id, &Registration::member_id) > 0) return false;
+    // A frozen live member leaves the registry before the next one lists it as away.
+    const bool was_live = entry.member.report && entry.member.report->serving && !entry.was_away;
+    return crowded ||
+           (group != nullptr && !lists(group->away, id) && !lists(group->backups, id) && !was_live);
+  });
+  if (group != nullptr)
+    for (const auto& member : group->away)
+      entries_.try_emplace(member.member_id, Entry{{member.name, member.member_id}}).first->second.was_away =
+          true;
+  for (auto& [id, entry] : entries_) {
+    const bool in_sync = group != nullptr && lists(group->backups, id, true);
+    entry.in_sync_since = in_sync ? std::optional(entry.in_sync_since.value_or(loop_.now())) : std::nullopt;
   }
-  if (away != nullptr)
-    for (const auto& member : *away)
-      entries_.try_emplace(member.member_id, Entry{{member.name, member.member_id}});
+}
 
+void MemberReports::ask(const message::GroupReport* group) {
+  const std::vector<Registration> registry = group_view_.registry().value_or(std::vector<Registration>{});
+  follow_group(group, registry);
   for (const Registration& other : registry) {
     if (other.member_id == group_view_.self()) continue;
     Entry& entry = entries_[other.member_id];
@@ -78,6 +96,7 @@ void MemberReports::on_outcome(const MemberId& member_id, const CallOutcome& out
   entry.answered_at.reset();
   if (std::holds_alternative<NotSent>(outcome) || std::holds_alternative<Unanswered>(outcome)) return;
   entry.answered_at = loop_.now();
+  entry.was_away = false;
   entry.member.heard_at = loop_.wall_time();
   const auto* answer = std::get_if<Answer>(&outcome);
   entry.member.report =
@@ -86,10 +105,14 @@ void MemberReports::on_outcome(const MemberId& member_id, const CallOutcome& out
 
 std::vector<KnownMember> MemberReports::others() const {
   std::vector<KnownMember> members;
-  for (const auto& [id, entry] : entries_)
-    if (id != group_view_.self())
-      members.emplace_back(entry.member).answering =
-          entry.answered_at && elapsed(*entry.answered_at, loop_.now()) < kSilence;
+  const Instant now = loop_.now();
+  for (const auto& [id, entry] : entries_) {
+    if (id == group_view_.self()) continue;
+    KnownMember& member = members.emplace_back(entry.member);
+    member.answering = entry.answered_at && elapsed(*entry.answered_at, now) < kSilence;
+    // One that has only just come back has not been asked yet.
+    member.awaited = entry.in_sync_since && elapsed(*entry.in_sync_since, now) > 2 * kSilence;
+  }
   return members;
 }
 
@@ -106,6 +129,14 @@ Problems problems_of_group(const std::vector<KnownMember>& members) {
   }
   // A backup takes a frozen member for live until its failure_timeout has passed.
   for (const KnownMember& member : members) {
+    if (any_serves && !member.answering && member.awaited)
+      found.push_back(
+          {"member-away", Severity::kWarning, "",
+           fmt::format(
+               "{} has stopped answering. If it is frozen, sends wait until the live member gives up on it.",
+               member.name),
+           "That happens by itself, within ha.failure_timeout. Look at that member's machine and its log.",
+           member.name});
     if (any_serves || member.answering || !member.report || !member.report->serving) continue;
     found.push_back({"not-serving", Severity::kCritical, "",
                      "No member is known to serve: the live member has stopped answering.",

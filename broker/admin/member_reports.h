@@ -35,6 +35,7 @@ struct KnownMember {
   std::optional<Address> admin;
   bool self = false;
   bool answering = false;
+  bool awaited = false;  // Sends wait for it, as a backup in sync.
   std::optional<WallTime> heard_at;
   std::optional<MemberReport> report;  // Its last. A member of the first release gives none.
 };
@@ -48,9 +49,8 @@ class MemberReports {
   MemberReports(Scheduler& loop, net::Dialer& dialer, const GroupView& group_view, const std::string& group)
       : loop_(loop), group_view_(group_view), links_(loop, dialer, group_view, group, kSilence) {}
 
-  // To be called once a second. `away` is the live member's list, if this member has it: a missing member
-  // that is not on it has been forgotten.
-  void ask(const std::vector<message::FollowerReport>* away);
+  // To be called once a second. `group` is the live member's view, if this member has it.
+  void ask(const message::GroupReport* group);
 
   [[nodiscard]] std::vector<KnownMember> others() const;
 
@@ -59,8 +59,11 @@ class MemberReports {
     KnownMember member;
     std::optional<Instant> answered_at;  // Empty after a failure.
     bool asking = false;
+    bool was_away = false;
+    std::optional<Instant> in_sync_since;  // By the live member's view.
   };
 
+  void follow_group(const message::GroupReport* group, const std::vector<Registration>& registry);
   void on_outcome(const MemberId& member_id, const CallOutcome& outcome);
 
   Scheduler& loop_;

@@ -88,7 +88,9 @@ void remove_messages(Queues& queues, const std::string& name, const Request& req
   const queues::Selection selection{.limit = 1, .only = queues::MessagePlace::parse(*id)};
   if (!selection.only)
     throw UsageError(
-        "\"{:.100}\" is not the id of a message, such as 12-8-345, that browsing the queue shows", *id);
+        "\"{:.100}\" is not a message's place in its queue, such as 12-8-345. A browse shows that as its ID, "
+        "beside the sender's message ID",
+        *id);
   removal.run(selection, [&queues, name, selection, reply, removal](std::uint64_t count) {
     count > 0 ? answer_count(reply, name, removal.field)(count)
               : explain_miss(queues, name, selection, reply, removal.why_it_stays);

@@ -47,10 +47,11 @@ Json history_json(const std::vector<QueueHistory::Point>& points, WallTime now) 
   return samples;
 }
 
-void add_prefetch(Json& json, queues::Prefetch prefetch, std::optional<Duration> oldest_unsettled) {
+void add_prefetch(Json& json, queues::Prefetch prefetch, const queues::Holding& holding) {
   json["prefetch"] = prefetch.messages > 0 ? Json(prefetch.messages) : Json();
   json["prefetch_bytes"] = prefetch.bytes > 0 ? Json(prefetch.bytes) : Json();
-  json["oldest_unsettled_seconds"] = oldest_unsettled ? Json(in_seconds(*oldest_unsettled)) : Json();
+  json["oldest_unsettled_seconds"] = holding.oldest ? Json(in_seconds(*holding.oldest)) : Json();
+  json["stuck_seconds"] = holding.stuck ? Json(in_seconds(*holding.stuck)) : Json();
 }
 
 Json consumer_json(const queues::ConsumerStatus& consumer) {
@@ -60,7 +61,7 @@ Json consumer_json(const queues::ConsumerStatus& consumer) {
             {"in_flight", consumer.in_flight},
             {"connection", connection_of(consumer.id)},
             {"consumer", consumer.id}};
-  add_prefetch(json, consumer.prefetch, consumer.oldest_held);
+  add_prefetch(json, consumer.prefetch, consumer.holding);
   return json;
 }
 

@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <map>
 #include <string>
+#include <string_view>
+#include <utility>
 
 #include "base/scheduler.h"
 #include "broker/admin/problem.h"
@@ -21,7 +23,7 @@ namespace baton::admin {
 class QueueWatch {
  public:
   static constexpr Duration kPause = 1s;
-  static constexpr Duration kDeadLettersRemembered = 15min;
+  static constexpr Duration kRemembered = 15min;
   static constexpr Duration kStuck = 5min;
   static constexpr std::size_t kMaxProblemsOfAKind = 10;  // One more stands for the rest.
 
@@ -36,21 +38,24 @@ class QueueWatch {
   [[nodiscard]] const Problems& problems() const { return problems_; }
 
  private:
-  struct DeadLetters {
-    std::uint64_t taken = 0;
-    Instant last_at{};
+  using Counter = std::pair<std::uint64_t, std::string_view>;  // A queue's ID, and what is counted.
+  struct Rise {
+    std::uint64_t count = 0;
+    Instant at{};
   };
   struct Pass {
     std::string last_name;
     Problems problems;
     std::map<std::string, std::size_t> counts;  // By kind.
-    std::map<std::uint64_t, DeadLetters> dead_letters;
+    std::map<Counter, Rise> rises;
   };
 
   void begin_pass();
   void go_on();
   void end_pass();
   void look_at(const queues::QueueFigures& queue);
+  bool has_risen_lately(Counter counter, std::uint64_t count);
+  void look_for_stuck_consumers(const queues::QueueFigures& queue);
   void look_for_dead_letters(const queues::QueueFigures& queue);
   void add(Problem problem);
 
@@ -59,7 +64,7 @@ class QueueWatch {
   const WallTime since_;
   QueueHistory history_;
   Problems problems_;
-  std::map<std::uint64_t, DeadLetters> dead_letters_;  // By the ID of the queue that has taken some.
+  std::map<Counter, Rise> rises_;  // The latest of each counter that is not 0.
   Pass pass_;
   Handle timer_;
 };

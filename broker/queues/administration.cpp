@@ -207,6 +207,10 @@ void Administration::retry(const std::string& name, const Selection& selection, 
 
 void Administration::browse(const std::string& name, const Selection& selection,
                             std::function<void(std::vector<Browsed>)> done, BrowseOptions options) {
+  if (!options.holder.empty() &&
+      !existing(components_.catalog, name).distributor().has_consumer(options.holder))
+    throw Refused(Refused::Why::kNotFound, "'{}' has no consumer or connection with the ID {:.100}", name,
+                  options.holder);
   const auto browser = std::make_shared<Browser>(components_, existing(components_.catalog, name), selection,
                                                  std::move(options), std::move(done));
   std::list<Handle>& browsers = components_.browsers;
@@ -218,7 +222,7 @@ void Administration::visit_queues(std::string_view after,
   const auto& queues = components_.catalog.queues();
   for (auto next = queues.upper_bound(after); next != queues.end(); ++next) {
     QueueFigures figures = next->second->figures();
-    figures.longest_stuck = next->second->distributor().longest_stuck();
+    next->second->distributor().find_longest_stuck(figures);
     if (!visit(figures)) return;
   }
 }

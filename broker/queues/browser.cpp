@@ -91,10 +91,7 @@ void Browser::read_scheduled(DuePlace from) {
 }
 
 bool Browser::is_wanted(const ReaderOptions* holder) const {
-  const std::string& wanted = options_.holder;
-  if (wanted.empty()) return true;
-  return holder != nullptr && holder->id.starts_with(wanted) &&
-         (holder->id.size() == wanted.size() || holder->id[wanted.size()] == '.');
+  return options_.holder.empty() || (holder != nullptr && holder->goes_by(options_.holder));
 }
 
 void Browser::read_in_flight(Place from) {

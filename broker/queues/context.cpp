@@ -29,7 +29,15 @@ void Context::on_progress() {
   if (std::exchange(room_changed, false)) room_waiters.wake();
 }
 
+void Context::look_for_stall() {
+  constexpr Duration kStall = 250ms;
+  const auto first = batcher.first_unconfirmed();
+  if (!first || std::exchange(awaited_, first) != first) awaited_since_ = loop.now();
+  if (elapsed(awaited_since_, loop.now()) >= kStall) stalled_at = loop.now();
+}
+
 void Context::on_periodic_check() {
+  look_for_stall();
   drop_cached_messages();
   const bool was_paused = duplicates.pauses_producers();
   duplicates.trim();

@@ -73,6 +73,7 @@ struct Context {
   std::uint64_t commits_waiting = 0;  // Transactions that wait for duplicate IDs from the disk.
   std::uint64_t backlog_count = 0;
   bool deliveries_stopped = false;
+  Instant stalled_at{};  // When a commit last kept clients waiting for long.
   RepeatFilter warnings;
   Statistics statistics;
 
@@ -80,7 +81,10 @@ struct Context {
   void on_progress();
   void on_periodic_check();
   void drop_cached_messages();
+  void look_for_stall();
 
+  std::optional<Batch> awaited_;
+  Instant awaited_since_{};
   Batch reserved_for_{};
   std::weak_ptr<Reservation> batch_reservation_;  // A callback of the batch `reserved_for_` owns it.
 };

@@ -452,7 +452,7 @@ std::vector<ConsumerStatus> Distributor::consumers(std::size_t most) const {
     if (options.sweep) continue;
     const Holding holding = holding_of(*reader);
     consumers.push_back({options.client, options.selector, options.browse, holding.messages, options.id,
-                         holding.oldest, reader->consumer->prefetch()});
+                         holding, reader->consumer->prefetch()});
   }
   return consumers;
 }
@@ -462,18 +462,25 @@ const ReaderOptions* Distributor::find_reader(std::uint64_t reader_id) const {
   return found == readers_.end() ? nullptr : &found->second->options;
 }
 
-Holding Distributor::holding_of(const Reader& reader) const {
-  const auto oldest = reader.holdings.oldest();
-  return {reader.holdings.size(),
-          oldest ? std::optional(elapsed(*oldest, context_.loop.now())) : std::nullopt};
+bool Distributor::has_consumer(std::string_view id) const {
+  return std::ranges::any_of(readers_, [id](const auto& entry) { return entry.second->options.goes_by(id); });
 }
 
-Duration Distributor::longest_stuck() const {
-  Duration longest{};
-  for (const auto& [id, reader] : readers_)
-    if (const auto since = reader->holdings.stuck_since())
-      longest = std::max(longest, elapsed(*since, context_.loop.now()));
-  return longest;
+Holding Distributor::holding_of(const Reader& reader) const {
+  const auto oldest = reader.holdings.oldest();
+  if (!oldest) return {};
+  const Instant now = context_.loop.now();
+  return {reader.holdings.size(), elapsed(*oldest, now),
+          elapsed(std::max(reader.holdings.stuck_since().value_or(now), context_.stalled_at), now)};
+}
+
+void Distributor::find_longest_stuck(QueueFigures& figures) const {
+  for (const auto& [id, reader] : readers_) {
+    const Duration stuck = holding_of(*reader).stuck.value_or(0ms);
+    if (stuck <= figures.longest_stuck) continue;
+    figures.longest_stuck = stuck;
+    figures.stuck_consumer = reader->options.id;
+  }
 }
 
 // The timer is set for the first moment at which a consumer could be over the limit, so deliveries need not
@@ -482,14 +489,14 @@ void Distributor::watch_holdings() {
   constexpr Duration kShortestWait = 50ms;
   const Duration limit = queue_.policy().max_hold_time;
   if (limit == 0ms || consumer_count_ == 0) return holdings_timer_.reset();
-  const Instant now = context_.loop.now();
   Duration wait = limit;
   for (const auto& [id, reader] : readers_) {
-    const Duration stuck = elapsed(reader->holdings.stuck_since().value_or(now), now);
+    const Duration stuck = holding_of(*reader).stuck.value_or(0ms);
     if (stuck < limit) {
       wait = std::min(wait, limit - stuck);
       continue;
     }
+    ++queue_.counters().held_too_long;
     context_.slicer.post([overdue = reader, limit] {
       if (!overdue->dismissed) overdue->consumer->on_held_too_long(limit);
     });

@@ -41,6 +41,11 @@ struct ReaderOptions {
   std::string client;
   std::string selector;
   Task on_detached;
+
+  // Whether that is its ID, or its connection's.
+  [[nodiscard]] bool goes_by(std::string_view wanted) const {
+    return id.starts_with(wanted) && (id.size() == wanted.size() || id[wanted.size()] == '.');
+  }
 };
 
 // Hands one queue's messages to its consumers in turn. Each has a cursor of its own in each subqueue, so one
@@ -80,7 +85,9 @@ class Distributor {
   [[nodiscard]] std::vector<ConsumerStatus> consumers(std::size_t most) const;
   // Null if that reader has left.
   [[nodiscard]] const ReaderOptions* find_reader(std::uint64_t reader_id) const;
-  [[nodiscard]] Duration longest_stuck() const;
+  // `id` is that of a consumer, or of its connection.
+  [[nodiscard]] bool has_consumer(std::string_view id) const;
+  void find_longest_stuck(QueueFigures& figures) const;
 
  private:
   struct Reader;

@@ -121,6 +121,7 @@ QueueFigures Queue::figures() const {
                        .bytes = bytes(),
                        .scheduled = schedule_.tally().count,
                        .consumers = distributor_.consumer_count(),
+                       .paused = definition_.paused,
                        .counters = counters_};
   const WallTime now = context_.loop.wall_time();
   for (const auto& [number, subqueue] : subqueues_) {

@@ -43,6 +43,7 @@ struct QueueCounters {
   std::uint64_t dead_lettered = 0;
   std::uint64_t dropped = 0;  // By its policy: it was full, or they were replaced, or beyond its ring.
   std::uint64_t dead_letters_taken = 0;  // As the dead-letter queue of others.
+  std::uint64_t held_too_long = 0;       // Times that max_hold_time has closed a connection.
 };
 
 // The figures of a queue or topic, cheap enough to gather for all of them. The texts are valid until the
@@ -60,7 +61,9 @@ struct QueueFigures {
   std::uint64_t scheduled = 0;
   std::uint64_t consumers = 0;
   Duration oldest_age{};
-  Duration longest_stuck{};  // Of its consumers. See Holdings::stuck_since().
+  bool paused = false;
+  Duration longest_stuck{};         // Of its consumers.
+  std::string_view stuck_consumer;  // The ID of that one.
   QueueCounters counters;
 };
 
@@ -95,6 +98,7 @@ struct Prefetch {
 struct Holding {
   std::uint64_t messages = 0;
   std::optional<Duration> oldest;  // How long it has had the first of them.
+  std::optional<Duration> stuck;   // See Holdings::stuck_since(). A stall of the broker's own does not count.
 };
 
 struct ConsumerStatus {
@@ -103,7 +107,7 @@ struct ConsumerStatus {
   bool browsing = false;
   std::uint64_t in_flight = 0;
   std::string id;
-  std::optional<Duration> oldest_held;
+  Holding holding;
   Prefetch prefetch;
 };
 

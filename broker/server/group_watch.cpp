@@ -25,7 +25,7 @@ void GroupWatch::tick() {
   timer_ = loop_.after(1s, [this] { tick(); });
   if (reports_) {
     const MemberStatus status = member_.status();
-    reports_->ask(status.copies > 0 ? &status.group.away : nullptr);
+    reports_->ask(status.copies > 0 ? &status.group : nullptr);
   }
   if (!service_.serving()) {
     finder_ = {};

@@ -348,8 +348,11 @@ void Client::close_for_not_reading() {
       Refused::Why::kLimit, "the client stopped reading while others waited for memory (limits.max_memory)"));
 }
 
-void Client::close_for_operator() {
-  transport_.disconnect(Refused(Refused::Why::kEvicted, "an operator has closed the connection"));
+void Client::close_for_operator() { evict("an operator has closed the connection"); }
+
+void Client::evict(const std::string& cause) {
+  evicted_ = true;
+  transport_.disconnect(Refused(Refused::Why::kEvicted, "{}", cause));
 }
 
 ConnectionStatus Client::status() const {
@@ -361,6 +364,7 @@ ConnectionStatus Client::status() const {
     status.prefetch.bytes += consumer->prefetch_.bytes;
     status.unsettled.messages += unsettled.messages;
     status.unsettled.oldest = std::max(status.unsettled.oldest, unsettled.oldest);
+    status.unsettled.stuck = std::max(status.unsettled.stuck, unsettled.stuck);
   }
   return status;
 }

@@ -166,6 +166,7 @@ class Client {
   [[nodiscard]] bool pending_fill_their_share(std::uint64_t shares = 1) const;
   void count_unsettled(std::int64_t change);
 
+  void evict(const std::string& cause);
   void give_up_memory();
   [[nodiscard]] std::uint64_t stalled_output(Duration patience) const;
   void close_for_not_reading();
@@ -190,6 +191,7 @@ class Client {
   bool logged_in_ = false;
   bool open_ = false;
   bool left_ = false;
+  bool evicted_ = false;
 
   Intake::Account intake_;
   Reservation pending_memory_;

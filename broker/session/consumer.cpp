@@ -197,6 +197,7 @@ bool Consumer::is_acquired(Tag tag) const {
 
 void Consumer::settle(Tag tag, const Settlement& settlement, Task stored) {
   const Held held = held_.extract(tag).mapped();
+  has_settled_ = true;
   const bool partly_sent = !streams_ && tag == latest_tag_ && std::exchange(latest_piece_at_, std::nullopt);
   if (stored) stored = counted_until_called(std::move(stored));
   client_.count_unsettled(-1);
@@ -258,7 +259,10 @@ void Consumer::end(Ending ending, bool rolled_back) {
         consuming.settle(delivery.receipt, Outcome::kReleased);
       }
     }
-    consuming.settle_lost(perhaps_seen, !rolled_back);
+    // A stuck application's client connects again, and prefetches messages that the application never sees.
+    // Blaming those would dead-letter the whole queue, one eviction at a time.
+    const bool never_worked = client_.evicted_ && !has_settled_;
+    consuming.settle_lost(perhaps_seen, !rolled_back && !never_worked);
   }
   for (const auto& [tag, delivery] : held) sink_.on_given_back(tag);
   latest_piece_at_.reset();
@@ -284,9 +288,8 @@ void Consumer::on_queue_deleted() { fail(Refused(Refused::Why::kDeleted, "the qu
 // Ending only the consumer would not free what an open transaction holds, and a stock client makes its
 // consumers anew only after it has lost its connection.
 void Consumer::on_held_too_long(Duration limit) {
-  client_.transport_.disconnect(Refused(
-      Refused::Why::kEvicted, "a consumer has held a message of '{:.200}' for over {} (max_hold_time)",
-      feed_->queue_name(), format_duration(limit)));
+  client_.evict(fmt::format("a consumer has held a message of '{:.200}' for over {} (max_hold_time)",
+                            feed_->queue_name(), format_duration(limit)));
 }
 
 void Consumer::review_right() {

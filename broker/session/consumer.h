@@ -156,6 +156,7 @@ class Consumer final : private queues::Consumer {
 
   std::unique_ptr<queues::Feed> feed_;  // Null once it has ended.
   bool draining_ = false;
+  bool has_settled_ = false;
   Handle awaiting_settlement_;
   std::map<Tag, Held> held_;
   std::uint64_t settling_ = 0;  // Deliveries whose `stored` has not been called yet.

@@ -49,6 +49,11 @@ class Batcher {
   void after_commit(Task task);
   void when_committed(Task task);
   void when_confirmed(Task task);
+  // The first batch that has been appended and is not confirmed yet.
+  [[nodiscard]] std::optional<Batch> first_unconfirmed() const {
+    if (!unconfirmed_.empty()) return unconfirmed_.front().number;
+    return uncommitted_.empty() ? std::nullopt : std::optional(uncommitted_.front().number);
+  }
 
   [[nodiscard]] bool closed() const { return closed_; }
   // Nothing may be delivered now.

@@ -165,6 +165,7 @@ declare namespace Api {
     prefetch: number | null;
     prefetch_bytes: number | null;
     oldest_unsettled_seconds: number | null;
+    stuck_seconds: number | null;
   }
 
   interface Consumer extends Holding {

@@ -27,6 +27,32 @@ TEST(MaxHoldTime, ClosesTheConnectionThatHoldsAMessageInAnOpenTransactionAndNoId
   EXPECT_THAT(rig.drain("q"), ElementsAre("m"));
 }
 
+TEST(MaxHoldTime, AConsumerThatKeepsComingBackStuckDeadLettersNothing) {
+  SessionRig rig({.queues = {.policy = {.max_deliveries = 2, .max_hold_time = 20ms}}});
+  rig.send("q", numbered(3));
+  for (int round = 0; round < 4; ++round) {
+    App stuck(rig);
+    const Inbox inbox(stuck, {.address = "q"});
+    rig.wait_for([&] { return !stuck.refusals.empty(); });
+  }
+  EXPECT_EQ(rig.status("q").counters.dead_lettered, 0);
+  EXPECT_EQ(rig.status("q").depth, 3);
+}
+
+TEST(MaxHoldTime, DoesNotCountWhileTheBrokerCommitsNothing) {
+  SessionRig rig;
+  rig.send("q", {"m"});
+  App waiting(rig);
+  const Inbox inbox(waiting, {.address = "q"});
+  rig.wait_for([&] { return inbox.got.size() == 1; });
+  rig.hold_commits();
+  rig->publishing().publish({.payload = "held", .address = "other"}, "", [] {});
+  rig.wait_for([&] {
+    const queues::Holding holding = waiting.client.status().unsettled;
+    return holding.oldest > holding.stuck;
+  });
+}
+
 TEST(MaxHoldTime, ReachesASubscriptionThatEndsWithItsConsumer) {
   SessionRig rig({.queues = {.policy = {.max_hold_time = 50ms}}});
   App stuck(rig);

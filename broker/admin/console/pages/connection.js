@@ -50,7 +50,7 @@ const CONSUMER_COLUMNS = [
     cell: ({ queue, consumer, unsettled }) =>
       unsettled ? ui.link(queueAddress(queue, { state: "in-flight", consumer }), count(unsettled)) : "0",
   },
-  { label: "Held for", number: true, cell: (consumer) => age(consumer.oldest_unsettled_seconds) },
+  { label: "Stuck for", number: true, cell: (consumer) => age(consumer.stuck_seconds) },
 ];
 
 /** @param {Api.ConnectionDetail} connection */

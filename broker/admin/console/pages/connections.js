@@ -29,6 +29,7 @@ const COLUMNS = [
   { label: "Prefetch", number: true, cell: prefetch },
   { label: "Unsettled", sort: "unsettled", number: true, cell: (each) => count(each.unsettled) },
   { label: "Held for", sort: "oldest_unsettled", number: true, cell: (each) => age(each.oldest_unsettled_seconds) },
+  { label: "Stuck for", sort: "stuck", number: true, cell: (each) => age(each.stuck_seconds) },
   { label: "", number: true, cell: (each) => closeButton(each.id, each.remote) },
 ];
 
@@ -39,7 +40,7 @@ function listView(list) {
   const narrowed = chosen("filter") || Object.values(narrowing()).some(Boolean);
   if (!list.total) return empty(narrowed ? "No connection matches." : "No client is connected.");
   return [
-    table({ rows: list.items, columns: COLUMNS, key: ({ id }) => id, defaultSort: "oldest_unsettled" }),
+    table({ rows: list.items, columns: COLUMNS, key: ({ id }) => id, defaultSort: "stuck" }),
     pager(list),
   ];
 }

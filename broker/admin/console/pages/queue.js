@@ -26,7 +26,7 @@ const UNLIMITED_AT_ZERO = /^(max_(messages|bytes|deliveries|consumers|hold_time)
 function consumers(queue) {
   if (!queue.clients.length) return ui.empty("No consumer is attached.");
   const longestFirst = queue.clients.toSorted(
-    (one, other) => (other.oldest_unsettled_seconds ?? -1) - (one.oldest_unsettled_seconds ?? -1),
+    (one, other) => (other.stuck_seconds ?? -1) - (one.stuck_seconds ?? -1),
   );
   /** @param {Api.Consumer} consumer */
   const who = ({ client, connection, browsing, selector }) => [
@@ -42,7 +42,7 @@ function consumers(queue) {
     { label: "Client", cell: who },
     { label: "Prefetch", number: true, cell: prefetch },
     { label: "Unsettled", number: true, cell: held },
-    { label: "Held for", number: true, cell: (consumer) => age(consumer.oldest_unsettled_seconds) },
+    { label: "Stuck for", number: true, cell: (consumer) => age(consumer.stuck_seconds) },
     { label: "", number: true, cell: (consumer) => closeButton(consumer.connection, consumer.client) },
   ];
   // The order stays while all are shown, so that a button does not move from under the pointer.
