@@ -127,15 +127,15 @@ Exit show_saved_messages(const Arguments& arguments) {
       print_note(fmt::format("There are more. Go on with --first {}.", number));
       return false;
     }
-    const auto summary = summarize(message.payload);
+    const auto summary = summary_of(message);
     Json& json = messages.emplace_back(Json{{"number", number},
                                             {"address", message.address},
                                             {"sent_at", format_time(message.sent_at)},
                                             {"message_id", admin::text_or_null(summary.message_id)},
-                                            {"bytes", message.payload.size()}});
+                                            {"bytes", message.size()}});
     admin::add_body(json, summary, kSavedBodyPreviewBytes);
     rows.push_back({std::to_string(number), message.address, format_time(message.sent_at),
-                    shown(json.at("message_id")), format_bytes(message.payload.size()), shown_body(json)});
+                    shown(json.at("message_id")), format_bytes(message.size()), shown_body(json)});
     return true;
   });
   report(arguments, messages, [&] {
@@ -190,7 +190,14 @@ class Resender {
 
 Exit resend_saved_messages(const Arguments& arguments) {
   std::uint64_t count = 0;
-  visit_picked(arguments, [&](std::uint64_t /*number*/, const Message& /*message*/) { return ++count > 0; });
+  visit_picked(arguments, [&](std::uint64_t number, const Message& message) {
+    if (message.parts)
+      throw Error(
+          "nothing was sent: message {} has {} and was streamed, so it cannot be resent. Leave it out with "
+          "--first and --last",
+          number, format_bytes(message.size()));
+    return ++count > 0;
+  });
   std::uint64_t sent = 0;
   if (count > 0) {
     confirm(arguments, fmt::format("Send {} again? Consumers may get some of them twice. Nothing records "

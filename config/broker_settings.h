@@ -26,12 +26,12 @@ struct QueueSettings {
 
 // [limits]. None may be 0, except where it says so.
 struct Limits {
-  static constexpr std::uint64_t kLargestMessage = 128 * kMiB;
+  static constexpr std::uint64_t kLargestMessage = 128 * kMiB;  // That is not streamed.
   static constexpr std::uint64_t kLargestTransaction = 256 * kMiB;
   static constexpr std::uint64_t kSmallestFrame = 512;
   static constexpr std::uint64_t kLargestFrame = 16 * kMiB;
 
-  std::uint64_t max_message_size = 64 * kMiB;       // Bytes, up to kLargestMessage.
+  std::uint64_t max_message_size = 64 * kMiB;       // Bytes. Above kLargestMessage, large ones are streamed.
   std::uint64_t max_frame_size = 128 * kKiB;        // Bytes, from kSmallestFrame to kLargestFrame.
   std::uint64_t max_transaction_size = 128 * kMiB;  // Bytes, for one connection, up to kLargestTransaction.
   // Bytes that all clients together can make the broker hold. Loading sets default_max_memory().

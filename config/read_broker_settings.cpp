@@ -44,8 +44,9 @@ QueueSettings read_queues(Table table) {
 }
 
 Limits read_limits(Table table) {
+  constexpr std::uint64_t kLargestStreamedMessage = 16 * kGiB;
   Limits limits;
-  assign(limits.max_message_size, table.bytes("max_message_size", 1, Limits::kLargestMessage));
+  assign(limits.max_message_size, table.bytes("max_message_size", 1, kLargestStreamedMessage));
   assign(limits.max_frame_size, table.bytes("max_frame_size", Limits::kSmallestFrame, Limits::kLargestFrame));
   assign(limits.max_transaction_size, table.bytes("max_transaction_size", 1, Limits::kLargestTransaction));
   limits.max_memory = table.bytes("max_memory", kSmallestMaxMemory).value_or(default_max_memory());
@@ -98,7 +99,8 @@ BrokerSettings read_broker_settings(Table& top, std::vector<std::string>& warnin
     warnings.push_back(fmt::format("{}.{} is {}, but a limits.max_memory of {} allows only {}", table, key,
                                    format_bytes(bytes), format_bytes(budget.limit()), format_bytes(most)));
   };
-  warn_if_over("limits", "max_message_size", settings.limits.max_message_size, budget.largest_item());
+  if (settings.limits.max_message_size <= Limits::kLargestMessage)
+    warn_if_over("limits", "max_message_size", settings.limits.max_message_size, budget.largest_item());
   warn_if_over("limits", "max_transaction_size", settings.limits.max_transaction_size, budget.largest_item());
   warn_if_over("queues", "cache_size", settings.queues.cache_size, budget.largest_cache());
   return settings;

@@ -84,7 +84,7 @@ Json message_json(const queues::Browsed& browsed, std::size_t max_body_bytes) {
   // The end of a redelivery delay is only in the place.
   const auto* due = std::get_if<queues::DuePlace>(&browsed.place.place);
   const auto& holder = browsed.holder;
-  const PayloadSummary summary = summarize(message.payload);
+  const PayloadSummary summary = summary_of(message);
   Json json{{"id", browsed.place.text()},
             {"state", state_name(browsed.state)},
             {"message_id", text_or_null(summary.message_id)},

@@ -142,7 +142,12 @@ session::Tag ConsumerLink::next_tag() { return channel().next_delivery(); }
 
 void ConsumerLink::deliver(session::Tag tag, const queues::Delivery& delivery) {
   Outgoing payload = outgoing_payload(*delivery.message, delivery.failed_deliveries);
-  if (const std::uint64_t size = payload.head.size() + payload.rest.size();
+  std::unique_ptr<session::Download> download;
+  if (delivery.message->parts)
+    download =
+        consumer_->download(*delivery.message, session::Download::Form::kSections, [this] { resume(); });
+  if (const std::uint64_t size =
+          payload.head.size() + payload.rest.size() + (download ? download->left() : 0);
       max_message_size_ != 0 && size > max_message_size_) {
     return fail(Condition(condition::kMessageTooLarge, "the next message has {} bytes, and the link takes {}",
                           size, max_message_size_));
@@ -153,14 +158,15 @@ void ConsumerLink::deliver(session::Tag tag, const queues::Delivery& delivery) {
   sending_ = {.delivery = tag,
               .message = delivery.message,
               .payload = std::move(payload),
-              .acquired_in = consumer_->acquiring_in()};
+              .acquired_in = consumer_->acquiring_in(),
+              .download = std::move(download)};
   send_piece();
   send_pieces();
   answer_flow();
 }
 
 void ConsumerLink::send_pieces() {
-  while (sending_ && can_send()) send_piece();
+  while (sending_ && can_send() && sending_->ready()) send_piece();
 }
 
 void ConsumerLink::send_piece() {
@@ -173,7 +179,8 @@ void ConsumerLink::send_piece() {
   sending.payload.rest.remove_prefix(of_rest.size());
   std::string joined;
   piece = piece.empty() ? of_rest : std::string_view(joined.append(piece).append(of_rest));
-  const bool more = sending.head_sent < sending.payload.head.size() || !sending.payload.rest.empty();
+  if (piece.empty() && sending.download && sending.download->ready()) piece = sending.download->take(most);
+  const bool more = !sending.payload_sent() || (sending.download && sending.download->left() > 0);
 
   const auto add_fields = [&](ListWriter& fields) {
     // The delivery-id is unique enough to serve as the tag too.

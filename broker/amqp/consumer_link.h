@@ -33,6 +33,13 @@ class ConsumerLink final : public Link, private session::Consumer::Sink {
     std::size_t head_sent = 0;
     std::optional<session::TransactionId> acquired_in;
     bool aborted = false;
+    std::unique_ptr<session::Download> download;  // What follows `payload` in a streamed message.
+
+    [[nodiscard]] bool payload_sent() const {
+      return head_sent == payload.head.size() && payload.rest.empty();
+    }
+    // Whether its next piece is in memory.
+    [[nodiscard]] bool ready() const { return !download || !payload_sent() || download->ready(); }
   };
 
   // A delivery that the client has decided, and that we settle once that is stored.

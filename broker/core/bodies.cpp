@@ -278,6 +278,12 @@ bool append_amqp_body(std::string& out, BodyType type, AmqpBody former, std::str
 
 CoreBody core_body(const Buffer& payload, MemoryBudget& memory) { return BodyMaker(payload, memory).make(); }
 
+CoreBody streamed_core_body(std::string_view payload) {
+  const amqp::Value kept = lookup(amqp::Sections(payload).delivery_annotations, amqp::kCoreRemainder);
+  if (const auto type = amqp::Items(kept).next().integer()) return {static_cast<BodyType>(*type)};
+  return {.type = BodyType::kBytes, .former = AmqpBody::kData};
+}
+
 std::string inflate(std::string_view deflated, std::uint64_t size) {
   std::string body(size, '\0');
   uLongf written = size;

@@ -25,6 +25,9 @@ struct CoreBody {
 // The body of a stored message. Whatever it copies counts against `memory`.
 CoreBody core_body(const Buffer& payload, MemoryBudget& memory);
 
+// The same for a streamed message, which is always one of bytes. Those are left out.
+CoreBody streamed_core_body(std::string_view payload);
+
 // Throws Malformed unless `deflated` is a zlib stream of exactly `size` bytes.
 std::string inflate(std::string_view deflated, std::uint64_t size);
 

@@ -82,7 +82,9 @@ std::size_t Connection::read_greeting(std::string_view bytes) {
 // A little more than a message, so that one which is just too large is refused without closing the
 // connection.
 std::uint64_t Connection::frame_limit() {
-  return std::min(client_.clients().limits().max_message_size, client_.memory().largest_item()) + kMiB;
+  return std::min({client_.clients().limits().max_message_size, config::Limits::kLargestMessage,
+                   client_.memory().largest_item()}) +
+         kMiB;
 }
 
 Handled Connection::on_packet(Packet type, std::int64_t channel, std::string_view fields) {

@@ -179,8 +179,7 @@ void write_headers(Writer& out, const Outgoing& outgoing) {
     properties.add(name::kRouting, ValueTag::kByte).i8(routing_of(outgoing.queue_kind));
   }
   if (outgoing.large)
-    properties.add(name::kLargeSize, ValueTag::kLong)
-        .i64(static_cast<std::int64_t>(outgoing.body.bytes.size()));
+    properties.add(name::kLargeSize, ValueTag::kLong).i64(static_cast<std::int64_t>(outgoing.body_size()));
 }
 
 }  // namespace baton::core

@@ -17,6 +17,10 @@ struct Outgoing {
                                    // that it was sent to.
   bool large = false;
   AddressKind queue_kind = AddressKind::kQueue;
+
+  [[nodiscard]] std::uint64_t body_size() const {
+    return message.parts ? message.parts->body_bytes : body.bytes.size();
+  }
 };
 
 // Writes the headers and the properties: of a Core message those that it came with, and of an AMQP message

@@ -74,8 +74,15 @@ bool Receiver::can_send() {
 void Receiver::deliver(session::Tag tag, const queues::Delivery& delivery) {
   Sending& sending = sending_.emplace(Sending{tag, delivery.message, delivery.failed_deliveries});
   const Buffer& payload = delivery.message->payload;
-  if (payload.size() > kLargestQuickBody) return convert_off_loop();
-  sending.body = core_body(payload, channel_.peer.client.memory());
+  if (delivery.message->parts) {
+    sending.body = streamed_core_body(payload);
+    sending.download =
+        consumer_->download(*delivery.message, session::Download::Form::kBytes, [this] { resume(); });
+  } else if (payload.size() > kLargestQuickBody) {
+    return convert_off_loop();
+  } else {
+    sending.body = core_body(payload, channel_.peer.client.memory());
+  }
   send_pieces();
   review_marker();
 }
@@ -100,8 +107,9 @@ void Receiver::convert_off_loop() {
 }
 
 void Receiver::send_pieces() {
-  while (sending_ && sending_->body && can_send()) {
-    const bool last = send_piece(*sending_, *sending_->body);
+  while (sending_ && sending_->body && can_send() && sending_->ready()) {
+    const bool last = sending_->message ? send_first_piece(*sending_, *sending_->body)
+                                        : send_chunk(*sending_, *sending_->body);
     consumer_->note_piece_sent(!last);
     if (!last) continue;
     const session::Tag tag = sending_->tag;
@@ -111,22 +119,23 @@ void Receiver::send_pieces() {
   }
 }
 
-bool Receiver::send_piece(Sending& sending, CoreBody& body) {
-  const std::size_t chunk_size = channel_.options.large_size;
-  const bool last = body.bytes.size() <= chunk_size;
-  const auto charge = [this](std::size_t bytes) { credit_ -= static_cast<std::int64_t>(bytes); };
-  if (!sending.message) {
-    charge(channel_.send(Packet::kDeliverChunk, [&](Writer& fields) {
-      fields.bytes(body.bytes.view().substr(0, chunk_size)).flag(!last).i64(id_);
-    }));
-    if (!last) body.bytes = body.bytes.substr(chunk_size);
-    return last;
-  }
+bool Receiver::send_chunk(Sending& sending, CoreBody& body) {
+  const std::size_t most = channel_.options.large_size;
+  const std::string_view chunk =
+      sending.download ? sending.download->take(most) : body.bytes.view().substr(0, most);
+  const bool last = sending.download ? sending.download->left() == 0 : body.bytes.size() <= most;
+  charge(channel_.send(Packet::kDeliverChunk,
+                       [&](Writer& fields) { fields.bytes(chunk).flag(!last).i64(id_); }));
+  if (!sending.download) body.bytes = body.bytes.substr(chunk.size());
+  return last;
+}
 
+bool Receiver::send_first_piece(Sending& sending, const CoreBody& body) {
+  const bool last = !sending.download && body.bytes.size() <= channel_.options.large_size;
   const MessagePtr message = std::move(sending.message);
   const Outgoing outgoing{*message, body, static_cast<std::int64_t>(sending.tag), address_, !last, kind_};
   const std::int64_t count = std::int64_t{sending.failed_deliveries} + 1;
-  const auto size = static_cast<std::int64_t>(body.bytes.size());
+  const auto size = static_cast<std::int64_t>(outgoing.body_size());
   charge(channel_.send(last ? Packet::kDeliver : Packet::kDeliverLarge, [&](Writer& fields) {
     last ? fields.i32(size + kBodyOffset).raw(body.bytes) : fields.i64(id_).i32(count).i64(size);
     write_headers(fields, outgoing);

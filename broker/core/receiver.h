@@ -41,6 +41,10 @@ class Receiver final : private session::Consumer::Sink {
     MessagePtr message;  // Null once its headers have gone out.
     std::uint32_t failed_deliveries = 0;
     std::optional<CoreBody> body;  // Empty while it is being converted. Later, what is left of it.
+    std::unique_ptr<session::Download> download;  // Has the bytes of the body, if it is streamed.
+
+    // Whether its next piece is in memory.
+    [[nodiscard]] bool ready() const { return message || !download || download->ready(); }
   };
 
   bool ready() override { return !sending_ && can_send(); }
@@ -56,8 +60,10 @@ class Receiver final : private session::Consumer::Sink {
   bool can_send();
   void convert_off_loop();
   void send_pieces();
-  // Returns whether it was the last.
-  bool send_piece(Sending& sending, CoreBody& body);
+  void charge(std::size_t bytes) { credit_ -= static_cast<std::int64_t>(bytes); }
+  // These return whether it was the last piece.
+  bool send_first_piece(Sending& sending, const CoreBody& body);
+  bool send_chunk(Sending& sending, CoreBody& body);
   void stop_sending();
   void review_marker();
   void send_marker();

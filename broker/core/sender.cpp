@@ -91,11 +91,34 @@ Handled Sender::on_large(std::string_view fields) {
     upload.address = read_headers(in).address;
     upload.pieces =
         client_.produce("", AddressKind::kAny, [&upload](const Refused& cause) { upload.refusal = cause; });
+    upload.pieces->outline_with(
+        [this, &upload](std::string_view start) { return outline(start.substr(0, upload.header_bytes)); });
   } catch (const Refused& refused) {
     upload.refusal = refused;
   }
   keep(upload, fields);
   return Handled::kNow;
+}
+
+Incoming Sender::read_incoming(const Headers& headers, Reader& properties) const {
+  return {headers, properties, [this](std::string_view name) { return channel_.peer.names.target(name); },
+          client_.clients().loop().wall_time()};
+}
+
+Outline Sender::outline(std::string_view header_bytes) {
+  try {
+    Reader in(header_bytes);
+    const Headers headers = read_headers(in);
+    const Incoming incoming = read_incoming(headers, in);
+    if (incoming.compressed()) throw Refused(Refused::Why::kUnsupported, "it is compressed");
+    if (headers.type != BodyType::kBytes && headers.type != BodyType::kPlain)
+      throw Refused(Refused::Why::kUnsupported, "it is not a BytesMessage");
+    if (incoming.address() == kManagementAddress)
+      throw Refused(Refused::Why::kUnsupported, "it is a management call");
+    return {.head_bytes = header_bytes.size(), .address = incoming.address()};
+  } catch (const Malformed& error) {
+    throw Refused(Refused::Why::kMalformed, "it is malformed: {}", error.what());
+  }
 }
 
 void Sender::keep(Upload& upload, std::string_view bytes) {
@@ -122,9 +145,15 @@ Handled Sender::on_chunk(Reader& fields) {
   }
   refuse_if_it_throws(arrival, [&] {
     if (upload.refusal) throw Refused(*upload.refusal);
-    const Buffer whole = upload.pieces->take_pieces();
+    auto [whole, parts] = upload.pieces->take_pieces();
     Reader in(whole.view().substr(0, upload.header_bytes));
     const Headers headers = read_headers(in);
+    if (parts) {
+      const Incoming incoming = read_incoming(headers, in);
+      std::string payload = incoming.payload_without_body();
+      Reservation memory = client_.memory().reserve(payload.size());
+      return store(arrival, incoming, {{std::move(payload), std::move(memory)}, std::move(parts)});
+    }
     take(arrival, headers, in, whole.view().substr(upload.header_bytes), whole, body_size);
   });
   upload_.reset();
@@ -133,9 +162,7 @@ Handled Sender::on_chunk(Reader& fields) {
 
 void Sender::take(const Arrival& arrival, const Headers& headers, Reader& properties, std::string_view body,
                   const Buffer& owner, std::optional<std::int64_t> inflated_size) {
-  Incoming incoming(
-      headers, properties, [this](std::string_view name) { return channel_.peer.names.target(name); },
-      client_.clients().loop().wall_time());
+  Incoming incoming = read_incoming(headers, properties);
   std::optional<std::uint64_t> size;
   if (incoming.compressed()) {
     const std::int64_t claimed = inflated_size.value_or(incoming.inflated_size().value_or(-1));
@@ -144,7 +171,7 @@ void Sender::take(const Arrival& arrival, const Headers& headers, Reader& proper
     if (auto refused = producer_->check_size(claimed)) throw std::move(*refused);
   }
   if (std::max<std::uint64_t>(body.size(), size.value_or(0)) <= kLargestQuickBody)
-    return store(arrival, incoming, counted_payload(incoming, body, size, client_.memory().reserve(0)));
+    return store(arrival, incoming, {counted_payload(incoming, body, size, client_.memory().reserve(0))});
 
   Buffer kept = owner.empty() ? Buffer(std::string(body), client_.memory().reserve(body.size()))
                               : owner.substr(owner.size() - body.size());
@@ -177,23 +204,23 @@ void Sender::store_converted(const std::shared_ptr<Conversion>& conversion) {
   if (!client_.may_store(lifetime_.guard([this, conversion] { store_converted(conversion); }))) return;
   refuse_if_it_throws(conversion->arrival, [&] {
     if (!conversion->error.empty()) throw Malformed("{}", conversion->error);
-    store(conversion->arrival, conversion->incoming, std::move(conversion->payload));
+    store(conversion->arrival, conversion->incoming, {std::move(conversion->payload)});
   });
   channel_.peer.wire.release_input();
 }
 
-void Sender::store(const Arrival& arrival, const Incoming& incoming, Buffer payload) {
-  if (auto refused = producer_->check_size(payload.size())) throw std::move(*refused);
+void Sender::store(const Arrival& arrival, const Incoming& incoming, session::Sent sent) {
+  if (auto refused = producer_->check_size(sent.payload.size())) throw std::move(*refused);
   const auto answer = [this, turn = arrival.turn](const Refused* refused) {
     // The producer has doomed the transaction itself.
     refused == nullptr ? channel_.replies.answer(turn) : refuse({turn}, *refused);
   };
   if (incoming.address() != kManagementAddress)
-    return producer_->send_whole(std::move(payload), arrival.transaction, arrival.on_credit, answer);
-  std::string reply = management_reply(channel_.peer, payload);
+    return producer_->send_whole(std::move(sent), arrival.transaction, arrival.on_credit, answer);
+  std::string reply = management_reply(channel_.peer, sent.payload);
   const std::size_t size = reply.size();
-  producer_->send_whole({std::move(reply), client_.memory().reserve(size)}, arrival.transaction, false,
-                        answer);
+  producer_->send_whole({Buffer(std::move(reply), client_.memory().reserve(size))}, arrival.transaction,
+                        false, answer);
 }
 
 void Sender::refuse(const Arrival& arrival, const Refused& cause) {

@@ -38,13 +38,16 @@ class Sender {
   struct Conversion;
 
   [[nodiscard]] Headers read_headers(Reader& in);
+  [[nodiscard]] Incoming read_incoming(const Headers& headers, Reader& properties) const;
+  // As outline_of_sections(), for a large message.
+  [[nodiscard]] Outline outline(std::string_view header_bytes);
   void keep(Upload& upload, std::string_view bytes);
   // `owner` is empty if the views end with this call.
   void take(const Arrival& arrival, const Headers& headers, Reader& properties, std::string_view body,
             const Buffer& owner, std::optional<std::int64_t> inflated_size);
   void convert_off_loop(const std::shared_ptr<Conversion>& conversion);
   void store_converted(const std::shared_ptr<Conversion>& conversion);
-  void store(const Arrival& arrival, const Incoming& incoming, Buffer payload);
+  void store(const Arrival& arrival, const Incoming& incoming, session::Sent sent);
   void refuse(const Arrival& arrival, const Refused& cause);
   template <typename Step>
   void refuse_if_it_throws(const Arrival& arrival, const Step& step);

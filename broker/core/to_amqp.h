@@ -31,6 +31,8 @@ class Incoming {
 
   // Takes the body, inflated. Any thread may call it.
   [[nodiscard]] std::string payload(std::string_view body) const;
+  // The same for a streamed message.
+  [[nodiscard]] std::string payload_without_body() const { return head(std::nullopt) + footer_; }
 
  private:
   class Converter;

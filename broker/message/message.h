@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "base/buffer.h"
+#include "base/lifetime.h"
 #include "base/time.h"
 
 namespace baton {
@@ -33,6 +34,17 @@ struct Origin {
   DeadCause cause = DeadCause::kRejected;
 };
 
+// The body of a streamed message, which is in the journal in parts and never in memory as a whole.
+struct Parts {
+  std::uint64_t id = 0;
+  std::uint64_t count = 0;
+  std::uint64_t bytes = 0;
+  std::uint64_t body_bytes = 0;  // The same without the heads of sections.
+  bool in_sections = false;  // They hold the body's AMQP sections as those were sent, and not only its bytes.
+  Handle hold;               // Keeps them in the journal until the message is stored.
+};
+using PartsPtr = std::shared_ptr<const Parts>;
+
 // A payload in its protocol's encoding, and what the queues must know about it.
 struct Message {
   static constexpr std::uint8_t kHighestPriority = 9;
@@ -54,9 +66,11 @@ struct Message {
   bool relocated = false;  // It has been diverted or moved to the queue that it is in. Never stored.
   bool imported = false;   // Another broker had accepted it, so its duplicate ID is only noted. Never stored.
   bool unreadable = false;  // It stands for a row that could not be decoded. Never stored.
+  PartsPtr parts;           // Set if it is streamed. The payload then has all sections but those of the body.
 
+  [[nodiscard]] std::uint64_t size() const { return payload.size() + (parts ? parts->bytes : 0); }
   [[nodiscard]] bool scheduled() const { return due_at && *due_at > sent_at; }
-  // Of all that a sender can make long.
+  // Of all that a sender can make long, and that is in memory.
   [[nodiscard]] std::uint64_t variable_bytes() const {
     return payload.size() + address.size() + group.size() + duplicate_id.size() + trail.size();
   }

@@ -6,6 +6,7 @@
 #include "broker/message/address.h"
 #include "broker/message/refused.h"
 #include "broker/message/sections.h"
+#include "broker/message/streamed.h"
 
 namespace baton {
 namespace {
@@ -143,6 +144,8 @@ std::optional<std::string> property_text(std::string_view payload, std::string_v
 
 Outgoing outgoing_payload(const Message& message, std::uint32_t failed_deliveries) {
   const Sections sections(message.payload);
+  std::string_view rest = message.payload;
+  if (message.parts) rest.remove_suffix(footer_of_streamed(rest).size());
   // A message that was dead-lettered does not expire any more, and clients check that themselves.
   const bool expires = message.expires_at.has_value();
   const bool drop_time_to_live =
@@ -152,7 +155,7 @@ Outgoing outgoing_payload(const Message& message, std::uint32_t failed_deliverie
   const bool new_header = failed_deliveries > 0 || drop_time_to_live;
   if (!new_header && !drop_expiry_time && !message.origin && !message.relocated &&
       sections.delivery_annotations.null())
-    return {.rest = message.payload.view()};
+    return {.rest = rest};
 
   std::string head;
   head +=
@@ -173,7 +176,6 @@ Outgoing outgoing_payload(const Message& message, std::uint32_t failed_deliverie
   } else {
     head += bytes_of(sections.properties);
   }
-  std::string_view rest = message.payload;
   for (const Value& replaced :
        {sections.header, sections.delivery_annotations, sections.annotations, sections.properties})
     rest.remove_prefix(bytes_of(replaced).size());
@@ -211,6 +213,12 @@ PayloadSummary summarize(std::string_view payload) {
     summary.further_body_bytes +=
         (section.type() == Type::kBinary ? section.data() : section.undescribed()).size();
   }
+  return summary;
+}
+
+PayloadSummary summary_of(const Message& message) {
+  PayloadSummary summary = summarize(message.payload);
+  if (message.parts) summary.further_body_bytes = message.parts->body_bytes;
   return summary;
 }
 

@@ -15,7 +15,8 @@ namespace baton {
 // if the sections are malformed.
 Message parse_message(Buffer payload, WallTime now);
 
-// The sections as a consumer gets them: `head`, then `rest`, which points into the message.
+// The sections as a consumer gets them: `head`, then `rest`, which points into the message. Those of a
+// streamed message end before its body.
 struct Outgoing {
   std::string head;
   std::string_view rest;
@@ -41,5 +42,7 @@ struct PayloadSummary {
   std::size_t further_body_bytes = 0;  // In the sections after the first.
 };
 PayloadSummary summarize(std::string_view payload);
+// The same, counting the body of a streamed message among the further bytes.
+PayloadSummary summary_of(const Message& message);
 
 }  // namespace baton

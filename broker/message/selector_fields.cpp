@@ -50,7 +50,7 @@ class SelectorFields {
     if (name == "JMSXGroupSeq")
       return message_.ends_group ? std::int64_t{-1} : selector_value(fields[property::kGroupSequence]);
     if (name == "JMSXUserID" && !fields[property::kUserId].null()) return fields[property::kUserId].text();
-    if (name == "AMQSize") return static_cast<std::int64_t>(message_.payload.size());
+    if (name == "AMQSize") return static_cast<std::int64_t>(message_.size());
     if (name == "AMQAddress") return split_name(message_.address).address;
     // A dead letter that was imported has these as annotations or as properties.
     const auto has = [this](std::string_view key) {

@@ -80,7 +80,7 @@ void Browser::read_scheduled(DuePlace from) {
       {.from = first,
        .to = selection_.only ? first + '\0' : scheduled_key(tally.id + 1, {}),
        .max_rows = kBrowsedRowsPerRead},
-      std::min(tally.bytes, components_.context.settings.limits.max_message_size),
+      std::min(tally.bytes, components_.context.largest_row()),
       [this, id = tally.id](const LoadedRows& found) {
         std::vector<Browsed> known;
         known.reserve(found.rows.size());

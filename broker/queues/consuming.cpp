@@ -146,6 +146,10 @@ std::unique_ptr<Feed> Consuming::consume(const ConsumeRequest& request, Consumer
   return queue->distributor().attach(consumer, std::move(options));
 }
 
+std::unique_ptr<PartReader> Consuming::read_parts(const Parts& parts, PartReader::OnRead on_read) {
+  return std::make_unique<PartReader>(components_.context, parts, std::move(on_read));
+}
+
 void Consuming::settle(Receipt receipt, Outcome outcome) {
   Queue* queue = components_.catalog.find(receipt.queue_id);
   if (queue == nullptr || queue->definition().deleted) return;

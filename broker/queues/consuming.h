@@ -8,6 +8,7 @@
 #include "base/scheduler.h"
 #include "broker/message/refused.h"
 #include "broker/queues/consumer.h"
+#include "broker/queues/part_reader.h"
 #include "broker/queues/queue_status.h"
 
 namespace baton::queues {
@@ -51,6 +52,8 @@ class Consuming {
   [[nodiscard]] std::string source_for(const std::string& address, AddressKind asked) const;
 
   [[nodiscard]] std::unique_ptr<Feed> consume(const ConsumeRequest& request, Consumer& consumer);
+  // For a streamed message. It must be called inside Consumer::deliver(), or while the message is held.
+  [[nodiscard]] std::unique_ptr<PartReader> read_parts(const Parts& parts, PartReader::OnRead on_read);
   // The outcome is written with the next journal entry, a few milliseconds later at most.
   void settle(Receipt receipt, Outcome outcome);
   // Gives back what one consumer held when its connection was lost, in the order of delivery. Most of that

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <string>
 
@@ -39,6 +40,10 @@ struct Context {
   // Keeps the duplicate IDs of the message's address in memory for a transaction. If they must be read first,
   // it returns false, holds producers back, and calls `then` later.
   [[nodiscard]] bool pin_duplicate_ids(const Message& message, Duplicates::Pins& pins, const Task& then);
+  // No row of Table::kMessages is much larger.
+  [[nodiscard]] std::uint64_t largest_row() const {
+    return std::min(settings.limits.max_message_size, config::Limits::kLargestMessage);
+  }
   // As Publishing::congested().
   [[nodiscard]] bool congested() const {
     return batcher.congested() || commits_waiting > 0 || duplicates.pauses_producers();
@@ -63,8 +68,9 @@ struct Context {
   DiskReader disk_reader;
   BodyReader body_reader{disk_reader};
   MessageDecoder decoder{body_reader, memory};
-  SharedBodies bodies{loop, batcher, disk_reader, body_reader};
-  DroppedSchedules dropped_schedules{batcher, disk_reader, bodies, settings.limits.max_message_size};
+  PartStore parts{loop, batcher};
+  SharedBodies bodies{loop, batcher, disk_reader, body_reader, parts};
+  DroppedSchedules dropped_schedules{batcher, disk_reader, bodies, largest_row()};
   Duplicates duplicates{slicer, batcher, disk_reader, duplicates_quota, settings.queues.duplicate_window};
 
   Waiters progress_waiters{slicer};   // For the end of a pause or of congestion.

@@ -19,6 +19,8 @@ constexpr Duration kQuietBeforeAllClear = 2s;
 
 // A send leaves this much to spare, or half of the limit if that is less, even on credit that was given.
 constexpr std::uint64_t kLeftBySends = 64 * kMiB;
+// A streamed message leaves this much above the limit, so that the next measurement holds nobody back.
+constexpr std::uint64_t kLeftByParts = 16 * kMiB;
 // Moves run at full speed down to here, or to half of the limit, and then so much in each check interval.
 constexpr std::uint64_t kLeftByFastMoves = 128 * kMiB;
 constexpr std::uint64_t kSlowMoveBytes = kMiB;
@@ -86,6 +88,17 @@ void DiskBudget::check_send(std::uint64_t bytes) const {
                 "the {} disk is full: it has {} to spare, and this takes {} (limits.min_free_disk)",
                 disk->backup ? "backup's" : "journal's", format_bytes(disk->room.spare_or_none()),
                 format_bytes(disk_cost(bytes)));
+}
+
+void DiskBudget::check_part(std::uint64_t bytes) const {
+  const auto disk = find_disk([bytes](const DiskRoom& room) {
+    return std::cmp_less(room.spare_bytes - disk_cost(bytes), room.min_free_bytes + kLeftByParts);
+  });
+  if (!disk) return;
+  throw Refused(
+      Refused::Why::kLimit,
+      "the {} disk is too full for the rest of a streamed message: it has {} to spare (limits.min_free_disk)",
+      disk->backup ? "backup's" : "journal's", format_bytes(disk->room.spare_or_none()));
 }
 
 bool DiskBudget::takes_move(Move move, std::uint64_t payload_bytes) const {

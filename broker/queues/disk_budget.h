@@ -35,6 +35,10 @@ class DiskBudget {
   // Throws Refused unless takes_send().
   void check_send(std::uint64_t bytes) const;
 
+  // Throws Refused unless the disks take a part of a streamed message, and do not hold producers back then.
+  // Waiting would not help if the message's own parts have filled them.
+  void check_part(std::uint64_t bytes) const;
+
   // Keeps room for bytes that must never be refused later, or with a negative number gives it back.
   void promise(std::int64_t bytes) { promised_bytes_ += bytes; }
 

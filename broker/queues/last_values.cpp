@@ -62,12 +62,12 @@ void LastValues::next_page() {
         context_.decoder.decode(queue_.definition().name, std::move(found.rows), Need::kPayloads, max_bytes,
                                 page_.guard(decoded));
       };
-      return context_.disk_reader.scan_messages(
-          {.from = message_key(id, {number, indexed}),
-           .to = message_key(id, {number, goal}),
-           .max_rows = kIndexedPerPage,
-           .max_bytes = max_bytes},
-          std::min(subqueue.bytes(), context_.settings.limits.max_message_size), page_.guard(on_rows));
+      return context_.disk_reader.scan_messages({.from = message_key(id, {number, indexed}),
+                                                 .to = message_key(id, {number, goal}),
+                                                 .max_rows = kIndexedPerPage,
+                                                 .max_bytes = max_bytes},
+                                                std::min(subqueue.bytes(), context_.largest_row()),
+                                                page_.guard(on_rows));
     }
     std::exchange(done_, {})();
   }));

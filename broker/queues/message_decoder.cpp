@@ -61,7 +61,9 @@ void MessageDecoder::add_body(const std::string& queue, StoredMessage& stored, B
     message = unreadable_message(queue, body_key(stored.body.body_id), *body.unreadable_row, memory_);
   } else if (stored.own_head) {
     Buffer payload = std::move(message.payload);
+    PartsPtr parts = std::move(message.parts);
     message = *stored.message;
+    message.parts = std::move(parts);
     message.payload = std::move(payload);
   }
   stored.message = std::make_shared<Message>(std::move(message));

@@ -52,7 +52,7 @@ void PageLoader::read(Place place, Need need, std::size_t max_rows) {
                                       .to = message_key(id, {place.subqueue, span.to}),
                                       .max_rows = max_rows,
                                       .max_bytes = page_bytes()},
-                                     std::min(subqueue.bytes(), context_.settings.limits.max_message_size),
+                                     std::min(subqueue.bytes(), context_.largest_row()),
                                      lifetime_.guard([this, place, span, need](LoadedRows found) {
                                        on_rows(place, span, need, std::move(found));
                                      }));

@@ -27,6 +27,21 @@ void Publishing::publish(Message message, const std::string& sender, Task accept
   components_.context.batcher.split_if_large();
 }
 
+Parts Publishing::begin_parts(const std::string& address) {
+  components_.router.check_streaming(address);
+  const std::uint64_t id = components_.context.batcher.new_id();
+  return {.id = id, .hold = components_.context.parts.hold(id)};
+}
+
+void Publishing::add_part(Parts& parts, const Buffer& bytes) {
+  components_.context.disk.check_part(bytes.size());
+  components_.context.parts.add(parts, bytes);
+}
+
+bool Publishing::parts_congested() const { return components_.context.parts.busy(); }
+
+void Publishing::when_part_committed(Task task) { components_.context.progress_waiters.add(std::move(task)); }
+
 std::uint64_t Publishing::room(const std::string& address, AddressKind kind, std::uint64_t message_size) {
   return components_.router.room(address, kind, message_size);
 }

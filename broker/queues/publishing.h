@@ -44,6 +44,14 @@ class Publishing {
   // Counts a failed delivery for each message that the transaction settled.
   void roll_back(Transaction transaction);
 
+  // A streamed message's body is stored before the message is published, in parts that none but its sender
+  // knows of. They are removed once their `hold` is dropped, unless the message has been stored by then.
+  [[nodiscard]] Parts begin_parts(const std::string& address);
+  void add_part(Parts& parts, const Buffer& bytes);
+  // Whether no part should be added just now, and a call once that may have changed.
+  [[nodiscard]] bool parts_congested() const;
+  void when_part_committed(Task task);
+
   // How many more messages of that size the address should take. 0 while one of its queues is full.
   [[nodiscard]] std::uint64_t room(const std::string& address, AddressKind kind, std::uint64_t message_size);
   // Whether one of its queues or backlogs is full, and has the policy to hold producers back.

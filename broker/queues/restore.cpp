@@ -58,6 +58,9 @@ class Restorer {
       case StateRow::kPrepared:
         prepared_.add(intact(decode_prepared(last_number(row.key), row.value), row));
         break;
+      case StateRow::kLooseParts:
+        loose_parts_.push_back(&row);
+        break;
       case StateRow::kTally:
         tallies_[last_number(row.key)] = intact(decode_tally(row.value), row);
         break;
@@ -114,6 +117,8 @@ class Restorer {
     for (const std::string& name : topics_to_remove_) catalog_.remove_topic(name);
     for (const Row* row : dropped_schedules_)
       context_.dropped_schedules.add(last_number(row->key), row->value);
+    for (const Row* row : loose_parts_)
+      context_.parts.remove(last_number(row->key), ByteReader(row->value).varint());
     context_.bodies.start(first_uncollected_);
     for (const auto& [name, queue] : catalog_.queues())
       queue->resume_trimming(last_values_[queue->definition().id]);
@@ -129,6 +134,7 @@ class Restorer {
   std::map<std::uint64_t, std::optional<std::string_view>> last_values_;
   std::vector<const Row*> delivery_states_;
   std::vector<const Row*> dropped_schedules_;
+  std::vector<const Row*> loose_parts_;
   std::uint64_t first_uncollected_ = 0;
   std::vector<Queue*> queues_to_remove_;
   std::vector<std::string> topics_to_remove_;

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "broker/message/address.h"
 #include "broker/message/refused.h"
+#include "broker/queues/format_check.h"
 
 namespace baton::queues {
 namespace {
@@ -24,6 +25,12 @@ bool shared_with_backlogs(std::uint64_t payload_size, FeatureLevel level) {
 
 bool is_full_and(const Queue* queue, std::string_view action) {
   return queue->room(0) == 0 && queue->policy().when_full == action;
+}
+
+void check_no_gateway(const std::string& address, const std::vector<Queue*>& backlogs) {
+  if (!backlogs.empty())
+    throw Refused(Refused::Why::kUnsupported, "a gateway copies '{}', and gateways take no streamed messages",
+                  address);
 }
 
 bool likely_to_move(const Message& message, const Queue& queue) {
@@ -98,6 +105,8 @@ std::uint64_t Router::disk_credit(std::uint64_t producer, const std::string& add
                                   std::uint64_t message_size) {
   const Route& route = widest_route(address, kind);
   const std::uint64_t rows = std::max<std::uint64_t>(route.queues.size(), 1) + route.backlogs.size() + 1;
+  // A streamed message asks for room part by part.
+  message_size = std::min(message_size, config::Limits::kLargestMessage);
   const bool once = shared_with_backlogs(message_size, context_.batcher.feature_level());
   return context_.disk.credit(producer,
                               (once ? 1 : route.backlogs.size() + 1) * message_size + rows * kRowOverhead);
@@ -116,9 +125,9 @@ bool Router::disk_takes(const std::vector<Message>& messages, std::uint64_t othe
 
 void Router::plan(Message& message, const std::string& sender, Route& route, bool overfills) {
   const std::uint64_t limit = context_.settings.limits.max_message_size;
-  if (message.payload.size() > limit)
+  if (message.size() > limit)
     throw Refused(Refused::Why::kLimit, "the message has {} bytes, and limits.max_message_size is {}",
-                  message.payload.size(), limit);
+                  message.size(), limit);
 
   route.queues.clear();
   route.backlogs.clear();
@@ -135,6 +144,7 @@ void Router::plan(Message& message, const std::string& sender, Route& route, boo
   };
   std::erase_if(route.queues, passed_over);
   std::erase_if(route.backlogs, passed_over);
+  if (message.parts) check_no_gateway(message.address, route.backlogs);
   for (const Queue* queue : route.queues)
     if (!overfills && is_full_and(queue, "refuse"))
       throw Refused(Refused::Why::kLimit, "'{}' is full, and its policy is to refuse",
@@ -148,6 +158,11 @@ void Router::plan(Message& message, const std::string& sender, Route& route, boo
   const FeatureLevel level = context_.batcher.feature_level();
   const std::uint64_t bytes = most_entry_bytes(message, route.queues.size(), route.backlogs.size(), level);
   route.cost = {bytes, bytes - std::min(bytes, most_entry_bytes(message, 1, 0, level))};
+}
+
+void Router::check_streaming(const std::string& address) {
+  require_feature_level(context_.batcher.feature_level(), FeatureLevel::k2, "streaming a message");
+  check_no_gateway(address, widest_route(address, AddressKind::kAny).backlogs);
 }
 
 void Router::check_room(Cost cost) {
@@ -230,6 +245,7 @@ PreparedRow::Send Router::prepare(Message message, const Route& route) {
   }
   if (route.drops_reply) message.duplicate_id.clear();
   message.payload = {};
+  message.parts.reset();
   send.head = std::move(message);
   return send;
 }

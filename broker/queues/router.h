@@ -52,6 +52,9 @@ class Router {
   PreparedRow::Send prepare(Message message, const Route& route);
   void store_prepared(const PreparedRow::Send& send);
 
+  // Throws Refused if messages to that address cannot be streamed.
+  void check_streaming(const std::string& address);
+
   // Adds a message that is being moved, as if it had just been sent, and whether or not the queues are full.
   // `body` is what Queue::remove() returned for it in this entry.
   void put(const std::vector<Queue*>& queues, Message message, Reference body);

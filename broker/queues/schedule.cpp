@@ -124,7 +124,7 @@ void Schedule::begin_round() {
 void Schedule::scan(DuePlace from, std::string to, std::size_t max_rows, DiskReader::OnRows done) {
   context_.disk_reader.scan_messages(
       {.from = scheduled_key(tally_.id, from), .to = std::move(to), .max_rows = max_rows},
-      std::min(tally_.bytes, context_.settings.limits.max_message_size), lifetime_.guard(std::move(done)));
+      std::min(tally_.bytes, context_.largest_row()), lifetime_.guard(std::move(done)));
 }
 
 void Schedule::on_due_rows(const LoadedRows& due, DuePlace beyond) {

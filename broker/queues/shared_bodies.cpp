@@ -22,6 +22,13 @@ void put_number(Changes& changes, const std::string& key, std::uint64_t number) 
   changes.put(key, value);
 }
 
+void put_references(Changes& changes, std::uint64_t body_id, std::uint64_t references, std::uint64_t parts) {
+  std::string value;
+  put_varint(value, references);
+  if (parts > 0) put_varint(value, parts);
+  changes.put(state_key(StateRow::kReferences, body_id), value);
+}
+
 }  // namespace
 
 void SharedBodies::start(std::uint64_t first_uncollected) {
@@ -32,28 +39,37 @@ void SharedBodies::start(std::uint64_t first_uncollected) {
 StoredMessage SharedBodies::share_moved(Message message, std::uint64_t rows, Reference body) {
   if (body.body_id == 0 || !rows_can_have_heads()) return share(std::move(message), rows, true);
   note(body.body_id, static_cast<std::int64_t>(rows));
-  const bool head_only = message.payload.size() != body.size;
+  const bool head_only = message.size() != body.size;
   return {std::make_shared<Message>(std::move(message)), body, true, head_only};
 }
 
 StoredMessage SharedBodies::share(Message message, std::uint64_t rows, bool likely_to_move) {
   const std::uint64_t size = message.payload.size();
-  const bool large = rows_can_have_heads() && size >= kLargeBodyBytes;
-  const bool even_for_one = large && (likely_to_move || size >= kHugeBodyBytes);
+  const bool huge = message.parts || size >= kHugeBodyBytes;
+  const bool large = rows_can_have_heads() && (huge || size >= kLargeBodyBytes);
+  const bool even_for_one = large && (likely_to_move || huge);
   // A schedule needs the head in its own rows.
   const bool own_head = large || message.scheduled();
   if (rows < (even_for_one ? 1U : 2U) || (own_head && !rows_can_have_heads()))
     return {std::make_shared<Message>(std::move(message))};
 
-  const Reference body = store(message);
+  const Reference body = store(message, rows);
   if (body.size >= kRememberedBodyBytes) in_memory_.remember(body.body_id, message);
-  if (rows > 1) put_number(batcher_.changes(), state_key(StateRow::kReferences, body.body_id), rows);
   return {std::make_shared<Message>(std::move(message)), body, own_head};
 }
 
-Reference SharedBodies::store(const Message& message) {
-  const Reference body{batcher_.new_id(), message.payload.size()};
-  batcher_.changes().insert(body_key(body.body_id), message_head(message, false), message.payload);
+Reference SharedBodies::store(Message& message, std::uint64_t references) {
+  const Reference body{message.parts ? message.parts->id : batcher_.new_id(), message.size()};
+  batcher_.changes().insert(body_key(body.body_id), body_head(message), message.payload);
+  if (message.parts) {
+    parts_.on_body_stored(body.body_id);
+    // Copies of a stored message may stay in memory for long, and may be dropped on another thread.
+    Parts without_hold = *message.parts;
+    without_hold.hold.reset();
+    message.parts = std::make_shared<Parts>(std::move(without_hold));
+  }
+  if (references > 1 || message.parts)
+    put_references(batcher_.changes(), body.body_id, references, message.parts ? message.parts->count : 0);
   return body;
 }
 
@@ -127,13 +143,15 @@ void SharedBodies::apply(const std::map<std::uint64_t, std::int64_t>& changes, c
   auto next_count = counts.begin();
   for (const auto& [id, change] : changes) {
     const std::optional<std::string>& stored = *next_count++;
-    const std::int64_t count =
-        (stored ? static_cast<std::int64_t>(ByteReader(*stored).varint()) : 1) + change;
+    ByteReader row(stored ? std::string_view(*stored) : std::string_view());
+    const std::int64_t count = (stored ? static_cast<std::int64_t>(row.varint()) : 1) + change;
+    const std::uint64_t parts = row.rest().empty() ? 0 : row.varint();
     if (count > 0) {
-      put_number(batch, state_key(StateRow::kReferences, id), static_cast<std::uint64_t>(count));
+      put_references(batch, id, static_cast<std::uint64_t>(count), parts);
     } else {
       if (stored) batch.erase(state_key(StateRow::kReferences, id));
       batch.remove(body_key(id));
+      if (parts > 0) parts_.on_body_removed(id, parts);
     }
   }
 }

@@ -7,20 +7,21 @@
 
 #include "broker/queues/body_reader.h"
 #include "broker/queues/disk_reader.h"
+#include "broker/queues/part_store.h"
 #include "broker/queues/stored_message.h"
 #include "broker/state/batcher.h"
 
 namespace baton::queues {
 
 // Stores a body in a row of its own, to which the rows of any number of queues refer, and removes it when the
-// last of those is gone.
+// last of those is gone. A streamed message always has such a body, and its parts go with that.
 //
 // An entry that adds or removes references only notes that. A collector later applies the notes to the stored
 // counts, one round at a time, so no count is kept in memory.
 class SharedBodies {
  public:
-  SharedBodies(Scheduler& loop, Batcher& batcher, DiskReader& disk, BodyReader& in_memory)
-      : loop_(loop), batcher_(batcher), disk_(disk), in_memory_(in_memory) {}
+  SharedBodies(Scheduler& loop, Batcher& batcher, DiskReader& disk, BodyReader& in_memory, PartStore& parts)
+      : loop_(loop), batcher_(batcher), disk_(disk), in_memory_(in_memory), parts_(parts) {}
 
   // From feature level 2, a payload of this size gets a row of its own even for one queue if it is likely to
   // be moved, so that no move has to write it again. A smaller one costs less to write again than to count.
@@ -36,8 +37,8 @@ class SharedBodies {
   // Says how `rows` new rows are to store the message, and counts their references. The caller must write
   // them in the open batch.
   [[nodiscard]] StoredMessage share(Message message, std::uint64_t rows, bool likely_to_move);
-  // Stores the payload in a body with one reference, which is the caller's. Needs feature level 2.
-  [[nodiscard]] Reference store(const Message& message);
+  // Stores the payload in a body with so many references, which are the caller's.
+  [[nodiscard]] Reference store(Message& message, std::uint64_t references = 1);
   // As share(), for a message that is being moved. `body` is what Queue::remove() returned for it.
   [[nodiscard]] StoredMessage share_moved(Message message, std::uint64_t rows, Reference body);
   // The open batch removes a row that refers to this body.
@@ -66,6 +67,7 @@ class SharedBodies {
   Batcher& batcher_;
   DiskReader& disk_;
   BodyReader& in_memory_;
+  PartStore& parts_;
   std::vector<Note> notes_;  // Of the open batch.
   std::uint64_t first_uncollected_ = 0;
   Handle round_;  // Set from the planning of a round to its end.

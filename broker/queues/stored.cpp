@@ -13,6 +13,7 @@ namespace {
 // The tag that starts a row of Table::kMessages. A row without additions keeps the first tag at every level.
 constexpr std::uint64_t kPackedTag = 1;
 constexpr std::uint64_t kWithAdditionsTag = 2;  // A sized stored::MessageAdditions follows the packed fields.
+// The tag 3 is kPartHead.
 
 // The first byte of a protobuf definition. A packed one starts with its QueueKind, which is never 0.
 constexpr char kProtobufTag = 0;
@@ -179,6 +180,12 @@ std::string packed_head(std::uint64_t tag, const Message& message, bool backlog_
   return std::move(writer.out);
 }
 
+std::string head_with(const stored::MessageAdditions& additions, const Message& message, bool backlog_copy) {
+  std::string head = packed_head(kWithAdditionsTag, message, backlog_copy);
+  put_sized(head, additions.SerializeAsString());
+  return head;
+}
+
 struct DecodedHead {
   Message message;
   std::uint64_t bits = 0;
@@ -197,6 +204,11 @@ std::optional<DecodedHead> decode_head(std::string_view value) {
     stored::MessageAdditions additions;
     if (!parse(additions, reader.in.sized())) return std::nullopt;
     if (additions.has_body()) head.body = Reference{additions.body().body_id(), additions.body().size()};
+    if (additions.has_parts()) {
+      const stored::PartsReference& parts = additions.parts();
+      head.message.parts = std::make_shared<Parts>(
+          Parts{parts.id(), parts.count(), parts.bytes(), parts.body_bytes(), parts.in_sections()});
+    }
   }
   if (!reader.in.ok() || head.message.kind > AddressKind::kTopic ||
       head.message.priority > Message::kHighestPriority) {
@@ -280,7 +292,10 @@ std::string scheduled_key(std::uint64_t schedule_id, DuePlace place) {
 
 std::string body_key(std::uint64_t body_id) { return key_of("b", body_id); }
 
+std::string part_key(std::uint64_t body_id, std::uint64_t index) { return key_of("p", body_id, index); }
+
 bool is_body_key(std::string_view key) { return key.starts_with('b'); }
+bool is_part_key(std::string_view key) { return key.starts_with('p'); }
 bool is_scheduled_key(std::string_view key) { return key.starts_with('s'); }
 
 bool is_due_key(std::string_view key) {
@@ -307,6 +322,18 @@ std::string message_head(const Message& message, bool backlog_copy) {
   return packed_head(kPackedTag, message, backlog_copy);
 }
 
+std::string body_head(const Message& message) {
+  if (!message.parts) return message_head(message, false);
+  stored::MessageAdditions additions;
+  stored::PartsReference& parts = *additions.mutable_parts();
+  parts.set_id(message.parts->id);
+  parts.set_count(message.parts->count);
+  parts.set_bytes(message.parts->bytes);
+  parts.set_body_bytes(message.parts->body_bytes);
+  parts.set_in_sections(message.parts->in_sections);
+  return head_with(additions, message, false);
+}
+
 bool is_backlog_copy(std::string_view value) {
   const auto head = decode_head(value);
   return head && (head->bits & kBacklogCopyBit) != 0;
@@ -316,9 +343,7 @@ std::string encode_sharing_message(const Message& message, bool backlog_copy, Re
   stored::MessageAdditions additions;
   additions.mutable_body()->set_body_id(body.body_id);
   additions.mutable_body()->set_size(body.size);
-  std::string row = packed_head(kWithAdditionsTag, message, backlog_copy);
-  put_sized(row, additions.SerializeAsString());
-  return row;
+  return head_with(additions, message, backlog_copy);
 }
 
 std::optional<SharingMessage> decode_sharing_message(std::string_view value) {

@@ -27,10 +27,11 @@ enum class StateRow : char {
   kLastValues = 'l',       // From level 2: how far a last-value queue's index has got.
   kDroppedSchedule = 'o',  // From level 2: a purged schedule whose rows still refer to shared bodies.
   kPrepared = 'p',         // From level 2: a PreparedRow for each XA transaction.
+  kLooseParts = 's',       // From level 2: how many parts there are with an ID that no shared body has.
   kTally = 't',            // For each queue.
   kDuplicateId = 'u',
   kReleased = 'v',    // Changes to the reference counts of shared bodies that are not applied yet.
-  kReferences = 'w',  // The reference count of a shared body. A body without this row has one reference.
+  kReferences = 'w',  // A shared body's reference count, and its parts if any. Without it, the count is 1.
   kMoved = 'x',       // Never stored: see log_move().
   kSent = 'y',        // Never stored: see log_send().
   kLastValue = 'z',   // From level 2: where the latest message with some key is.
@@ -80,7 +81,9 @@ std::optional<std::uint64_t> logged_rows(const Change& change, StateRow note);
 std::string message_key(std::uint64_t queue_id, Place place);
 std::string scheduled_key(std::uint64_t schedule_id, DuePlace place);
 std::string body_key(std::uint64_t body_id);
+std::string part_key(std::uint64_t body_id, std::uint64_t index);
 bool is_body_key(std::string_view key);
+bool is_part_key(std::string_view key);
 bool is_scheduled_key(std::string_view key);
 // Whether it is the key of a scheduled message that has become due.
 bool is_due_key(std::string_view key);
@@ -93,6 +96,13 @@ DuePlace due_place(std::string_view key);
 // What precedes the payload in a message's row. A backlog's copy keeps what only the other site needs.
 std::string message_head(const Message& message, bool backlog_copy);
 bool is_backlog_copy(std::string_view value);
+
+// What precedes the payload in a shared body's row.
+std::string body_head(const Message& message);
+
+// What precedes the bytes in the row of a streamed message's part. No message's row starts with it.
+inline constexpr std::string_view kPartHead = "\x03";
+inline bool is_part(std::string_view value) { return value.starts_with(kPartHead); }
 
 // A row that stands for a body which several queues share.
 struct Reference {

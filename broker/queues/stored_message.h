@@ -17,7 +17,7 @@ struct StoredMessage {
   bool head_only = false;  // The payload was not read, so that of `message` is empty.
 
   [[nodiscard]] bool shared() const { return body.body_id != 0; }
-  // Of the payload, whether it is in memory or not.
+  // Of the payload and any parts, whether they are in memory or not.
   [[nodiscard]] std::uint64_t size() const { return shared() ? body.size : message->payload.size(); }
 };
 

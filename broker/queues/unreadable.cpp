@@ -10,7 +10,7 @@ namespace baton::queues {
 
 void UnreadableCount::add_row(std::string_view value) {
   // A message with a shared body is counted once, at the body's row.
-  if (decode_reference(value) || decode_sharing_message(value)) return;
+  if (decode_reference(value) || decode_sharing_message(value) || is_part(value)) return;
   const auto message = decode_message_head(value);
   if (!message) {
     ++waiting;

@@ -20,6 +20,7 @@ class CopyCounter {
  public:
   // `holder` is the ID of that backlog or schedule, and 0 for all other rows. False for a further copy.
   bool is_new(std::uint64_t entry, std::uint64_t holder, const Message& message) {
+    if (message.parts) return true;  // A streamed message has no such copies.
     if (std::exchange(entry_, entry) != entry) counts_.clear();
     Counts& counts =
         counts_[{message.address, message.payload.size(), std::hash<std::string_view>{}(message.payload)}];
@@ -78,6 +79,7 @@ void Unshipped::add_entry(const Changes& changes) {
 }
 
 void Unshipped::on_insert(std::string_view key) {
+  if (is_part_key(key)) return;
   if (rows_to_come_ == 0) {
     rows_to_come_ = 1;
     // Becoming due needs no note in the log, since no other row gets such a key.

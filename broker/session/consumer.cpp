@@ -147,6 +147,29 @@ void Consumer::deliver(queues::Delivery delivery) {
   sink_.deliver(latest_tag_, delivery);
 }
 
+std::unique_ptr<Download> Consumer::download(const Message& message, Download::Form form, Task on_ready) {
+  latest_bytes_ +=
+      2 * message.parts->bytes / message.parts->count;  // One part goes out, and one is read ahead.
+  auto on_read = [this, tag = latest_tag_, on_ready = std::move(on_ready)](bool found) {
+    found ? on_ready() : on_part_missing(tag);
+  };
+  return std::make_unique<Download>(
+      client_.queues().consuming().read_parts(*message.parts, lifetime_.guard(std::move(on_read))), message,
+      form);
+}
+
+void Consumer::on_part_missing(Tag tag) {
+  if (!feed_) return;
+  const Refused cause(Refused::Why::kNotFound, "the journal lacks a part of a streamed message of '{:.200}'",
+                      feed_->queue_name());
+  client_.clients_.warn(fmt::format("A delivery has failed: {}", cause.what()));
+  if (holds(tag)) {
+    settle(tag, {.outcome = Outcome::kFailed});
+    sink_.on_given_back(tag);
+  }
+  fail(cause);
+}
+
 void Consumer::note_piece_sent(bool more) {
   latest_piece_at_ = more ? std::optional(client_.clients_.loop().now()) : std::nullopt;
 }

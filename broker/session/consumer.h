@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "broker/queues/consuming.h"
+#include "broker/session/download.h"
 #include "broker/session/subscription_name.h"
 #include "broker/session/transactions.h"
 
@@ -90,6 +91,11 @@ class Consumer final : private queues::Consumer {
   void acquire_in(std::optional<TransactionId> transaction);
   [[nodiscard]] std::optional<TransactionId> acquiring_in() const;
 
+  // For a streamed message, inside Sink::deliver(). If the journal lacks a part, the delivery counts as
+  // failed and the consumer is ended.
+  [[nodiscard]] std::unique_ptr<Download> download(const Message& message, Download::Form form,
+                                                   Task on_ready);
+
   // For a message that goes out in pieces: call it after each, with whether more are to come. Unless it
   // streams, the application cannot have seen a message that is not whole.
   void note_piece_sent(bool more);
@@ -135,6 +141,7 @@ class Consumer final : private queues::Consumer {
   void on_acquisition_ended(TransactionId transaction, bool committed);
   void end(Ending ending, bool rolled_back);
   void fail(const Refused& cause);
+  void on_part_missing(Tag tag);
   void review_right();
   // The size of the message that is going out, if no piece of it has left since then.
   [[nodiscard]] std::uint64_t unsent_since(Instant since) const;

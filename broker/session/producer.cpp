@@ -1,6 +1,7 @@
 #include "broker/session/producer.h"
 
 #include <algorithm>
+#include <tuple>
 #include <utility>
 
 #include "base/text.h"
@@ -64,7 +65,7 @@ void Producer::review_right() {
 }
 
 void Producer::give_up_part(const Refused& cause) {
-  if (part_.size() > 0) fail(cause);
+  if (part_.size() > 0 || upload_) fail(cause);
 }
 
 std::uint64_t Producer::credit(const std::string& address, AddressKind kind) {
@@ -85,6 +86,10 @@ void Producer::when_credit(Task task) {
 
 bool Producer::make_room(const Piece& piece) {
   if (client_.wait_for_journal()) return false;
+  if (upload_ && client_.queues().publishing().parts_congested()) {
+    client_.queues().publishing().when_part_committed(client_.hold_input());
+    return false;
+  }
   const bool kept = !piece.last || piece.transaction || part_transaction_;
   const Intake::Need need = kept ? Intake::Need::kKept : Intake::Need::kPassing;
   // A piece that can never fit is refused without waiting.
@@ -94,15 +99,16 @@ bool Producer::make_room(const Piece& piece) {
 }
 
 std::optional<Refused> Producer::check_size(std::uint64_t added) const {
-  const std::uint64_t size = part_.size() + added;
+  const std::uint64_t size = (upload_ ? upload_->size() : part_.size()) + added;
   if (const std::uint64_t limit = client_.limits().max_message_size; size > limit)
     return Refused(Refused::Why::kTooLarge, "a message has more than {} bytes (limits.max_message_size)",
                    limit);
   const std::uint64_t limit = client_.memory().largest_item();
-  if (size > limit)
-    return Refused(Refused::Why::kTooLarge, "a message has more than {}, a quarter of limits.max_memory",
-                   format_bytes(limit));
-  if (part_.size() > 0 && client_.intake_.kept() + added > limit)
+  if (!upload_ && size > limit)
+    return too_large_for_memory(format_bytes(limit) + ", a quarter of limits.max_memory");
+  if (!upload_ && size > config::Limits::kLargestMessage)
+    return too_large_for_memory(format_bytes(config::Limits::kLargestMessage));
+  if ((part_.size() > 0 || upload_) && client_.intake_.kept() + added > limit)
     return Refused(Refused::Why::kLimit,
                    "a connection's unfinished messages and open transactions may hold {}, a quarter of "
                    "limits.max_memory",
@@ -110,9 +116,23 @@ std::optional<Refused> Producer::check_size(std::uint64_t added) const {
   return std::nullopt;
 }
 
+bool Producer::streams() const { return client_.limits().max_message_size > config::Limits::kLargestMessage; }
+
+Refused Producer::too_large_for_memory(const std::string& limit) const {
+  if (!streams()) return {Refused::Why::kTooLarge, "a message has more than {}", limit};
+  return {Refused::Why::kTooLarge, "a message has more than {}, and cannot be streamed: {}", limit,
+          why_not_streamed_.empty() ? "it is compressed, must be converted, or came in one piece"
+                                    : why_not_streamed_};
+}
+
 void Producer::send(const Piece& piece, const Answer& done) {
   if (piece.transaction && piece.transaction != part_transaction_) join(*piece.transaction);
   if (const auto refused = check_size(piece.bytes.size())) return fail(*refused);
+  if (upload_) {
+    add_to_upload(piece.bytes);
+    if (piece.last && upload_) finish_upload(done);
+    return;
+  }
   if (!piece.last) return keep(piece.bytes);
 
   const std::optional<TransactionId> transaction = leave_transaction();
@@ -120,27 +140,77 @@ void Producer::send(const Piece& piece, const Answer& done) {
   Buffer payload = take_payload(piece.bytes);
   // Within a transaction the bytes stay, so this client has not finished anything yet.
   transaction ? client_.intake_.pass_on(was_kept) : client_.intake_.release(was_kept);
-  send_whole(std::move(payload), transaction, false, done);
+  send_whole({std::move(payload)}, transaction, false, done);
 }
 
-Buffer Producer::take_pieces() {
+// A message that cannot be streamed stays in memory, and is refused only if it outgrows that.
+void Producer::begin_upload() {
+  const std::uint64_t was_kept = part_.size();
+  const Buffer start = part_.finish();
+  std::size_t head_bytes = 0;
+  try {
+    Outline outline = outline_(start);
+    if (!address_.empty()) {
+      outline.address = address_;
+    } else {
+      std::ignore = client_.take_options(outline.address);
+      client_.check_right(config::Right::kSend, outline.address);
+    }
+    queues::Publishing& publishing = client_.queues().publishing();
+    Parts parts = publishing.begin_parts(outline.address);
+    parts.in_sections = outline.in_sections;
+    head_bytes = outline.head_bytes;
+    upload_ = std::make_unique<Upload>(publishing, client_.memory(), client_.intake_, std::move(parts),
+                                       start.view().substr(0, head_bytes));
+  } catch (const Refused& refused) {
+    why_not_streamed_ = refused.what();
+    return part_.append(start);
+  }
+  client_.intake_.release(was_kept);
+  part_memory_ = {};
+  add_to_upload(start.view().substr(head_bytes));
+}
+
+void Producer::add_to_upload(std::string_view bytes) {
+  try {
+    upload_->add(bytes);
+  } catch (const Refused& refused) {
+    fail(Refused(refused.why(), "a streamed message is refused: {}", refused.what()));
+  }
+}
+
+void Producer::finish_upload(const Answer& done) {
+  const std::optional<TransactionId> transaction = part_transaction_;
+  Sent sent;
+  try {
+    sent = take_pieces();
+  } catch (const Refused& refused) {
+    return refuse(refused, transaction, done);
+  }
+  send_whole(std::move(sent), transaction, false, done);
+}
+
+Sent Producer::take_pieces() {
   leave_transaction();
+  if (upload_) return std::exchange(upload_, nullptr)->finish();
   client_.intake_.release(part_.size());
-  return take_payload({});
+  return {take_payload({})};
 }
 
-void Producer::send_whole(Buffer payload, std::optional<TransactionId> transaction, bool on_credit,
+void Producer::send_whole(Sent sent, std::optional<TransactionId> transaction, bool on_credit,
                           const Answer& done) {
-  largest_message_ = std::max<std::uint64_t>(largest_message_.value_or(0), payload.size());
-  recent_size_ = std::max<std::uint64_t>(recent_size_.value_or(0) * 63 / 64, payload.size());
+  const std::uint64_t size = sent.payload.size() + (sent.parts ? sent.parts->bytes : 0);
+  largest_message_ = std::max(largest_message_.value_or(0), size);
+  recent_size_ = std::max(recent_size_.value_or(0) * 63 / 64, size);
   Message message;
   try {
-    message = parse_message(std::move(payload), client_.clients_.loop().wall_time());
+    message = parse_message(std::move(sent.payload), client_.clients_.loop().wall_time());
     route(message, transaction.has_value(), on_credit);
   } catch (const Refused& refused) {
     return refuse(refused, transaction, done);
   }
   message.producer = number_;
+  message.parts = std::move(sent.parts);
   if (message.duplicate_id.empty()) return store(std::move(message), transaction, done);
   store_when_prepared(std::make_shared<Message>(std::move(message)), transaction, done);
 }
@@ -164,10 +234,12 @@ void Producer::keep(std::string_view bytes) {
   part_.append(bytes);
   part_memory_.resize(part_.size());
   client_.intake_.keep(bytes.size());
+  if (part_.size() >= Upload::kThresholdBytes && streams() && why_not_streamed_.empty()) begin_upload();
 }
 
 Buffer Producer::take_payload(std::string_view last_piece) {
   if (part_.size() == 0) return {std::string(last_piece), client_.memory().reserve(last_piece.size())};
+  why_not_streamed_.clear();
   part_.append(last_piece);
   part_memory_.resize(part_.size());
   return part_.finish(std::move(part_memory_));
@@ -178,6 +250,8 @@ void Producer::abort() {
   client_.intake_.release(part_.size());
   part_ = {};
   part_memory_ = {};
+  upload_.reset();
+  why_not_streamed_.clear();
 }
 
 void Producer::join(TransactionId transaction) {

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 #include <list>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -10,11 +11,12 @@
 #include "base/buffer.h"
 #include "base/ids.h"
 #include "broker/session/transactions.h"
+#include "broker/session/upload.h"
 
 namespace baton::session {
 
 // Takes one client's messages to one address, or to the address in each. A message comes as AMQP sections, in
-// one piece or several. Made by Client::produce().
+// one piece or several, and a large one may be streamed. Made by Client::produce().
 class Producer {
  public:
   struct Piece {
@@ -46,9 +48,11 @@ class Producer {
   void send(const Piece& piece, const Answer& done);
   // For a protocol that converts its messages: the first takes back the pieces so far, and the second is as
   // send() for the result. With `on_credit`, the client was invited to send it, so a full queue takes it too.
-  [[nodiscard]] Buffer take_pieces();
-  void send_whole(Buffer payload, std::optional<TransactionId> transaction, bool on_credit,
-                  const Answer& done);
+  // The first throws Refused if it cannot store a streamed message's last part.
+  [[nodiscard]] Sent take_pieces();
+  void send_whole(Sent sent, std::optional<TransactionId> transaction, bool on_credit, const Answer& done);
+  // Such a protocol also says how its pieces are split for streaming, in place of outline_of_sections().
+  void outline_with(std::function<Outline(std::string_view start)> outline) { outline_ = std::move(outline); }
   // Says why a message of that size can never be taken, if it cannot.
   [[nodiscard]] std::optional<Refused> check_size(std::uint64_t added) const;
   // Forgets the pieces of a message that the client has given up.
@@ -61,6 +65,11 @@ class Producer {
   friend class Client;
 
   void keep(std::string_view bytes);
+  [[nodiscard]] bool streams() const;
+  [[nodiscard]] Refused too_large_for_memory(const std::string& limit) const;
+  void begin_upload();
+  void add_to_upload(std::string_view bytes);
+  void finish_upload(const Answer& done);
   Buffer take_payload(std::string_view last_piece);
   void route(Message& message, bool in_transaction, bool on_credit);
   void store_when_prepared(const std::shared_ptr<Message>& message, std::optional<TransactionId> transaction,
@@ -91,6 +100,9 @@ class Producer {
   BufferBuilder part_;
   Reservation part_memory_;
   std::optional<TransactionId> part_transaction_;
+  std::unique_ptr<Upload> upload_;  // In place of `part_`, once the message is being streamed.
+  std::string why_not_streamed_;    // Set if it has passed the threshold, and stays in memory.
+  std::function<Outline(std::string_view)> outline_ = outline_of_sections;
 
   Lifetime lifetime_;
 };

@@ -9,7 +9,7 @@ endfunction()
 
 baton_client_test(python)
 foreach(name IN ITEMS jms spring rhea go core xa spring_artemis artemis_tools import_messages
-                      moving certificates)
+                      moving certificates streams)
   baton_client_test(${name} CONFIGURATIONS all-clients)
 endforeach()
 

@@ -50,8 +50,8 @@ class Client:
 
     def compile(self):
         package = "javax.jms" if "javax" in self.name else "jakarta.jms"
-        sources = [HERE / "core/Check.java", *HERE.glob("core/xa/*.java")]
-        for source in sources if self.name == "xa" else HERE.glob("core/*.java"):
+        own = list(HERE.glob(f"core/{self.name}/*.java"))
+        for source in [HERE / "core/Check.java", *own] if own else HERE.glob("core/*.java"):
             (self.folder / source.name).write_text(source.read_text().replace("jakarta.jms", package))
         javac = ["javac", *(f"-J{option}" for option in QUICK_JVM), "-encoding", "UTF-8", "-proc:none"]
         subprocess.run([*javac, "-cp", self.class_path, *self.folder.glob("*.java")], check=True)

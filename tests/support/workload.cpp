@@ -96,7 +96,7 @@ class Producer::Impl {
           to_resend.empty() ? fates.size() : to_resend.extract(to_resend.begin()).value();
       if (number == fates.size()) fates.emplace_back();
       ++fates[number].sends;
-      sender_->send(client::Message{.body = body_of(number)}.encode(), number);
+      sender_->send(client::Message{.body = body_of(number), .text = !options.binary}.encode(), number);
     }
     if (options.pause == 0ms) return;
     pause_ = loop_.after(options.pause, [this] {

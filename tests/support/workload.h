@@ -21,6 +21,7 @@ struct ProducerOptions {
   std::size_t size = 64;    // Of each body, which is random text.
   Duration pause = 5ms;     // Between refills of the window. 0 is full load.
   bool resend = true;       // After a reconnect, sends again what was in doubt.
+  bool binary = false;      // Sends each body as a data section, and not as a string.
 };
 
 // Sends numbered messages from a thread of its own, to whichever broker takes them, and remembers which were
