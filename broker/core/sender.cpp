@@ -100,6 +100,13 @@ Handled Sender::on_large(std::string_view fields) {
   return Handled::kNow;
 }
 
+void Sender::on_roll_back() {
+  if (!upload_ || upload_->refusal) return;
+  upload_->pieces->abort();
+  upload_->refusal =
+      Refused(Refused::Why::kConflict, "the session was rolled back while the message was being sent");
+}
+
 Incoming Sender::read_incoming(const Headers& headers, Reader& properties) const {
   return {headers, properties, [this](std::string_view name) { return channel_.peer.names.target(name); },
           client_.clients().loop().wall_time()};

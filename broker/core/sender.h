@@ -18,6 +18,8 @@ class Sender {
   Handled on_send(std::string_view fields);
   Handled on_large(std::string_view fields);
   Handled on_chunk(Reader& fields);
+  // Drops the large message that has come in part, if there is one.
+  void on_roll_back();
   [[nodiscard]] ProducerCredit& credit() { return credit_; }
 
  private:

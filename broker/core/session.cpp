@@ -188,6 +188,7 @@ Handled Session::commit(Reader& fields) {
 
 void Session::roll_back(bool first_failed) {
   channel_.roll_back();
+  if (sender_ && !channel_.options.commits_sends) sender_->on_roll_back();
   channel_.xa.abandon("its session was rolled back");
   for (auto& [id, receiver] : receivers_) receiver.give_back(first_failed);
   channel_.replies.answer(channel_.replies.reserve());

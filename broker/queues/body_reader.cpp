@@ -1,7 +1,10 @@
 #include "broker/queues/body_reader.h"
 
+#include <algorithm>
 #include <string>
 #include <utility>
+
+#include "config/broker_settings.h"
 
 namespace baton::queues {
 
@@ -40,7 +43,8 @@ void BodyReader::read(const std::vector<Reference>& references, std::function<vo
     waiters.push_back({request, index});
     if (waiters.size() > 1) continue;
     keys.push_back(body_key(body_id));
-    bytes += size;
+    // The size of a streamed message counts its parts, which are not read here.
+    bytes += std::min(size, config::Limits::kLargestMessage);
   }
   if (request->missing == 0) return request->done(std::move(request->bodies));
   if (!keys.empty())

@@ -71,7 +71,7 @@ void Mover::read_page() {
   for (auto move = moves_.begin(); move != moves_.end() && bytes < max_bytes && keys.size() < kMovesPerRead;
        ++move) {
     keys.push_back(message_key(queue_.definition().id, move->place));
-    bytes += queue_.find_held(move->place)->size;
+    bytes += std::min(queue_.find_held(move->place)->size, config::Limits::kLargestMessage);
   }
   context_.disk_reader.get_messages(
       std::move(keys), bytes, lifetime_.guard([this, max_bytes](LoadedRows found) {

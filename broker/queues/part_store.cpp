@@ -57,7 +57,7 @@ void PartStore::on_body_removed(std::uint64_t id, std::uint64_t count) {
 
 void PartStore::remove(std::uint64_t id, std::uint64_t count) {
   Changes& changes = batcher_.changes();
-  for (std::uint64_t index = 0; index < count; ++index) changes.remove(part_key(id, index));
+  changes.remove_range(part_key(id, 0), part_key(id, count));
   changes.erase(state_key(StateRow::kLooseParts, id));
 }
 

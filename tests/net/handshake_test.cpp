@@ -44,7 +44,7 @@ TEST_F(HandshakeTest, AnySecretInCommonOpensALinkAndTheDiallerLearnsWhich) {
       const bool opens = known(diallers.current) || known(diallers.old);
       EXPECT_EQ(answer.outcome, opens ? Outcome::kAccepted : Outcome::kRejected);
       EXPECT_EQ(end.outcome, answer.outcome);
-      EXPECT_EQ(dial.by_old_secret(), opens && !known(diallers.current));
+      EXPECT_EQ(dial.by_old_secret(), opens && diallers.current != acceptors.current);
       EXPECT_EQ(end.cause.find("ha.old_secret") == std::string::npos, opens);
     }
   }

@@ -20,7 +20,7 @@ TEST(ForwardedCommands, RunOnTheLiveMemberAndAreReadBackThroughTheSameMember) {
     EXPECT_EQ(http(pair.b.admin, {"PUT", "/api/queues/" + name}).status, 200);
     EXPECT_EQ(pair.b.get("/api/queues/" + name).value("name", ""), name);
   }
-  EXPECT_THAT(pair.b.log(), Not(HasSubstr("PUT /api/queues")));
+  EXPECT_THAT(pair.a.log(), HasSubstr("through member b: PUT /api/queues"));
 
   EXPECT_EQ(pair.b.cli_json({"log-level", "debug"})["level"], "debug");
   EXPECT_EQ(pair.a.cli_json({"log-level"})["level"], "info");
@@ -80,7 +80,7 @@ TEST(ForwardedCommands, Story19AtAMemberThatDoesNotKnowYetThatItIsDeposed) {
   pair.a.thaw();
 
   EXPECT_THAT(caller.read_to_end(kPatience).value_or(""), HasSubstr(R"("purged":1)"));
-  EXPECT_THAT(pair.a.log(), Not(HasSubstr("/purge")));
+  EXPECT_THAT(pair.b.log(), HasSubstr("through member a: POST /api/queues/orders/purge"));
   EXPECT_THAT(drain(pair.amqp_addresses()), testing::ElementsAre("m-2", "m-3"));
 }
 
