@@ -15,6 +15,7 @@ void for_each_changeable(Settings& to, const Settings& from, const Visit& visit)
   visit("log.level", to.log.level, from.log.level);
   visit("log.format", to.log.json, from.log.json);
   visit("log.connections", to.log.connections, from.log.connections);
+  visit("security.admin_hosts", to.security.admin_hosts, from.security.admin_hosts);
   visit("gateway.secret", to.gateway.secret, from.gateway.secret);
   visit("gateway.old_secret", to.gateway.old_secret, from.gateway.old_secret);
   if (to.ha && from.ha) {

@@ -3,6 +3,8 @@
 #include <arpa/inet.h>
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "base/parse.h"
 
 namespace baton::admin {
@@ -21,8 +23,7 @@ bool is_ip_address(const std::string& host) {
 
 }  // namespace
 
-BrowserGuard::BrowserGuard(const config::Settings& settings)
-    : names_(settings.security.admin_hosts.begin(), settings.security.admin_hosts.end()) {
+BrowserGuard::BrowserGuard(const config::Settings& settings) : security_(settings.security) {
   names_.insert({"localhost", lower_case(config::host_name())});
   for (const auto& address : {settings.listen.admin, settings.advertise.admin, settings.advertise.member})
     if (address) names_.insert(lower_case(address->host));
@@ -32,7 +33,8 @@ std::string BrowserGuard::reason_to_refuse(const net::HttpRequest& request) cons
   const std::string authority = lower_case_header(request, "host");
   auto address = Address::parse(authority);
   if (!address) address = Address::parse(authority + ":80");
-  if (!address || (!is_ip_address(address->host) && !names_.contains(address->host)))
+  if (!address || (!is_ip_address(address->host) && !names_.contains(address->host) &&
+                   std::ranges::count(security_.admin_hosts, address->host) == 0))
     return fmt::format(
         "this member does not answer to the host \"{}\"; if it should, add the name to "
         "security.admin_hosts",

@@ -12,12 +12,14 @@ namespace baton::admin {
 // rebinding.
 class BrowserGuard {
  public:
+  // `settings` must outlast it. A reload changes their admin_hosts.
   explicit BrowserGuard(const config::Settings& settings);
 
   // Empty if the request may go on.
   [[nodiscard]] std::string reason_to_refuse(const net::HttpRequest& request) const;
 
  private:
+  const config::SecuritySettings& security_;
   std::set<std::string, std::less<>> names_;
 };
 

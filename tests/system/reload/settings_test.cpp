@@ -47,6 +47,13 @@ TEST(ReloadedSettings, ApplyToOpenConnectionsAndExistingQueuesAndTheRestIsNamed)
   EXPECT_EQ(member.get("/api/log-level").at("level"), "error");
 }
 
+TEST(ReloadedSettings, AdminHostsChange) {
+  Site member("a", {{"security.admin_hosts", "['old.example']"}});
+  member.set_toml("security.admin_hosts", "['new.example']").reload();
+  EXPECT_EQ(http(member.admin, {.target = "/api/status", .headers = {{"Host", "new.example"}}}).status, 200);
+  EXPECT_EQ(http(member.admin, {.target = "/api/status", .headers = {{"Host", "old.example"}}}).status, 403);
+}
+
 TEST(ReloadedSettings, AFaultyFileChangesNothingAndIsAWarningUntilItIsCorrected) {
   Site member("a");
   member.set("log.level", "error").set("limits.max_link", "5").reload();
