@@ -30,7 +30,10 @@ struct TwoSites {
 
   void run_until_serving_at(Group& site) {
     site.run_until_whole();
-    east.world.run_until("the other site stands by", [&] { return site.other_site()->stands_by(); });
+    // A switchover is refused until the standby's first acknowledgement has told the source its lag.
+    east.world.run_until("the other site stands by", [&] {
+      return site.other_site()->stands_by() && site.serving() && site.site_status(*site.serving())->lag;
+    });
   }
 
   void cut(Duration duration) {
