@@ -39,10 +39,7 @@ const narrowing = () => ({ protocol: chosen("protocol"), queue: chosen("queue") 
 function listView(list) {
   const narrowed = chosen("filter") || Object.values(narrowing()).some(Boolean);
   if (!list.total) return empty(narrowed ? "No connection matches." : "No client is connected.");
-  return [
-    table({ rows: list.items, columns: COLUMNS, key: ({ id }) => id, defaultSort: "stuck" }),
-    pager(list),
-  ];
+  return [table({ rows: list.items, columns: COLUMNS, key: ({ id }) => id, defaultSort: "stuck" }), pager(list)];
 }
 
 /** @returns {Page} */

@@ -25,9 +25,7 @@ const UNLIMITED_AT_ZERO = /^(max_(messages|bytes|deliveries|consumers|hold_time)
 /** @param {Api.QueueDetail} queue */
 function consumers(queue) {
   if (!queue.clients.length) return ui.empty("No consumer is attached.");
-  const longestFirst = queue.clients.toSorted(
-    (one, other) => (other.stuck_seconds ?? -1) - (one.stuck_seconds ?? -1),
-  );
+  const longestFirst = queue.clients.toSorted((one, other) => (other.stuck_seconds ?? -1) - (one.stuck_seconds ?? -1));
   /** @param {Api.Consumer} consumer */
   const who = ({ client, connection, browsing, selector }) => [
     administers() ? ui.link(connectionAddress(connection), ui.name(client)) : ui.name(client),
