@@ -19,6 +19,7 @@ namespace {
 
 constexpr std::size_t kMaxNameBytes = 100;
 constexpr std::size_t kMaxRemoteMembers = 16;
+constexpr std::uint64_t kMaxIoThreads = 64;
 
 struct ListenerKind {
   std::string_view name;
@@ -339,6 +340,7 @@ Settings parse_settings(std::string_view text, const std::filesystem::path& file
   settings.listen = read_listen(top.table("listen"), settings);
   settings.advertise = read_advertise(top.table("advertise"), settings.listen);
   settings.definitions_file = top.path("definitions_file").value_or("");
+  settings.io_threads = top.number("io_threads", 0, kMaxIoThreads).value_or(default_io_threads());
   settings.amqp_advertised = top.table("advertise").has("amqp");
   warn_of_core_address(settings, top.table("advertise").has("core"));
   settings.journal = read_journal(top.table("journal"));
@@ -364,10 +366,13 @@ Settings load_settings(const std::filesystem::path& file) {
   return parse_settings(read_text_file(file), file);
 }
 
+std::uint64_t default_io_threads(unsigned cores) { return cores < 8 ? 0 : std::min(cores / 4, 4U); }
+
 Settings default_settings() {
   Settings settings;
   settings.data_dir = std::filesystem::absolute(settings.data_dir);
   settings.advertise = settings.listen;
+  settings.io_threads = default_io_threads();
   settings.broker.limits.max_memory = default_max_memory();
   return settings;
 }

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <thread>
 #include <vector>
 
 #include "base/address.h"
@@ -86,7 +87,8 @@ struct Settings {
   Listeners advertise;  // Every listener has an entry: its own address unless the file names another.
   std::filesystem::path definitions_file;  // Applied once. Empty for none.
   bool amqp_advertised = false;            // The file has advertise.amqp.
-  std::optional<HaSettings> ha;            // Empty for a standalone broker, unless it is one of two sites.
+  std::uint64_t io_threads = 0;  // For the clients' sockets and TLS. Loading sets default_io_threads().
+  std::optional<HaSettings> ha;  // Empty for a standalone broker, unless it is one of two sites.
   JournalSettings journal;
   BrokerSettings broker;
   GatewaySettings gateway;
@@ -105,6 +107,9 @@ Settings parse_settings(std::string_view text, const std::filesystem::path& file
 
 // The key, such as "ha.secret", whose empty value would open a port beyond this machine to anyone.
 std::optional<std::string> missing_secret(const Settings& settings);
+
+// None on a small machine, where they would take cores from the loop and the journal.
+std::uint64_t default_io_threads(unsigned cores = std::thread::hardware_concurrency());
 
 // A standalone broker on ./baton-data.
 Settings default_settings();

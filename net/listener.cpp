@@ -12,9 +12,11 @@
 #include "base/repeat_filter.h"
 #include "net/descriptor.h"
 #include "net/event_loop.h"
+#include "net/io_threads.h"
 #include "net/resolver.h"
 #include "net/stream.h"
 #include "net/tcp_stream.h"
+#include "net/threaded_stream.h"
 #include "net/tls.h"
 #include "net/tls_stream.h"
 
@@ -57,8 +59,8 @@ int above_connections(int fd) {
 // another process take the port while we are not listening, so it is set only while we are.
 class Listener::Impl : public std::enable_shared_from_this<Impl> {
  public:
-  Impl(EventLoop& loop, Address address, std::shared_ptr<TlsContext> tls)
-      : loop_(loop), address_(std::move(address)), tls_(std::move(tls)) {
+  Impl(EventLoop& loop, Address address, std::shared_ptr<TlsContext> tls, IoThreads* io_threads)
+      : loop_(loop), address_(std::move(address)), tls_(std::move(tls)), io_threads_(io_threads) {
     const Resolution resolution = resolve_now(address_);
     if (resolution.endpoints.empty())
       throw Error("cannot listen on {}: {}", address_.text(), resolution.cause);
@@ -154,21 +156,27 @@ class Listener::Impl : public std::enable_shared_from_this<Impl> {
       close(fd);
       return warn("the process is running out of file descriptors; raise its limit (ulimit -n)");
     }
+    EventLoop& io_loop = io_threads_ != nullptr ? io_threads_->next() : loop_;
     std::unique_ptr<Stream> stream;
     try {
-      stream = make_tcp_stream(loop_, std::make_unique<Descriptor>(loop_, fd), std::move(remote));
+      stream = make_tcp_stream(io_loop, std::make_unique<Descriptor>(io_loop, fd), std::move(remote));
     } catch (const Error& error) {
       return warn(error.what());
     }
+    if (tls_) stream = secure(io_loop, std::move(stream));
+    if (io_threads_ != nullptr) stream = make_threaded_stream(loop_, io_loop, std::move(stream));
     const auto accept = accept_;
-    (*accept)(tls_ ? secure(std::move(stream)) : std::move(stream));
+    (*accept)(std::move(stream));
   }
 
-  std::unique_ptr<Stream> secure(std::unique_ptr<Stream> stream) {
-    auto on_failed = [weak = weak_from_this(), host = stream->remote().host](std::string_view cause) {
-      if (const auto self = weak.lock()) self->note_failed_handshake(host, cause);
+  std::unique_ptr<Stream> secure(EventLoop& io_loop, std::unique_ptr<Stream> stream) {
+    auto on_failed = [&loop = loop_, weak = weak_from_this(),
+                      host = stream->remote().host](std::string_view why) {
+      loop.post([weak, host, cause = std::string(why)] {
+        if (const auto self = weak.lock()) self->note_failed_handshake(host, cause);
+      });
     };
-    return accept_tls(loop_, std::move(stream), *tls_, std::move(on_failed));
+    return accept_tls(io_loop, std::move(stream), *tls_, std::move(on_failed));
   }
 
   void note_failed_handshake(const std::string& host, std::string_view cause) {
@@ -184,6 +192,7 @@ class Listener::Impl : public std::enable_shared_from_this<Impl> {
   EventLoop& loop_;
   Address address_;
   std::shared_ptr<TlsContext> tls_;
+  IoThreads* io_threads_;
   std::unique_ptr<Descriptor> socket_;
   std::shared_ptr<Accept> accept_;  // Null unless listening. Shared with a running call.
   Serves serves_ = Serves::kClients;
@@ -193,8 +202,9 @@ class Listener::Impl : public std::enable_shared_from_this<Impl> {
   RepeatFilter failed_handshakes_;  // A filter of its own, so that these cannot suppress other warnings.
 };
 
-Listener::Listener(EventLoop& loop, const Address& address, std::shared_ptr<TlsContext> tls)
-    : impl_(std::make_shared<Impl>(loop, address, std::move(tls))) {}
+Listener::Listener(EventLoop& loop, const Address& address, std::shared_ptr<TlsContext> tls,
+                   IoThreads* io_threads)
+    : impl_(std::make_shared<Impl>(loop, address, std::move(tls), io_threads)) {}
 
 Listener::~Listener() { impl_->refuse(); }
 

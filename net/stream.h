@@ -16,6 +16,7 @@
 namespace baton::net {
 
 class EventLoop;
+class IoThreads;
 class TlsContext;
 
 // May be destroyed inside its own handlers; that closes it at once, and no handler runs afterwards.
@@ -70,8 +71,10 @@ class Listener {
  public:
   using Accept = std::function<void(std::unique_ptr<Stream>)>;
 
-  // Throws an Error that names the address and the cause. Port 0 takes a free one.
-  Listener(EventLoop& loop, const Address& address, std::shared_ptr<TlsContext> tls = nullptr);
+  // Throws an Error that names the address and the cause. Port 0 takes a free one. The streams are used
+  // on `loop`, even if `io_threads` serve their sockets.
+  Listener(EventLoop& loop, const Address& address, std::shared_ptr<TlsContext> tls = nullptr,
+           IoThreads* io_threads = nullptr);
   ~Listener();
 
   // Connections that would take the process's last file descriptors are closed at once, which leaves those to

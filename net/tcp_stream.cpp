@@ -95,7 +95,7 @@ class TcpConnection : public std::enable_shared_from_this<TcpConnection> {
  private:
   [[nodiscard]] bool open() const { return socket_->fd() >= 0; }
   [[nodiscard]] bool takes_writes() const { return !finishing_ && open() && write_error_ == 0; }
-  // After a failed write it reads even if paused, to get to the end of the stream and report it.
+  // A failed write is reported by read(), even if paused.
   [[nodiscard]] bool wants_bytes() const {
     return open() && (finishing_ || (handlers_ && (!paused_ || write_error_ != 0)));
   }
@@ -109,6 +109,8 @@ class TcpConnection : public std::enable_shared_from_this<TcpConnection> {
   }
 
   void read() {
+    // Reading on would drop bytes from the middle of the stream, if the pause then ended.
+    if (paused_ && !finishing_) return fail(describe_errno(write_error_));
     thread_local std::vector<char> buffer(kReadBytes);
     const std::size_t limit = handlers_ && handlers_->read_limit ? handlers_->read_limit() : kReadBytes;
     const ssize_t size = recv(socket_->fd(), buffer.data(), std::min(limit, kReadBytes), 0);
@@ -117,7 +119,7 @@ class TcpConnection : public std::enable_shared_from_this<TcpConnection> {
     if (size == 0 || (size < 0 && (!would_block(error) || write_error_ != 0)))
       return fail(error == 0 ? "closed by the other end" : describe_errno(error));
     const auto handlers = handlers_;
-    if (size > 0 && handlers && !paused_) handlers->on_bytes({buffer.data(), static_cast<std::size_t>(size)});
+    if (size > 0 && handlers) handlers->on_bytes({buffer.data(), static_cast<std::size_t>(size)});
     await_bytes();
   }
 

@@ -11,9 +11,11 @@ ClientPorts::ClientPorts(net::EventLoop& loop, const config::Settings& settings,
     : loop_(loop),
       limits_(settings.broker.limits),
       shared_(settings.listen.core && settings.listen.core == settings.listen.amqp) {
-  if (settings.listen.amqp) amqp_listener_.emplace(loop, *settings.listen.amqp, certificates.amqp_listener);
+  if (settings.io_threads > 0) io_threads_ = std::make_unique<net::IoThreads>(settings.io_threads);
+  if (settings.listen.amqp)
+    amqp_listener_.emplace(loop, *settings.listen.amqp, certificates.amqp_listener, io_threads_.get());
   if (settings.listen.core && !shared_)
-    core_listener_.emplace(loop, *settings.listen.core, certificates.core_listener);
+    core_listener_.emplace(loop, *settings.listen.core, certificates.core_listener, io_threads_.get());
 }
 
 void ClientPorts::listen(Accept amqp, Accept core) {

@@ -10,11 +10,13 @@
 #include "broker/access/source_limit.h"
 #include "broker/server/certificates.h"
 #include "net/event_loop.h"
+#include "net/io_threads.h"
 #include "net/stream.h"
 
 namespace baton {
 
-// The AMQP and Core ports. If they are one, it tells clients apart by their first bytes.
+// The AMQP and Core ports. If they are one, it tells clients apart by their first bytes. It must
+// outlive the streams that it hands out.
 class ClientPorts {
  public:
   // `first_bytes` have been read from the stream already.
@@ -43,6 +45,7 @@ class ClientPorts {
   net::EventLoop& loop_;
   const config::Limits& limits_;
   const bool shared_;
+  std::unique_ptr<net::IoThreads> io_threads_;  // Null if the loop does the clients' I/O itself.
   std::optional<net::Listener> amqp_listener_;
   std::optional<net::Listener> core_listener_;
   Accept amqp_;

@@ -94,6 +94,14 @@ TEST(Settings, TheMemoryBudgetIsHalfOfWhatIsAvailableUnlessItIsSet) {
   EXPECT_THAT(complaint_about("limits.max_memory = '15MiB'"), HasSubstr("it must be at least 16.0 MiB"));
 }
 
+TEST(Settings, OnlyALargeMachineHasIoThreadsUnlessTheyAreSet) {
+  EXPECT_EQ(default_io_threads(2), 0U);
+  EXPECT_EQ(default_io_threads(8), 2U);
+  EXPECT_EQ(default_io_threads(96), 4U);
+  EXPECT_EQ(settings_of("io_threads = 3").io_threads, 3U);
+  EXPECT_THAT(complaint_about("io_threads = 65"), HasSubstr("at most 64"));
+}
+
 TEST(Settings, ASizeThatTheMemoryBudgetCannotHoldGetsAWarningIfTheFileSetsIt) {
   const std::string budget = "limits.max_memory = '64MiB'\n";
   EXPECT_THAT(settings_of(budget).warnings, testing::IsEmpty());

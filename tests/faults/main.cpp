@@ -44,7 +44,7 @@ RunOptions parse_options(const std::vector<std::string>& arguments) {
     if (parsed) return *parsed;
     throw UsageError(
         "usage: fault_runner [--seed N] [--duration 10min] [--faults N] [--proxies] [--logs DIR] "
-        "[--min-copies 1|2] [--standby pair|standalone] [--zookeeper-class-path PATH]");
+        "[--min-copies 1|2] [--standby pair|standalone] [--io-threads N] [--zookeeper-class-path PATH]");
   };
   RunOptions options;
   for (std::size_t index = 0; index < arguments.size(); ++index) {
@@ -65,6 +65,8 @@ RunOptions parse_options(const std::vector<std::string>& arguments) {
       options.shape.min_copies = valid(copies == 1U || copies == 2U ? copies : std::nullopt);
     } else if (name == "--standby") {
       options.shape.standby = valid(parse_standby(value()));
+    } else if (name == "--io-threads") {
+      options.shape.io_threads = valid(parse_number(value()));
     } else if (name == "--logs") {
       options.logs = value();
     } else if (name == "--zookeeper-class-path") {

@@ -28,8 +28,10 @@ Sites::Sites(const Shape& wanted, const std::string& zookeeper_class_path)
   east.add("a", "primary");
   east.add("b");
   east.add("c");
-  for (test::Member* member : east.members())
+  for (test::Member* member : east.members()) {
     member->set_toml("ha.min_copies", std::to_string(shape.min_copies));
+    member->set_toml("io_threads", std::to_string(shape.io_threads));
+  }
   if (shape.standby == StandbySite::kPair) {
     west.add("d", "primary");
     west.add("e");

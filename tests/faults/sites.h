@@ -17,6 +17,7 @@ enum class StandbySite { kNone, kPair, kStandalone };
 
 struct Shape {
   std::uint64_t min_copies = 1;  // Of east.
+  std::uint64_t io_threads = 0;  // Likewise.
   StandbySite standby = StandbySite::kNone;
   bool firewalled = false;  // If so, enter_own_network() must have succeeded.
 };

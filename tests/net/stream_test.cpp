@@ -1,4 +1,5 @@
 #include "base/bytes.h"
+#include "net/io_threads.h"
 #include "net/tls.h"
 #include "tests/net/fixture.h"
 #include "tests/support/certificates.h"
@@ -16,18 +17,21 @@ const std::string& flood() {
   return bytes;
 }
 
-// Runs plain and with TLS.
-class StreamTest : public NetTest, public testing::WithParamInterface<bool> {
+// Runs plain and with TLS, and with the server's socket on the loop and on an I/O thread.
+class StreamTest : public NetTest, public testing::WithParamInterface<std::tuple<bool, bool>> {
  protected:
+  static bool tls() { return std::get<0>(GetParam()); }
+  static bool threaded() { return std::get<1>(GetParam()); }
+
   void SetUp() override {
     std::shared_ptr<TlsContext> server_tls;
     std::shared_ptr<TlsContext> client_tls;
-    if (GetParam()) {
+    if (tls()) {
       test::Authority authority;
       server_tls = std::make_shared<TlsContext>(TlsContext::Side::kServer, authority.issue());
       client_tls = std::make_shared<TlsContext>(TlsContext::Side::kClient, TlsFiles{.ca = authority.file()});
     }
-    Listener listener(loop, kAnyPort, server_tls);
+    Listener listener(loop, kAnyPort, server_tls, threaded() ? &io_threads : nullptr);
     listener.listen([&](std::unique_ptr<Stream> stream) {
       server.stream = std::move(stream);
       server.receive();
@@ -38,8 +42,11 @@ class StreamTest : public NetTest, public testing::WithParamInterface<bool> {
     client.receive();
     await([&] { return client.bytes == "hello"; });
     client.bytes.clear();
+    await([&] { return server.stream->queued_bytes() == 0; });
+    server.drains = 0;
   }
 
+  IoThreads io_threads{1};
   StreamEnd server;
   StreamEnd client;
 };
@@ -52,8 +59,39 @@ TEST_P(StreamTest, QueuesWhatTheSocketDoesNotTakeAndSaysWhenItHasLeft) {
   EXPECT_TRUE(server.bytes == "head" + flood() + "tail");
   EXPECT_EQ(client.stream->queued_bytes(), 0U);
   EXPECT_EQ(client.drains, 1);
-  EXPECT_EQ(server.stream->encrypted(), GetParam());
+  EXPECT_EQ(server.stream->encrypted(), tls());
   EXPECT_EQ(server.stream->remote().host, "127.0.0.1");
+}
+
+TEST_P(StreamTest, CountsWhatASlowReaderHasNotTaken) {
+  client.stream->pause_reading(true);
+  server.stream->write_both("head", flood());
+  server.stream->write("tail");
+  idle();
+  EXPECT_GT(server.stream->queued_bytes(), 0U);
+  EXPECT_EQ(server.drains, 0);
+  client.stream->pause_reading(false);
+  await([&] { return client.bytes.size() == flood().size() + 8 && server.drains == 1; });
+  EXPECT_TRUE(client.bytes == "head" + flood() + "tail");
+  EXPECT_EQ(server.stream->queued_bytes(), 0U);
+}
+
+TEST_P(StreamTest, LeavesNoHoleWhenAWriteFailsDuringAPause) {
+  server.stream->receive({.on_bytes =
+                              [&](std::string_view bytes) {
+                                server.bytes += bytes;
+                                server.stream->pause_reading(true);
+                              },
+                          .on_closed = [&](const std::string& cause) { server.closed = cause; },
+                          .read_limit = [] { return 100; }});
+  client.stream->write(flood().substr(0, 30'000));
+  client.stream.reset();
+  for (int turn = 0; !server.closed; ++turn) {
+    server.stream->write("anyone there?");
+    server.stream->pause_reading(turn % 4 != 3);
+    loop.run_until([checks = 0]() mutable { return ++checks > 1; }, 10s);
+  }
+  EXPECT_TRUE(flood().starts_with(server.bytes));
 }
 
 TEST_P(StreamTest, SendsASharedBufferInSlicesAndKeepsItUntilThen) {
@@ -117,18 +155,21 @@ TEST_P(StreamTest, MayBeDestroyedInsideItsHandler) {
 }
 
 TEST_P(StreamTest, AFailedWriteIsReportedLaterEvenWhilePaused) {
-  server.stream.reset();
-  client.stream->pause_reading(true);
+  client.stream.reset();
+  server.stream->pause_reading(true);
   await([&] {
-    const bool closed = client.closed.has_value();
-    client.stream->write("anyone there?");
-    EXPECT_EQ(client.closed.has_value(), closed);
+    const bool closed = server.closed.has_value();
+    server.stream->write("anyone there?");
+    EXPECT_EQ(server.closed.has_value(), closed);
     return closed;
   });
 }
 
-INSTANTIATE_TEST_SUITE_P(, StreamTest, testing::Bool(),
-                         [](const auto& tls) { return tls.param ? "Tls" : "Plain"; });
+INSTANTIATE_TEST_SUITE_P(, StreamTest, testing::Combine(testing::Bool(), testing::Bool()),
+                         [](const auto& test) {
+                           return std::string(std::get<0>(test.param) ? "Tls" : "Plain") +
+                                  (std::get<1>(test.param) ? "Threaded" : "");
+                         });
 
 }  // namespace
 }  // namespace baton::net
