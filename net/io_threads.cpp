@@ -14,6 +14,7 @@ IoThreads::Thread::Thread()
         loop.run();
       }) {}
 
+// NOLINTNEXTLINE(bugprone-exception-escape): only a failed allocation can throw here.
 IoThreads::Thread::~Thread() {
   // Posted, so that the streams' last writes are done first.
   loop.post([this] { loop.stop(); });

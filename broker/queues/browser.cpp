@@ -127,7 +127,7 @@ void Browser::show_rows(const std::vector<LoadedRow>& rows, std::vector<Browsed>
   std::vector<LoadedRow> present;
   std::vector<Browsed> browsed;
   for (std::size_t i = 0; i < rows.size(); ++i) {
-    if (rows[i].value.size() == 0) continue;  // It has been acknowledged meanwhile.
+    if (rows[i].value.empty()) continue;  // It has been acknowledged meanwhile.
     present.push_back(rows[i]);
     browsed.push_back(std::move(known[i]));
   }

@@ -146,8 +146,9 @@ TEST(Inspecting, AMessageThatIsDeletedAsItBecomesDueIsDeletedOrDeliveredButNotBo
   Texts seen;
   auto scheduled = browse_with(rig, "q", {MessageState::kScheduled});
   // From the last to the first, so that the deletions meet the rounds.
-  for (auto each = scheduled.rbegin(); each != scheduled.rend(); ++each) {
-    if (delete_one(rig, "q", *each) == 1) seen.emplace_back(each->message->payload.view());
+  std::ranges::reverse(scheduled);
+  for (const auto& each : scheduled) {
+    if (delete_one(rig, "q", each) == 1) seen.emplace_back(each.message->payload.view());
   }
   wait_until_all_are_due(rig);
   for (const std::string& payload : rig.drain("q")) seen.push_back(payload);
