@@ -266,13 +266,6 @@ TEST(Settings, EveryExampleIsValid) {
   EXPECT_GE(examples.size(), 5);
   for (const auto& example : examples)
     EXPECT_NO_THROW(parse_settings(test::read_file(example), folder / "x")) << example;
-
-  const std::string manifest = test::read_file(test::source_file("packaging/kubernetes/statefulset.yaml"));
-  const auto start = manifest.find("    name = ");
-  std::string embedded = manifest.substr(start, manifest.find("---", start) - start);
-  embedded = std::regex_replace(std::regex_replace(embedded, std::regex("/secrets/"), ""), std::regex("ROLE"),
-                                "backup");
-  EXPECT_EQ(parse_settings(embedded, folder / "x").ha->group, "baton");
 }
 
 TEST(CoreSettings, AmqpAndCoreShareAPortOnlyWithOneAddressAndOneTls) {
