@@ -150,8 +150,12 @@ TEST(DiskBudget, ARedeliveryWaitsForRoomAndGetsItBeforeOtherMoves) {
 TEST(DiskBudget, ADueScheduleWaitsForRoom) {
   QueueRig rig;
   Message message{.address = "q"};
-  message.due_at = rig.loop.wall_time() + 20ms;
-  rig->publishing().publish(message, {}, [] {});
+  // A message that is due by the time it is published is never scheduled.
+  std::size_t sent = 0;
+  for (Duration delay = 20ms; sent == 0 || rig.status("q").scheduled == 0; delay *= 2, ++sent) {
+    message.due_at = rig.loop.wall_time() + delay;
+    rig->publishing().publish(message, {}, [] {});
+  }
   rig.store().spare_bytes = kNoRoomForMoves;
   rig.wait_for([&] { return rig.store().reads > 0 && rig.loop.wall_time() > *message.due_at + 20ms; });
   rig.run_until_idle();
@@ -159,7 +163,7 @@ TEST(DiskBudget, ADueScheduleWaitsForRoom) {
   rig.store().spare_bytes = 0;
   rig.wait_for([&] { return rig.status("q").scheduled == 0; });
   rig.run_until_idle();
-  EXPECT_EQ(rig.drain("q").size(), 1);
+  EXPECT_EQ(rig.drain("q").size(), sent);
 }
 
 }  // namespace

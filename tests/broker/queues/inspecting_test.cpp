@@ -158,8 +158,11 @@ TEST(Inspecting, AMessageThatIsDeletedAsItBecomesDueIsDeletedOrDeliveredButNotBo
 
 TEST(Inspecting, AScheduledMessageCanBeDeletedWhileAFullDiskKeepsOthersFromBecomingDue) {
   QueueRig rig;
-  schedule_all(rig, "q", {"due"}, 1ms);
   schedule_all(rig, "q", {"later"}, 1h);
+  // A message that is due by the time it is published is never scheduled.
+  Texts sent;
+  for (Duration delay = 1ms; rig.status("q").scheduled < 2; delay *= 2)
+    schedule_all(rig, "q", {sent.emplace_back("due")}, delay);
   rig.store().spare_bytes = -static_cast<std::int64_t>(kGiB);
   const std::size_t scans = rig.store().message_scans.size();
   rig.wait_for([&] { return rig.store().message_scans.size() > scans; });
@@ -169,7 +172,7 @@ TEST(Inspecting, AScheduledMessageCanBeDeletedWhileAFullDiskKeepsOthersFromBecom
 
   rig.store().spare_bytes = 1000 * kGiB;
   wait_until_all_are_due(rig);
-  EXPECT_THAT(rig.drain("q"), ElementsAre("due"));
+  EXPECT_EQ(rig.drain("q"), sent);
 }
 
 TEST(Inspecting, ABrowseThatIsReadingEndsWithTheQueues) {
