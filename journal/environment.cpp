@@ -10,6 +10,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <exception>
+#include <functional>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -148,10 +149,15 @@ class GuardedWritable final : public rocksdb::FSWritableFile {
   SpaceTracker* space_;
 };
 
+// How much of a guarded file may be read. It grows while the file is being written.
+using Length = std::function<std::uint64_t()>;
+
+// To copy a WAL that was empty, RocksDB opens it and only then asks for its size. So the end must move with
+// the syncs, or the copy would come up short and count as damage.
 class GuardedReadable final : public rocksdb::FSSequentialFile {
  public:
-  GuardedReadable(std::unique_ptr<rocksdb::FSSequentialFile> file, std::uint64_t length)
-      : file_(std::move(file)), left_(length) {}
+  GuardedReadable(std::unique_ptr<rocksdb::FSSequentialFile> file, Length length)
+      : file_(std::move(file)), length_(std::move(length)) {}
 
   IOStatus Read(std::size_t size, const IOOptions& options, rocksdb::Slice* bytes, char* scratch,
                 IODebugContext* debug) override {
@@ -161,13 +167,14 @@ class GuardedReadable final : public rocksdb::FSSequentialFile {
 
  private:
   std::uint64_t take(std::uint64_t wanted) {
-    const std::uint64_t taken = std::min(wanted, left_);
-    left_ -= taken;
+    const std::uint64_t taken = std::min(wanted, length_() - offset_);
+    offset_ += taken;
     return taken;
   }
 
   std::unique_ptr<rocksdb::FSSequentialFile> file_;
-  std::uint64_t left_;
+  Length length_;
+  std::uint64_t offset_ = 0;
 };
 
 class JournalFileSystem final : public rocksdb::FileSystemWrapper {
@@ -221,7 +228,7 @@ class JournalFileSystem final : public rocksdb::FileSystemWrapper {
                        IODebugContext* debug) override {
     IOStatus status = target()->GetFileSize(name, options, size, debug);
     if (!status.ok() || !is_guarded(name)) return status;
-    return as_status([&] { *size = length_of(name); });
+    return as_status([&] { *size = length_of(name)(); });
   }
 
  private:
@@ -247,9 +254,10 @@ class JournalFileSystem final : public rocksdb::FileSystemWrapper {
 
   // A checkpoint copies files that are being written. Only their synced part is sure to end with a whole
   // record.
-  std::uint64_t length_of(const Path& path) {
-    const auto writer = writer_of(path);
-    return writer ? writer->synced_length() : whole_length(path);
+  Length length_of(const Path& path) {
+    if (auto writer = writer_of(path))
+      return [writer = std::move(writer)] { return writer->synced_length(); };
+    return [length = whole_length(path)] { return length; };
   }
 
   std::shared_ptr<GuardedFile> writer_of(const Path& path) {
