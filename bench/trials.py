@@ -93,7 +93,6 @@ def fail_back(session: Session, name: str) -> None:
 
     session.record("failback", name, gap_during(session, pair, bring_back))
     pair.wait_until_in_sync()
-    # The restart also makes the members forget this failback. Otherwise they would delay the next one.
     pair.reconfigure()
 
 
