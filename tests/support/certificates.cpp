@@ -1,5 +1,7 @@
 #include "tests/support/certificates.h"
 
+#include <fmt/chrono.h>
+
 #include "base/error.h"
 #include "tests/support/process.h"
 
@@ -18,6 +20,12 @@ void make_certificate(const std::filesystem::path& folder, const std::string& st
                  {"req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-noenc", "-subj",
                   "/CN=" + name, "-out", stem + ".pem", "-keyout", stem + ".key"});
   run_openssl(folder, std::move(options));
+}
+
+std::string in_days(int days) {
+  const std::time_t then =
+      std::chrono::system_clock::to_time_t(std::chrono::system_clock::now() + std::chrono::days(days));
+  return fmt::format("{:%Y%m%d%H%M%S}Z", fmt::gmtime(then));
 }
 
 }  // namespace
@@ -44,9 +52,15 @@ net::TlsFiles Authority::issue(const std::string& names, const std::string& usag
 void Authority::set_expiry(const net::TlsFiles& issued, int days) const {
   run_openssl(folder_.path(), {"x509", "-x509toreq", "-in", issued.certificate, "-key", issued.key,
                                "-copy_extensions", "copy", "-out", "request"});
-  run_openssl(folder_.path(),
-              {"x509", "-req", "-in", "request", "-copy_extensions", "copy", "-CA", "ca.pem", "-CAkey",
-               "ca.key", "-days", std::to_string(days), "-out", issued.certificate});
+  // Of OpenSSL 3.0's commands, only `ca` can set a start in the past, which an expired certificate needs.
+  write_file(folder_ / "index", "");
+  write_file(
+      folder_ / "ca.conf",
+      "[ca]\ndefault_ca = ca\ndatabase = index\nnew_certs_dir = .\nrand_serial = yes\n"
+      "default_md = sha256\ncopy_extensions = copy\npolicy = policy\n[policy]\ncommonName = supplied\n");
+  run_openssl(folder_.path(), {"ca", "-batch", "-notext", "-config", "ca.conf", "-cert", "ca.pem", "-keyfile",
+                               "ca.key", "-in", "request", "-startdate", "20200101000000Z", "-enddate",
+                               in_days(days), "-out", issued.certificate});
 }
 
 void append_files(const std::filesystem::path& file, const std::vector<std::filesystem::path>& others) {
