@@ -4,6 +4,7 @@ string(REGEX MATCH "[0-9]+\\.[0-9]+\\.[0-9]+" release "${release}")
 project(Baton VERSION ${release} LANGUAGES CXX DESCRIPTION "A highly available message broker for AMQP 1.0 and Artemis Core clients")
 
 option(BATON_TESTS "Build the tests" ON)
+option(BATON_WARNINGS_AS_ERRORS "Fail on a compiler's warning, as CI does" OFF)
 set(BATON_SANITIZERS "" CACHE STRING "Value for -fsanitize=, such as address,undefined")
 
 include(cmake/Compiler.cmake)

@@ -5,17 +5,18 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit 1
 
 export TSAN_OPTIONS="suppressions='$PWD/tests/tsan-suppressions.txt' ${TSAN_OPTIONS:-}"
 
-# Installs those of the named Debian packages that are missing.
+# Installs those of the named Debian packages that are missing. "one|other" takes the first that this release has.
 install_packages() {
-  local missing=() package root=()
+  local missing=() package choices root=()
   for package in "$@"; do
-    [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || missing+=("$package")
+    IFS='|' read -ra choices <<<"$package"
+    [[ $(dpkg-query -W -f '<${db:Status-Status}>' "${choices[@]}" 2>/dev/null) == *'<installed>'* ]] || missing+=("$package")
   done
   ((${#missing[@]})) || return 0
   ((EUID == 0)) || root=(sudo)
   echo "Installing ${missing[*]}"
   "${root[@]}" apt-get update -qq
-  "${root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}"
+  "${root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get satisfy -y -qq --no-install-recommends "${missing[@]}"
 }
 
 # Installs the packages listed in scripts/packages/NAME.txt, for each NAME.
@@ -41,10 +42,10 @@ unpack_packages() {
   done < <(grep -v -e '^#' -e '^$' scripts/packages/unpacked.txt)
 }
 
-# Builds the given targets, or everything, with a CMake preset.
+# Builds the given targets, or everything, with a CMake preset. BATON_WARNINGS_AS_ERRORS=ON makes it strict.
 build_preset() {
   local preset=$1
   shift
-  cmake --preset "$preset" --log-level=WARNING >/dev/null
+  cmake --preset "$preset" "-DBATON_WARNINGS_AS_ERRORS=${BATON_WARNINGS_AS_ERRORS:-OFF}" --log-level=WARNING >/dev/null
   cmake --build --preset "$preset" --parallel "$(nproc)" --target "${@:-all}"
 }
