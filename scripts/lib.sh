@@ -28,17 +28,21 @@ install_lists() {
   install_packages "${packages[@]}"
 }
 
-# Unpacks the packages in scripts/packages/unpacked.txt under build/unpacked, without installing them.
+# Unpacks the packages in scripts/packages/unpacked.txt under build/unpacked, without installing them. A line's further
+# packages go into the folder of its first, if this release has them.
 unpack_packages() {
-  local package root=()
+  local package parts part root=()
   ((EUID == 0)) || root=(sudo)
   mkdir -p build/unpacked
-  while read -r package; do
+  while read -r package parts; do
     [[ ! -d build/unpacked/$package ]] || continue
     echo "Unpacking $package"
     "${root[@]}" apt-get update -qq
-    (cd build/unpacked && apt-get download -qq "$package" && dpkg-deb -x "$package"_*.deb partial &&
-      mv partial "$package" && rm "$package"_*.deb)
+    for part in $package $parts; do
+      [[ $part == "$package" || $(apt-cache search --names-only "^$part\$") ]] || continue
+      (cd build/unpacked && apt-get download -qq "$part" && dpkg-deb -x "$part"_*.deb partial && rm "$part"_*.deb)
+    done
+    mv build/unpacked/partial "build/unpacked/$package"
   done < <(grep -v -e '^#' -e '^$' scripts/packages/unpacked.txt)
 }
 
