@@ -21,7 +21,7 @@ std::optional<BodyFile> BodyFile::parse(std::string_view name) {
   return file.name() == name ? std::optional(file) : std::nullopt;
 }
 
-BodyFiles::BodyFiles(Path directory) : directory_(std::move(directory)) {
+BodyFiles::BodyFiles(Path directory) : directory_(std::move(directory)), spares_(directory_) {
   for (const std::string& name : names_in(directory_)) {
     const auto file = BodyFile::parse(name);
     if (!file) continue;
@@ -33,21 +33,31 @@ BodyFiles::BodyFiles(Path directory) : directory_(std::move(directory)) {
 BodyFiles::Extent BodyFiles::append(std::string_view head, std::string_view rest) {
   const std::lock_guard lock(mutex_);
   if (open_ && open_->full) sync_open_file();
-  if (!open_) {
-    const BodyFile name{last_serial_ + 1, last_serial_ + 1};
-    open_.emplace(Open{name, File(path_of(name), O_WRONLY | O_CREAT | O_EXCL)});
-    files_.insert(name);
-    ++last_serial_;
-  }
-  const Extent extent{open_->name, open_->bytes};
+  if (!open_) start_file();
+  Open& open = open_.value();
+  const Extent extent{open.name, open.bytes};
   if (!first_unsettled_) first_unsettled_ = extent.file;
-  open_->unsynced = true;
-  open_->file.write(head);
-  open_->file.write(rest);
-  open_->bytes += head.size() + rest.size();
-  open_->full = open_->bytes >= kFullFileBytes;
-  open_->appended_at = std::chrono::steady_clock::now();
+  open.unsynced = true;
+  open.file.write(head);
+  open.file.write(rest);
+  open.bytes += head.size() + rest.size();
+  open.appended_at = std::chrono::steady_clock::now();
+  if (open.bytes >= kFullFileBytes) end_open_file();
   return extent;
+}
+
+void BodyFiles::start_file() {
+  const BodyFile name{last_serial_ + 1, last_serial_ + 1};
+  const bool reused = spares_.take(path_of(name));
+  open_.emplace(Open{name, File(path_of(name), reused ? O_WRONLY : O_WRONLY | O_CREAT | O_EXCL), reused});
+  files_.insert(name);
+  ++last_serial_;
+}
+
+void BodyFiles::end_open_file() {
+  Open& open = open_.value();
+  // What is left of a spare file's old bodies would count as dead space, and travel with checkpoints.
+  if (!std::exchange(open.full, true) && open.reused) open.file.truncate(open.bytes);
 }
 
 void BodyFiles::sync() {
@@ -94,7 +104,7 @@ std::optional<BodyFile> BodyFiles::idle_file(Duration idle) const {
 // Only the writer syncs, so that it is the one to learn of a failure.
 void BodyFiles::close_open_file() {
   const std::lock_guard lock(mutex_);
-  if (open_) open_->full = true;
+  if (open_) end_open_file();
   if (open_ && !open_->unsynced) open_.reset();
 }
 
@@ -105,6 +115,12 @@ BodyFile BodyFiles::add_successor(BodyFile file) {
 
 void BodyFiles::remove(BodyFile file) {
   remove_tree(path_of(file));
+  const std::lock_guard lock(mutex_);
+  files_.erase(file);
+}
+
+void BodyFiles::retire(BodyFile file) {
+  spares_.add(path_of(file));
   const std::lock_guard lock(mutex_);
   files_.erase(file);
 }

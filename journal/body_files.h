@@ -12,6 +12,7 @@
 #include "base/bytes.h"
 #include "base/time.h"
 #include "journal/files.h"
+#include "journal/spare_files.h"
 
 namespace baton::journal {
 
@@ -27,8 +28,8 @@ struct BodyFile {
 };
 
 // The files in which a journal keeps its large messages, one after the other and without framing. A file is
-// only ever appended to, and only until it is closed, so a checkpoint can link to it. Any thread may use
-// this.
+// written from its start to its end, and never after it is closed, so a checkpoint can link to it. Any thread
+// may use this.
 class BodyFiles {
  public:
   static constexpr std::uint64_t kFullFileBytes = 32 * kMiB;
@@ -62,12 +63,16 @@ class BodyFiles {
   // A name for the rewritten file. It counts as one of the files from now on.
   BodyFile add_successor(BodyFile file);
   void remove(BodyFile file);
+  // Like remove(), but it becomes a spare file.
+  void retire(BodyFile file);
+  [[nodiscard]] SpareFiles& spares() { return spares_; }
   void link_into(const Path& directory);
 
  private:
   struct Open {
     BodyFile name;
     File file;
+    bool reused = false;
     std::uint64_t bytes = 0;
     bool full = false;
     bool unsynced = false;
@@ -75,9 +80,12 @@ class BodyFiles {
     Instant appended_at{};
   };
 
+  void start_file();
+  void end_open_file();
   void sync_open_file();
 
   const Path directory_;
+  SpareFiles spares_;
   mutable std::mutex mutex_;
   std::set<BodyFile> files_;
   std::uint64_t last_serial_ = 0;

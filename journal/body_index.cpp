@@ -58,6 +58,11 @@ std::optional<Body> find_body(const Database& database, std::string_view key, st
   return body.message_key == key ? std::optional(std::move(body)) : std::nullopt;
 }
 
+bool is_gone(const Path& path) {
+  std::error_code error;
+  return !std::filesystem::exists(path, error) && !error;
+}
+
 // Empty if there is no such file.
 std::optional<std::string> read_checked(const Database& database, const Body& body) {
   const Path path = database.bodies().path_of(body.file);
@@ -65,13 +70,14 @@ std::optional<std::string> read_checked(const Database& database, const Body& bo
   try {
     file.emplace(File::open(path));
   } catch (const Error&) {
-    if (std::error_code error; std::filesystem::exists(path, error) || error) throw;
+    if (!is_gone(path)) throw;
     return std::nullopt;
   }
   std::string bytes = file->read_at(body.offset, body.size);
-  if (bytes.size() != body.size || crc32c(bytes) != body.checksum)
-    throw Damaged("{} is cut short, or fails its checksum, at offset {}", path.string(), body.offset);
-  return bytes;
+  if (bytes.size() == body.size && crc32c(bytes) == body.checksum) return bytes;
+  // Since it was opened, it may have become a spare file and been written over.
+  if (is_gone(path)) return std::nullopt;
+  throw Damaged("{} is cut short, or fails its checksum, at offset {}", path.string(), body.offset);
 }
 
 }  // namespace

@@ -17,12 +17,23 @@ constexpr Duration kIdleBodyFile = 1s;
 constexpr std::uint64_t kDeadPart = 2;
 constexpr std::uint64_t kDeadPartWhenShort = 8;
 
+// With less than this above the limit, spare files could be what holds a producer back.
+constexpr std::uint64_t kLeastRoomForSpares = kGiB;
+
 }  // namespace
 
-bool BodyReclaimer::step(bool removed, bool short_of_space) {
+bool BodyReclaimer::step(bool removed, const std::optional<DiskRoom>& room) {
   if (removed) ++removals_;
-  short_of_space_ = short_of_space;
+  short_of_space_ = room && is_short(*room);
   close_idle_file();
+  const bool more = reclaim_due_files();
+
+  SpareFiles& spares = database_.bodies().spares();
+  if (room && room->spare_or_none() < room->min_free_bytes + kLeastRoomForSpares) spares.free_all();
+  return spares.free_some() || more;
+}
+
+bool BodyReclaimer::reclaim_due_files() {
   const std::set<BodyFile> due = due_files();
 
   Database::Batch batch(database_);
@@ -162,7 +173,7 @@ void BodyReclaimer::copy_body(File& from, const Body& body, File& to, std::uint6
 // Only the files of a rewrite give back borrowed room.
 void BodyReclaimer::remove(BodyFile file, std::uint64_t borrowed_bytes) {
   known_.erase(file);
-  if (borrowed_bytes == 0) return database_.bodies().remove(file);
+  if (borrowed_bytes == 0) return database_.bodies().retire(file);
   space_.remove_table(borrowed_bytes, [&] { database_.bodies().remove(file); });
 }
 

@@ -24,7 +24,7 @@ class BodyReclaimer {
   BodyReclaimer(Database& database, SpaceTracker& space) : database_(database), space_(space) {}
 
   // As Reclaimer::step(). `removed` says that some message has been removed since the last call.
-  bool step(bool removed, bool short_of_space);
+  bool step(bool removed, const std::optional<DiskRoom>& room);
 
  private:
   struct Known {
@@ -42,6 +42,7 @@ class BodyReclaimer {
     std::uint64_t live_bytes = 0;
   };
 
+  bool reclaim_due_files();
   void close_idle_file();
   [[nodiscard]] std::set<BodyFile> due_files();
   [[nodiscard]] bool ends_dead(BodyFile file) const;

@@ -95,6 +95,10 @@ void File::write_at(std::uint64_t offset, std::string_view bytes) {
   }
 }
 
+void File::truncate(std::uint64_t bytes) {
+  if (::ftruncate(descriptor_, static_cast<off_t>(bytes)) != 0) throw_errno("shorten", path_);
+}
+
 void File::sync_data() {
   if (::fdatasync(descriptor_) != 0) throw_errno("sync", path_);
 }

@@ -37,6 +37,7 @@ class File {
   // After what earlier calls wrote.
   void write(std::string_view bytes);
   void write_at(std::uint64_t offset, std::string_view bytes);
+  void truncate(std::uint64_t bytes);
   void sync();
   // Leaves out metadata that reading does not need, such as times.
   void sync_data();

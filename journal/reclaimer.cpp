@@ -63,7 +63,7 @@ bool Reclaimer::step() {
   const bool rewriting = room && (is_short(*room) || paused);
   database_.removals().want_keys(rewriting);
   Removed removed = database_.removals().take();
-  const bool more_bodies = bodies_.step(removed.count > 0, room && is_short(*room));
+  const bool more_bodies = bodies_.step(removed.count > 0, room);
   unflushed_removals_ += removed.count;
   if (unflushed_removals_ > 0 && now >= next_flush_check_) {
     next_flush_check_ = now + kFlushCheckPeriod;

@@ -28,7 +28,7 @@ class Streams(CoreTestCase):
         self.check(*self.arguments(action, protocol, size), *fault)
 
     def body_files(self):
-        return list(self.folder.glob("pair/*/journal/*.body"))
+        return [file for file in self.folder.glob("pair/*/journal/*") if file.suffix in (".body", ".spare")]
 
     def wait_until_nothing_is_left(self):
         wait_until("both members have deleted their body files", lambda: not self.body_files())

@@ -150,14 +150,50 @@ TEST_F(BodyFiles, AFewOldMessagesKeepOnlyTheirOwnSpaceAndStayReadableMeanwhile) 
   EXPECT_EQ(open.verify(), "");
 }
 
+TEST_F(BodyFiles, ThatAreDeadGiveAllTheirSpaceBack) {
+  insert(0, 70);
+  remove_if([](int) { return true; });
+  open.wait([&] { return journal::bytes_under(open.data_dir() / "journal") < 3 * kMiB; });
+  EXPECT_THAT(body_files_of(open.data_dir()), IsEmpty());
+}
+
+TEST(SpareFiles, AreWrittenOverAndCutToTheirNewBodies) {
+  const TempDir folder;
+  journal::BodyFiles files(folder.path());
+  const journal::BodyFile dead = files.append("old ", "and long").file;
+  files.sync();
+  files.close_open_file();
+  journal::File reader = journal::File::open(files.path_of(dead));
+  files.retire(dead);
+
+  const journal::BodyFile next = files.append("new", "").file;
+  files.close_open_file();
+  EXPECT_EQ(journal::names_in(folder.path()), std::vector{next.name()});
+  EXPECT_EQ(reader.read(100), "new");
+}
+
+TEST(SpareFiles, AreNeverMadeOfAFileThatACheckpointHas) {
+  const TempDir folder;
+  const TempDir checkpoint;
+  journal::BodyFiles files(folder.path());
+  const journal::BodyFile dead = files.append("old", "").file;
+  files.sync();
+  files.link_into(checkpoint.path());
+  files.retire(dead);
+  files.append("new", "");
+  EXPECT_EQ(read_file(checkpoint / dead.name()), "old");
+}
+
 TEST_F(BodyFiles, WhatACrashLeftWithoutRowsIsDeleted) {
   insert(0, 1);
   open.close();
   const std::filesystem::path real = body_files_of(open.data_dir()).at(0);
   write_file(real.parent_path() / "000001-000002.body", "half of a rewrite");
   write_file(real.parent_path() / "000003-000003.body", "a body whose batch was not written");
+  const std::filesystem::path spare = real.parent_path() / "000004-000004.spare";
+  write_file(spare, "dead bodies");
   open.reopen();
-  open.wait([&] { return body_files_of(open.data_dir()) == std::vector{real}; });
+  open.wait([&] { return body_files_of(open.data_dir()) == std::vector{real} && !exists(spare); });
   EXPECT_TRUE(holds_expected(open));
 }
 

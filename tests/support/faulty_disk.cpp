@@ -12,6 +12,7 @@
 #include <map>
 #include <random>
 #include <string>
+#include <vector>
 
 #include "base/error.h"
 
@@ -26,24 +27,32 @@ std::uint64_t undo_overwrites(const std::filesystem::path& file, const std::file
   if (!std::filesystem::exists(overwritten)) return 0;
   const std::string list = read_file(overwritten);
   std::filesystem::remove(overwritten);
-  std::map<std::uint64_t, char> synced;
+  std::vector<std::pair<std::uint64_t, std::string_view>> overwrites;
   disk::Overwrite overwrite{};
   for (std::size_t at = 0; at + sizeof overwrite <= list.size(); at += overwrite.bytes) {
     std::memcpy(&overwrite, list.data() + at, sizeof overwrite);
     at += sizeof overwrite;
-    for (std::size_t i = 0; i < overwrite.bytes && at + i < list.size(); ++i)
-      synced.emplace(overwrite.offset + i, list[at + i]);
+    overwrites.emplace_back(overwrite.offset, std::string_view(list).substr(at, overwrite.bytes));
   }
 
   std::string bytes = read_file(file);
   std::map<std::uint64_t, bool> lost_sectors;
   std::uint64_t lost = 0;
-  for (const auto& [offset, byte] : synced) {
-    const auto [sector, is_new] = lost_sectors.try_emplace(offset / kDiskSectorBytes);
-    if (is_new) sector->second = is_lost();
-    if (!sector->second || offset >= bytes.size()) continue;
-    bytes[offset] = byte;
-    ++lost;
+  // The earliest comes last, since it has what was synced.
+  std::ranges::reverse(overwrites);
+  for (auto [offset, before] : overwrites) {
+    while (!before.empty() && offset < bytes.size()) {
+      const std::size_t size =
+          std::min({before.size(), kDiskSectorBytes - offset % kDiskSectorBytes, bytes.size() - offset});
+      const auto [sector, is_new] = lost_sectors.try_emplace(offset / kDiskSectorBytes);
+      if (is_new) sector->second = is_lost();
+      if (sector->second) {
+        bytes.replace(offset, size, before.substr(0, size));
+        lost += size;
+      }
+      offset += size;
+      before.remove_prefix(size);
+    }
   }
   write_file(file, bytes);
   return lost;

@@ -12,8 +12,10 @@ namespace baton::test {
 namespace {
 
 bool has_body_files(const Member& member) {
-  return std::ranges::any_of(std::filesystem::directory_iterator(member.data_dir() / "journal"),
-                             [](const auto& file) { return file.path().extension() == ".body"; });
+  return std::ranges::any_of(
+      std::filesystem::directory_iterator(member.data_dir() / "journal"), [](const auto& file) {
+        return file.path().extension() == ".body" || file.path().extension() == ".spare";
+      });
 }
 
 TEST(PowerCut, AStreamedMessageIsWholeOrLeavesNothingBehind) {
