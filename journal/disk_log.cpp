@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "base/assert.h"
+#include "base/posting.h"
 #include "journal/outgoing_checkpoint.h"
 
 namespace baton::journal {
@@ -19,14 +20,6 @@ std::uint64_t affordable_retention(const DiskSpace& disk, std::uint64_t wanted) 
   const std::uint64_t spare = disk.room->spare_or_none();
   return std::min(wanted,
                   std::bit_floor(std::max(kLeastLogRetention, std::min(spare, disk.journal_bytes) / 4)));
-}
-
-// Turns a callback for the loop into one that any thread may call.
-template <typename Value, typename Callback>
-std::function<void(Value)> posting(Scheduler& loop, const Callback& callback) {
-  return [&loop, callback](Value value) {
-    loop.post([callback = callback, value = std::move(value)]() mutable { callback(value); });
-  };
 }
 
 }  // namespace
@@ -51,10 +44,9 @@ void DiskLog::open_database(Task prepare, Task opened) {
   };
   set_database(nullptr);
   const OpenDatabase::Events events{
-      posting<Writer::Synced>(loop_,
-                              database_lifetime_.guard([this](const auto& synced) { on_synced(synced); })),
-      posting<LogIndex>(loop_, database_lifetime_.guard([this](LogIndex up_to) { on_trimmable(up_to); })),
-      posting<std::string>(loop_, database_lifetime_.guard([this](const auto& cause) { fail(cause); }))};
+      posting(loop_, database_lifetime_.guard([this](const auto& synced) { on_synced(synced); })),
+      posting(loop_, database_lifetime_.guard([this](LogIndex up_to) { on_trimmable(up_to); })),
+      posting(loop_, database_lifetime_.guard([this](const auto& cause) { fail(cause); }))};
   maintenance_.run<Opening>(
       [&manager = maintenance_.manager(), events, prepare = std::move(prepare)]() -> Opening {
         try {

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/bytes.h"
+#include "base/posting.h"
 
 namespace baton::net {
 namespace {
@@ -64,9 +65,9 @@ class ThreadedStream final : public Stream {
   ThreadedStream(Scheduler& loop, Scheduler& io_loop, std::unique_ptr<Stream> stream)
       : loop_(loop), io_loop_(io_loop), remote_(stream->remote()), encrypted_(stream->encrypted()) {
     io_half_ =
-        std::make_shared<IoHalf>(std::move(stream), IoHalf::Reports{posting(&ThreadedStream::on_chunk),
-                                                                    posting(&ThreadedStream::on_progress),
-                                                                    posting(&ThreadedStream::on_closed)});
+        std::make_shared<IoHalf>(std::move(stream), IoHalf::Reports{on_loop(&ThreadedStream::on_chunk),
+                                                                    on_loop(&ThreadedStream::on_progress),
+                                                                    on_loop(&ThreadedStream::on_closed)});
   }
 
   ~ThreadedStream() override {
@@ -118,10 +119,8 @@ class ThreadedStream final : public Stream {
  private:
   // A function for the I/O thread, which has `method` run on the loop unless this stream is gone by then.
   template <typename... Values>
-  std::function<void(Values...)> posting(void (ThreadedStream::*method)(Values...)) {
-    return [&loop = loop_, call = lifetime_.guard(std::bind_front(method, this))](Values... values) {
-      loop.post([call = call, ... values = std::move(values)]() mutable { call(std::move(values)...); });
-    };
+  std::function<void(Values...)> on_loop(void (ThreadedStream::*method)(Values...)) {
+    return posting(loop_, lifetime_.guard(std::bind_front(method, this)));
   }
 
   void on_chunk(std::string chunk, std::string peer_subject) {
