@@ -51,6 +51,7 @@ add_dependencies(import_messages_tests baton)
 baton_tests(sim USES baton_broker_admin)
 # The product's random numbers then come from the seed: see sim/world.cpp.
 target_link_options(sim_tests PRIVATE -Wl,--wrap=RAND_bytes)
+set_target_properties(sim_tests PROPERTIES OPTIMISED ON)
 baton_tests(system USES baton_broker_server ZooKeeper::client)
 baton_program(fault_runner tests/faults USES baton_tests_support)
 add_dependencies(fault_runner baton)
