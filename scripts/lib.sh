@@ -53,3 +53,19 @@ build_preset() {
   cmake --preset "$preset" "-DBATON_WARNINGS_AS_ERRORS=${BATON_WARNINGS_AS_ERRORS:-OFF}" --log-level=WARNING >/dev/null
   cmake --build --preset "$preset" --parallel "$(nproc)" --target "${@:-all}"
 }
+
+first_release=build/released/f654f88b9b50c016cd95ba1eadfc6d55380c6da2
+
+# Builds the given targets of the first release, which it takes from this repository's history.
+build_first_release() {
+  local commit=${first_release##*/}
+  if [[ ! -d $first_release ]]; then
+    git cat-file -e "$commit" || { echo "This clone lacks the first release: git fetch --unshallow" >&2 && exit 1; }
+    rm -rf "$first_release.partial"
+    mkdir -p "$first_release.partial"
+    git archive "$commit" | tar -x -C "$first_release.partial"
+    mv "$first_release.partial" "$first_release"
+  fi
+  cmake -S "$first_release" --preset release -DBATON_TESTS=OFF --log-level=WARNING >/dev/null
+  cmake --build "$first_release/build" --parallel "$(nproc)" --target "$@"
+}

@@ -37,10 +37,16 @@ class Checker {
     std::size_t undone = 0;
   };
 
-  void report(Rule rule, Site site, const std::string& queue, const MessageId& message,
+  void report(Rule rule, Place place, const std::string& queue, const MessageId& message,
               std::string_view what) {
+    constexpr std::array kPlaces{"local", "remote", "diverted"};
     violations_.push_back({rule, fmt::format("{}:{} in {} {} {}", message.producer, message.number,
-                                             site == Site::kLocal ? "local" : "remote", queue, what)});
+                                             kPlaces.at(static_cast<std::size_t>(place)), queue, what)});
+  }
+
+  [[nodiscard]] bool reaches(const std::string& queue, Place place) const {
+    return place == Place::kLocal ||
+           (place == Place::kRemote ? history_.copied : history_.diverted).contains(queue);
   }
 
   [[nodiscard]] Fate fate_of(const Send& send) const {
@@ -49,18 +55,26 @@ class Checker {
 
   void check_delivery(const Delivery& delivery) {
     const auto broke = [&](Rule rule, std::string_view what) {
-      report(rule, delivery.site, delivery.queue, delivery.message, what);
+      report(rule, delivery.place, delivery.queue, delivery.message, what);
     };
     const auto sent = history_.sends.find(delivery.message);
     if (sent == history_.sends.end() || sent->second.queue != delivery.queue ||
-        (delivery.site == Site::kRemote && !history_.copied.contains(delivery.queue)))
+        !reaches(delivery.queue, delivery.place))
       return broke(Rule::kNothingInvented, "was never sent there");
-    if (fate_of(sent->second) == Fate::kRefused) broke(Rule::kNothingInvented, "was refused or rolled back");
+    const Send& send = sent->second;
+    if (fate_of(send) == Fate::kRefused) broke(Rule::kNothingInvented, "was refused or rolled back");
+    if (send.delivered_in_disaster && !delivery.final) return;
+    if (!send.last_value_key.empty()) {
+      const auto [kept, is_first] =
+          last_values_.try_emplace({send.queue, send.last_value_key}, delivery.message);
+      if (!is_first) broke(Rule::kLastValueOnly, fmt::format("is there beside {}", kept->second.number));
+    }
 
-    const Delivery* earlier = std::exchange(last_delivery_[{delivery.site, delivery.message}], &delivery);
+    const Delivery* earlier = std::exchange(last_delivery_[{delivery.place, delivery.message}], &delivery);
     if (earlier == nullptr) {
-      auto& highest = highest_[{delivery.site, delivery.queue, delivery.message.producer}];
-      if (delivery.message.number < highest) broke(Rule::kOrderKept, fmt::format("came after {}", highest));
+      auto& highest = highest_[{delivery.place, delivery.queue, delivery.message.producer}];
+      if (delivery.message.number < highest && !send.refused_once && !send.delivered_in_disaster)
+        broke(Rule::kOrderKept, fmt::format("came after {}", highest));
       highest = std::max(highest, delivery.message.number);
     } else if (earlier->final || (earlier->transaction && earlier->transaction == delivery.transaction)) {
       broke(Rule::kOneCopy, "was there twice");
@@ -72,16 +86,24 @@ class Checker {
   }
 
   void check_send(const MessageId& message, const Send& send) {
-    const bool arrived = last_delivery_.contains({Site::kLocal, message});
-    if (!arrived && fate_of(send) == Fate::kDone)
-      report(Rule::kNothingLost, Site::kLocal, send.queue, message, "was acknowledged and never delivered");
+    if (send.delivered_in_disaster) return;
+    const bool arrived = last_delivery_.contains({Place::kLocal, message});
+    const auto kept = last_values_.find({send.queue, send.last_value_key});
+    const bool replaced = kept != last_values_.end() && message < kept->second;
+    if (!arrived && !replaced && fate_of(send) == Fate::kDone)
+      report(Rule::kNothingLost, Place::kLocal, send.queue, message, "was acknowledged and never delivered");
     if (send.transaction) {
       Effects& effects = effects_.at(*send.transaction);
       ++(arrived ? effects.applied : effects.undone);
     }
-    if (history_.copied.contains(send.queue) && arrived != last_delivery_.contains({Site::kRemote, message}))
-      report(Rule::kSitesAgree, arrived ? Site::kRemote : Site::kLocal, send.queue, message,
-             "is missing, though the other site has it");
+    const auto compare_with = [&](Place place, Rule rule) {
+      if (reaches(send.queue, place) && arrived != last_delivery_.contains({place, message}))
+        report(rule, arrived ? place : Place::kLocal, send.queue, message,
+               "is missing, though its copy is there");
+    };
+    // The lost site may have sent on what it never shipped to its standby.
+    if (arrived || !send.sent_in_disaster) compare_with(Place::kRemote, Rule::kSitesAgree);
+    compare_with(Place::kDiverted, Rule::kDivertsAgree);
   }
 
   void check_transaction(TransactionId id) {
@@ -113,10 +135,11 @@ class Checker {
   }
 
   const History& history_;
-  std::map<std::pair<Site, MessageId>, const Delivery*> last_delivery_;
-  std::map<std::tuple<Site, std::string, std::string>, std::uint64_t> highest_;
+  std::map<std::pair<Place, MessageId>, const Delivery*> last_delivery_;
+  std::map<std::tuple<Place, std::string, std::string>, std::uint64_t> highest_;
   std::map<std::string, std::uint64_t> highest_sequence_;                           // By site.
   std::map<std::pair<std::uint64_t, std::string>, const Sighting*> first_serving_;  // By epoch and site.
+  std::map<std::pair<std::string, std::string>, MessageId> last_values_;            // By queue and key.
   std::vector<Effects> effects_;
   std::vector<Violation> violations_;
 };
@@ -124,10 +147,11 @@ class Checker {
 }  // namespace
 
 std::string_view name_of(Rule rule) {
-  constexpr std::array kNames{"nothing lost",       "nothing invented",  "nothing back after a commit",
-                              "transactions whole", "order kept",        "one copy",
-                              "sites agree",        "recovers alone",    "enough copies",
-                              "one site serves",    "standby catches up"};
+  constexpr std::array kNames{"nothing lost",       "nothing invented", "nothing back after a commit",
+                              "transactions whole", "order kept",       "one copy",
+                              "sites agree",        "diverts agree",    "last value only",
+                              "recovers alone",     "enough copies",    "one site serves",
+                              "standby catches up"};
   return kNames.at(static_cast<std::size_t>(rule));
 }
 

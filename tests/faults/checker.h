@@ -16,6 +16,8 @@ enum class Rule {
   kOrderKept,
   kOneCopy,
   kSitesAgree,
+  kDivertsAgree,
+  kLastValueOnly,
   kRecoversAlone,
   kEnoughCopies,
   kOneSiteServes,

@@ -32,14 +32,19 @@ struct Send {
   std::string queue;
   Fate fate = Fate::kInDoubt;
   std::optional<TransactionId> transaction;  // If set, its fate counts instead.
+  std::string last_value_key;                // If set, a later message with this key replaces it.
+  bool refused_once = false;                 // Later ones may then have overtaken it.
+  bool sent_in_disaster = false;             // The lost site may have been the only one to store it.
+  bool delivered_in_disaster = false;        // The promoted site may have it or not, whatever was settled.
 };
 
-// kLocal is whichever of east and west serves. kRemote is where the gateway leads.
-enum class Site { kLocal, kRemote };
+// kLocal is whichever of east and west serves. The others are where the gateway and the divert put their
+// copies.
+enum class Place { kLocal, kRemote, kDiverted };
 
 struct Delivery {
-  Site site = Site::kLocal;
-  std::string queue;
+  Place place = Place::kLocal;
+  std::string queue;  // To which the message was sent.
   MessageId message;
   // The transaction that consumed it. A plain acknowledgement is never confirmed, so it is always in doubt.
   std::optional<TransactionId> transaction;
@@ -63,6 +68,7 @@ struct History {
   std::vector<Fate> transactions;
   std::vector<Delivery> deliveries;  // In the order of arrival.
   std::set<std::string> copied;      // The queues that the gateway copies to the remote site.
+  std::set<std::string> diverted;    // Those that the divert copies.
   std::vector<std::string> stalls;   // Each time that service did not come back by itself.
   std::vector<Sighting> sightings;   // Of the members of east and west, in the order of the answers.
   std::map<std::string, std::uint64_t>

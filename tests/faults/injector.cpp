@@ -60,6 +60,35 @@ void Injector::break_site_switchover(const test::Member& live) {
   break_several();
 }
 
+void Injector::lose_site(const test::Member& live) {
+  const test::Group& lost = sites_.site_of(live);
+  const auto standbys = (&lost == &sites_.east ? sites_.west : sites_.east).members();
+  if (pick(3) != 0) {
+    cut(nullptr, Beyond::kOtherSite);
+    pause();
+  }
+  cut_power(lost.members());
+  note({"lose site", sites_.name_of(lost), [] {}});
+  Sites::command(*standbys[pick(standbys.size())], {"site", "promote", "--yes"});
+  // The link first: a site that cannot reach the other would serve again.
+  while (!active_.empty()) mend(0);
+  Sites::command(*lost.members()[pick(lost.members().size())], {"site", "follow"});
+}
+
+void Injector::raise_feature_level() {
+  const std::vector<std::string> finish{"upgrade", "finish", "--yes"};
+  for (const test::Group* group : {&sites_.east, &sites_.remote}) {
+    const test::Member& member = choose_member(*group);
+    const test::Process command({.arguments = {test::built_program("baton"), "upgrade", "finish", "--yes",
+                                               "--admin", member.admin.text()}});
+    pause();
+    note({"upgrade finish", "through " + member.name, [] {}});
+    break_several();
+    mend_all();
+    Sites::command(member, finish);
+  }
+}
+
 void Injector::mend_all() {
   while (!active_.empty()) mend(pick(active_.size()));
   await_site_switchovers();
@@ -105,7 +134,7 @@ void Injector::inject(const test::Member* live) {
     } else if (choice < 20) {
       cut(nullptr, Beyond::kGateway);
     } else if (choice < 21) {
-      if (!alone &&
+      if (!alone && sites_.east.members().size() == 3 &&
           std::ranges::none_of(sites_.east.members(), [this](auto* member) { return broken(member->name); }))
         kill_two(/*with_disks=*/false);
     } else if (choice < 23) {
@@ -168,7 +197,7 @@ void Injector::break_process(test::Member& member) {
     note({"freeze", member.name, [&member] { member.thaw(); }});
   } else if (choice < 5) {
     member.process().signal(SIGTERM);
-    note({"stop", member.name, [&member] {
+    note({"stop" + change_release(member), member.name, [&member] {
             // A process that has only just started has no handler yet.
             const int status = member.process().wait();
             if (status != 0 && status != 128 + SIGTERM)
@@ -188,8 +217,15 @@ void Injector::break_process(test::Member& member) {
           [command] { command->kill(); }});
   } else {
     member.kill();
-    note({"kill", member.name, [&member] { member.launch(); }});
+    note({"kill" + change_release(member), member.name, [&member] { member.launch(); }});
   }
+}
+
+std::string Injector::change_release(test::Member& member) {
+  if (!sites_.upgrading() || pick(3) == 0) return "";
+  const bool first_release = !sites_.runs_first_release(member);
+  sites_.install(member, first_release);
+  return first_release ? " and roll back" : " and upgrade";
 }
 
 test::Member& Injector::kill_two(bool with_disks) {
@@ -207,11 +243,13 @@ test::Member& Injector::kill_two(bool with_disks) {
 }
 
 void Injector::break_disk(test::Member& member, bool alone) {
-  const std::size_t choice = pick(8);
+  const std::size_t choice = pick(11);
   if (broken(member.name)) return;
   // A member whose disk fails before its journal has opened rightly exits.
-  if (choice == 2 && member.status().member_id.empty()) return;
-  if (choice < 3) {
+  if ((choice == 2 || choice >= 8) && member.status().member_id.empty()) return;
+  if (choice >= 8) {
+    fill_disk(member, alone);
+  } else if (choice < 3) {
     using enum test::FaultyDisk::Fault;
     test::FaultyDisk& disk = sites_.disks.at(&member);
     disk.set(choice < 2 ? kSyncsHang : kSyncsFail);
@@ -220,12 +258,22 @@ void Injector::break_disk(test::Member& member, bool alone) {
     cut_power({&member});
   } else if (!alone) {
     cut_power(sites_.site_of(member).members());
-  } else {
-    // Survivable only while another copy is known to be current.
+  } else if (!sites_.upgrading()) {
+    // Survivable only while another copy is known to be current, which the first release says too early.
     member.kill();
     std::filesystem::remove_all(member.data_dir());
     note({"lose disk", member.name, [&member] { member.launch(); }});
   }
+}
+
+void Injector::fill_disk(test::Member& member, bool alone) {
+  using enum test::FaultyDisk::Fault;
+  // A disk that reports no room rightly holds producers back, for as long as that lasts.
+  const bool writes_fail = alone || pick(2) == 0;
+  test::FaultyDisk& disk = sites_.disks.at(&member);
+  disk.set(writes_fail ? kFull : kNearlyFull);
+  note({writes_fail ? "fill disk, so that writes fail" : "fill disk, up to the reserve", member.name,
+        [&disk] { disk.set(kNone); }});
 }
 
 void Injector::cut_power(std::vector<test::Member*> members) {

@@ -32,6 +32,12 @@ class Injector {
   test::Member& switch_site(const test::Member& live);
   // Starts such a move, strikes in the middle of it, and goes on as break_several() does.
   void break_site_switchover(const test::Member& live);
+  // Cuts the power to `live`'s site, perhaps after parting it from its standby, and promotes that. The lost
+  // site then returns, and follows.
+  void lose_site(const test::Member& live);
+  // Runs `baton upgrade finish` at both ends of the gateway among several faults, and then until it has
+  // worked.
+  void raise_feature_level();
   void mend_all();
 
   [[nodiscard]] std::size_t pick(std::size_t choices) { return random_() % choices; }
@@ -61,8 +67,12 @@ class Injector {
   test::Member& choose_member(const test::Group& group);
 
   void break_process(test::Member& member);
+  // During an upgrade, the member may come back on the other release. Returns what to add to the fault's
+  // kind.
+  std::string change_release(test::Member& member);
   test::Member& kill_two(bool with_disks);
   void break_disk(test::Member& member, bool alone);
+  void fill_disk(test::Member& member, bool alone);
   void cut_power(std::vector<test::Member*> members);
   void break_zookeeper(bool alone);
   void break_west_zookeeper();

@@ -6,14 +6,16 @@
 #include <algorithm>
 #include <iostream>
 #include <map>
+#include <nlohmann/json.hpp>
 #include <set>
 
 #include "base/error.h"
-#include "base/ids.h"
 #include "base/parse.h"
 #include "tests/faults/checker.h"
 #include "tests/faults/clients.h"
 #include "tests/faults/injector.h"
+#include "tests/faults/options.h"
+#include "tests/faults/planting.h"
 #include "tests/faults/site_watch.h"
 
 namespace baton::faults {
@@ -22,62 +24,6 @@ namespace {
 constexpr std::size_t kShownForEachRule = 5;
 // Ample for producers to reach a member that has just gone live.
 constexpr Duration kTimeOnOneCopy = 700ms;
-
-struct RunOptions {
-  std::uint64_t seed = random_number() % 1'000'000;
-  std::optional<Duration> duration;
-  std::optional<std::uint64_t> faults;
-  Shape shape;
-  bool proxies = false;
-  std::filesystem::path logs;
-  std::optional<std::string> zookeeper_class_path;
-};
-
-std::optional<StandbySite> parse_standby(const std::string& text) {
-  if (text == "pair") return StandbySite::kPair;
-  if (text == "standalone") return StandbySite::kStandalone;
-  return std::nullopt;
-}
-
-RunOptions parse_options(const std::vector<std::string>& arguments) {
-  const auto valid = [](auto parsed) {
-    if (parsed) return *parsed;
-    throw UsageError(
-        "usage: fault_runner [--seed N] [--duration 10min] [--faults N] [--proxies] [--logs DIR] "
-        "[--min-copies 1|2] [--standby pair|standalone] [--io-threads N] [--zookeeper-class-path PATH]");
-  };
-  RunOptions options;
-  for (std::size_t index = 0; index < arguments.size(); ++index) {
-    const std::string& name = arguments[index];
-    const auto value = [&] {
-      ++index;
-      const bool given = index < arguments.size() && !arguments[index].empty();
-      return valid(given ? std::optional(arguments[index]) : std::nullopt);
-    };
-    if (name == "--seed") {
-      options.seed = valid(parse_number(value()));
-    } else if (name == "--duration") {
-      options.duration = valid(parse_duration(value()));
-    } else if (name == "--faults") {
-      options.faults = valid(parse_number(value()));
-    } else if (name == "--min-copies") {
-      const auto copies = parse_number(value());
-      options.shape.min_copies = valid(copies == 1U || copies == 2U ? copies : std::nullopt);
-    } else if (name == "--standby") {
-      options.shape.standby = valid(parse_standby(value()));
-    } else if (name == "--io-threads") {
-      options.shape.io_threads = valid(parse_number(value()));
-    } else if (name == "--logs") {
-      options.logs = value();
-    } else if (name == "--zookeeper-class-path") {
-      options.zookeeper_class_path = value();
-    } else {
-      options.proxies = valid(name == "--proxies" ? std::optional(true) : std::nullopt);
-    }
-  }
-  if (!options.duration && !options.faults) options.duration = 1min;
-  return options;
-}
 
 // Debian's 3.8.0 can lose a committed write if a node's catch-up is interrupted (ZOOKEEPER-4643 and 4785),
 // and Baton assumes that ZooKeeper does not.
@@ -95,6 +41,7 @@ class Run {
 
   // Returns whether every rule held.
   bool execute() {
+    if (options_.core_class_path) core_driver_.emplace(*options_.core_class_path);
     sites_.start();
     SiteWatch watch(has_standby() ? sites_.members() : std::vector<test::Member*>{});
     Clients clients(sites_.amqp_addresses());
@@ -114,32 +61,61 @@ class Run {
  private:
   [[nodiscard]] bool has_standby() const { return sites_.shape.standby != StandbySite::kNone; }
 
-  void inject_faults(const Clients& clients) {
+  void inject_faults(Clients& clients) {
     const Instant start = std::chrono::steady_clock::now();
-    const auto over = [&] {
-      return (options_.faults && injector_.faults() >= *options_.faults) ||
-             (options_.duration && std::chrono::steady_clock::now() - start >= *options_.duration);
+    const auto play_until = [&](int percent) {
+      const auto over = [&] {
+        return (options_.faults && injector_.faults() >= *options_.faults * percent / 100) ||
+               (options_.duration &&
+                std::chrono::steady_clock::now() - start >= *options_.duration * percent / 100);
+      };
+      for (const test::Member* live = &recover(clients); !over(); live = &recover(clients)) {
+        play_round(clients, *live);
+        injector_.mend_all();
+      }
     };
-    for (const test::Member* live = &recover(clients); !over(); live = &recover(clients)) {
-      play_round(clients, *live);
-      injector_.mend_all();
+    if (sites_.upgrading()) {
+      play_until(70);
+      sites_.upgrade_the_rest();
+      injector_.raise_feature_level();
     }
+    sites_.define_level_2();
+    clients.start_level_2();
+    if (core_driver_) clients.start_core(*core_driver_);
+    // The first wait includes the clients' start, and says nothing about a recovery.
+    test::wait_until("all clients are served", clients.watch_progress());
+    play_until(100);
   }
 
-  void play_round(const Clients& clients, const test::Member& live) {
-    const std::size_t choice = injector_.pick(has_standby() ? 12 : 8);
+  void play_round(Clients& clients, const test::Member& live) {
+    const std::size_t choice = injector_.pick(8 + (has_standby() ? 4 : 0) + (options_.disasters ? 2 : 0));
     if (choice < 2) {
       injector_.break_one(live);
       test::wait_until("clients are served despite a single fault", clients.watch_progress());
-    } else if (choice < 3 && &sites_.site_of(live) == &sites_.east) {
+    } else if (choice < 3 && sites_.site_of(live).members().size() == 3) {
       serve_on_one_copy(clients, injector_.break_two());
     } else if (choice < 8) {
       injector_.break_several();
     } else if (choice < 9) {
       injector_.switch_site(live);
-    } else {
+    } else if (choice < 12) {
       injector_.break_site_switchover(live);
+    } else {
+      play_disaster(clients, live);
     }
+  }
+
+  // A promotion may lose the lag that the source shows, and nothing older.
+  void play_disaster(Clients& clients, const test::Member& live) {
+    clients.begin_disaster();
+    const Instant begun = std::chrono::steady_clock::now();
+    test::wait_until("the standby has all from before the disaster", [&] {
+      const std::chrono::duration<double> since = std::chrono::steady_clock::now() - begun;
+      const auto lag = sites_.wait_until_whole().get("/api/site").value("lag_seconds", nlohmann::json());
+      return lag.is_number() && lag < since.count();
+    });
+    injector_.lose_site(live);
+    clients.end_disaster();
   }
 
   void serve_on_one_copy(const Clients& clients, test::Member& survivor) {
@@ -178,6 +154,7 @@ class Run {
       return {.standby_lag = lag};
     // The queues are read at the standby, so that its copy is the one that is checked.
     if (has_standby()) injector_.switch_site(live);
+    if (options_.plant) plant_errors(sites_.amqp_addresses());
     return clients.finish(sites_.remote.amqp_addresses());
   }
 
@@ -188,6 +165,13 @@ class Run {
     std::cout << fmt::format("{} messages, {} deliveries, {} transactions ({} in doubt)\n",
                              history.sends.size(), history.deliveries.size(), history.transactions.size(),
                              std::ranges::count(history.transactions, Fate::kInDoubt));
+    if (options_.disasters) {
+      const auto count = [&](bool Send::* flag) {
+        return std::ranges::count_if(history.sends, [&](const auto& each) { return each.second.*flag; });
+      };
+      std::cout << fmt::format("{} were sent during a disaster, and {} delivered during one\n",
+                               count(&Send::sent_in_disaster), count(&Send::delivered_in_disaster));
+    }
     if (has_standby()) {
       std::set<std::pair<std::uint64_t, std::string>> turns;
       for (const Sighting& sighting : history.sightings)
@@ -221,6 +205,7 @@ class Run {
   }
 
   RunOptions options_;
+  std::optional<CoreDriver> core_driver_;
   Sites sites_;
   Injector injector_;
   std::vector<Duration> recoveries_;

@@ -1,10 +1,12 @@
 #include "tests/faults/sites.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "base/error.h"
-#include "tests/faults/clients.h"
+#include "tests/faults/queues.h"
 #include "tests/faults/status.h"
 
 namespace baton::faults {
@@ -27,11 +29,7 @@ Sites::Sites(const Shape& wanted, const std::string& zookeeper_class_path)
       remote({"remote", !shape.firewalled, kRunSessionTimeout, kRunFailureTimeout, true, zookeeper}) {
   east.add("a", "primary");
   east.add("b");
-  east.add("c");
-  for (test::Member* member : east.members()) {
-    member->set_toml("ha.min_copies", std::to_string(shape.min_copies));
-    member->set_toml("io_threads", std::to_string(shape.io_threads));
-  }
+  if (!upgrading_) east.add("c");
   if (shape.standby == StandbySite::kPair) {
     west.add("d", "primary");
     west.add("e");
@@ -61,6 +59,7 @@ void Sites::start() {
     for (test::Member* member : group->members()) {
       // A short log makes checkpoints common. Dead-lettering would look like a loss.
       member->set("journal.log_retention", "8KiB").set_toml("queues.max_deliveries", "0");
+      install(*member, upgrading_);
       disks.try_emplace(member, *member);
       member->launch();
     }
@@ -70,11 +69,53 @@ void Sites::start() {
   std::vector<std::string> create{
       "gateway", "create", "copy", "--timeout", "1s", "--receiver", entrance->address().text()};
   for (const std::string& queue : kCopiedQueues) create.insert(create.end(), {"--address", queue});
-  const test::Outcome created = wait_until_whole().cli(create);
-  if (created.status != 0) throw Error("cannot create the gateway: {}", created.err);
+  command(wait_until_whole(), create);
+}
+
+void Sites::define_level_2() {
+  const test::Member& live = wait_until_whole();
+  command(live, {"policy", "set", kLastValueQueue, "--last-value-key", kLastValueProperty});
+  command(live,
+          {"divert", "create", "copy", "--from", kDivertedQueue, "--to", kDivertTarget, "--kind", "queue"});
+}
+
+void Sites::command(const test::Member& member, const std::vector<std::string>& arguments) {
+  test::Outcome outcome;
+  if (!test::eventually([&] { return (outcome = member.cli(arguments)).status == 0; }))
+    throw Error("`baton {}` fails through {}: {}", fmt::join(arguments, " "), member.name, outcome.err);
+}
+
+void Sites::install(test::Member& member, bool first_release) {
+  member.set_program(first_release ? shape.upgrade_from : test::built_program("baton"));
+  if (first_release) {
+    old_.insert(&member);
+    member.unset("listen.core").unset("limits").unset("ha.min_copies").unset("io_threads");
+    return;
+  }
+  old_.erase(&member);
+  // With this limit, the largest messages are streamed.
+  member.set("listen.core", member.amqp.text()).set("limits.max_message_size", "256MiB");
+  if (&site_of(member) != &east) return;
+  member.set_toml("ha.min_copies", std::to_string(shape.min_copies));
+  member.set_toml("io_threads", std::to_string(shape.io_threads));
+}
+
+void Sites::upgrade_the_rest() {
+  for (test::Group* group : {&east, &remote}) {
+    for (test::Member* member : group->members()) {
+      if (!runs_first_release(*member)) continue;
+      member->stop();
+      install(*member, /*first_release=*/false);
+      member->launch();
+      group->wait_until_in_sync();
+    }
+  }
+  upgrading_ = false;
 }
 
 test::Member& Sites::wait_until_whole() {
+  // The first release's status does not count the copies.
+  if (upgrading_) return east.wait_until_in_sync();
   test::Member* live = nullptr;
   test::wait_until("one member serves, and every other is in sync or stands by", [&] {
     live = live_if_whole();

@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <map>
 #include <memory>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -19,6 +20,8 @@ struct Shape {
   std::uint64_t min_copies = 1;  // Of east.
   std::uint64_t io_threads = 0;  // Likewise.
   StandbySite standby = StandbySite::kNone;
+  // The first release's program. If set, east is a pair, and all members start on that.
+  std::filesystem::path upgrade_from;
   bool firewalled = false;  // If so, enter_own_network() must have succeeded.
 };
 
@@ -31,6 +34,10 @@ class Sites {
 
   // Starts everything, and returns once it is whole.
   void start();
+  // Makes the last-value queue and the divert.
+  void define_level_2();
+  // Runs a command through the member, again and again until it succeeds.
+  static void command(const test::Member& member, const std::vector<std::string>& arguments);
   // Waits until one site serves with all its members in sync, and all members of the other stand by.
   // Returns the live member.
   test::Member& wait_until_whole();
@@ -38,6 +45,14 @@ class Sites {
   void wait_for_gateway();
   // Waits for the standby site to get all that `live` has. Returns the entries that each member still lacks.
   [[nodiscard]] std::map<std::string, std::uint64_t> wait_for_standby(const test::Member& live) const;
+
+  // Whether the feature level is still 1, so that each member may run either release.
+  [[nodiscard]] bool upgrading() const { return upgrading_; }
+  [[nodiscard]] bool runs_first_release(const test::Member& member) const { return old_.contains(&member); }
+  // From the member's next start.
+  void install(test::Member& member, bool first_release);
+  // Restarts those that run the first release on this build, one at a time.
+  void upgrade_the_rest();
 
   // Of east and west, which are those that clients know.
   [[nodiscard]] std::vector<test::Member*> members() const;
@@ -63,6 +78,9 @@ class Sites {
  private:
   void join_sites();
   [[nodiscard]] test::Member* live_if_whole() const;
+
+  bool upgrading_ = !shape.upgrade_from.empty();
+  std::set<const test::Member*> old_;
 };
 
 }  // namespace baton::faults

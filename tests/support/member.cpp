@@ -75,11 +75,10 @@ void Member::start() {
 void Member::launch() {
   if (running()) throw Error("{} is already running", name);
   check_for_crash();
-  process_ = std::make_unique<Process>(
-      Command{.arguments = {built_program("baton"), "serve", "--config", config_file()},
-              .environment = environment_,
-              .group = group_},
-      log_file());
+  process_ = std::make_unique<Process>(Command{.arguments = {program_, "serve", "--config", config_file()},
+                                               .environment = environment_,
+                                               .group = group_},
+                                       log_file());
 }
 
 int Member::stop() {

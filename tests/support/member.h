@@ -39,6 +39,8 @@ class Member {
   Member& append_toml(const std::string& text);
   // "NAME=value"
   Member& add_environment(std::string variable);
+  // From the next start. Commands are still run with the program of this build.
+  void set_program(std::filesystem::path program) { program_ = std::move(program); }
   // Needs root. Firewall rules can then tell this member's connections from others.
   void run_in_group(gid_t group) { group_ = group; }
   // Writes the settings as they are now.
@@ -93,6 +95,7 @@ class Member {
   void check_for_crash();
 
   TempDir folder_;
+  std::filesystem::path program_ = built_program("baton");
   std::map<std::string, std::string> settings_;
   std::string appended_;
   std::vector<std::string> environment_;

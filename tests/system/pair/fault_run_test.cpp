@@ -28,14 +28,14 @@ class HistoryChecker : public testing::Test {
     drain({"p", 3});
     drain({"p", 5});
     drain({"g", 1}, "copied");
-    drain({"g", 1}, "copied", Site::kRemote);
+    drain({"g", 1}, "copied", Place::kRemote);
   }
 
   void deliver(const MessageId& message, std::optional<TransactionId> transaction = {}) {
-    history.deliveries.push_back({Site::kLocal, "q", message, transaction});
+    history.deliveries.push_back({Place::kLocal, "q", message, transaction});
   }
-  void drain(const MessageId& message, const std::string& queue = "q", Site site = Site::kLocal) {
-    history.deliveries.push_back({site, queue, message, std::nullopt, true});
+  void drain(const MessageId& message, const std::string& queue = "q", Place place = Place::kLocal) {
+    history.deliveries.push_back({place, queue, message, std::nullopt, true});
   }
   void send_in(TransactionId transaction, const MessageId& message) {
     history.sends[message] = {.queue = "q", .transaction = transaction};
@@ -67,7 +67,7 @@ TEST_F(HistoryChecker, FindsALostMessage) {
 TEST_F(HistoryChecker, FindsInventedMessages) {
   drain({"nobody", 1});
   drain({"p", 2}, "another queue");
-  drain({"p", 2}, "q", Site::kRemote);
+  drain({"p", 2}, "q", Place::kRemote);
   history.sends[{"p", 5}].fate = kRefused;
   EXPECT_EQ(broken(), std::set{kNothingInvented});
   EXPECT_EQ(check(history).size(), 4);
@@ -104,7 +104,7 @@ TEST_F(HistoryChecker, FindsAChangeOfOrder) {
 
 TEST_F(HistoryChecker, FindsASecondCopyAtEitherSiteOrInOneTransaction) {
   drain({"p", 5});
-  drain({"g", 1}, "copied", Site::kRemote);
+  drain({"g", 1}, "copied", Place::kRemote);
   history.sends[{"r", 1}] = {"q", kDone};
   deliver({"r", 1}, kCommitted);
   deliver({"r", 1}, kCommitted);
@@ -113,11 +113,45 @@ TEST_F(HistoryChecker, FindsASecondCopyAtEitherSiteOrInOneTransaction) {
 }
 
 TEST_F(HistoryChecker, FindsAMessageThatOnlyOneSiteHas) {
-  for (const Site site : {Site::kLocal, Site::kRemote}) {
-    drain({"g", 2}, "copied", site);
+  for (const Place place : {Place::kLocal, Place::kRemote}) {
+    drain({"g", 2}, "copied", place);
     EXPECT_EQ(broken(), std::set{kSitesAgree});
     history.deliveries.pop_back();
   }
+}
+
+TEST_F(HistoryChecker, FindsAMessageWithoutItsDivertedCopy) {
+  history.diverted = {"copied"};
+  EXPECT_EQ(broken(), std::set{kDivertsAgree});
+  drain({"g", 1}, "copied", Place::kDiverted);
+  EXPECT_THAT(broken(), testing::IsEmpty());
+}
+
+TEST_F(HistoryChecker, FindsAnOldValueInPlaceOfTheLastOrBesideIt) {
+  for (const std::uint64_t number : {1, 2, 3})
+    history.sends[{"v", number}] = {.queue = "values", .fate = kDone, .last_value_key = "key"};
+  drain({"v", 2}, "values");
+  EXPECT_EQ(broken(), std::set{kNothingLost});
+  drain({"v", 3}, "values");
+  EXPECT_EQ(broken(), std::set{kLastValueOnly});
+  history.deliveries.erase(history.deliveries.end() - 2);
+  EXPECT_THAT(broken(), testing::IsEmpty());
+}
+
+TEST_F(HistoryChecker, ExcusesOnlyWhatADisasterMayCost) {
+  history.sends[{"p", 1}].delivered_in_disaster = true;
+  drain({"p", 1});
+  history.sends[{"g", 2}].sent_in_disaster = true;
+  drain({"g", 2}, "copied", Place::kRemote);
+  EXPECT_THAT(broken(), testing::IsEmpty());
+
+  drain({"p", 1});
+  for (const std::uint64_t number : {1, 2}) {
+    send_in(kUnsure, {"t", number});
+    history.sends[{"t", number}].sent_in_disaster = true;
+  }
+  drain({"t", 1});
+  EXPECT_EQ(broken(), (std::set{kOneCopy, kTransactionsWhole}));
 }
 
 TEST_F(HistoryChecker, FindsAStall) {
@@ -158,6 +192,17 @@ TEST(FaultRun, AShortOneKeepsEveryRule) {
   const test::Outcome outcome =
       test::run({.arguments = {test::built_program("fault_runner"), "--seed", "1", "--faults", "15"}}, 200s);
   EXPECT_EQ(outcome.status, 0) << outcome;
+}
+
+TEST(FaultRun, FindsLossesAndADuplicateThatWerePlantedInTheRealQueues) {
+  const test::TempDir logs;
+  const test::Outcome outcome = test::run(
+      {.arguments = {test::built_program("fault_runner"), "--faults", "0", "--plant", "--logs", logs.path()}},
+      200s);
+  EXPECT_EQ(outcome.status, 1) << outcome;
+  for (const char* finding : {"nothing lost: [a-z]+:[0-9]+ in local kept", "nothing lost: quoter",
+                              "diverts agree: reporter", "one copy: [a-z]+:[0-9]+ in local receipts"})
+    EXPECT_THAT(outcome.out, testing::ContainsRegex(finding));
 }
 
 }  // namespace
