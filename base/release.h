@@ -5,6 +5,6 @@
 namespace baton {
 
 // This program's release number. The build reads it here.
-inline constexpr std::string_view kRelease = "0.1.0";
+inline constexpr std::string_view kRelease = "1.0.0";
 
 }  // namespace baton

@@ -1,4 +1,4 @@
 apiVersion: v2
 name: baton
 description: A group of Baton message brokers, of which one is live
-version: 0.1.0
+version: 1.0.0
