@@ -59,6 +59,14 @@ std::vector<MemberId> Backups::granted() const {
   return members;
 }
 
+std::vector<std::string> Backups::on_probation() const {
+  std::vector<std::string> names;
+  if (needs_another()) return names;
+  for (const Place& place : places_)
+    if (place.on_probation && !place.link->granted()) names.push_back(place.link->follower().name);
+  return names;
+}
+
 std::size_t Backups::fallen_silent() const {
   const Instant now = context_.loop().now();
   return std::ranges::count_if(setbacks_, [&](const Setback& setback) {

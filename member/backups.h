@@ -52,6 +52,8 @@ class Backups {
   [[nodiscard]] std::size_t size() const { return places_.size(); }
   [[nodiscard]] std::size_t in_sync() const;
   [[nodiscard]] std::vector<MemberId> granted() const;
+  // The names of those that must first keep up for a while, since they were slow or silent.
+  [[nodiscard]] std::vector<std::string> on_probation() const;
   // How many were lost to silence within the last failure_timeout.
   [[nodiscard]] std::size_t fallen_silent() const;
   [[nodiscard]] const BackupLink* find(const MemberId& member_id) const;

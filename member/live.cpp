@@ -473,7 +473,7 @@ std::string Live::reason() const {
   if (live_log_.progress().paused) return "Raising the sequence before acknowledging more.";
   const std::string trouble = backup_in_sync() ? warning() : "";
   return reason::live(context_.log().state().history.back(), report(), context_.ha.require_backup) +
-         (trouble.empty() ? "" : " ") + trouble;
+         reason::on_probation(backups_.on_probation()) + (trouble.empty() ? "" : " ") + trouble;
 }
 
 std::string Live::warning() const {

@@ -43,6 +43,16 @@ std::string live(const Activation& current, const message::GroupReport& group, b
                      name_of(current.cause), fmt::join(parts, " and "), risk);
 }
 
+std::string on_probation(const std::vector<std::string>& names) {
+  std::string text;
+  for (const std::string& name : names)
+    text += fmt::format(
+        " {} has been slow or silent, and counts as a copy again once it keeps up. If that lasts, "
+        "check its disk, its load and the network to it.",
+        name);
+  return text;
+}
+
 std::string disk_stalled() { return "This member's disk has stopped syncing. Waiting for it to go on."; }
 
 std::string no_zookeeper(const std::string& error) {

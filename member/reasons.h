@@ -12,6 +12,8 @@ namespace baton::reason {
 
 std::string standalone();
 std::string live(const Activation& current, const message::GroupReport& group, bool require_backup);
+// To follow live(). Empty without names.
+std::string on_probation(const std::vector<std::string>& names);
 
 std::string disk_stalled();
 std::string no_zookeeper(const std::string& error);

@@ -38,7 +38,7 @@ struct Reloader::Files {
   void read_certificates(Certificates& certificates) {
     const std::vector<std::string> refusals = certificates.reload();
     for (const std::string& refusal : refusals) refuse("kept the old certificate: " + refusal);
-    if (refusals.empty()) log::info("reloaded the certificates");
+    if (refusals.empty() && !certificates.status().empty()) log::info("reloaded the certificates");
     for (const std::string& warning : certificates.warnings()) log::warning("{}", warning);
   }
 

@@ -27,7 +27,7 @@ void Actor::end_turn() {
 std::vector<MessageId> Actor::new_messages(std::size_t count, const Send& send) {
   std::vector<MessageId> ids(count);
   const std::lock_guard lock(recording_.mutex);
-  for (MessageId& id : ids) recording_.history.sends[id = {name_, next_number_++}] = send;
+  for (MessageId& id : ids) (recording_.history.sends[id = {name_, next_number_++}] = send).time = wall_now();
   std::ranges::copy(ids, std::back_inserter(turn_.sent));
   return ids;
 }
@@ -56,6 +56,7 @@ void Actor::note_send(const MessageId& id, Fate fate) {
 
 void Actor::note_delivery(const std::string& body, Delivery delivery) {
   delivery.message = turn_.delivered.emplace_back(id_of(body));
+  delivery.time = wall_now();
   const std::lock_guard lock(recording_.mutex);
   recording_.history.deliveries.push_back(std::move(delivery));
 }

@@ -40,8 +40,12 @@ class Checker {
   void report(Rule rule, Place place, const std::string& queue, const MessageId& message,
               std::string_view what) {
     constexpr std::array kPlaces{"local", "remote", "diverted"};
-    violations_.push_back({rule, fmt::format("{}:{} in {} {} {}", message.producer, message.number,
-                                             kPlaces.at(static_cast<std::size_t>(place)), queue, what)});
+    const auto sent = history_.sends.find(message);
+    const std::string when =
+        sent == history_.sends.end() ? "" : ". It was sent at " + format_time(sent->second.time);
+    violations_.push_back(
+        {rule, fmt::format("{}:{} in {} {} {}{}", message.producer, message.number,
+                           kPlaces.at(static_cast<std::size_t>(place)), queue, what, when)});
   }
 
   [[nodiscard]] bool reaches(const std::string& queue, Place place) const {
@@ -55,7 +59,8 @@ class Checker {
 
   void check_delivery(const Delivery& delivery) {
     const auto broke = [&](Rule rule, std::string_view what) {
-      report(rule, delivery.place, delivery.queue, delivery.message, what);
+      report(rule, delivery.place, delivery.queue, delivery.message,
+             delivery.final ? std::string(what) : fmt::format("{}, at {}", what, format_time(delivery.time)));
     };
     const auto sent = history_.sends.find(delivery.message);
     if (sent == history_.sends.end() || sent->second.queue != delivery.queue ||

@@ -13,7 +13,7 @@
 namespace baton::faults {
 namespace {
 
-constexpr Duration kPauseBetweenTurns = 20ms;
+constexpr Duration kPauseBetweenTurns = 40ms;
 // A client leaves a frozen member after this long.
 constexpr Duration kClientIdleTimeout = 1500ms;
 

@@ -33,9 +33,10 @@ struct Send {
   Fate fate = Fate::kInDoubt;
   std::optional<TransactionId> transaction;  // If set, its fate counts instead.
   std::string last_value_key;                // If set, a later message with this key replaces it.
-  bool refused_once = false;                 // Later ones may then have overtaken it.
-  bool sent_in_disaster = false;             // The lost site may have been the only one to store it.
-  bool delivered_in_disaster = false;        // The promoted site may have it or not, whatever was settled.
+  WallTime time;
+  bool refused_once = false;           // Later ones may then have overtaken it.
+  bool sent_in_disaster = false;       // The lost site may have been the only one to store it.
+  bool delivered_in_disaster = false;  // The promoted site may have it or not, whatever was settled.
 };
 
 // kLocal is whichever of east and west serves. The others are where the gateway and the divert put their
@@ -49,6 +50,7 @@ struct Delivery {
   // The transaction that consumed it. A plain acknowledgement is never confirmed, so it is always in doubt.
   std::optional<TransactionId> transaction;
   bool final = false;  // Part of the drain at the end, which no fault disturbs.
+  WallTime time;
 };
 
 // A member's status, which was true at some time between the question and the answer.

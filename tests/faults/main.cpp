@@ -21,7 +21,7 @@
 namespace baton::faults {
 namespace {
 
-constexpr std::size_t kShownForEachRule = 5;
+constexpr std::size_t kShownForEachRule = 20;
 // Ample for producers to reach a member that has just gone live.
 constexpr Duration kTimeOnOneCopy = 700ms;
 
@@ -181,6 +181,8 @@ class Run {
       for (const auto& [ending, count] : injector_.site_switchovers())
         std::cout << fmt::format("{:8} site switchovers ended with {}\n", count, ending);
     }
+    if (sites_.probations_ended() > 0)
+      std::cout << fmt::format("{} switchovers ended a backup's probation\n", sites_.probations_ended());
     std::ranges::sort(recoveries_);
     if (!recoveries_.empty())
       std::cout << fmt::format(

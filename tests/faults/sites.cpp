@@ -15,6 +15,7 @@ namespace {
 // Short, so that faults often outlast them. A failover that a busy machine causes is only one more fault.
 constexpr Duration kRunSessionTimeout = 1500ms;
 constexpr Duration kRunFailureTimeout = 800ms;
+constexpr Duration kLongestProbation = 15s;
 
 }  // namespace
 
@@ -117,11 +118,20 @@ test::Member& Sites::wait_until_whole() {
   // The first release's status does not count the copies.
   if (upgrading_) return east.wait_until_in_sync();
   test::Member* live = nullptr;
-  test::wait_until("one member serves, and every other is in sync or stands by", [&] {
-    live = live_if_whole();
-    return live != nullptr;
-  });
+  const auto whole = [&] { return (live = live_if_whole()) != nullptr; };
+  if (test::eventually(whole, kLongestProbation)) return *live;
+  end_probation();
+  test::wait_until("one member serves, and every other is in sync or stands by", whole);
   return *live;
+}
+
+// On a busy machine, a backup may never keep up for long enough. A new live member holds nothing against it.
+void Sites::end_probation() {
+  for (const test::Member* member : members()) {
+    if (status_of(*member).value("reason", "").find("has been slow or silent") == std::string::npos) continue;
+    ++probations_ended_;
+    return command(*member, {"switchover"});
+  }
 }
 
 test::Member* Sites::live_if_whole() const {

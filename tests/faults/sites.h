@@ -62,6 +62,8 @@ class Sites {
     return &site == &east ? "east" : "west";
   }
 
+  // How often wait_until_whole() needed a switchover.
+  [[nodiscard]] std::size_t probations_ended() const { return probations_ended_; }
   // A line for each member, with its state and reason.
   [[nodiscard]] std::string describe() const;
   void save_logs(const std::filesystem::path& folder) const;
@@ -77,10 +79,12 @@ class Sites {
 
  private:
   void join_sites();
+  void end_probation();
   [[nodiscard]] test::Member* live_if_whole() const;
 
   bool upgrading_ = !shape.upgrade_from.empty();
   std::set<const test::Member*> old_;
+  std::size_t probations_ended_ = 0;
 };
 
 }  // namespace baton::faults

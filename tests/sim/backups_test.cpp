@@ -180,7 +180,9 @@ TEST(SeveralBackups, OneThatKeepsFreezingMustKeepUpBeforeItCountsAgain) {
     group.world.run_for(3s);
     EXPECT_EQ(group.copies(), copies_soon_after);
   }
+  EXPECT_THAT(group.status(kA)->reason, testing::HasSubstr("C has been slow or silent"));
   run_until_copies(group, 3, 15s);
+  EXPECT_THAT(group.status(kA)->reason, testing::EndsWith("in sync."));
 }
 
 TEST(SeveralBackups, ASlowOneStaysWhileMinCopiesNeedsIt) {

@@ -58,6 +58,15 @@ pid_t spawn(const Command& command, const std::array<std::filesystem::path, 3>& 
   _exit(127);
 }
 
+// A child is killed when the thread that forked it ends, so one lasting thread forks them all. That thread
+// has none of the test's sockets: a child would keep one open until its exec, though the test has closed it.
+class Spawner : public Worker {
+ public:
+  Spawner() : Worker("spawner") {
+    post([] { close_range(STDERR_FILENO + 1, ~0U, CLOSE_RANGE_UNSHARE); });
+  }
+};
+
 int outcome_status(int wait_status) {
   return WIFEXITED(wait_status) ? WEXITSTATUS(wait_status) : 128 + WTERMSIG(wait_status);
 }
@@ -73,8 +82,7 @@ Process::Process(const Command& command, const std::filesystem::path& log)
       err_(log.empty() ? files_ / "err" : log),
       program_(command.arguments.at(0)) {
   write_file(files_ / "in", command.input);
-  // A child is killed when the thread that forked it ends, so one lasting thread forks them all.
-  static Worker parent_thread("spawner");
+  static Spawner parent_thread;
   const auto spawned = std::make_shared<std::promise<pid_t>>();
   auto pid = spawned->get_future();
   parent_thread.post([&, spawned] { spawned->set_value(spawn(command, {files_ / "in", out_, err_})); });
