@@ -8,6 +8,7 @@
 
 #include "base/bytes.h"
 #include "journal/checksums.h"
+#include "journal/spare_files.h"
 
 namespace baton::journal {
 namespace {
@@ -31,7 +32,7 @@ bool is_plain_name(std::string_view name) {
 std::vector<StreamedFile> files_to_stream(const Path& directory) {
   std::vector<StreamedFile> files;
   for (const auto& name : names_in(directory))
-    if (is_plain_name(name) && std::filesystem::is_regular_file(directory / name))
+    if (is_plain_name(name) && !is_spare_file(name) && std::filesystem::is_regular_file(directory / name))
       files.push_back({name, std::filesystem::file_size(directory / name)});
   return files;
 }

@@ -11,6 +11,7 @@
 #include "base/text.h"
 #include "base/time.h"
 #include "journal/saved.h"
+#include "journal/spare_files.h"
 
 namespace baton::journal {
 namespace {
@@ -141,6 +142,7 @@ void DataDirectory::complete_swap(std::string_view save_as) {
     const StagedDirectory unwanted(stage("unwanted"));
     move_path(current, unwanted.path());
   } else {
+    SpareFiles(current).free_all();  // They would count against the limit of saved/.
     const Path prefix = root_ / kNextJournal / kPrefixOfReplaced;
     if (std::filesystem::exists(prefix)) move_path(prefix, current / kPrefixFile);
     log::warning("the {} journal is kept in {}", save_as, save(current, save_as).string());

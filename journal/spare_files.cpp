@@ -1,5 +1,7 @@
 #include "journal/spare_files.h"
 
+#include <unistd.h>
+
 #include <chrono>
 #include <cstdint>
 #include <system_error>
@@ -16,9 +18,11 @@ constexpr std::uint64_t kFreedAtOnceBytes = 4 * kMiB;
 
 }  // namespace
 
+bool is_spare_file(std::string_view name) { return name.ends_with(kSpareExtension); }
+
 SpareFiles::SpareFiles(const Path& directory) {
   for (const std::string& name : names_in(directory))
-    if (name.ends_with(kSpareExtension)) left_over_.push_back(directory / name);
+    if (is_spare_file(name)) left_over_.push_back(directory / name);
 }
 
 bool SpareFiles::take(const Path& name) {
@@ -35,7 +39,8 @@ void SpareFiles::add(const Path& file) {
   const Path path = Path(file).replace_extension(kSpareExtension);
   std::error_code error;
   // Through another link, a checkpoint or a backup still reads these bytes.
-  if (std::filesystem::hard_link_count(file, error) != 1) return remove_tree(file);
+  const bool shared = std::filesystem::hard_link_count(file, error) != 1;
+  if (shared || is_full() || ::access(file.c_str(), W_OK) != 0) return remove_tree(file);
   std::filesystem::rename(file, path, error);
   if (error) return remove_tree(file);
   const std::lock_guard lock(mutex_);
@@ -68,6 +73,11 @@ void SpareFiles::free_all() {
   const std::deque<Spare> spares = std::exchange(spares_, {});
   lock.unlock();
   for (const Spare& spare : spares) remove_tree(spare.path);
+}
+
+bool SpareFiles::is_full() {
+  const std::lock_guard lock(mutex_);
+  return spares_.size() >= kMostFiles;
 }
 
 void SpareFiles::remove_left_over() {

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <cstddef>
 #include <deque>
 #include <mutex>
+#include <string_view>
 #include <vector>
 
 #include "base/time.h"
@@ -9,11 +11,14 @@
 
 namespace baton::journal {
 
+bool is_spare_file(std::string_view name);
+
 // Body files that no row names any more, kept for a moment to be written over. That saves the file system
 // from freeing blocks and allocating others, which holds up every sync on a disk that discards what is freed.
 class SpareFiles {
  public:
   static constexpr Duration kKeptFor = 2s;
+  static constexpr std::size_t kMostFiles = 128;
 
   explicit SpareFiles(const Path& directory);
 
@@ -34,6 +39,7 @@ class SpareFiles {
     Instant since;
   };
 
+  [[nodiscard]] bool is_full();
   void remove_left_over();
 
   std::vector<Path> left_over_;  // From before the journal was opened.

@@ -6,6 +6,7 @@
 
 #include "journal/header_row.h"
 #include "journal/saved.h"
+#include "journal/stopped_journal.h"
 #include "tests/journal/open_journal.h"
 #include "tests/support/wait.h"
 
@@ -195,6 +196,17 @@ TEST_F(BodyFiles, WhatACrashLeftWithoutRowsIsDeleted) {
   open.reopen();
   open.wait([&] { return body_files_of(open.data_dir()) == std::vector{real} && !exists(spare); });
   EXPECT_TRUE(holds_expected(open));
+}
+
+TEST_F(BodyFiles, SparesGoNeitherIntoABackupNorWithASavedJournal) {
+  open.close();
+  write_file(open.data_dir() / "journal/000001-000001.spare", large_value(0, 8 * kMiB));
+  journal::StoppedJournal stopped(open.data_dir(), journal::DataDirectory::Access::kCreate);
+  const TempDir folder;
+  stopped.backup(folder / "backup");
+  stopped.replace_damaged();
+  EXPECT_LT(journal::bytes_under(folder / "backup"), 8 * kMiB);
+  EXPECT_LT(journal::bytes_under(journal::list_saved(open.data_dir()).at(0).path), 8 * kMiB);
 }
 
 TEST_F(BodyFiles, AChangedByteIsDamage) {
