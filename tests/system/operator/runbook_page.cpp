@@ -14,9 +14,9 @@ void RunbookPage::TearDown() {
   }
 }
 
-void RunbookPage::turn_to(const std::string& heading) {
+void RunbookPage::turn_to(const std::string& heading, const std::string& file) {
   EXPECT_THAT(commands_, testing::IsEmpty());
-  std::istringstream page(read_file(source_file("docs/runbook.md")));
+  std::istringstream page(read_file(source_file(file)));
   bool in_section = false;
   bool in_block = false;
   for (std::string line; std::getline(page, line);) {

@@ -8,7 +8,8 @@
 
 namespace baton::test {
 
-// Runs the commands of docs/runbook.md as they stand there. The test does what the prose says in between.
+// Runs the commands of the runbook, or of another page, as they stand there. The test does what the prose
+// says in between.
 class RunbookPage : public testing::Test {
  protected:
   void TearDown() override;
@@ -17,7 +18,7 @@ class RunbookPage : public testing::Test {
   [[nodiscard]] virtual std::map<std::string, std::string> names() const = 0;
 
   // Every command of the section before must have been run.
-  void turn_to(const std::string& heading);
+  void turn_to(const std::string& heading, const std::string& file = "docs/runbook.md");
   // Runs the section's next command, says yes to any question, and returns all that it prints.
   std::string next(int status = 0);
 

@@ -173,7 +173,7 @@ TEST_F(Runbook, MembersAreUpgradedOneAtATimeUnderLoad) {
     member.start();
     member.wait_for("in-sync");
   };
-  turn_to("Upgrading one member at a time");
+  turn_to("One member at a time", "docs/upgrading.md");
   restart(b);
   next();
   next();
