@@ -24,6 +24,18 @@ Address admin_address_in(const config::Settings& settings) {
   return address_to_dial(*settings.listen.admin, *settings.advertise.admin, settings.tls.admin.has_value());
 }
 
+config::Settings settings_to_reach_a_member(const Arguments& arguments) {
+  const auto file = arguments.text("--config");
+  try {
+    return file ? config::load_settings(*file) : config::default_settings();
+  } catch (const UsageError& error) {
+    throw UsageError(
+        "{}\nA running member keeps its old settings. To reach it without this file, use --admin, and "
+        "--ca-file if it has TLS.",
+        error.what());
+  }
+}
+
 }  // namespace
 
 class AdminClient::Impl {
@@ -82,8 +94,7 @@ class AdminClient::Impl {
 };
 
 AdminClient::AdminClient(const Arguments& arguments) {
-  const auto file = arguments.text("--config");
-  const config::Settings settings = file ? config::load_settings(*file) : config::default_settings();
+  const config::Settings settings = settings_to_reach_a_member(arguments);
   const auto address = arguments.address("--admin");
   impl_ =
       std::make_unique<Impl>(arguments, address ? *address : admin_address_in(settings), settings.tls.admin);

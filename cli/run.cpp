@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "base/parse.h"
 #include "base/release.h"
+#include "cli/admin_client.h"
 #include "cli/command.h"
 #include "cli/output.h"
 
@@ -139,6 +140,10 @@ Exit run(const Command& program, int argc, const char* const* argv) {
   } catch (const UsageError& error) {
     print_note(fmt::format("{}: {}", program.name, error.what()));
     return Exit::kWrongUsage;
+  } catch (const Unreachable& error) {
+    print_note(fmt::format("{}: {}. Start it, or name another member with --config or --admin", program.name,
+                           error.what()));
+    return Exit::kFailed;
   } catch (const std::exception& error) {
     print_note(fmt::format("{}: {}", program.name, error.what()));
     return Exit::kFailed;

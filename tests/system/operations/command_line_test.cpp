@@ -37,6 +37,13 @@ TEST(CommandLine, ConfigCheckReadsWhatTheSettingsNameAndTouchesNothing) {
   EXPECT_FALSE(exists(member.data_dir()));
 }
 
+TEST(CommandLine, AMemberThatCannotBeReachedComesWithAnotherWayToAsk) {
+  Member member;
+  EXPECT_THAT(member.cli({"queue", "list"}).err, HasSubstr("name another member with --config or --admin"));
+  member.set("log.levle", "debug");
+  EXPECT_THAT(member.cli({"status"}).err, testing::AllOf(HasSubstr("levle"), HasSubstr("use --admin")));
+}
+
 TEST(CommandLine, BashCompletesCommandsAndOptions) {
   const std::string script = run_baton({"completion", "bash"}).out + R"(
 try() { COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1)); _baton; echo "${COMPREPLY[*]}"; }
