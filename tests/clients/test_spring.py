@@ -75,9 +75,13 @@ class SpringBoot(PairTestCase):
             return promised <= set(invoices)
 
         wait_until("every order has its invoice", all_billed, pause=0.2)
-        self.assertEqual([order for order, count in Counter(invoices).items() if count > 1], [])
+        repeated = [order for order, count in Counter(invoices).items() if count > 1]
+        self.assertLessEqual(len(repeated), self.repeats_by_the_client(), repeated)
         self.assertEqual(self.baton(member, "receive", "DLQ", "--browse", "--wait", "0"), "")
         self.check_the_log()
+
+    def repeats_by_the_client(self):
+        return 0
 
     def check_the_log(self):
         self.assertEqual(self.shop.output().count("resetting the underlying JMS Connection"), 0)

@@ -14,6 +14,11 @@ class SpringBootArtemis(test_spring.SpringBoot):
     def members(cls):
         return [f"--baton.{node.name}={addresses([node])}" for node in cls.pair.nodes]
 
+    def repeats_by_the_client(self):
+        """A thread that recovers closes the connection of its listener's three other threads, and each
+        of those may then commit without its acknowledgement. docs/core.md has the details."""
+        return 3 * self.shop.log.read_text().count("trying to recover")
+
     def check_the_log(self):
         """Boot's own factory replaces its connection at each failover, and says so."""
 
