@@ -90,6 +90,7 @@ MessageId Ledger::add_message(std::size_t site, const std::string& address, std:
 void Ledger::on_sent(MessageId id, ConnectionId connection) {
   Account& account = messages_.at(id);
   if (account.sends++ == 0) account.first_connection = connection;
+  account.refused = false;  // That was the answer to an earlier attempt.
   if (account.committed_at.at(account.site)) ++totals_.duplicates;
 }
 
@@ -137,13 +138,17 @@ std::optional<Ledger::CopyId> Ledger::on_delivered(Server server, ConnectionId c
   const auto message_id = on_seen(server, message);
   if (!message_id) return std::nullopt;
   Account& account = messages_[*message_id];
-  const auto copy = std::ranges::find_if(account.copies, [&](const auto& each) {
+  const bool dead_twice = !route && message.origin && message.origin->queue == expiry_queue_;
+  const auto came_from = [&](const auto& each) {
     if (route) return each.first == *route && !message.origin;
     const Route& origin = routes_[each.first];
     return message.origin && origin.site == server.site && origin.queue == message.origin->queue;
-  });
+  };
+  const auto copy =
+      dead_twice ? failed_in_expiry_queue(server, account) : std::ranges::find_if(account.copies, came_from);
   if (copy == account.copies.end()) {
-    violate("message {} to '{}' came from a queue that was not to get it", *message_id, account.address);
+    violate("message {} to '{}' came from a queue that was not to get it{}", *message_id, account.address,
+            message.origin ? fmt::format(", '{}'", message.origin->queue) : "");
     return std::nullopt;
   }
 
@@ -157,7 +162,7 @@ std::optional<Ledger::CopyId> Ledger::on_delivered(Server server, ConnectionId c
   if (stay.holder && connections_.contains(*stay.holder) && stay.last_delivered_under == server.sequence)
     violate("{} was delivered while a consumer held it", describe(id));
   if (id.dead) {
-    check_dead_delivery(server, id, message.origin->cause);
+    check_dead_delivery(server, id, dead_twice ? DeadCause::kExpired : message.origin->cause);
   } else {
     check_own_delivery(server, connection, id, delivery.failed_deliveries);
   }
@@ -171,6 +176,19 @@ std::optional<Ledger::CopyId> Ledger::on_delivered(Server server, ConnectionId c
   // The acknowledgement was lost in a failover.
   if (stay.accepted_under < server.sequence) stay.accepted_under.reset();
   return id;
+}
+
+// A message that fails too often in the expiry queue is dead-lettered, and then no longer names its first
+// queue. Of the copies that it can be, the one that is least known to be elsewhere is taken.
+Ledger::Copies::iterator Ledger::failed_in_expiry_queue(Server server, Account& account) const {
+  const auto unlikeliness = [&](const Copies::value_type& each) {
+    const Stay& stay = each.second.dead;
+    return std::tuple(routes_[each.first].site != server.site || stay.deliveries < max_deliveries,
+                      stay.removed_under.has_value(), stay.accepted_under.has_value(),
+                      stay.holder && connections_.contains(*stay.holder));
+  };
+  const auto copy = std::ranges::min_element(account.copies, {}, unlikeliness);
+  return copy == account.copies.end() || std::get<0>(unlikeliness(*copy)) ? account.copies.end() : copy;
 }
 
 void Ledger::check_own_delivery(Server server, ConnectionId connection, const CopyId& id,

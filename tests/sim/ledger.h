@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "broker/queues/consumer.h"
+#include "config/policy.h"
 #include "journal/entry.h"
 #include "tests/sim/payload.h"
 #include "tests/sim/world.h"
@@ -147,14 +148,16 @@ class Ledger {
     Stay dead;
   };
 
+  using Copies = std::map<std::size_t, Copy>;  // By route.
+
   struct Account {
     std::size_t site = 0;
     std::string address;
     std::uint64_t producer = 0;
     Fields fields;
     std::string payload;
-    std::map<std::size_t, Copy> copies;  // By route.
-    bool routed = false;                 // Some queue must get it.
+    Copies copies;
+    bool routed = false;  // Some queue must get it.
     std::uint32_t sends = 0;
     ConnectionId first_connection = 0;
     bool refused = false;
@@ -186,11 +189,13 @@ class Ledger {
   [[nodiscard]] std::string describe(const CopyId& id) const;
   void commit_transaction(Server server, LogIndex index, Transaction& transaction);
   void consume(Server server, const CopyId& id);
+  Copies::iterator failed_in_expiry_queue(Server server, Account& account) const;
   void check_own_delivery(Server server, ConnectionId connection, const CopyId& id, std::uint32_t failures);
   void check_order(const CopyId& id);
   void check_dead_delivery(Server server, const CopyId& id, DeadCause cause);
 
   World& world_;
+  std::string expiry_queue_ = config::QueuePolicy().expiry_queue;
   std::vector<Route> routes_;
   std::deque<Account> messages_;
   std::deque<Transaction> transactions_;
