@@ -4,6 +4,7 @@
 cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit 1
 
 export TSAN_OPTIONS="suppressions='$PWD/tests/tsan-suppressions.txt' ${TSAN_OPTIONS:-}"
+export LSAN_OPTIONS="suppressions='$PWD/tests/lsan-suppressions.txt' print_suppressions=0 ${LSAN_OPTIONS:-}"
 
 # Installs those of the named Debian packages that are missing. "one|other" takes the first that this release has.
 install_packages() {
