@@ -25,32 +25,31 @@ std::uint64_t archive_size(const std::vector<StreamedFile>& files) {
   return size + tar_entry_bytes(checksums) + kTarEndBytes;
 }
 
-la_ssize_t append_to_string(archive* /*tar*/, void* output, const void* bytes, std::size_t size) {
-  static_cast<std::string*>(output)->append(static_cast<const char*>(bytes), size);
-  return static_cast<la_ssize_t>(size);
-}
-
-// Closing an unfinished archive would pad its last entry with zeros, however much of it is missing.
-void abandon_and_free(archive* tar) {
-  archive_write_fail(tar);
-  archive_write_free(tar);
-}
-
 }  // namespace
 
 ArchiveWriter::ArchiveWriter(Path journal)
     : journal_(std::move(journal)),
       files_(files_to_stream(journal_)),
       size_(archive_size(files_)),
-      tar_(archive_write_new(), abandon_and_free) {
+      tar_(archive_write_new(), archive_write_free) {
+  const auto append = [](archive* /*tar*/, void* self, const void* bytes, std::size_t size) -> la_ssize_t {
+    auto& writer = *static_cast<ArchiveWriter*>(self);
+    if (writer.abandoned_) return -1;
+    writer.output_.append(static_cast<const char*>(bytes), size);
+    return static_cast<la_ssize_t>(size);
+  };
   if (files_.empty()) throw Error("there is no journal in {}", journal_.string());
   expect_written(archive_write_set_format_ustar(tar_.get()) == ARCHIVE_OK &&
                  archive_write_set_bytes_per_block(tar_.get(), 0) == ARCHIVE_OK &&
-                 archive_write_open(tar_.get(), &output_, nullptr, append_to_string, nullptr) == ARCHIVE_OK);
+                 archive_write_open(tar_.get(), this, nullptr, append, nullptr) == ARCHIVE_OK);
   start_entry(kArchiveVersionEntry, kArchiveVersionText.size());
   add_content(kArchiveVersionText);
   end_entry();
 }
+
+// Closing an unfinished archive would pad its last entry with zeros, however much of it is missing.
+// archive_write_fail() prevents that too, but leaks.
+ArchiveWriter::~ArchiveWriter() { abandoned_ = true; }
 
 std::string ArchiveWriter::next_part() {
   while (!ended_ && output_.size() < kPartBytes) step();

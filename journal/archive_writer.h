@@ -22,6 +22,9 @@ class ArchiveWriter {
   static constexpr std::size_t kPartBytes = std::size_t{256} * 1024;
 
   explicit ArchiveWriter(Path journal);
+  ArchiveWriter(const ArchiveWriter&) = delete;
+  ArchiveWriter& operator=(const ArchiveWriter&) = delete;
+  ~ArchiveWriter();
 
   // Of the whole archive.
   [[nodiscard]] std::uint64_t size() const { return size_; }
@@ -45,8 +48,9 @@ class ArchiveWriter {
   Sha256 digest_;
   std::string checksums_;
   bool ended_ = false;
+  bool abandoned_ = false;
   std::string output_;
-  std::shared_ptr<archive> tar_;  // It writes to output_ even while it is destroyed.
+  std::shared_ptr<archive> tar_;  // It uses the two above even while it is destroyed.
 };
 
 }  // namespace baton::journal
