@@ -5,6 +5,7 @@
 #include "cli/commands.h"
 #include "cli/new_password.h"
 #include "cli/output.h"
+#include "config/settings.h"
 #include "config/text_file.h"
 #include "config/users.h"
 

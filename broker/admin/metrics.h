@@ -1,6 +1,7 @@
 #pragma once
 
 #include "broker/admin/metrics_text.h"
+#include "broker/queues/queues.h"
 #include "broker/session/statistics.h"
 #include "config/settings.h"
 #include "member/member.h"

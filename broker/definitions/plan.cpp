@@ -7,6 +7,7 @@
 #include <set>
 
 #include "base/digest.h"
+#include "base/error.h"
 #include "broker/message/address.h"
 
 namespace baton::definitions {

@@ -1,6 +1,7 @@
 #include <set>
 #include <tuple>
 
+#include "base/error.h"
 #include "broker/definitions/definitions.h"
 #include "broker/gateway/sender_fields.h"
 #include "broker/message/address.h"

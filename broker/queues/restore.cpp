@@ -3,6 +3,7 @@
 #include <map>
 #include <utility>
 
+#include "base/error.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "broker/queues/format_check.h"

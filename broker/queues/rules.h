@@ -4,6 +4,7 @@
 #include <map>
 #include <string>
 
+#include "base/scheduler.h"
 #include "broker/queues/divert.h"
 #include "broker/queues/policies.h"
 

@@ -4,6 +4,7 @@
 #include <map>
 #include <string>
 
+#include "base/bytes.h"
 #include "broker/session/intake.h"
 #include "broker/session/wait_list.h"
 

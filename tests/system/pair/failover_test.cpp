@@ -1,4 +1,5 @@
 #include <future>
+#include <nlohmann/json.hpp>
 
 #include "client/blocking_client.h"
 #include "tests/support/ports.h"
