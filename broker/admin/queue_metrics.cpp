@@ -2,6 +2,7 @@
 #include <memory>
 #include <vector>
 
+#include "broker/admin/json.h"
 #include "broker/admin/metrics.h"
 #include "broker/queues/queues.h"
 
