@@ -133,6 +133,16 @@ std::string message_row(const Message& message) {
   return queues::message_head(message, true).append(message.payload.view());
 }
 
+// A packed row has room for sizes and durations that no release accepts, and that level 2 cannot store.
+std::optional<queues::Definition> possible_definition(std::string_view bytes) {
+  auto definition = queues::decode_definition(1, bytes);
+  if (!definition) return std::nullopt;
+  const config::PolicyChange& policy = definition->policy;
+  for (const auto& duration : {policy.redelivery_delay, policy.time_to_live})
+    if (duration && (*duration < 0ms || *duration > 36500 * 24h)) return std::nullopt;
+  return policy.max_bytes > std::uint64_t{1} << 53 ? std::nullopt : definition;
+}
+
 void fuzz_journal_row(std::string_view input) {
   const auto rewrite = [](const Changes& changes) {
     Changes copy;
@@ -160,11 +170,9 @@ void fuzz_journal_row(std::string_view input) {
   }
   check_round_trip(input, queues::decode_tally, queues::encode_tally);
   for (const FeatureLevel level : {FeatureLevel::k1, FeatureLevel::k2}) {
-    check_round_trip(
-        input, [](std::string_view bytes) { return queues::decode_definition(1, bytes); },
-        [level](const queues::Definition& definition) {
-          return queues::encode_definition(definition, level);
-        });
+    check_round_trip(input, possible_definition, [level](const queues::Definition& definition) {
+      return queues::encode_definition(definition, level);
+    });
   }
   check_round_trip(input, queues::decode_sharing_message, [](const queues::SharingMessage& row) {
     return queues::encode_sharing_message(row.head, true, row.body);

@@ -61,6 +61,13 @@ TEST(QueueFeatureLevel, AProtobufDefinitionKeepsEveryFieldOfAPackedOne) {
             queues::encode_definition(definition, FeatureLevel::k1));
 }
 
+TEST(QueueFeatureLevel, AProtobufDefinitionKeepsTargetsThatOnlyTheFirstReleaseAccepted) {
+  const queues::Definition definition{
+      .name = "n", .address = "n", .policy = {.dead_letter_queue = "{queue}", .expiry_queue = "old::"}};
+  const auto read = queues::decode_definition(1, queues::encode_definition(definition, FeatureLevel::k2));
+  EXPECT_EQ(read.value().policy, definition.policy);
+}
+
 TEST(QueueFeatureLevel, AQueueOnAPatternIsRefusedUntilTheRaise) {
   QueueRig rig({}, nullptr, false, FeatureLevel::k1);
   const queues::ConsumeRequest request{.address = "orders.#", .kind = AddressKind::kQueue};
