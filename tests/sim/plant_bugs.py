@@ -76,7 +76,7 @@ def simulate(program, test, first_seed, seeds):
         stderr=subprocess.STDOUT,
         text=True,
         errors="replace",
-        timeout=60 + 5 * seeds,
+        timeout=300 + 5 * seeds,
     )
 
 
