@@ -168,7 +168,8 @@ class Redelivery extends Scenario {
       seen.add(show(message));
       worker.session.recover();
     }
-    return result("seen", seen, "dead", deadLetters(0));
+    // A message that has stopped coming may still be on its way to the dead-letter queue.
+    return result("seen", seen, "dead", deadLetters(seen.size() < 12 ? 1 : 0));
   }
 
   public Object listenerThrowsOnce() throws Exception {
