@@ -17,6 +17,8 @@ inline WallTime wall_now() { return std::chrono::floor<Duration>(std::chrono::sy
 inline std::int64_t to_millis(WallTime time) { return time.time_since_epoch().count(); }
 inline WallTime from_millis(std::int64_t millis) { return WallTime{Duration{millis}}; }
 inline Duration elapsed(Instant from, Instant to) { return std::chrono::floor<Duration>(to - from); }
+// How the API and the metrics give a length of time.
+inline double in_seconds(Duration duration) { return std::chrono::duration<double>(duration).count(); }
 
 // "2026-01-31T12:00:00.000Z"
 std::string format_time(WallTime time);

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <functional>
 
-#include "broker/admin/json.h"
+#include "base/time.h"
 #include "broker/gateway/gateways.h"
 
 namespace baton::admin {

@@ -20,7 +20,4 @@ namespace admin {
 Json text_or_null(std::string_view text);
 }
 
-// How the API and the metrics give a length of time.
-inline double in_seconds(Duration duration) { return std::chrono::duration<double>(duration).count(); }
-
 }  // namespace baton

@@ -7,7 +7,7 @@
 #include <fstream>
 
 #include "base/release.h"
-#include "broker/admin/json.h"
+#include "base/time.h"
 
 namespace baton::admin {
 namespace {

@@ -2,7 +2,7 @@
 #include <memory>
 #include <vector>
 
-#include "broker/admin/json.h"
+#include "base/time.h"
 #include "broker/admin/metrics.h"
 #include "broker/queues/queues.h"
 

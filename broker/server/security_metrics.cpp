@@ -1,6 +1,6 @@
 #include "broker/server/security_metrics.h"
 
-#include "broker/admin/json.h"
+#include "base/time.h"
 
 namespace baton {
 
