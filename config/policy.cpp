@@ -106,9 +106,12 @@ void parse_into(std::string& value, const PolicyField& field, std::string_view t
       field.form == Form::kChoice && std::ranges::count(choices, value) == 0)
     throw UsageError("\"{:.200}\" is not one of {}{}", text, fmt::join(choices, ", "),
                      did_you_mean(value, choices));
-  if (value.size() > kKiB || printable(value) != value)
+}
+
+void check_name(const PolicyField& field, std::string_view name) {
+  if (name.size() > kKiB || printable(name) != name)
     throw UsageError("expected up to 1024 bytes of printable text");
-  if (const std::string problem = field.form == Form::kTarget ? target_problem(value) : ""; !problem.empty())
+  if (const std::string problem = field.form == Form::kTarget ? target_problem(name) : ""; !problem.empty())
     throw UsageError("{}", problem);
 }
 
@@ -123,6 +126,11 @@ void PolicyField::unset(PolicyChange& change) const {
 }
 
 void PolicyField::set(PolicyChange& change, std::string_view text) const {
+  if (std::holds_alternative<Slot<std::string>>(slot) && form != Form::kChoice) check_name(*this, text);
+  load(change, text);
+}
+
+void PolicyField::load(PolicyChange& change, std::string_view text) const {
   std::visit(
       [&]<typename Value>(Slot<Value> at) {
         Value parsed{};

@@ -87,6 +87,8 @@ struct PolicyField {
   void unset(PolicyChange& change) const;
   // Takes a value as people type it. Throws a UsageError that says what is expected.
   void set(PolicyChange& change, std::string_view text) const;
+  // As set(), but for a stored value: an earlier release may have accepted a name that set() refuses.
+  void load(PolicyChange& change, std::string_view text) const;
   // What set() would take to give the same value. The field must be set.
   [[nodiscard]] std::string text(const PolicyChange& change) const;
 };

@@ -35,7 +35,8 @@ void replace_all(std::string& text, std::string_view placeholder, std::string_vi
 }
 
 std::string target_for(const Definition& queue, std::string target, const char* shared_target) {
-  if (!config::is_template(target)) return target;
+  // A bare "{queue}" is no template: only the first release accepted it, as a queue's name.
+  if (!config::is_template(target) || !config::target_problem(target).empty()) return target;
   // Their names never come again, so queues for them would pile up.
   if (queue.temporary) return shared_target;
   // Without this, DLQ.q would have DLQ.DLQ.q, and so on.

@@ -131,12 +131,7 @@ std::optional<PolicyChange> from_protobuf(const stored::Policy& row) {
     for (const stored::Policy::Field& stored : row.fields()) {
       const config::PolicyField* field = config::find_policy_field(stored.name());
       if (field == nullptr) return std::nullopt;
-      // The first release took names that set() refuses, such as "{queue}", and its queues must still load.
-      if (field->form == config::PolicyField::Form::kTarget) {
-        policy.*std::get<config::PolicyField::Slot<std::string>>(field->slot).in_change = stored.text();
-      } else {
-        field->set(policy, stored.text());
-      }
+      field->load(policy, stored.text());
     }
   } catch (const UsageError&) {
     return std::nullopt;

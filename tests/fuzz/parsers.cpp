@@ -4,6 +4,7 @@
 
 #include "base/assert.h"
 #include "base/error.h"
+#include "base/parse.h"
 #include "broker/admin/command_frames.h"
 #include "broker/gateway/message_format.h"
 #include "broker/message/payload.h"
@@ -134,13 +135,10 @@ std::string message_row(const Message& message) {
 }
 
 // A packed row has room for sizes and durations that no release accepts, and that level 2 cannot store.
-std::optional<queues::Definition> possible_definition(std::string_view bytes) {
-  auto definition = queues::decode_definition(1, bytes);
-  if (!definition) return std::nullopt;
-  const config::PolicyChange& policy = definition->policy;
-  for (const auto& duration : {policy.redelivery_delay, policy.time_to_live})
-    if (duration && (*duration < 0ms || *duration > 36500 * 24h)) return std::nullopt;
-  return policy.max_bytes > std::uint64_t{1} << 53 ? std::nullopt : definition;
+bool is_possible(const config::PolicyChange& policy) {
+  return parse_duration(config::exact_duration(policy.redelivery_delay.value_or(0ms))) &&
+         parse_duration(config::exact_duration(policy.time_to_live.value_or(0ms))) &&
+         parse_bytes(config::exact_bytes(policy.max_bytes.value_or(0)));
 }
 
 void fuzz_journal_row(std::string_view input) {
@@ -170,7 +168,12 @@ void fuzz_journal_row(std::string_view input) {
   }
   check_round_trip(input, queues::decode_tally, queues::encode_tally);
   for (const FeatureLevel level : {FeatureLevel::k1, FeatureLevel::k2}) {
-    check_round_trip(input, possible_definition, [level](const queues::Definition& definition) {
+    const auto decode = [level](std::string_view bytes) {
+      auto definition = queues::decode_definition(1, bytes);
+      if (definition && level == FeatureLevel::k2 && !is_possible(definition->policy)) definition.reset();
+      return definition;
+    };
+    check_round_trip(input, decode, [level](const queues::Definition& definition) {
       return queues::encode_definition(definition, level);
     });
   }

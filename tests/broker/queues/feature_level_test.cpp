@@ -1,5 +1,6 @@
 #include <gmock/gmock.h>
 
+#include "broker/queues/policies.h"
 #include "broker/queues/stored.h"
 #include "journal/header_row.h"
 #include "tests/broker/rig/rig.h"
@@ -66,6 +67,11 @@ TEST(QueueFeatureLevel, AProtobufDefinitionKeepsTargetsThatOnlyTheFirstReleaseAc
       .name = "n", .address = "n", .policy = {.dead_letter_queue = "{queue}", .expiry_queue = "old::"}};
   const auto read = queues::decode_definition(1, queues::encode_definition(definition, FeatureLevel::k2));
   EXPECT_EQ(read.value().policy, definition.policy);
+}
+
+TEST(QueueFeatureLevel, ABarePlaceholderFromTheFirstReleaseStillNamesOneQueue) {
+  const queues::Definition definition{.name = "n", .address = "n", .policy = {.expiry_queue = "{queue}"}};
+  EXPECT_EQ(queues::Policies({}).for_queue(definition).expiry_queue, "{queue}");
 }
 
 TEST(QueueFeatureLevel, AQueueOnAPatternIsRefusedUntilTheRaise) {
