@@ -11,6 +11,7 @@
 #include "cli/journal_target.h"
 #include "cli/output.h"
 #include "journal/archive_writer.h"
+#include "journal/data_directory.h"
 #include "journal/restore.h"
 
 namespace baton::cli {
@@ -90,6 +91,8 @@ journal::Restored restore_from(const std::string& source, const std::filesystem:
 }
 
 void confirm_replacing(const Arguments& arguments, const std::string& source, const std::string& data_dir) {
+  // Throws while a member runs there, so that nobody is asked in vain.
+  const journal::DataDirectory stopped(data_dir, journal::DataDirectory::Access::kRead);
   if (source == kStandardStream && !arguments.has("--yes"))
     throw UsageError("{} has a journal; pass --yes to replace it, and it is kept under saved/", data_dir);
   confirm(arguments, fmt::format("Replace the journal in {}, and keep it under saved/?", data_dir));
@@ -114,9 +117,9 @@ Exit restore_journal(const Arguments& arguments) {
     throw UsageError("standard input is a terminal: pipe the archive in, or name its file");
   const std::filesystem::path data_dir = *JournalTarget::of(arguments).data_dir;
   check_owner(data_dir);
-  if (journal::has_journal(data_dir)) confirm_replacing(arguments, source, data_dir);
   journal::Restored restored;
   try {
+    if (journal::has_journal(data_dir)) confirm_replacing(arguments, source, data_dir);
     restored = restore_from(source, data_dir);
   } catch (const journal::InUse& error) {
     throw Error("{}. Stop the member first", error.what());

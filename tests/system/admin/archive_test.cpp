@@ -62,6 +62,7 @@ TEST(Archive, GoesFromARunningOrStoppedMemberIntoAnother) {
               HasSubstr(fmt::format("POST /api/journal/archive -> done bytes={}", running.out.size())));
   EXPECT_THAT(member.cli({"journal", "restore", "-", "--yes"}, running.out).err,
               HasSubstr("Stop the member first"));
+  EXPECT_THAT(member.cli({"journal", "restore", "-"}, running.out).err, HasSubstr("Stop the member first"));
 
   member.kill();
   const auto before = files_under(member.data_dir());
