@@ -1,9 +1,11 @@
 #include "tests/faults/network.h"
 
 #include <fmt/format.h>
+#include <linux/capability.h>
 #include <net/if.h>
 #include <sched.h>
 #include <sys/ioctl.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -164,6 +166,8 @@ class ProxiedNetwork final : public Network {
 
 std::string enter_own_network() {
   if (geteuid() != 0) return "not root";
+  // A container's root may be able to make a namespace, and yet not to bring up its loopback.
+  if (prctl(PR_CAPBSET_READ, CAP_NET_ADMIN) != 1) return "no CAP_NET_ADMIN";
   if (unshare(CLONE_NEWNET) != 0) return "no network namespace: " + std::generic_category().message(errno);
   ifreq loopback{.ifr_ifrn = {.ifrn_name = "lo"}, .ifr_ifru = {.ifru_flags = IFF_UP}};
   const int control = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
