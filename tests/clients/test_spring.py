@@ -38,7 +38,9 @@ class SpringBoot(PairTestCase):
         self.backlog = []
         if not self.shop.running:
             self.shop.start()
+        self.earlier_repeats = self.repeats_by_the_client()
         self.wait_for_new_orders()
+        self.earlier_orders = set(self.ordered())
         self.live = self.pair.wait_for_live()
 
     def logs(self):
@@ -75,8 +77,11 @@ class SpringBoot(PairTestCase):
             return promised <= set(invoices)
 
         wait_until("every order has its invoice", all_billed, pause=0.2)
-        repeated = [order for order, count in Counter(invoices).items() if count > 1]
-        self.assertLessEqual(len(repeated), self.repeats_by_the_client(), repeated)
+        repeated = {order for order, count in Counter(invoices).items() if count > 1}
+        allowed = self.repeats_by_the_client()
+        self.assertLessEqual(len(repeated), allowed, repeated)
+        in_this_test = repeated & (promised - self.earlier_orders)
+        self.assertLessEqual(len(in_this_test), allowed - self.earlier_repeats, in_this_test)
         self.assertEqual(self.baton(member, "receive", "DLQ", "--browse", "--wait", "0"), "")
         self.check_the_log()
 

@@ -162,6 +162,8 @@ std::optional<Ledger::CopyId> Ledger::on_delivered(Server server, ConnectionId c
   if (stay.holder && connections_.contains(*stay.holder) && stay.last_delivered_under == server.sequence)
     violate("{} was delivered while a consumer held it", describe(id));
   if (id.dead) {
+    if (dead_twice && message.origin->cause != DeadCause::kMaxDeliveries)
+      violate("{} left the expiry queue with the cause '{}'", describe(id), name_of(message.origin->cause));
     check_dead_delivery(server, id, dead_twice ? DeadCause::kExpired : message.origin->cause);
   } else {
     check_own_delivery(server, connection, id, delivery.failed_deliveries);
