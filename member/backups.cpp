@@ -48,6 +48,10 @@ void Backups::set_has_lock(bool has_lock) {
   for (Place& place : places_) place.link->set_has_lock(has_lock);
 }
 
+void Backups::send_heartbeats() {
+  for (Place& place : places_) place.link->send_heartbeat();
+}
+
 std::size_t Backups::in_sync() const {
   return std::ranges::count_if(places_, [](const Place& place) { return place.link->in_sync(); });
 }
@@ -174,12 +178,10 @@ void Backups::drop_slow() {
 }
 
 void Backups::on_change() {
-  for (Place& place : places_) {
-    // Being late while it caught up, or beside other copies than these, says nothing now.
+  // Being late while it caught up, or beside other copies than these, says nothing now.
+  for (Place& place : places_)
     if (place.link->in_sync()) place.pace = Pace(context_.loop().now());
-    // Each learns its turn in a failover at once.
-    place.link->send_heartbeat();
-  }
+  send_heartbeats();  // Each learns its turn in a failover at once.
   events_.on_change();
 }
 

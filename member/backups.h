@@ -39,6 +39,7 @@ class Backups {
   // Sends what was appended.
   void pump(FeatureLevel level);  // Every backup must read entries of `level`.
   void set_has_lock(bool has_lock);
+  void send_heartbeats();
 
   // Before an advance: closes the links of the first release, which cannot be carried into a new version.
   void close_first_release();

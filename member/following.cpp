@@ -56,6 +56,18 @@ std::size_t Following::rank() const {
          backups.begin();
 }
 
+std::optional<MemberId> Following::first_in_line() const {
+  if (rank() == 0) return std::nullopt;
+  const message::FollowerReport& first = follower_.group().value().backups.front();
+  return first.can_take_over ? std::optional(first.member_id) : std::nullopt;
+}
+
+// The first release sends no report.
+bool Following::live_member_serves() const {
+  if (follower_.live_member().highest_level == FeatureLevel::k1) return true;
+  return follower_.group() && !follower_.group()->loading;
+}
+
 MemberStatus Following::status() const {
   const net::Identity& live = follower_.live_member();
   const message::Fitness& fitness = follower_.fitness();

@@ -33,6 +33,9 @@ class Following {
   [[nodiscard]] MemberStatus status() const;
   // How many backups are preferred to this one as the next live member.
   [[nodiscard]] std::size_t rank() const;
+  // Empty unless that is another backup, and it can take over.
+  [[nodiscard]] std::optional<MemberId> first_in_line() const;
+  [[nodiscard]] bool live_member_serves() const;
 
  private:
   void review();

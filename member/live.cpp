@@ -72,6 +72,7 @@ Live::Live(const MemberContext& context, std::string lock, const std::optional<A
 
 void Live::on_serving() {
   start_failure_.clear();
+  backups_.send_heartbeats();  // The member that has handed over waits to hear of it.
   events_.on_change();
 }
 
@@ -457,8 +458,10 @@ void Live::end(const std::string& cause, Duration hold_off) {
 }
 
 message::GroupReport Live::report() const {
-  message::GroupReport group{
-      .min_copies = context_.ha.min_copies, .standbys = standbys_.reports(), .away = roster_.away()};
+  message::GroupReport group{.min_copies = context_.ha.min_copies,
+                             .standbys = standbys_.reports(),
+                             .away = roster_.away(),
+                             .loading = !runner_.serving() && !handover_};
   for (const BackupLink* backup : backups_.by_preference()) group.backups.push_back(backup->report());
   return group;
 }

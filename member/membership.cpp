@@ -96,14 +96,22 @@ void Membership::warn(const std::string& warning) {
 }
 
 void Membership::follow(std::unique_ptr<net::Link> link) {
-  const std::string live_name = link->peer().name;
   search_.reset();
-  following_ = std::make_unique<Following>(
-      context_, std::move(link), start_failure_, staged_,
-      Following::Events{events_.on_change, [this](const std::string& warning) { warn(warning); },
-                        [this](const LinkEnd& end) { on_link_ended(end); }});
+  following_ =
+      std::make_unique<Following>(context_, std::move(link), start_failure_, staged_,
+                                  Following::Events{[this] { on_following_change(); },
+                                                    [this](const std::string& warning) { warn(warning); },
+                                                    [this](const LinkEnd& end) { on_link_ended(end); }});
+  last_contact_.reset();
+  on_following_change();
+}
+
+// A switchover is done only when its successor serves, so that the operator's next command finds it ready.
+void Membership::on_following_change() {
   events_.on_change();
-  on_local_live(live_name);
+  if (!following_) return;
+  const std::string& live_name = following_->follower().live_member().name;
+  if (live_name != successor_ || following_->live_member_serves()) on_local_live(live_name);
 }
 
 void Membership::on_local_live(const std::string& name) {
@@ -123,7 +131,11 @@ void Membership::on_link_ended(const LinkEnd& end) {
   Search::Options options{.cause = end.take_over.value_or(Cause::kFailover)};
   if (end.take_over) options.abandoned = context_.log().state().marks.held;
   if (options.cause == Cause::kFailover) options.hold_off = following_->rank() * kTakeoverStagger;
-  if (end.has_successor) options.hold_off += context_.ha.failure_timeout / 2;
+  if (end.has_successor) {
+    options.hold_off += context_.ha.failure_timeout / 2;
+  } else if (options.cause == Cause::kFailover) {
+    options.first_in_line = following_->first_in_line();
+  }
   // A member that was not in sync cannot take over, so it may pause before it searches.
   if (!follower.in_sync()) options.delay = end.our_fault ? kDelayAfterFault : 50ms;
   // The link is closed for good before any advance, so the old live member can commit nothing more with us.
@@ -213,6 +225,7 @@ message::PeerStatus Membership::answer(const net::Identity& asker) {
   status.forces = forces_in(state.history);
   status.committed = state.committed;
   status.feature_level = state.feature_level();
+  status.defers = search_ && search_->defers();
   if (live_ || search_) status.stalled = context_.log().stalled_for();
   if (record_watch_) {
     const bool is_eligible = record_ && context_.quorum().connected() && eligible(state, *record_);
@@ -238,7 +251,8 @@ UpgradeStatus Membership::upgrade_status() const {
 
 std::string Membership::switchover(const std::string& to, Done done) {
   successor_ = live().switch_over(to);
-  switchover_.begin(std::move(done), 4 * context_.ha.failure_timeout, [] {
+  switchover_.begin(std::move(done), 4 * context_.ha.failure_timeout, [this] {
+    if (following_) return "";  // The successor is live, and only its queues take long to load.
     return "this member has handed over, but has not seen its backup go live; see `baton status`";
   });
   return successor_;

@@ -60,6 +60,7 @@ class Membership {
 
   void search(Search::Options options, std::string reason);
   void follow(std::unique_ptr<net::Link> link);
+  void on_following_change();
   void on_link_ended(const LinkEnd& end);
   void stand_by(std::unique_ptr<net::Link> link, const std::string& source_site);
   void leave_source(const Search::Options& options, std::string reason);

@@ -165,6 +165,18 @@ NextStep when_eligible(const JournalState& state, const Situation& situation, co
   return {Kind::kAdvance};
 }
 
+// A Core client tries only the backup that it was told of, so that one gets the role even if it is slower.
+bool first_in_line_may_advance(const Situation& situation, const QuorumView& view) {
+  const auto first = std::ranges::find(view.members, situation.first_in_line, &Registration::member_id);
+  if (first == view.members.end()) return false;
+  const auto peer = std::ranges::find(situation.peers, first->endpoints.member, &Peer::address);
+  if (peer == situation.peers.end()) return false;
+  if (!peer->answer) return true;
+  const auto* status = situation.status_of(*peer);
+  // If the line was changing as the live member went, two backups may each take the other to be first.
+  return status != nullptr && !status->defers && eligible(status->journal_id, status->marks, *view.record);
+}
+
 NextStep decide(const JournalState& state, const Situation& situation) {
   // The live member would drop a follower with a stalled disk at once, and it would keep a spare out
   // meanwhile.
@@ -181,7 +193,10 @@ NextStep decide(const JournalState& state, const Situation& situation) {
   }
   if (!view.record->serving()) return standby_step(state, situation);
   if (!eligible(state, *view.record)) return when_not_eligible(state, situation, *view.record);
-  return when_eligible(state, situation, view);
+  NextStep step = when_eligible(state, situation, view);
+  if (step.kind == Kind::kAdvance && first_in_line_may_advance(situation, view))
+    return {.kind = Kind::kWait, .reason = reason::leaving_role_to_another(), .imminent = true};
+  return step;
 }
 
 }  // namespace

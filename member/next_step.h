@@ -29,6 +29,8 @@ struct Situation {
   bool restarted = false;
   // The live member of this version has just handed over or fallen silent.
   std::optional<Version> abandoned;
+  // The other backup to which the lost live member has told clients to fail over.
+  std::optional<MemberId> first_in_line;
   // This member has left the role to a peer for so long, with ZooKeeper in reach, that the peer seems unable
   // to advance.
   bool yielded_in_vain = false;

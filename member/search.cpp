@@ -13,12 +13,14 @@ Search::Search(const MemberContext& context, const Options& options, Events even
       cause_(options.cause),
       hold_off_until_(context.loop().now() + options.hold_off),
       hurry_until_(context.loop().now() + context.ha.failure_timeout),
+      first_in_line_until_(context.loop().now() + context.ha.failure_timeout / 2),
       events_(std::move(events)),
       situation_(situation_of(context.ha, context.process)) {
   situation_.restarted = options.restarted;
   situation_.abandoned = options.abandoned;
   situation_.demotion = options.demotion;
   situation_.met_epoch = options.met_epoch;
+  situation_.first_in_line = options.first_in_line;
   if (options.promotion) {
     check_and_advance(options.promotion->view, options.promotion->epoch);
   } else if (options.delay == Duration{}) {
@@ -104,6 +106,7 @@ void Search::ask_remote(Peer& remote) {
 void Search::consider(const Peer* answered, std::unique_ptr<net::Link> link) {
   if (advancing_) return;
   if (context_.loop().now() >= hurry_until_) situation_.abandoned.reset();
+  if (context_.loop().now() >= first_in_line_until_) situation_.first_in_line.reset();
   situation_.stalled = context_.log().stalled_for();
   situation_.yielded_in_vain =
       yielding_since_ && context_.loop().now() - *yielding_since_ >= 2 * context_.ha.session_timeout;

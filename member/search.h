@@ -28,8 +28,9 @@ class Search {
     std::optional<Version> abandoned;
     Duration delay{};                  // Before the first pass.
     Duration hold_off{};               // It leaves the role to another member for this long.
-    std::optional<Demotion> demotion;  // For these two, see Situation.
+    std::optional<Demotion> demotion;  // For these three, see Situation.
     Epoch met_epoch;
+    std::optional<MemberId> first_in_line;
     std::optional<Promotion> promotion;  // Tried before the first pass.
   };
 
@@ -46,6 +47,7 @@ class Search {
   Search(const MemberContext& context, const Options& options, Events events);
 
   void on_quorum_change();
+  [[nodiscard]] bool defers() const { return situation_.first_in_line.has_value(); }
 
  private:
   // A pass waits this long for slow answers. They are then left to arrive during later passes.
@@ -75,6 +77,7 @@ class Search {
   // Until this time it advances past an abandoned version without waiting for the peers' answers. Later it
   // waits for them, since a peer may by then know of a version that ZooKeeper has lost.
   Instant hurry_until_;
+  Instant first_in_line_until_;
   std::optional<Instant> yielding_since_;
   Events events_;
   Situation situation_;

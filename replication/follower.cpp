@@ -207,7 +207,8 @@ void Follower::on(message::Append& append) {
   lag_ = append.lag;
   heard_at_ = loop_.now();
   const bool clock_moved = append.clock && clock_offset_.learn(*append.clock, loop_.wall_time());
-  const bool regrouped = append.group && (!group_ || !same_states(group_->backups, append.group->backups));
+  const bool regrouped = append.group && (!group_ || !same_states(group_->backups, append.group->backups) ||
+                                          group_->loading != append.group->loading);
   if (append.group) group_ = std::move(append.group);
   if (std::exchange(live_member_has_lock_, append.has_lock) != append.has_lock || clock_moved || regrouped ||
       first_heard)

@@ -125,9 +125,10 @@ void put(pb::GroupReport* out, const GroupReport& group) {
   for (const FollowerReport& backup : group.backups) put(out->add_backups(), backup);
   for (const FollowerReport& standby : group.standbys) put(out->add_standbys(), standby);
   for (const FollowerReport& member : group.away) put(out->add_away(), member);
+  out->set_loading(group.loading);
 }
 GroupReport get(const pb::GroupReport& in) {
-  return {in.min_copies(), get(in.backups()), get(in.standbys()), get(in.away())};
+  return {in.min_copies(), get(in.backups()), get(in.standbys()), get(in.away()), in.loading()};
 }
 
 void put(pb::Activation* out, const Activation& activation) {
@@ -224,6 +225,7 @@ void put(pb::Frame& frame, const PeerStatus& status) {
   out->set_committed(number(status.committed));
   out->set_feature_level(number(status.feature_level));
   if (!status.site.name.empty()) put(out->mutable_site(), status.site);
+  out->set_defers(status.defers);
 }
 std::optional<Message> get(const pb::PeerStatus& in) {
   if (static_cast<std::size_t>(in.forces_size()) > kMaxHistory) return std::nullopt;
@@ -241,7 +243,8 @@ std::optional<Message> get(const pb::PeerStatus& in) {
                     std::move(forces),
                     LogIndex{in.committed()},
                     feature_level_from(in.feature_level()),
-                    get(in.site())};
+                    get(in.site()),
+                    in.defers()};
 }
 
 void put(pb::Frame& frame, const Follow& follow) {

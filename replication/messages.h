@@ -44,6 +44,7 @@ struct PeerStatus {
   LogIndex committed{};
   FeatureLevel feature_level = FeatureLevel::k1;  // That a follower must read.
   SiteReport site;
+  bool defers = false;  // It has lost its live member, and takes another backup to be first in line.
 };
 
 // How much of a checkpoint a standby has stored.
@@ -105,6 +106,7 @@ struct GroupReport {
   std::vector<FollowerReport> backups;  // The one that is to take over comes first.
   std::vector<FollowerReport> standbys;
   std::vector<FollowerReport> away;  // Former copies at this site. Only their names and IDs are set.
+  bool loading = false;              // The live member has yet to load its queues, and so does not serve.
 };
 
 // Also the live member's heartbeat, without entries.

@@ -117,6 +117,45 @@ TEST(SeveralBackups, ASwitchoverGoesToTheNamedMemberAndAFailoverToThePrimary) {
   }
 }
 
+TEST(SeveralBackups, ASwitchoverIsDoneOnlyIfItsSuccessorServes) {
+  for (std::uint64_t seed = 1; seed <= 20; ++seed) {
+    const bool loads = seed % 2 == 0;
+    std::optional<std::string> error;
+    Story group(seed, {.members = 3});
+    start_members(group);
+    if (!loads) group.break_service(kC, 100);
+    group.switchover(kA, "C", [&error](const std::string& outcome) { error = outcome; });
+    group.world.run_until("the switchover ends", [&] { return error.has_value(); }, 5s);
+    EXPECT_EQ(error == "", loads) << error.value_or("");
+    EXPECT_EQ(group.serving() == kC, loads);
+  }
+}
+
+// Core clients have been told of B alone.
+TEST(SeveralBackups, TheFirstInLineGetsTheRoleThoughItIsSlower) {
+  for (std::uint64_t seed = 1; seed <= 20; ++seed) {
+    Story group(seed, {.members = 3});
+    start_members(group);
+    group.world.run_for(1s);
+    group.freeze(kB);
+    group.crash(kA);
+    group.world.run_for(200ms);
+    group.thaw(kB);
+    run_until_serving(group, kB, 500ms);
+  }
+}
+
+TEST(SeveralBackups, TheSecondInLineWaitsBrieflyForAFrozenFirstAndNotForADeadOne) {
+  for (const bool dead : {false, true}) {
+    Story group(1, {.members = 3});
+    start_members(group);
+    group.world.run_for(1s);
+    dead ? group.crash(kB) : group.freeze(kB);
+    group.crash(kA);
+    run_until_serving(group, kC, dead ? 300ms : 2s);
+  }
+}
+
 TEST(SeveralBackups, ALiveMemberThatIsCutOffLeavesTheRoleToThoseWhoHaveEnoughCopies) {
   for (std::uint64_t seed = 1; seed <= 12; ++seed) {
     Story group(seed, {.members = 3, .min_copies = 2});

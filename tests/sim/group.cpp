@@ -130,6 +130,7 @@ void Group::start(std::size_t member) {
        },
        [&running](std::unique_ptr<net::Link> link) { running.membership->accept(std::move(link)); }});
 
+  zookeeper_.advertise(member, running.claimant.self);
   running.membership.emplace(
       MemberContext{running.claimant, *running.dialer, running.broker, running.counters, settings_of(member),
                     kGiB, simulation_.world.random()},
@@ -205,10 +206,12 @@ void Group::command(std::size_t member, std::function<void(Membership&)> command
   });
 }
 
-void Group::switchover(std::size_t member, const std::string& to) {
-  command(member, [this, to](Membership& membership) {
-    membership.switchover(
-        to, [this](const std::string& error) { simulation_.world.trace("switchover ended: {}", error); });
+void Group::switchover(std::size_t member, const std::string& to, const Done& done) {
+  command(member, [this, to, done](Membership& membership) {
+    membership.switchover(to, [this, done](const std::string& error) {
+      simulation_.world.trace("switchover ended: {}", error);
+      if (done) done(error);
+    });
   });
 }
 

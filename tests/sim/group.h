@@ -65,7 +65,7 @@ class Group {
   // Its process gives this reason why it cannot serve, before any advance. Empty mends it.
   void fail_service_check(std::size_t member, std::string failure);
   void set_clock_error(std::size_t member, Duration error);
-  void switchover(std::size_t member, const std::string& to = "");
+  void switchover(std::size_t member, const std::string& to = "", const Done& done = nullptr);
   void repair_record(std::size_t member);
   // The reply is empty until it has come.
   std::shared_ptr<std::optional<message::SiteReply>> site_command(std::size_t member,

@@ -18,8 +18,9 @@ class ZooKeeper::Client final : public Quorum {
           const bool stale = server.world_.chance(server.trouble_);
           // A server that lags still fires the watch once it has caught up.
           if (stale) server.notify(connection);
-          const QuorumView view =
+          QuorumView view =
               stale ? server.views_[server.world_.below(server.views_.size())] : server.views_.back();
+          view.members = server.registry();
           return [done, view] { done({view}); };
         },
         [done] { done({std::nullopt, "connection lost"}); });
@@ -79,6 +80,13 @@ std::unique_ptr<Quorum> ZooKeeper::connect(std::size_t member, std::shared_ptr<P
       Connection{member, std::move(process), nullptr, ++sessions_, world_.now(), reachable(member)});
   keep_alive(connection);
   return std::make_unique<Client>(*this, connection);
+}
+
+std::vector<Registration> ZooKeeper::registry() const {
+  std::vector<Registration> members;
+  for (const auto& [member, connection] : connections_)
+    if (world_.now() - connection->last_heard < session_timeout_) members.push_back(connection->self);
+  return members;
 }
 
 bool ZooKeeper::reachable(std::size_t member) const {

@@ -6,6 +6,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "quorum/quorum.h"
 #include "tests/sim/world.h"
@@ -19,6 +20,8 @@ class ZooKeeper {
 
   // Its session outlives it by the session timeout.
   [[nodiscard]] std::unique_ptr<Quorum> connect(std::size_t member, std::shared_ptr<Process> process);
+  // Enters a connected member in the registry, where it shows whenever it has a session.
+  void advertise(std::size_t member, Registration self) { connections_.at(member)->self = std::move(self); }
 
   void cut_off(std::size_t member, Instant until);
   // It may still read. No watch reports this.
@@ -48,8 +51,10 @@ class ZooKeeper {
     std::uint64_t session;
     Instant last_heard;
     bool connected = true;
+    Registration self;
   };
 
+  [[nodiscard]] std::vector<Registration> registry() const;
   [[nodiscard]] bool reachable(std::size_t member) const;
   [[nodiscard]] bool may_write(std::size_t member) const;
   void keep_alive(const std::shared_ptr<Connection>& connection);
