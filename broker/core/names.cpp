@@ -4,6 +4,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/ids.h"
 #include "broker/message/address.h"
 #include "broker/selector/core_spelling.h"
 
@@ -74,7 +75,10 @@ Target Names::address(std::string_view name) const {
   const session::Destinations destinations = client_.destinations();
   if (destinations.exists(target.address)) return target;
   std::string temporary = std::string(kNamedTemporaryPrefix) + target.address;
-  if (destinations.exists(temporary) || std::ranges::count(gone_, target.address) > 0)
+  // After a failover, a client may reply without asking about the address again. JMS's names are UUIDs, and
+  // never come to mean anything else.
+  const bool taken_away = destinations.was_taken_away(temporary) && Uuid::parse(target.address);
+  if (taken_away || destinations.exists(temporary) || std::ranges::count(gone_, target.address) > 0)
     target.address = std::move(temporary);
   return target;
 }

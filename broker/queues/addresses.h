@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -64,6 +66,11 @@ class Addresses {
   [[nodiscard]] std::string temporary_name() const;
   // Throws Refused for a temporary address that its owner has deleted. One that a failover took away passes.
   void check_not_deleted(const Address& address) const;
+  // The temporary queues that the last live member left behind, of which there are at most max_queues.
+  void note_taken_away(const std::string& temporary) { taken_away_.insert(temporary); }
+  [[nodiscard]] bool was_taken_away(std::string_view temporary) const {
+    return taken_away_.contains(temporary);
+  }
 
  private:
   [[nodiscard]] AddressKind kind_for_send(const Address& address, AddressKind asked) const;
@@ -72,6 +79,7 @@ class Addresses {
 
   Context& context_;
   Catalog& catalog_;
+  std::set<std::string, std::less<>> taken_away_;
   // Temporary names are UUIDs, and those made since this member went live share their first digits.
   std::string temporary_prefix_ = std::string(kTemporaryPrefix) + Uuid::random().text().substr(0, 8);
 };

@@ -51,6 +51,10 @@ bool Queues::has(std::string_view name) const {
   return parts.queue.empty() ? has_address(name) : components_->catalog.find(parts) != nullptr;
 }
 
+bool Queues::was_taken_away(std::string_view address) const {
+  return components_->addresses.was_taken_away(address);
+}
+
 bool Queues::exists(std::string_view name, AddressKind asked, bool sending) const {
   return components_->addresses.exists(components_->addresses.look_up(name), asked, sending);
 }

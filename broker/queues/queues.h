@@ -54,6 +54,8 @@ class Queues {
   [[nodiscard]] bool has_address(std::string_view address) const;
   // The same for an address, and for "address::queue" whether that queue exists.
   [[nodiscard]] bool has(std::string_view name) const;
+  // Whether it is a temporary queue that ended with the last live member.
+  [[nodiscard]] bool was_taken_away(std::string_view address) const;
   // As Addresses::exists().
   [[nodiscard]] bool exists(std::string_view name, AddressKind asked, bool sending) const;
   [[nodiscard]] bool has_topic(std::string_view name) const;

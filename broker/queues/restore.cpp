@@ -24,6 +24,7 @@ class Restorer {
       : rules_(components),
         context_(components.context),
         catalog_(components.catalog),
+        addresses_(components.addresses),
         prepared_(components.prepared) {}
 
   // The row must outlive this object.
@@ -72,6 +73,8 @@ class Restorer {
 
   void build_catalog() {
     for (Definition& definition : definitions_) {
+      if (definition.kind == QueueKind::kQueue && is_temporary(definition.name))
+        addresses_.note_taken_away(definition.name);
       if (definition.kind == QueueKind::kTopic) {
         if (definition.temporary) topics_to_remove_.push_back(definition.name);
         catalog_.add_topic(std::move(definition));
@@ -129,6 +132,7 @@ class Restorer {
   Rules rules_;
   Context& context_;
   Catalog& catalog_;
+  Addresses& addresses_;
   PreparedRows& prepared_;
   std::vector<Definition> definitions_;
   std::map<std::uint64_t, Tally> tallies_;

@@ -11,6 +11,10 @@ using config::Right;
 
 bool Destinations::exists(std::string_view address) const { return client_.queues().has_address(address); }
 
+bool Destinations::was_taken_away(std::string_view address) const {
+  return client_.queues().was_taken_away(address);
+}
+
 std::optional<queues::QueueStatus> Destinations::find_queue(const std::string& name) const {
   auto found = client_.queues().find(name);
   return found && found->kind != queues::QueueKind::kTopic ? found : std::nullopt;

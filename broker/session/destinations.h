@@ -26,8 +26,9 @@ class Destinations {
 
   explicit Destinations(Client& client) : client_(client) {}
 
-  // These two ignore rights, so that a name means the same to every client.
+  // These three ignore rights, so that a name means the same to every client.
   [[nodiscard]] bool exists(std::string_view address) const;
+  [[nodiscard]] bool was_taken_away(std::string_view address) const;  // As in Queues.
   [[nodiscard]] std::optional<queues::QueueStatus> find_queue(const std::string& name) const;
   // Whether the user has any right to the address.
   [[nodiscard]] bool may_see(std::string_view address) const;

@@ -79,6 +79,23 @@ TEST(CoreNames, ATemporaryQueueEndsWithItsConnectionAndALateReplyMakesNoOther) {
   EXPECT_EQ(rig->administration().list().size(), 1);
 }
 
+TEST(CoreNames, AReplyThatFollowsAFailoverMakesNoQueueAndItsRequesterMayMakeItAgain) {
+  CoreRig rig;
+  CorePeer before(rig);
+  before.create_queue(kUuid, kUuid, AddressKind::kQueue, true);
+  ASSERT_EQ(before.reply().code(), 0);
+  rig.take_over();
+  CorePeer peer(rig);
+  EXPECT_EQ(peer.call_send({kUuid, "late"}), 0);
+  EXPECT_EQ(rig->administration().list().size(), 1);
+
+  peer.create_queue(kUuid, kUuid, AddressKind::kQueue, true);
+  ASSERT_EQ(peer.reply().code(), 0);
+  peer.call_send({kUuid, "in time"});
+  peer.consume(kUuid);
+  EXPECT_THAT(peer.available_texts(), ElementsAre("in time"));
+}
+
 TEST(CoreNames, AnOptionBecomesTheQueuesPolicyOrIsRefusedByName) {
   CoreRig rig;
   CorePeer peer(rig);

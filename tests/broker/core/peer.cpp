@@ -20,6 +20,8 @@ void CoreRig::serve() {
 }
 
 void CoreRig::take_over() {
+  server.value().quiesce();
+  queues().quiesce();
   server.reset();
   clients.reset();
   restart();
