@@ -220,7 +220,9 @@ class Moving(unittest.TestCase):
 
     def open_the_shop(self, url):
         login = ["--spring.artemis.user=shop", "--spring.artemis.password=shop-password"]
-        self.shop = Process([*self.java, "shop.Shop", *login, f"--{url}"], self.folder / "shop.log")
+        # With more threads, the client itself may bill an order twice at the kill. docs/core.md says how.
+        options = [*login, f"--{url}", "--shop.threads=1"]
+        self.shop = Process([*self.java, "shop.Shop", *options], self.folder / "shop.log")
         self.addCleanup(self.shop.kill)
         self.shop.start()
         self.wait_for_new_orders()
@@ -237,6 +239,21 @@ class Moving(unittest.TestCase):
         self.shop.signal(signal.SIGTERM)
         self.shop.wait()
         self.orders.update(self.ordered())
+
+    def queue_command(self, node, words):
+        return self.shell(f"baton queue {words} --config /etc/baton/baton.toml", node)
+
+    def depths(self, node):
+        """Of the queues that have messages, without the import's own."""
+        listed = json.loads(self.queue_command(node, "list --json"))
+        depths = {queue["name"]: queue["depth"] for queue in listed if queue["depth"] > 0}
+        return {name: depth for name, depth in depths.items() if not name.startswith("baton.import.")}
+
+    def close_the_shop_during_a_request(self, node):
+        self.queue_command(node, "pause prices")
+        wait_until("a request waits", lambda: "prices" in self.depths(node))
+        self.close_the_shop()
+        self.queue_command(node, "resume prices")
 
     def stop_artemis(self):
         self.old.process.signal(signal.SIGTERM)
@@ -303,7 +320,7 @@ class Moving(unittest.TestCase):
         self.check(b, ["first"])
         self.check_the_rights(b)
 
-        self.close_the_shop()
+        self.close_the_shop_during_a_request(b)
         shutil.rmtree(self.instance / "data")
         self.old.process.start()
         self.pair.revive()
@@ -313,6 +330,7 @@ class Moving(unittest.TestCase):
         self.leave_a_backlog(a, "second")
         self.artemis.wait_until_in_sync()
         self.shell(self.block("artemis transfer"))
+        self.assertEqual(self.depths(a), {})
         self.open_the_shop(old_url)
         self.check(self.old, ["first", "second"])
 

@@ -13,7 +13,7 @@ class Listeners {
     return item.equals("pizza") ? "9.50" : "2.00";
   }
 
-  @JmsListener(destination = "orders", concurrency = "4")
+  @JmsListener(destination = "orders", concurrency = "${shop.threads}")
   JmsResponse<String> ship(String order) {
     return JmsResponse.forTopic(order, "shipped");
   }
@@ -22,7 +22,7 @@ class Listeners {
       destination = "shipped",
       subscription = "billing",
       containerFactory = "subscriptions",
-      concurrency = "4")
+      concurrency = "${shop.threads}")
   JmsResponse<String> bill(String order) {
     return JmsResponse.forQueue(order, "invoices");
   }
