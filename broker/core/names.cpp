@@ -78,7 +78,7 @@ Target Names::address(std::string_view name) const {
   // After a failover, a client may reply without asking about the address again. JMS's names are UUIDs, and
   // never come to mean anything else.
   const bool taken_away = destinations.was_taken_away(temporary) && Uuid::parse(target.address);
-  if (taken_away || destinations.exists(temporary) || std::ranges::count(gone_, target.address) > 0)
+  if (taken_away || destinations.exists(temporary) || std::ranges::count(temporaries_, target.address) > 0)
     target.address = std::move(temporary);
   return target;
 }
@@ -111,10 +111,10 @@ std::optional<queues::QueueStatus> Names::find_queue(std::string_view name) cons
   return elsewhere ? std::nullopt : found;
 }
 
-void Names::note_gone(std::string_view name) {
-  if (name.size() > kMaxNameBytes || std::ranges::count(gone_, name) > 0) return;
-  if (gone_.size() == kMaxGone) gone_.pop_front();
-  gone_.emplace_back(name);
+void Names::note_temporary(std::string_view name) {
+  if (name.size() > kMaxNameBytes || std::ranges::count(temporaries_, name) > 0) return;
+  if (temporaries_.size() == kMaxTemporaries) temporaries_.pop_front();
+  temporaries_.emplace_back(name);
 }
 
 }  // namespace baton::core

@@ -49,18 +49,18 @@ class Names {
   // Takes a queue's or subscription's name, or "address::queue". It ignores rights.
   [[nodiscard]] std::optional<queues::QueueStatus> find_queue(std::string_view name) const;
 
-  // The client is about to reply to a temporary address that does not exist any more. Without this, its
+  // The client is about to reply to a temporary address, which is gone or may be by then. Without this, its
   // message would create a queue of that name.
-  void note_gone(std::string_view name);
+  void note_temporary(std::string_view name);
 
  private:
-  static constexpr std::size_t kMaxGone = 16;
+  static constexpr std::size_t kMaxTemporaries = 64;
 
   [[nodiscard]] Target without_prefix(std::string_view name) const;
 
   session::Client& client_;
   const config::CoreSettings& settings_;
-  std::deque<std::string> gone_;
+  std::deque<std::string> temporaries_;
 };
 
 }  // namespace baton::core

@@ -99,6 +99,9 @@ void QueueRequests::query_address(const std::string& name) {
   // One that the broker named needs no creating, even if it is gone: the send finds out.
   const bool taken_as_there = address == kManagementAddress || (is_temporary(name) && visible);
   const bool exists = taken_as_there || (visible && destinations.exists(address));
+  // JMS's names are UUIDs, and never come to mean anything else.
+  if (exists && address.starts_with(kNamedTemporaryPrefix) && Uuid::parse(shown_address(address)))
+    peer_.names.note_temporary(shown_address(address));
 
   std::vector<std::string> names;
   if (exists) {
@@ -131,7 +134,8 @@ void QueueRequests::create_address(Reader& fields) {
     const Target target = peer_.names.address(name);
     last_missing_ = unasked ? name : "";
     if (!topic || target.kind == AddressKind::kQueue || is_temporary(target.address)) return;
-    if (unasked && Uuid::parse(name)) return peer_.names.note_gone(name);  // Most likely a temporary topic.
+    // Most likely a temporary topic.
+    if (unasked && Uuid::parse(name)) return peer_.names.note_temporary(name);
     peer_.client.destinations().create_topic(target.address);
   });
 }
@@ -180,7 +184,7 @@ void QueueRequests::create_temporary(const NewQueue& queue, std::string_view nam
                                      const queues::PolicyChange& policy) {
   // A client that replies to a temporary queue which is gone would make it anew, and never delete it.
   if (std::exchange(last_missing_, {}) == queue.address || is_temporary(name))
-    return peer_.names.note_gone(name);
+    return peer_.names.note_temporary(name);
   const bool topic = queue.filter == kTemporaryTopicFilter;
   // It is deleted with its connection in any case.
   const queues::PolicyChange harmless{.auto_delete = policy.auto_delete,

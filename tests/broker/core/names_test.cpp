@@ -79,6 +79,21 @@ TEST(CoreNames, ATemporaryQueueEndsWithItsConnectionAndALateReplyMakesNoOther) {
   EXPECT_EQ(rig->administration().list().size(), 1);
 }
 
+TEST(CoreNames, AReplyMakesNoQueueIfItsRequesterLeftJustAfterTheClientHadAsked) {
+  CoreRig rig;
+  CorePeer responder(rig);
+  {
+    CorePeer requester(rig);
+    requester.create_queue(kUuid, kUuid, AddressKind::kQueue, true);
+    ASSERT_EQ(requester.reply().code(), 0);
+    responder.write(Packet::kQueryAddress, [](core::Writer& out) { out.simple_string(kUuid); });
+    ASSERT_TRUE(core::Reader(responder.expect(Packet::kAddressInfo).fields).flag());
+  }
+  rig.wait_for([&] { return rig->administration().list().size() == 1; });
+  EXPECT_EQ(responder.call_send({kUuid, "late"}), 0);
+  EXPECT_EQ(rig->administration().list().size(), 1);
+}
+
 TEST(CoreNames, AReplyThatFollowsAFailoverMakesNoQueueAndItsRequesterMayMakeItAgain) {
   CoreRig rig;
   CorePeer before(rig);
