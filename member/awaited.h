@@ -18,10 +18,15 @@ class Awaited {
   void begin(Done done, Duration timeout, std::function<std::string()> overdue) {
     end("a later command has replaced this one");
     done_ = std::move(done);
-    deadline_ = loop_.after(timeout, [this, overdue = std::move(overdue)] { end(overdue()); });
+    timeout_ = timeout;
+    overdue_ = std::move(overdue);
+    renew_deadline();
   }
 
   void drop_deadline() { deadline_.reset(); }
+  void renew_deadline() {
+    if (done_) deadline_ = loop_.after(timeout_, [this] { end(overdue_()); });
+  }
 
   // Forgets the command without an answer. Returns whether one waited.
   bool cancel() {
@@ -40,6 +45,8 @@ class Awaited {
  private:
   Scheduler& loop_;
   Done done_;
+  Duration timeout_{};
+  std::function<std::string()> overdue_;
   Handle deadline_;
 };
 

@@ -71,6 +71,7 @@ Live::Live(const MemberContext& context, std::string lock, const std::optional<A
 }
 
 void Live::on_serving() {
+  has_served_ = true;
   start_failure_.clear();
   backups_.send_heartbeats();  // The member that has handed over waits to hear of it.
   events_.on_change();
@@ -461,7 +462,7 @@ message::GroupReport Live::report() const {
   message::GroupReport group{.min_copies = context_.ha.min_copies,
                              .standbys = standbys_.reports(),
                              .away = roster_.away(),
-                             .loading = !runner_.serving() && !handover_};
+                             .loading = !has_served_};
   for (const BackupLink* backup : backups_.by_preference()) group.backups.push_back(backup->report());
   return group;
 }

@@ -142,6 +142,7 @@ class Live {
   Handle refusal_timer_;
   ServiceRunner runner_;  // Declared after the links, so that the clients are closed before them.
   std::string start_failure_;
+  bool has_served_ = false;
   Handle retry_timer_;         // Set between a failed start and the next.
   Instant keep_trying_until_;  // A failed start causes no handover before this.
   std::optional<Handover> handover_;

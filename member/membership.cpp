@@ -76,7 +76,7 @@ void Membership::search(Search::Options options, std::string reason) {
                        searching_ = {MemberState::kWaiting, why};
                        found_live_ = !live.empty();
                        events_.on_change();
-                       if (found_live_ && switchover_.waiting()) on_local_live(live);
+                       if (found_live_ && switchover_.waiting() && live != successor_) on_local_live(live);
                      },
                      [this](const std::string& failure) {
                        promotion_.end(fmt::format("this member {}. See `baton site status`", failure));
@@ -111,7 +111,8 @@ void Membership::on_following_change() {
   events_.on_change();
   if (!following_) return;
   const std::string& live_name = following_->follower().live_member().name;
-  if (live_name != successor_ || following_->live_member_serves()) on_local_live(live_name);
+  if (live_name != successor_ || following_->live_member_serves()) return on_local_live(live_name);
+  switchover_.drop_deadline();  // Loading the queues takes as long as it must.
 }
 
 void Membership::on_local_live(const std::string& name) {
@@ -138,6 +139,7 @@ void Membership::on_link_ended(const LinkEnd& end) {
   }
   // A member that was not in sync cannot take over, so it may pause before it searches.
   if (!follower.in_sync()) options.delay = end.our_fault ? kDelayAfterFault : 50ms;
+  switchover_.renew_deadline();
   // The link is closed for good before any advance, so the old live member can commit nothing more with us.
   following_.reset();
   search(options, std::move(reason));
@@ -252,7 +254,8 @@ UpgradeStatus Membership::upgrade_status() const {
 std::string Membership::switchover(const std::string& to, Done done) {
   successor_ = live().switch_over(to);
   switchover_.begin(std::move(done), 4 * context_.ha.failure_timeout, [this] {
-    if (following_) return "";  // The successor is live, and only its queues take long to load.
+    // The successor is live. A spare has this member's place, so it will hear no more than that.
+    if (found_live_) return "";
     return "this member has handed over, but has not seen its backup go live; see `baton status`";
   });
   return successor_;

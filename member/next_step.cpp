@@ -165,6 +165,11 @@ NextStep when_eligible(const JournalState& state, const Situation& situation, co
   return {Kind::kAdvance};
 }
 
+// The live member would drop a follower with such a disk at once, and it would keep a spare out meanwhile.
+bool is_stalled(Duration stalled, const Situation& situation) {
+  return stalled >= situation.failure_timeout / 2;
+}
+
 // A Core client tries only the backup that it was told of, so that one gets the role even if it is slower.
 bool first_in_line_may_advance(const Situation& situation, const QuorumView& view) {
   const auto first = std::ranges::find(view.members, situation.first_in_line, &Registration::member_id);
@@ -174,13 +179,12 @@ bool first_in_line_may_advance(const Situation& situation, const QuorumView& vie
   if (!peer->answer) return true;
   const auto* status = situation.status_of(*peer);
   // If the line was changing as the live member went, two backups may each take the other to be first.
-  return status != nullptr && !status->defers && eligible(status->journal_id, status->marks, *view.record);
+  if (status == nullptr || status->defers) return false;
+  return !is_stalled(status->stalled, situation) && eligible(status->journal_id, status->marks, *view.record);
 }
 
 NextStep decide(const JournalState& state, const Situation& situation) {
-  // The live member would drop a follower with a stalled disk at once, and it would keep a spare out
-  // meanwhile.
-  if (situation.stalled >= situation.failure_timeout / 2) return {Kind::kWait, reason::disk_stalled()};
+  if (is_stalled(situation.stalled, situation)) return {Kind::kWait, reason::disk_stalled()};
   if (const auto step = site_overrules(state, situation)) return *step;
   if (const auto live = find_live(state, situation))
     return beside_live(state, *situation.peers[*live].answer, *live);

@@ -214,7 +214,10 @@ void Search::give_up(const std::string& failure) {
 
 void Search::end_pass() {
   in_pass_ = false;
-  timer_ = context_.loop().after(delay_, [this] { begin_pass(); });
+  // No event says that the first in line has had its time.
+  const auto deferral_left = std::chrono::ceil<Duration>(first_in_line_until_ - context_.loop().now());
+  const Duration delay = defers() ? std::clamp(deferral_left, Duration{}, delay_) : delay_;
+  timer_ = context_.loop().after(delay, [this] { begin_pass(); });
   delay_ = std::clamp(2 * delay_, kFirstDelay, kLongestDelay);
 }
 

@@ -118,14 +118,15 @@ TEST(SeveralBackups, ASwitchoverGoesToTheNamedMemberAndAFailoverToThePrimary) {
 }
 
 TEST(SeveralBackups, ASwitchoverIsDoneOnlyIfItsSuccessorServes) {
-  for (std::uint64_t seed = 1; seed <= 20; ++seed) {
+  for (std::uint64_t seed = 1; seed <= 40; ++seed) {
     const bool loads = seed % 2 == 0;
     std::optional<std::string> error;
     Story group(seed, {.members = 3});
     start_members(group);
     if (!loads) group.break_service(kC, 100);
+    if (seed % 4 < 2) group.slow_service(kC, 10s);
     group.switchover(kA, "C", [&error](const std::string& outcome) { error = outcome; });
-    group.world.run_until("the switchover ends", [&] { return error.has_value(); }, 5s);
+    group.world.run_until("the switchover ends", [&] { return error.has_value(); }, 15s);
     EXPECT_EQ(error == "", loads) << error.value_or("");
     EXPECT_EQ(group.serving() == kC, loads);
   }

@@ -65,7 +65,9 @@ void Broker::start(Store& store, Task serving, std::function<void(const std::str
   queues_ = std::make_unique<queues::Queues>(
       process_, *store_, options_.settings, compile_selector,
       starting_.guard([this, serving, failed, broken] {
-        gateways_.start(*store_, *queues_, [this, serving, failed] { on_loaded(serving, failed); }, broken);
+        const Task loaded = [this, serving, failed] { on_loaded(serving, failed); };
+        const Task slowly = [this, loaded] { loading_ = process_.after(loading_time, loaded); };
+        gateways_.start(*store_, *queues_, loading_time > Duration{} ? slowly : loaded, broken);
       }),
       broken);
 }
@@ -89,6 +91,7 @@ std::weak_ptr<Connection> Broker::connect() {
 void Broker::stop_taking_work() {
   serving_ = false;
   starting_.renew();
+  loading_.reset();
   gateways_.stop();
 }
 

@@ -52,6 +52,7 @@ class Broker final : public Service {
   std::weak_ptr<Connection> connect();
 
   unsigned failing_starts_percent = 0;
+  Duration loading_time{};
   std::string check_failure;
 
  private:
@@ -71,6 +72,7 @@ class Broker final : public Service {
   std::list<std::shared_ptr<Connection>> connections_;
   gateway::Gateways gateways_;
   bool serving_ = false;
+  Handle loading_;
   Lifetime starting_;
 };
 

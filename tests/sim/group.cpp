@@ -185,6 +185,10 @@ void Group::break_service(std::size_t member, unsigned percent) {
   if (running_[member]) running_[member]->broker.failing_starts_percent = percent;
 }
 
+void Group::slow_service(std::size_t member, Duration loading_time) {
+  if (running_[member]) running_[member]->broker.loading_time = loading_time;
+}
+
 void Group::fail_service_check(std::size_t member, std::string failure) {
   if (running_[member]) running_[member]->broker.check_failure = std::move(failure);
 }

@@ -62,6 +62,8 @@ class Group {
   void thaw(std::size_t member);
   // Its process fails this many starts of its service in a hundred.
   void break_service(std::size_t member, unsigned percent);
+  // Its process takes this long to load its queues.
+  void slow_service(std::size_t member, Duration loading_time);
   // Its process gives this reason why it cannot serve, before any advance. Empty mends it.
   void fail_service_check(std::size_t member, std::string failure);
   void set_clock_error(std::size_t member, Duration error);
