@@ -2,6 +2,7 @@
 #include <rocksdb/db.h>
 
 #include <random>
+#include <utility>
 
 #include "journal/database.h"
 #include "journal/database_options.h"
@@ -77,7 +78,13 @@ TEST_F(JournalOnSmallDisk, WritesAndGetsSpaceBackAfterSomethingElseFilledIt) {
 
 TEST_F(JournalOnSmallDisk, OpensAfterACrashWithNothingFree) {
   insert_rows(100);
-  const Contents crashed = files_under(open->data_dir() / "journal");
+  // A crash leaves the files of one instant. A copy made while a flush ends could have a manifest that lists
+  // a half-written file, so it counts only if the next copy is the same.
+  Contents crashed;
+  open->wait([&] {
+    const Contents earlier = std::exchange(crashed, files_under(open->data_dir() / "journal"));
+    return earlier == crashed;
+  });
   open->close();
   std::filesystem::remove_all(open->data_dir() / "journal");
   for (const auto& [name, bytes] : crashed) write_file(open->data_dir() / "journal" / name, bytes);
