@@ -22,14 +22,6 @@ class JournalDamage : public testing::Test {
     }
   }
 
-  // Leaves the files as kill -9 would.
-  void crash() {
-    const Contents files = files_under(open.data_dir());
-    open.close();
-    std::filesystem::remove_all(open.data_dir());
-    for (const auto& [name, bytes] : files) write_file(open.data_dir() / name, bytes);
-  }
-
   std::filesystem::path file(const std::string& part) { return largest_file(open.data_dir(), part); }
 
   void expect_refused_untouched(const std::string& finding) {
@@ -49,7 +41,7 @@ TEST_F(JournalDamage, ATornLastWriteIsNoDamage) {
   const std::string guarded = read_file(guard);
   open.insert("torn", "");
   open.sync();
-  crash();
+  open.crash();
   write_file(guard, guarded);
   std::filesystem::resize_file(file(".log"), std::filesystem::file_size(file(".log")) - 10);
   open.reopen();
@@ -61,7 +53,7 @@ TEST_F(JournalDamage, TheLossOfASyncedEndOfTheWriteAheadLog) {
   const auto before = std::filesystem::file_size(file(".log"));
   open.insert("lost", "");
   open.sync();
-  crash();
+  open.crash();
   std::filesystem::resize_file(file(".log"), before + 10);
   expect_refused_untouched("checksum");
   std::filesystem::resize_file(file(".log"), before);
@@ -69,19 +61,19 @@ TEST_F(JournalDamage, TheLossOfASyncedEndOfTheWriteAheadLog) {
 }
 
 TEST_F(JournalDamage, AMissingWriteAheadLog) {
-  crash();
+  open.crash();
   std::filesystem::remove(file(".log"));
   expect_refused_untouched("write-ahead log");
 }
 
 TEST_F(JournalDamage, AFlippedBitInTheWriteAheadLog) {
-  crash();
+  open.crash();
   flip_bit(file(".log"), 500);
   expect_refused_untouched("checksum");
 }
 
 TEST_F(JournalDamage, AnyOtherMissingFile) {
-  crash();
+  open.crash();
   for (const char* part : {".sst", "CURRENT", "MANIFEST", "FORMAT"}) {
     SCOPED_TRACE(part);
     const auto path = file(part);
@@ -94,14 +86,14 @@ TEST_F(JournalDamage, AnyOtherMissingFile) {
 }
 
 TEST_F(JournalDamage, AShortenedManifest) {
-  crash();
+  open.crash();
   std::filesystem::resize_file(file("MANIFEST"), std::filesystem::file_size(file("MANIFEST")) - 30);
   expect_refused_untouched("manifest");
 }
 
 TEST_F(JournalDamage, AnUnsyncedEndOfTheManifestThatReadsAsZerosIsNoDamage) {
   const JournalState state = open.state();
-  crash();
+  open.crash();
   const std::string header_of_2000_bytes("abcd\xd0\x07\x01");
   write_file(file("MANIFEST"), read_file(file("MANIFEST")) + header_of_2000_bytes + std::string(2000, '\0'));
   open.reopen();

@@ -12,6 +12,20 @@ OpenJournal::OpenJournal(JournalOptions options) : options_(std::move(options)) 
   reopen();
 }
 
+void OpenJournal::crash(const std::filesystem::path& folder) {
+  // A crash leaves the files of one instant. A copy made while a flush ends could have a manifest that lists
+  // a half-written file, so it counts only if the next copy is the same.
+  Contents files;
+  const auto held_still = [&] {
+    const Contents earlier = std::exchange(files, files_under(folder));
+    return earlier == files;
+  };
+  if (!loop_.run_until(held_still, kPatience)) throw Error("the journal's files kept changing");
+  close();
+  std::filesystem::remove_all(folder);
+  for (const auto& [name, bytes] : files) write_file(folder / name, bytes);
+}
+
 std::string OpenJournal::try_open() {
   close();
   failure_.clear();

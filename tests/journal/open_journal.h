@@ -23,6 +23,9 @@ class OpenJournal {
   explicit OpenJournal(JournalOptions options = {});
 
   void close() { journal_.reset(); }
+  // Closes, and leaves the files under `folder` as kill -9 would.
+  void crash(const std::filesystem::path& folder);
+  void crash() { crash(data_dir()); }
   // Closes first. Returns why it failed, or nothing.
   std::string try_open();
   void reopen();

@@ -2,7 +2,6 @@
 #include <rocksdb/db.h>
 
 #include <random>
-#include <utility>
 
 #include "journal/database.h"
 #include "journal/database_options.h"
@@ -78,16 +77,7 @@ TEST_F(JournalOnSmallDisk, WritesAndGetsSpaceBackAfterSomethingElseFilledIt) {
 
 TEST_F(JournalOnSmallDisk, OpensAfterACrashWithNothingFree) {
   insert_rows(100);
-  // A crash leaves the files of one instant. A copy made while a flush ends could have a manifest that lists
-  // a half-written file, so it counts only if the next copy is the same.
-  Contents crashed;
-  open->wait([&] {
-    const Contents earlier = std::exchange(crashed, files_under(open->data_dir() / "journal"));
-    return earlier == crashed;
-  });
-  open->close();
-  std::filesystem::remove_all(open->data_dir() / "journal");
-  for (const auto& [name, bytes] : crashed) write_file(open->data_dir() / "journal" / name, bytes);
+  open->crash(open->data_dir() / "journal");
   disk->fill();
   ASSERT_EQ(open->try_open(), "");
   EXPECT_EQ(open->contents(Table::kMessages).size(), 400);

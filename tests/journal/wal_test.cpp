@@ -35,10 +35,7 @@ class FilledWal : public testing::Test {
 
   // Ends the journal as a crash would that left these bytes in the write-ahead log and its guard.
   void crash_leaving(const std::string& bytes, const std::string& guarded) {
-    const Contents files = files_under(open.data_dir());
-    open.close();
-    std::filesystem::remove_all(open.data_dir());
-    for (const auto& [name, content] : files) write_file(open.data_dir() / name, content);
+    open.crash();
     write_file(wal, bytes);
     write_file(guard(), guarded);
   }
