@@ -21,6 +21,12 @@ void create_address(CorePeer& peer, const std::string& name, AddressKind kind) {
   EXPECT_EQ(peer.reply().code(), 0);
 }
 
+// Returns the reply's code.
+auto create_temporary_queue(CorePeer& peer) {
+  peer.create_queue(kUuid, kUuid, AddressKind::kQueue, true);
+  return peer.reply().code();
+}
+
 TEST(CoreNames, ASubscriptionHasTheNameThatAmqpGivesIt) {
   const auto stored = [](std::string_view name, bool durable) {
     const auto named = core::NamedSubscription::parse(name, durable);
@@ -62,8 +68,7 @@ TEST(CoreNames, ATemporaryQueueEndsWithItsConnectionAndALateReplyMakesNoOther) {
   CorePeer responder(rig);
   {
     CorePeer requester(rig);
-    requester.create_queue(kUuid, kUuid, AddressKind::kQueue, true);
-    ASSERT_EQ(requester.reply().code(), 0);
+    ASSERT_EQ(create_temporary_queue(requester), 0);
     responder.call_send({kUuid, "in time"});
     responder.create_consumer(0, kUuid);
     EXPECT_NE(responder.reply().code(), 0);
@@ -73,8 +78,7 @@ TEST(CoreNames, ATemporaryQueueEndsWithItsConnectionAndALateReplyMakesNoOther) {
   rig.wait_for([&] { return rig->administration().list().size() == 1; });
   // What the JMS client does when it finds its destination missing.
   create_address(responder, kUuid, AddressKind::kQueue);
-  responder.create_queue(kUuid, kUuid, AddressKind::kQueue, true);
-  EXPECT_EQ(responder.reply().code(), 0);
+  EXPECT_EQ(create_temporary_queue(responder), 0);
   EXPECT_EQ(responder.call_send({kUuid, "late"}), 0);
   EXPECT_EQ(rig->administration().list().size(), 1);
 }
@@ -84,8 +88,7 @@ TEST(CoreNames, AReplyMakesNoQueueIfItsRequesterLeftJustAfterTheClientHadAsked) 
   CorePeer responder(rig);
   {
     CorePeer requester(rig);
-    requester.create_queue(kUuid, kUuid, AddressKind::kQueue, true);
-    ASSERT_EQ(requester.reply().code(), 0);
+    ASSERT_EQ(create_temporary_queue(requester), 0);
     responder.write(Packet::kQueryAddress, [](core::Writer& out) { out.simple_string(kUuid); });
     ASSERT_TRUE(core::Reader(responder.expect(Packet::kAddressInfo).fields).flag());
   }
@@ -97,15 +100,13 @@ TEST(CoreNames, AReplyMakesNoQueueIfItsRequesterLeftJustAfterTheClientHadAsked) 
 TEST(CoreNames, AReplyThatFollowsAFailoverMakesNoQueueAndItsRequesterMayMakeItAgain) {
   CoreRig rig;
   CorePeer before(rig);
-  before.create_queue(kUuid, kUuid, AddressKind::kQueue, true);
-  ASSERT_EQ(before.reply().code(), 0);
+  ASSERT_EQ(create_temporary_queue(before), 0);
   rig.take_over();
   CorePeer peer(rig);
   EXPECT_EQ(peer.call_send({kUuid, "late"}), 0);
   EXPECT_EQ(rig->administration().list().size(), 1);
 
-  peer.create_queue(kUuid, kUuid, AddressKind::kQueue, true);
-  ASSERT_EQ(peer.reply().code(), 0);
+  ASSERT_EQ(create_temporary_queue(peer), 0);
   peer.call_send({kUuid, "in time"});
   peer.consume(kUuid);
   EXPECT_THAT(peer.available_texts(), ElementsAre("in time"));
